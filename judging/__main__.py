@@ -1,0 +1,3 @@
+from judging.cli.main import main
+
+main(prog_name="diffset")

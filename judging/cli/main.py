@@ -1,0 +1,106 @@
+"""The entry point: finds a verb's module, runs it, and turns failures into a message and exit status 2."""
+
+import importlib
+import os
+import sys
+from typing import Any
+
+import click
+
+from judging.cli.options import FAILED, common_options
+from judging.errors import JudgingError, unknown_name
+from storage.errors import StorageError
+
+# Summaries stand here so that `--help` imports no command, and with it no numpy or DuckDB.
+COMMANDS: dict[str, dict[str, str]] = {
+    "Compare and grade": {
+        "demo": "Load the sample into a workspace of its own and open the app.",
+        "ui": "Open the app.",
+        "compare": "Create a comparison of two runs and print its workload.",
+        "queue": "List the pairs still to grade, in the order to grade them.",
+        "grade": "Record grades from a file, all or none.",
+        "report": "Score both runs of a comparison.",
+        "export": "Write a comparison's diff-only qrels.",
+        "score": "Score one run against qrels.",
+    },
+    "Manage comparisons": {
+        "list": "List the workspace's comparisons and qrels versions.",
+        "configure": "Widen a comparison's scope, or change its settings.",
+        "reuse": "Take over earlier comparisons' grades for the same query and text.",
+        "promote": "Merge diff-only grades into a new main qrels version.",
+        "archive": "Hide a comparison, or bring it back.",
+    },
+    "Work as a team": {
+        "link": "Print a labeller's link.",
+        "review": "Show each labeller's work, their agreement and their disagreements.",
+        "adjudicate": "Give a pair its final grade.",
+        "withdraw": "Take one labeller's grades out of the scores, or bring them back.",
+        "bundle": "Exchange a comparison and its grades as one file.",
+    },
+    "Gate and ship": {
+        "gate": "Check the ship gate.",
+        "baseline": "Freeze a baseline, or replay it on today's corpus.",
+        "capture": "Run a retriever over the queries and write a run folder.",
+        "noise": "Derive the noise band from repeated runs of one configuration.",
+        "ship": "Record the shipped values with the gate's verdict.",
+        "monitor": "Check a later run against the rollback trigger.",
+        "history": "Show which change moved which number.",
+        "interleave": "Credit an interleaving click log and report the preference.",
+        "vectors": "Search, audit, fix and calibrate embeddings.",
+    },
+    "Keep the workspace safe": {
+        "backup": "Copy the workspace into one file.",
+        "restore": "Put a backup in the workspace's place.",
+        "check": "Verify the workspace's hashes and references.",
+    },
+}
+
+
+class Verbs(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for section in COMMANDS.values() for name in section]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in self.list_commands(ctx):
+            raise unknown_name("command", cmd_name, self.list_commands(ctx))
+        command: click.Command = importlib.import_module(f"judging.cli.commands.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in COMMANDS.items():
+            with formatter.section(title):
+                formatter.write_dl(list(section.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.exceptions.Exit, click.UsageError, BrokenPipeError):
+            raise
+        except (Exception, KeyboardInterrupt) as error:
+            if os.environ.get("DIFFSET_DEBUG"):
+                raise
+            from judging.cli.render import show_error
+
+            show_error(_explain(error))
+            # Python's own status for a crash is 1, which CI would read as "blocked".
+            sys.exit(FAILED)
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, JudgingError | StorageError | click.ClickException):
+        return str(error)
+    if isinstance(error, KeyboardInterrupt | click.Abort) or isinstance(error.__cause__, KeyboardInterrupt):
+        return "Interrupted."
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    return f"Unexpected {type(error).__name__}: {error}. Set DIFFSET_DEBUG=1 to see where."
+
+
+@click.group(cls=Verbs, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="diffset", prog_name="diffset")
+@common_options
+def main() -> None:
+    """Did the search change help? Grade only where two runs differ, and get a verdict.
+
+    Exit status: 0 done or passed, 1 blocked, 2 bad input or failure, 3 needs labels.
+    """

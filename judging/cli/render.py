@@ -1,0 +1,88 @@
+"""Terminal output. Users' text is printed as text: never as markup, never as control codes."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from judging.cli.options import wants_json
+
+_CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def literal(text: str) -> str:
+    return _CONTROL_CODES.sub(lambda found: repr(found.group())[1:-1], text)
+
+
+def emit(result: Mapping[str, Any], warnings: Iterable[str], readable: Callable[[], None]) -> None:
+    """Prints `result` as one JSON object with --json; otherwise the warnings, then whatever `readable` prints."""
+    if wants_json():
+        click.echo(json.dumps({**result, "warnings": list(warnings)}, allow_nan=False))
+        return
+    for warning in warnings:
+        click.echo(f"Warning: {literal(warning)}", err=True)
+    readable()
+
+
+def show_error(message: str) -> None:
+    click.echo(f"Error: {literal(message)}", err=True)
+    if wants_json():
+        click.echo(json.dumps({"error": message, "warnings": []}))
+
+
+def say(text: str = "", *, bold: bool = False) -> None:
+    click.secho(literal(text), bold=bold or None)
+
+
+def show_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], *, numeric: Iterable[int] = ()
+) -> None:
+    """Aligned columns. Those whose index is in `numeric` align right."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False, show_header=any(headers))
+    right = set(numeric)
+    for index, header in enumerate(headers):
+        table.add_column(
+            Text(literal(header)), justify="right" if index in right else "left", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text(literal(str(cell))) for cell in row))
+    # A log or a pipe has no width to fit, and a row that stays on one line can be searched.
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, float | None], None]]:
+    """Yields a callback that shows long work on standard error: a bar on a terminal, a line a step in a log."""
+    if not sys.stderr.isatty():
+        yield _LoggedProgress()
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=1)
+        yield lambda step, share: bar.update(task, description=literal(step), completed=share or 0)
+
+
+class _LoggedProgress:
+    """Stays silent for quick work, then prints at most a line every few seconds."""
+
+    QUIET_SECONDS = 2
+
+    def __init__(self) -> None:
+        self._last_line = time.monotonic()
+
+    def __call__(self, step: str, share: float | None) -> None:
+        if time.monotonic() - self._last_line >= self.QUIET_SECONDS:
+            self._last_line = time.monotonic()
+            click.echo(literal(step) + ("" if share is None else f" ({share:.0%})"), err=True)

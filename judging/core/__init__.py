@@ -1,0 +1,1 @@
+"""The judging rules and the arithmetic. No files, no SQL, no pages."""

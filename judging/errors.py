@@ -1,0 +1,30 @@
+"""Errors that a user can act on. Each message names the cause and the fix."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class JudgingError(Exception):
+    """A request that the judging rules refuse."""
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> JudgingError:
+    """The error for a misspelt name, with the nearest right one."""
+    choices = sorted(known)
+    if not choices:
+        return JudgingError(f"Unknown {kind} {name!r}: there are none yet.")
+    nearest = difflib.get_close_matches(name, choices, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return JudgingError(f"Unknown {kind} {name!r}.{hint} Choose from: {some(choices, 12)}.")
+
+
+def some(names: Iterable[str], limit: int = 5) -> str:
+    """The first few names, and how many more there are."""
+    listed = list(names)
+    more = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + more
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """`1 pair`, `2 pairs`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

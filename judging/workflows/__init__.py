@@ -1,0 +1,1 @@
+"""What a user can do. A workflow loads, calls core, saves once and returns a frozen result."""

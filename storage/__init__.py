@@ -1,0 +1,1 @@
+"""Files and DuckDB. No judging rules."""

@@ -1,0 +1,30 @@
+"""Errors that a user can act on. Each message names the file, the line where there is one, and the fix."""
+
+from collections.abc import Sequence
+
+
+class StorageError(Exception):
+    """A file or workspace that cannot be read or written."""
+
+
+class InputError(StorageError):
+    """A user's file that cannot be read as it stands."""
+
+    def __init__(self, source: str, problem: str, line: int | None = None) -> None:
+        super().__init__(f"{source}, line {line}: {problem}" if line else f"{source}: {problem}")
+        self.source = source
+        self.problem = problem
+        self.line = line
+
+
+class UnknownColumnsError(InputError):
+    """A table whose columns the user has to map to their roles."""
+
+    def __init__(self, source: str, problem: str, found: Sequence[str], missing: Sequence[str]) -> None:
+        super().__init__(source, problem)
+        self.found = tuple(found)
+        self.missing = tuple(missing)
+
+
+class WorkspaceError(StorageError):
+    """A workspace that cannot be used right now. Nothing was changed, so the call can be repeated."""

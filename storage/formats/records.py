@@ -1,0 +1,138 @@
+"""What the readers take and return."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from storage import fingerprints
+from storage.rankings import Rankings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Mapping[Any, Any]"
+
+# Told what is being done and, where it is known, the share of it that is finished.
+Progress: TypeAlias = Callable[[str, float | None], None]
+
+
+def no_progress(step: str, share: float | None) -> None:
+    """For callers that show none."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    encoding: str = "utf-8"
+    # Role (query_id, doc_id, score, rank, grade, text, ...) to the column that plays it.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    order_by: Literal["score", "rank"] = "score"
+
+
+DEFAULT_OPTIONS = ReadOptions()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a source was understood, for previews and warnings."""
+
+    source: str
+    # The file's name without its endings, or a run folder's name. Empty for data given in memory.
+    name: str
+    layout: str
+    rows: int
+    columns: Mapping[str, str] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Document:
+    text: str
+    title: str = ""
+    url: str = ""
+    parent_id: str = ""
+
+    @property
+    def text_hash(self) -> str:
+        """Identifies what a labeller reads."""
+        return fingerprints.of_text(f"{len(self.title)}:{self.title}{self.text}")
+
+
+@dataclass(frozen=True)
+class Corpus:
+    documents: Mapping[str, Document]
+    reading: Reading
+
+
+@dataclass(frozen=True)
+class Run:
+    rankings: Rankings
+    reading: Reading
+    # Chunk id to document id, when the run has a parent_id column.
+    parents: Mapping[str, str] = field(default_factory=dict)
+    # Texts given inside the run file.
+    documents: Mapping[str, Document] = field(default_factory=dict)
+    query_texts: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    stratum: str = ""
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class QuerySet:
+    queries: Mapping[str, Query]
+    reading: Reading
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """What an exported qrels file is, and which runs it may score."""
+
+    version: str
+    diff_only: bool
+    comparison: str = ""
+    baseline: str = ""
+    # `Rankings.fingerprint(depth, query_ids)` of each run's lists as they were judged.
+    baseline_hash: str = ""
+    candidate: str = ""
+    candidate_hash: str = ""
+    base_version: str | None = None
+    base_hash: str | None = None
+    with_base: bool = False
+    depth: int = 10
+    scale: tuple[int, ...] = (0, 1, 2, 3)
+    scope: str = "diff"
+    unit: str = "document"
+    parent_separator: str | None = None
+    gain: str = "linear"
+    relevant_from: float = 1
+    # The comparison's queries, when they are not simply those of the two runs.
+    query_ids: tuple[str, ...] | None = None
+    # Further hashes under which the two runs are known: their lists as given, before chunks were resolved.
+    source_hashes: tuple[str, ...] = ()
+    log_position: int = 0
+    counts: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Qrels:
+    grades: Mapping[str, Mapping[str, float]]
+    reading: Reading
+    manifest: Manifest | None = None
+
+
+@dataclass(frozen=True)
+class GradeRow:
+    """One row of a file of grades, with the line that errors can point at."""
+
+    query_id: str
+    doc_id: str
+    grade: float
+    line: int | None = None
+    note: str = ""
+    # The text that was graded, when the file came from an offline queue.
+    text_hash: str | None = None

@@ -1,0 +1,27 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from judging.cli.main import main
+
+settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def diffset(tmp_path, monkeypatch):
+    """Runs the command in an empty folder, and checks its exit status. With --json, `.json` is the output."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("DIFFSET_WORKSPACE", raising=False)
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(main, [str(argument) for argument in arguments], prog_name="diffset")
+        assert result.exit_code == status, result.output
+        assert "Error: Unexpected" not in result.stderr, result.stderr
+        if "--json" in arguments and result.stdout:
+            result.json = json.loads(result.stdout)
+        return result
+
+    return run
