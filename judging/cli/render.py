@@ -20,7 +20,7 @@ def literal(text: str) -> str:
 
 
 def emit(result: Mapping[str, Any], warnings: Iterable[str], readable: Callable[[], None]) -> None:
-    """Prints `result` as one JSON object with --json; otherwise the warnings, then whatever `readable` prints."""
+    """With --json, prints `result` as one object; otherwise the warnings, then what `readable` prints."""
     if wants_json():
         click.echo(json.dumps({**result, "warnings": list(warnings)}, allow_nan=False))
         return
@@ -61,7 +61,7 @@ def show_table(
 
 @contextmanager
 def progress() -> Iterator[Callable[[str, float | None], None]]:
-    """Yields a callback that shows long work on standard error: a bar on a terminal, a line a step in a log."""
+    """Yields a callback that shows long work on standard error: a bar on a terminal, lines in a log."""
     if not sys.stderr.isatty():
         yield _LoggedProgress()
         return

@@ -1,4 +1,4 @@
-"""Retrieval measures, as trec_eval defines them. A run is joined to its grades once; every measure reads that."""
+"""Retrieval measures as trec_eval defines them. A run is joined to its grades once, for every measure."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
