@@ -1,0 +1,116 @@
+"""Runs that return chunks: rolling them up to documents, or telling chunks apart by their text."""
+
+import re
+import statistics
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice
+
+from judging.core.measures import Lists
+from judging.errors import JudgingError
+
+ParentOf = Callable[[str], str]
+
+_PLAIN_CHUNK_ID = re.compile(r"(.+?)(#|::|[-_:./]chunk[-_:]?)[A-Za-z_=-]*(\d+)(?:-\d+)?")
+_POSSIBLE_CHUNK_ID = re.compile(r"(.+)([-_:./])[cp]?(\d+)")
+_IDS_TO_LOOK_AT = 5_000
+_HASH_IN_ID = 8
+
+
+def parent_by_separator(separator: str) -> ParentOf:
+    """Cuts an id at its last separator. An id without one is a whole document."""
+    if not separator:
+        raise JudgingError(
+            "The parent separator is empty. Give the text between document and chunk, such as '#'."
+        )
+    return lambda chunk_id: chunk_id.rpartition(separator)[0] or chunk_id
+
+
+def roll_up(lists: Lists, parent_of: ParentOf, depth: int) -> dict[str, tuple[str, ...]]:
+    """Each document at the place of its best chunk, cut to `depth` documents."""
+    return {query_id: tuple(retrieved_chunks(lists[query_id], parent_of, depth)) for query_id in lists}
+
+
+def retrieved_chunks(chunk_ids: Sequence[str], parent_of: ParentOf, depth: int) -> dict[str, list[str]]:
+    """The first `depth` documents, each with its chunks that rank above the next document."""
+    found: dict[str, list[str]] = {}
+    for chunk_id in chunk_ids:
+        parent = parent_of(chunk_id)
+        if parent not in found and len(found) == depth:
+            break
+        found.setdefault(parent, []).append(chunk_id)
+    return found
+
+
+def chunk_hint(doc_ids: Iterable[str]) -> str | None:
+    """The separator, if most of these ids look like numbered chunks of documents."""
+    ids = set(islice(doc_ids, _IDS_TO_LOOK_AT))
+    for pattern in (_PLAIN_CHUNK_ID, _POSSIBLE_CHUNK_ID):
+        matches = [found for doc_id in ids if (found := pattern.fullmatch(doc_id))]
+        if len(matches) * 2 <= len(ids):
+            continue
+        if pattern is _PLAIN_CHUNK_ID or _numbered_within_parents(matches):
+            return Counter(sorted(found[2] for found in matches)).most_common(1)[0][0]
+    return None
+
+
+def _numbered_within_parents(matches: Sequence[re.Match[str]]) -> bool:
+    """`manual_0, manual_1, faq_0` restart their count for each parent; `doc-1 ... doc-900` do not."""
+    numbers = [int(found[3][:9]) for found in matches]
+    parents = {found[1] for found in matches}
+    return 2 < len(parents) < len(matches) and min(numbers) <= 1 and statistics.median(numbers) < 5
+
+
+def candidate_ids_by_text(
+    baseline: Sequence[str],
+    candidate: Sequence[str],
+    baseline_texts: Mapping[str, str],
+    candidate_texts: Mapping[str, str],
+    depth: int,
+) -> dict[str, str]:
+    """New ids for one query's candidate list, so that across the two lists an id stands for one text.
+
+    The texts are hashes by id. The baseline keeps its ids, since the base qrels were made for it. A candidate
+    chunk with a baseline chunk's text takes that id; one whose id the baseline uses for other text gets a suffix.
+    """
+    renamed = {
+        doc_id: f"{doc_id}@{text[:_HASH_IN_ID]}"
+        for doc_id in candidate
+        if (text := candidate_texts.get(doc_id)) and baseline_texts.get(doc_id, text) != text
+    }
+    shared = {doc_id for doc_id in candidate[:depth] if doc_id not in renamed} & set(baseline[:depth])
+    unmatched: dict[str, list[str]] = {}
+    for doc_id in baseline[:depth]:
+        if doc_id not in shared and doc_id in baseline_texts:
+            unmatched.setdefault(baseline_texts[doc_id], []).append(doc_id)
+    for doc_id in candidate[:depth]:
+        if doc_id not in shared and (same_text := unmatched.get(candidate_texts.get(doc_id, ""))):
+            taken = same_text.pop(0)
+            renamed[doc_id] = taken
+            if taken in candidate and taken not in renamed:
+                # The candidate has that id too, further down, and a list cannot hold an id twice.
+                renamed[taken] = f"{taken}@{baseline_texts[taken][:_HASH_IN_ID]}"
+    return renamed
+
+
+def twins(doc_ids: Iterable[str], text_of: Callable[[str], str]) -> dict[str, str]:
+    """Each id whose text an earlier id has, with that earlier id. The text is graded once for both."""
+    first_with: dict[str, str] = {}
+    found = {}
+    for doc_id in doc_ids:
+        if (text := text_of(doc_id)) and first_with.setdefault(text, doc_id) != doc_id:
+            found[doc_id] = first_with[text]
+    return found
+
+
+def merge_passages(passages: Iterable[tuple[str, str]]) -> str:
+    """One text from (chunk id, text) pairs: in chunk order, without repeats, and silent on who found what."""
+    ordered = sorted(passages, key=lambda passage: (_chunk_number(passage[0]), passage[1]))
+    texts = list(dict.fromkeys(text.strip() for _, text in ordered))
+    whole = [text for text in texts if not any(text != other and text in other for other in texts)]
+    return "\n\n[…]\n\n".join(whole)
+
+
+def _chunk_number(chunk_id: str) -> int:
+    digits = re.findall(r"[0-9]{1,9}", chunk_id)
+    return int(digits[-1]) if digits else 0

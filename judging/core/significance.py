@@ -1,0 +1,82 @@
+"""Would other queries agree? A paired bootstrap and a randomisation test over queries, both seeded."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from judging.core.measures import Floats
+
+SEED = 0
+TIE = 1e-12
+# z(0.975) + z(0.8): the standard errors that a delta must span to be found four times in five.
+_DETECTION_ERRORS = 2.8
+_CELLS_AT_ONCE = 500_000
+_MOST_TO_ENUMERATE = 13
+
+
+@dataclass(frozen=True)
+class PairedTest:
+    # 95%, by the percentile method.
+    ci: tuple[float, float]
+    # Two-sided, and never 0.
+    p_value: float
+    wins: int
+    ties: int
+    losses: int
+    # The smallest mean delta that this many queries would usually detect.
+    detectable: float
+
+
+def paired_test(deltas: Floats) -> PairedTest:
+    """Tests one measure's per-query deltas."""
+    return paired_tests(np.asarray(deltas, dtype=np.float64)[:, None])[0]
+
+
+def paired_tests(deltas: Floats) -> list[PairedTest]:
+    """Tests each column of a queries-by-measures table. All share the same draws, which are most of the cost."""
+    deltas = np.where(np.abs(deltas) > TIE, deltas, 0)
+    count = len(deltas)
+    random = np.random.default_rng(SEED)
+    means = np.concatenate([_resample(random, size, count) @ deltas for size in _batches(count)]) / count
+    flipped = np.concatenate([_signs(random, size, count) @ deltas for size in _batches(count)])
+    low, high = np.quantile(means, [0.025, 0.975], axis=0)
+    return [
+        PairedTest(
+            ci=(float(low[index]), float(high[index])),
+            p_value=_p_value(column, flipped[:, index]),
+            wins=int((column > 0).sum()),
+            ties=int((column == 0).sum()),
+            losses=int((column < 0).sum()),
+            detectable=float(_DETECTION_ERRORS * column.std(ddof=1) / np.sqrt(count)) if count > 1 else 1.0,
+        )
+        for index, column in enumerate(deltas.T)
+    ]
+
+
+def _batches(count: int) -> Iterator[int]:
+    """10,000 draws, falling to 2,000 for large query sets, in batches that keep memory flat."""
+    draws = min(max(10_000_000 // count, 2_000), 10_000)
+    size = max(_CELLS_AT_ONCE // count, 1)
+    for start in range(0, draws, size):
+        yield min(size, draws - start)
+
+
+def _resample(random: np.random.Generator, size: int, count: int) -> Floats:
+    """How often each query is drawn, for `size` draws with replacement."""
+    drawn = random.integers(count, size=(size, count)) + np.arange(size)[:, None] * count
+    return np.bincount(drawn.ravel(), minlength=size * count).reshape(size, count).astype(np.float64)
+
+
+def _signs(random: np.random.Generator, size: int, count: int) -> Floats:
+    packed = random.integers(256, size=(size, (count + 7) // 8), dtype=np.uint8)
+    return np.unpackbits(packed, axis=1, count=count) * 2.0 - 1
+
+
+def _p_value(deltas: Floats, flipped_sums: Floats) -> float:
+    as_extreme = abs(deltas.sum()) - 1e-9
+    changed = deltas[deltas != 0]
+    if len(changed) <= _MOST_TO_ENUMERATE:
+        every_flip = (np.arange(2 ** len(changed))[:, None] >> np.arange(len(changed)) & 1) * 2.0 - 1
+        return float((np.abs(every_flip @ changed) >= as_extreme).mean())
+    return float((1 + (np.abs(flipped_sums) >= as_extreme).sum()) / (1 + len(flipped_sums)))
