@@ -1,0 +1,168 @@
+"""Tables whose cells have types: xlsx workbooks, Parquet files and DataFrames."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from storage.errors import InputError
+from storage.formats import limits
+from storage.formats.columns import Matcher, listed
+from storage.formats.rows import Row, Shape, comma_columns
+from storage.formats.streams import InputFile
+from storage.formats.table import SAMPLE_ROWS, Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TEXT_FORMAT = "@"
+_BATCH_ROWS = 2_048
+
+
+def open_frame(frame: "pd.DataFrame", matcher: Matcher) -> Table:
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    header = [str(name) for name in frame.columns]
+    shape = Shape(matcher.source, matcher.require(header), unit="row")
+
+    def rows() -> Iterator[Row]:
+        for start in range(0, len(frame), 50 * _BATCH_ROWS):
+            part = frame.iloc[start : start + 50 * _BATCH_ROWS].astype(object)
+            for number, cells in enumerate(part.where(part.notna(), None).to_numpy().tolist(), start + 1):
+                if any(cell is not None for cell in cells):
+                    yield Row(shape, number, cells)
+
+    return Table("DataFrame", header, shape, rows)
+
+
+@contextmanager
+def _damage_reported(file: InputFile, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    # The libraries raise whatever their zip, XML and Thrift parsers do.
+    except Exception as error:
+        raise file.error(f"cannot be read as {kind} ({error}). Save or copy it again.") from error
+
+
+@dataclass(frozen=True)
+class ParquetRows:
+    file: InputFile
+    shape: Shape
+
+    def batches(self, size: int, columns: list[str] | None = None) -> Iterator[tuple[int, Any]]:
+        """Arrow record batches, each with the number of its first row."""
+        with _parquet(self.file) as parquet:
+            done = 0
+            for batch in parquet.iter_batches(size, columns=columns):
+                yield done + 1, batch
+                done += batch.num_rows
+                self.file.report(done / max(parquet.metadata.num_rows, 1))
+
+    def of_batch(self, first: int, batch: Any) -> Iterator[Row]:
+        with _damage_reported(self.file, "Parquet"):
+            columns = [column.to_pylist() for column in batch.columns]
+        for number, cells in enumerate(zip(*columns, strict=True), first):
+            yield Row(self.shape, number, cells)
+
+    def __call__(self) -> Iterator[Row]:
+        for first, batch in self.batches(_BATCH_ROWS):
+            yield from self.of_batch(first, batch)
+
+
+@contextmanager
+def _parquet(file: InputFile) -> Iterator[Any]:
+    import pyarrow.parquet as pq
+
+    with _damage_reported(file, "Parquet"), _binary(file) as stream:
+        yield pq.ParquetFile(stream, buffer_size=limits.MB, pre_buffer=False)
+
+
+def _binary(file: InputFile) -> io.BufferedIOBase:
+    # Given a path, the libraries would judge it by its ending, or take it for a URL.
+    opened = file.seekable()
+    return opened if isinstance(opened, io.BytesIO) else opened.open("rb")
+
+
+def open_parquet(file: InputFile, matcher: Matcher) -> Table:
+    with _parquet(file) as parquet:
+        header = parquet.schema_arrow.names
+    shape = Shape(matcher.source, matcher.require(header), unit="row")
+    return Table("Parquet", header, shape, ParquetRows(file, shape), file.path)
+
+
+@contextmanager
+def _workbook(file: InputFile) -> Iterator[Any]:
+    import openpyxl
+
+    with _damage_reported(file, "an xlsx workbook"), _binary(file) as stream:
+        unpacked = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
+        if limits.is_bomb(file.path.stat().st_size, unpacked):
+            raise file.bomb()
+        if unpacked > limits.MAX_WHOLE_FILE_BYTES:
+            raise file.too_big()
+        with warnings.catch_warnings():
+            # About styles and extensions, which play no part here.
+            warnings.simplefilter("ignore")
+            book = openpyxl.load_workbook(stream, read_only=True, data_only=True)  # type: ignore[arg-type]
+        yield book
+
+
+def _filled_rows(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
+    # Some programs store a wrong size, and rows past it would be lost.
+    sheet.reset_dimensions()
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        cells = [_cell_value(cell) for cell in row]
+        if any(cell not in (None, "") for cell in cells):
+            yield number, cells
+
+
+def _cell_value(cell: Any) -> Any:
+    value = cell.value
+    if isinstance(value, str):
+        value = value.replace("_x000D_", "").replace("_x005F_", "_")
+        return value if value == value.strip() or cell.number_format == TEXT_FORMAT else value.strip()
+    if type(value) is int:
+        if abs(value) >= 10**15 and value % 10 == 0:
+            # Past 15 digits a spreadsheet writes zeros. As a float it is refused as an id.
+            return float(value)
+        if set(cell.number_format) == {"0"}:
+            return str(value).zfill(len(cell.number_format))
+    return value
+
+
+def open_workbook(file: InputFile, matcher: Matcher) -> Table:
+    with _workbook(file) as book:
+        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        samples = {sheet.title: list(islice(_filled_rows(sheet), SAMPLE_ROWS)) for sheet in visible}
+    found = {
+        title: headers[0]
+        for title, sample in samples.items()
+        if (headers := [(number, cells) for number, cells in sample if not matcher.missing(cells)])
+    }
+    if not found:
+        raise matcher.unknown(
+            matcher.likeliest([cells for rows in samples.values() for _, cells in rows[:10]])
+        )
+    title, *others = found
+    header_line, header = found[title]
+    commas = comma_columns([cells for _, cells in samples[title]])
+    shape = Shape(matcher.source, matcher.require(header, header_line), commas)
+
+    def rows() -> Iterator[Row]:
+        with _workbook(file) as book:
+            for number, cells in _filled_rows(book[title]):
+                if number > header_line and cells != header:
+                    yield Row(shape, number, cells + [None] * (len(header) - len(cells)))
+                if number % _BATCH_ROWS == 0:
+                    file.report(None)
+
+    notes = (f"only the sheet {title} was read, not {listed(others)}.",) if others else ()
+    return Table(
+        "xlsx", ["" if name is None else str(name) for name in header], shape, rows, file.path, notes
+    )
