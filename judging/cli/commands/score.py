@@ -1,0 +1,93 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from judging.cli.options import common_options, read_options
+from judging.cli.render import emit, progress, say, show_table
+from judging.core.measures import FAMILIES, GAINS, Scoring
+from judging.errors import counted
+
+if TYPE_CHECKING:
+    from judging.workflows.scoring import Scores
+    from storage.formats.records import ReadOptions
+
+
+@click.command("score")
+@click.argument("run", type=click.Path(path_type=Path))
+@click.argument("qrels", type=click.Path(path_type=Path))
+@click.option(
+    "-m",
+    "--measure",
+    "measures",
+    multiple=True,
+    metavar="MEASURE",
+    help=f"One of {', '.join(f'{family}@k' for family in FAMILIES)}. Repeatable. Default: all, at 10.",
+)
+@click.option(
+    "--gain",
+    type=click.Choice(list(GAINS)),
+    default="linear",
+    show_default=True,
+    help="nDCG's gain: the grade, or 2^grade - 1.",
+)
+@click.option(
+    "--relevant-from",
+    type=float,
+    default=1,
+    show_default=True,
+    metavar="GRADE",
+    help="The lowest grade that counts as relevant.",
+)
+@click.option(
+    "--queries",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Query ids and texts, to match a file that is keyed by query text.",
+)
+@click.option("--parent-separator", metavar="S", help="Roll chunks up to documents: '#' reads faq#3 as faq.")
+@click.option("--allow-other-run", is_flag=True, help="Score a run that diff-only qrels were not made for.")
+@click.option("--per-query", is_flag=True, help="Print each query's scores too.")
+@read_options
+@common_options
+def command(
+    run: Path,
+    qrels: Path,
+    measures: tuple[str, ...],
+    gain: str,
+    relevant_from: float,
+    queries: Path | None,
+    parent_separator: str | None,
+    allow_other_run: bool,
+    per_query: bool,
+    options: "ReadOptions",
+) -> None:
+    """Score one run against qrels. It needs no workspace."""
+    from judging.workflows.scoring import score
+
+    with progress() as report:
+        scores = score(
+            run,
+            qrels,
+            measures,
+            scoring=Scoring(gain, relevant_from),
+            options=options,
+            queries=queries,
+            parent_separator=parent_separator,
+            allow_other_run=allow_other_run,
+            progress=report,
+        )
+    emit(scores.to_json(), scores.warnings, lambda: _show(scores, per_query))
+
+
+def _show(scores: "Scores", per_query: bool) -> None:
+    if per_query:
+        rows = ([query_id, *(f"{v:.4f}" for v in row.values())] for query_id, row in scores.per_query.items())
+        show_table(["Query", *scores.mean], rows, numeric=range(1, len(scores.mean) + 1))
+        say()
+    show_table(
+        ["Measure", "Mean"], ([name, f"{mean:.4f}"] for name, mean in scores.mean.items()), numeric=[1]
+    )
+    say(f"\n{counted(len(scores.per_query), 'query', 'queries')}; {scores.scoring}.")
+    if scores.manifest and scores.manifest.diff_only:
+        say(f"Diff-only grades: these scores hold for the comparison {scores.manifest.comparison} only.")

@@ -1,0 +1,219 @@
+"""Scoring one run against qrels. It needs no workspace."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from judging.core.alignment import key_by_id, missing_queries, require_shared_queries
+from judging.core.chunks import chunk_hint, parent_by_separator, roll_up
+from judging.core.measures import DEFAULT_SCORING, Grades, Lists, Measure, Scoring, evaluate, parse_measures
+from judging.errors import JudgingError, counted, some
+from storage.formats.qrels import read_qrels
+from storage.formats.queries import read_queries
+from storage.formats.records import (
+    DEFAULT_OPTIONS,
+    Manifest,
+    Progress,
+    Qrels,
+    QuerySet,
+    ReadOptions,
+    Run,
+    Source,
+    no_progress,
+)
+from storage.formats.runs import read_run
+from storage.rankings import Rankings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Faults in a list are reported down to here, however shallow the measures are.
+_CHECKED_DEPTH = 100
+
+
+@dataclass(frozen=True)
+class Scores:
+    mean: Mapping[str, float]
+    # Every judged query, with its value of each measure.
+    per_query: Mapping[str, Mapping[str, float]]
+    # The run's queries that the qrels lack.
+    unscored_queries: tuple[str, ...]
+    scoring: Scoring
+    # The qrels' manifest, if they are an export.
+    manifest: Manifest | None
+    warnings: tuple[str, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "mean": dict(self.mean),
+            "per_query": {query_id: dict(values) for query_id, values in self.per_query.items()},
+            "unscored_queries": list(self.unscored_queries),
+            "gain": self.scoring.gain,
+            "relevant_from": self.scoring.relevant_from,
+            "diff_only": bool(self.manifest and self.manifest.diff_only),
+            "warnings": list(self.warnings),
+        }
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each query, and a column for each measure."""
+        import pandas as pd
+
+        return pd.DataFrame.from_dict(dict(self.per_query), orient="index").rename_axis("query_id")
+
+
+def score(
+    run: Source,
+    qrels: Source,
+    measures: Iterable[str] = (),
+    *,
+    scoring: Scoring = DEFAULT_SCORING,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    queries: "Source | None" = None,
+    parent_separator: str | None = None,
+    allow_other_run: bool = False,
+    progress: Progress = no_progress,
+) -> Scores:
+    """Scores every judged query. One that the run lacks scores 0, and unjudged documents count as 0.
+
+    `queries` matches files that are keyed by query text to files that are keyed by id.
+    """
+    chosen = parse_measures(measures)
+    labels = read_qrels(qrels, options)
+    if not labels.grades:
+        raise JudgingError(
+            f"{labels.reading.source} holds no grades yet. Grade some pairs, and export again."
+        )
+    manifest = labels.manifest
+    if parent_separator is None and manifest:
+        parent_separator = manifest.parent_separator
+    cutoff = max(measure.k for measure in chosen)
+    depth = max(cutoff, manifest.depth if manifest else 0)
+    read_depth = max(depth, _CHECKED_DEPTH) if parent_separator is None else None
+    given = read_run(run, options, depth=read_depth, cutoff=cutoff, progress=progress)
+    warnings = [*given.reading.warnings, *labels.reading.warnings]
+
+    rankings, grades = _aligned(
+        given, labels, read_queries(queries, options) if queries is not None else None
+    )
+    lists = _documents(rankings, given.parents, parent_separator, grades, depth)
+    if manifest and manifest.diff_only:
+        known = [given.rankings, rankings, Rankings.of(lists)]
+        if not any(_hash(one, manifest) in _own_hashes(manifest) for one in known):
+            judged = Measure("judged", manifest.depth)
+            chosen = tuple(dict.fromkeys([*chosen, judged]))
+            warnings.append(_admit_other_run(given, manifest, lists, grades, allow_other_run))
+        elif _hash(known[-1], manifest) not in (manifest.baseline_hash, manifest.candidate_hash):
+            warnings.append(
+                f"The comparison judged this run's chunks under other ids, so these scores miss some grades. "
+                f"Score the run files that the export wrote, or use `diffset report {manifest.comparison}`."
+            )
+    warnings += _about_labels(labels, cutoff, scoring)
+    warnings += _about_coverage(given.reading.source, labels.reading.source, lists, grades, scoring)
+
+    query_ids = list(grades)
+    values = {str(m): found for m, found in evaluate(query_ids, lists, grades, chosen, scoring).items()}
+    columns = [found.tolist() for found in values.values()]
+    return Scores(
+        mean={name: float(found.mean()) for name, found in values.items()},
+        per_query={
+            query_id: dict(zip(values, row, strict=True))
+            for query_id, *row in zip(query_ids, *columns, strict=True)
+        },
+        unscored_queries=tuple(query_id for query_id in lists if query_id not in grades),
+        scoring=scoring,
+        manifest=manifest,
+        warnings=tuple(warnings),
+    )
+
+
+def _aligned(run: Run, labels: Qrels, queries: QuerySet | None) -> tuple[Rankings, Grades]:
+    """The run and the grades, both keyed by query id."""
+    texts = {query_id: query.text for query_id, query in queries.queries.items()} if queries else {}
+    packed = key_by_id(run.rankings.packed, texts, texts)
+    grades = key_by_id(labels.grades, {**run.query_texts, **texts}, {**packed, **texts})
+    require_shared_queries(run.reading.source, packed, labels.reading.source, grades)
+    return Rankings(packed), grades
+
+
+def _documents(
+    rankings: Rankings, parents: Mapping[str, str], separator: str | None, grades: Grades, depth: int
+) -> Lists:
+    if separator is not None:
+        return roll_up(rankings, parent_by_separator(separator), depth)
+    # A parent_id column does not stop anyone from judging the chunks themselves.
+    judged = {doc_id for row in grades.values() for doc_id in row}
+    if parents and all(parents.get(doc_id, doc_id) == doc_id for doc_id in judged):
+        return roll_up(rankings, lambda doc_id: parents.get(doc_id, doc_id), depth)
+    return rankings.top(depth)
+
+
+def _hash(rankings: Rankings, manifest: Manifest) -> str:
+    return rankings.fingerprint(manifest.depth, manifest.query_ids)
+
+
+def _own_hashes(manifest: Manifest) -> Sequence[str]:
+    return manifest.baseline_hash, manifest.candidate_hash, *manifest.source_hashes
+
+
+def _admit_other_run(run: Run, manifest: Manifest, lists: Lists, grades: Grades, allowed: bool) -> str:
+    """The warning for a run that the diff-only grades were not made for. Unless that is allowed, an error."""
+    problem = (
+        f"{manifest.version} is diff-only: it holds grades for {manifest.baseline} and {manifest.candidate}, "
+        f"and {run.reading.source} is neither. What only this run finds is unjudged and counts as 0."
+    )
+    if not allowed:
+        raise JudgingError(
+            f"{problem} Grade the gaps with `diffset compare`, or score it anyway with --allow-other-run."
+        )
+    judged = Measure("judged", manifest.depth)
+    share = evaluate(list(grades), lists, grades, [judged])[judged].mean()
+    return f"{problem} {share:.0%} of its top {manifest.depth} is judged."
+
+
+def _about_labels(labels: Qrels, cutoff: int, scoring: Scoring) -> list[str]:
+    manifest = labels.manifest
+    if manifest is None:
+        lost = (
+            f"{labels.reading.source} is named as diff-only qrels, but has no manifest beside it. Such scores "
+            "hold for one comparison only, and whether this run is one of its two cannot be checked."
+        )
+        return [lost] if labels.reading.name.lower().endswith("-diffonly") else []
+    warnings = []
+    if manifest.diff_only:
+        warnings.append(
+            f"{manifest.version} is diff-only: these scores hold for this comparison only "
+            f"({manifest.comparison}: {manifest.baseline} against {manifest.candidate}). "
+            "Compare the two runs' scores with each other, and with no others."
+        )
+        if cutoff > manifest.depth:
+            warnings.append(
+                f"Only the top {manifest.depth} was judged, and a measure looks down to {cutoff}."
+            )
+    if (manifest.gain, manifest.relevant_from) != (scoring.gain, scoring.relevant_from):
+        warnings.append(
+            f"These scores use {scoring}. To score as the comparison does, add --gain {manifest.gain} "
+            f"--relevant-from {manifest.relevant_from:g}."
+        )
+    return warnings
+
+
+def _about_coverage(run: str, qrels: str, lists: Lists, grades: Grades, scoring: Scoring) -> list[str]:
+    warnings = [
+        *missing_queries(qrels, grades, run, lists, "scored as 0"),
+        *missing_queries(run, lists, qrels, grades, "left out of the scores"),
+    ]
+    hopeless = [query_id for query_id, row in grades.items() if max(row.values()) < scoring.relevant_from]
+    if hopeless:
+        warnings.append(
+            f"No document is relevant (grade {scoring.relevant_from:g} or more) for "
+            f"{counted(len(hopeless), 'query', 'queries')} ({some(hopeless)}). No run can find one, "
+            "and they stay in the mean."
+        )
+    if not any(doc_id in row for query_id, row in grades.items() for doc_id in lists.get(query_id, ())):
+        separator = chunk_hint(doc_id for doc_ids in lists.values() for doc_id in doc_ids)
+        option = f"--parent-separator {separator!r}" if separator else "--parent-separator"
+        warnings.append(
+            "No retrieved document is judged, so every score is 0. "
+            f"If the run's ids are chunks of the judged documents, roll them up with {option}."
+        )
+    return warnings
