@@ -104,7 +104,7 @@ def score(
             warnings.append(_admit_other_run(given, manifest, lists, grades, allow_other_run))
         elif _hash(known[-1], manifest) not in (manifest.baseline_hash, manifest.candidate_hash):
             warnings.append(
-                f"The comparison judged this run's chunks under other ids, so these scores miss some grades. "
+                f"The comparison judged this run's chunks under other ids, so these scores miss grades. "
                 f"Score the run files that the export wrote, or use `diffset report {manifest.comparison}`."
             )
     warnings += _about_labels(labels, cutoff, scoring)
@@ -156,7 +156,7 @@ def _own_hashes(manifest: Manifest) -> Sequence[str]:
 
 
 def _admit_other_run(run: Run, manifest: Manifest, lists: Lists, grades: Grades, allowed: bool) -> str:
-    """The warning for a run that the diff-only grades were not made for. Unless that is allowed, an error."""
+    """The warning for a run that the diff-only grades were not made for, or else an error."""
     problem = (
         f"{manifest.version} is diff-only: it holds grades for {manifest.baseline} and {manifest.candidate}, "
         f"and {run.reading.source} is neither. What only this run finds is unjudged and counts as 0."

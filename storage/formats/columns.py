@@ -101,7 +101,7 @@ class Matcher:
             self.source,
             f"cannot be read as {self.schema.kind}: no column for {', '.join(map(' or '.join, groups))}. "
             f"The columns found are {listed or 'none'}. Map them with "
-            f"{' '.join(f'--column {role}=COLUMN' for role in missing)}, or add a header row that names them.",
+            f"{' '.join(f'--column {role}=COLUMN' for role in missing)}, or name them in a header row.",
             found,
             missing,
         )

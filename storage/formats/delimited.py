@@ -105,8 +105,8 @@ class TextRows:
         else:
             fix = f"Remove the extra fields, or put quotes around a value that holds {separator!r}."
         raise self.file.error(
-            f"found {len(cells)} field{'s' * (len(cells) != 1)} in {shown(line)}, but this {self.layout.name} "
-            f"file has {len(fields)} ({', '.join(fields[:12])}). {fix}",
+            f"found {len(cells)} field{'s' * (len(cells) != 1)} in {shown(line)}, "
+            f"but this {self.layout.name} file has {len(fields)} ({', '.join(fields[:12])}). {fix}",
             number,
         )
 

@@ -162,7 +162,7 @@ def _keyed_grades(path: Path, rows: Sequence[ExportRow], by_text: bool) -> dict[
         grade = plain_number(row.grade or 0)
         if grades.setdefault(query, {}).setdefault(row.doc_id, grade) != grade:
             raise StorageError(
-                f"Cannot write {path}: document {shown(row.doc_id)} would have two grades for {shown(query)}. "
+                f"Cannot write {path}: document {shown(row.doc_id)} has two grades for {shown(query)}. "
                 "If two queries share that text, use a format that keeps query ids, such as trec or json."
             )
     return grades
@@ -172,15 +172,14 @@ def write_queue(
     path: str | os.PathLike[str], rows: Iterable[ExportRow], scale: Sequence[tuple[int, str]], guidelines: str
 ) -> None:
     """Writes a workbook to grade offline, in the order given. It shows nothing of runs, ranks or scores."""
-    from storage.formats.workbooks import queue_workbook
+    from storage.formats.workbooks import QUEUE_COLUMNS, queue_workbook
 
     path, pairs = _target(path), list(rows)
     writers.require_writable(
         path, (one for row in pairs for one in (row.query_id, row.doc_id)), NOT_IN_XLSX, "xlsx"
     )
     cells = [
-        (row.query_text or row.query_id, row.description, row.title, row.text, row.grade, row.note)
-        + (row.query_id, row.doc_id, row.text_hash)
+        [row.query_text or row.query_id, *(getattr(row, name) for name in list(QUEUE_COLUMNS)[1:])]
         for row in pairs
     ]
     _write(path, queue_workbook(cells, scale, guidelines))

@@ -19,7 +19,7 @@ def run_layout(lines: Sequence[str]) -> Headerless | None:
         return layout
     if _trec(lines, _TREC_QRELS, "grade"):
         raise ValueError(
-            "this has four fields, as TREC qrels do, and a TREC run has six (query Q0 document rank score tag). "
+            "this has four fields, as qrels do. A TREC run has six (query Q0 document rank score tag). "
             "Check the order of the files, or add a header row that names the columns."
         )
     return _marked_trec(lines, _TREC_RUN)

@@ -1,4 +1,4 @@
-"""Tables in JSON: lines of records, a list of records, or nested objects. Dicts are read as nested JSON is."""
+"""Tables in JSON: lines of records, a list of records, or nested objects. Dicts are read the same way."""
 
 import json
 import re

@@ -44,7 +44,7 @@ def read_manifest(qrels: Path) -> tuple[Manifest, str | None] | None:
     for name in ("version", "diff_only", *(hints.keys() & fields.keys())):
         if not _fits(fields.get(name), hints[name]):
             raise _damaged(path, f"its {name} is missing or of the wrong type")
-    known = {
+    known: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value
         for name, value in fields.items()
         if name in hints

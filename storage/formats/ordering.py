@@ -126,20 +126,19 @@ class BestResults:
 
 
 def _order(doc_ids: list[str], keys: Floats, ranks: Floats | None) -> list[int] | None:
-    """Highest key first, then highest id, as trec_eval has it. None if the results are in that order already."""
+    """Highest key first, then highest id, as trec_eval has it. None if they are in order already."""
     if (keys[1:] < keys[:-1]).all():
         return None
     by_key = np.argsort(-keys, kind="stable")
     order: list[int] = by_key.tolist()
     ordered = keys[by_key]
-    end = 0
-    for start in np.flatnonzero(ordered[1:] == ordered[:-1]).tolist():
-        if start >= end:
-            end = start + 2
-            while end < len(order) and ordered[end] == ordered[start]:
-                end += 1
-            tied = order[start:end] if ranks is None else sorted(order[start:end], key=ranks.__getitem__)
-            order[start:end] = sorted(tied, key=doc_ids.__getitem__, reverse=True)
+    same = np.concatenate([[False], ordered[1:] == ordered[:-1], [False]])
+    edges = np.flatnonzero(same[1:] != same[:-1]).tolist()
+    for start, last in zip(edges[::2], edges[1::2], strict=True):
+        tied = order[start : last + 1]
+        if ranks is not None:
+            tied.sort(key=ranks.__getitem__)
+        order[start : last + 1] = sorted(tied, key=doc_ids.__getitem__, reverse=True)
     return order
 
 

@@ -99,7 +99,7 @@ def _open_book(source: Source, options: ReadOptions, unknown: UnknownColumnsErro
             unknown.missing,
         ) from None
     note = (
-        f"read as a Quepid book, where each pair takes the mean grade of its judges ({columns.listed(judges)}). "
+        f"read as a Quepid book, with the mean grade of its judges ({columns.listed(judges)}). "
         "To take one column, use --column grade=COLUMN."
     )
     return replace(table, layout=_BOOK, warnings=(*table.warnings, note))

@@ -12,7 +12,7 @@ from storage.formats.rows import Row, Shape
 from storage.formats.table import Table
 
 _FLUSH_ROWS = 500_000
-TEXT_ROLES = ("query_text", "parent_id", "text", "title", "url")
+_DOCUMENT_ROLES = {"parent_id", "text", "title"}
 
 
 class RunRows:
@@ -31,7 +31,14 @@ class RunRows:
         self.varying: dict[str, None] = {}
         self._keyed_by_text = simplified(table.columns.get("query_id")) == "querytext"
         self._fields = _snapshot_fields(table)
-        self.has_texts = bool(self._keyed_by_text or self._fields or table.columns.keys() & set(TEXT_ROLES))
+        found = table.columns.keys()
+        has_documents = bool(self._keyed_by_text or self._fields or found & _DOCUMENT_ROLES)
+        self._has_texts = has_documents or "query_text" in found
+        self.suit_bulk = not has_documents and bool(found)
+        # The columns that the bulk reader has to parse.
+        self.roles = [
+            role for role in found if role in ("query_id", "doc_id", "rank", "query_text", ordered_by)
+        ]
 
     def read(self, rows: Iterable[Row]) -> None:
         pending: dict[str, tuple[list[str], list[float], list[float]]] = {}
@@ -41,7 +48,7 @@ class RunRows:
             if query_id not in pending:
                 self.best.note(query_id)
                 pending[query_id] = [], [], []
-            if self.has_texts:
+            if self._has_texts:
                 self._read_texts(row, query_id)
             # A query with nothing beside it returned nothing.
             if not row.raw("doc_id") and all(map(row.is_blank, ("doc_id", "score", "rank"))):
@@ -76,14 +83,14 @@ class RunRows:
         text = query_id if self._keyed_by_text else row.text("query_text")
         if text and self.query_texts.setdefault(query_id, text) != text:
             raise row.error(
-                f"query {shown(query_id)} has two texts, {shown(self.query_texts[query_id])} and {shown(text)}. "
-                "Give each query its own id."
+                f"query {shown(query_id)} has two texts, {shown(self.query_texts[query_id])} "
+                f"and {shown(text)}. Give each query its own id."
             )
         doc_id, parent_id = row.optional_id("doc_id"), row.optional_id("parent_id")
         if parent_id and self.parents.setdefault(doc_id, parent_id) != parent_id:
             raise row.error(
-                f"chunk {shown(doc_id)} has two parents, {shown(self.parents[doc_id])} and {shown(parent_id)}. "
-                "Give each chunk its own id."
+                f"chunk {shown(doc_id)} has two parents, {shown(self.parents[doc_id])} "
+                f"and {shown(parent_id)}. Give each chunk its own id."
             )
         document = Document(
             row.text("text") or self._field_text(row), row.text("title"), row.text("url"), parent_id

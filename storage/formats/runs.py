@@ -6,6 +6,7 @@ from pathlib import Path
 
 from storage.errors import InputError
 from storage.formats import columns, limits
+from storage.formats.delimited import TextRows
 from storage.formats.folders import locate
 from storage.formats.headerless import run_layout
 from storage.formats.nested import run_records
@@ -13,7 +14,9 @@ from storage.formats.ordering import BestResults
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Run, Source, no_progress
 from storage.formats.run_rows import RunRows
 from storage.formats.tables import Schema, Table, open_table
+from storage.formats.typed_tables import FrameRows, ParquetRows
 
+BULK_BYTES = 1_500_000
 _LIST_ORDER = "place in the list"
 
 RUN = Schema(
@@ -56,12 +59,29 @@ def read_run(
     ordered_by = _ordering_role(table, options)
     best = BestResults(None if "parent_id" in table.columns else depth, cutoff, ordered_by)
     rows = RunRows(table, best, ordered_by)
-    rows.read(table)
+    _read(table, rows)
     rankings = best.rankings()
     if not rankings:
         raise InputError(table.source, "it is empty. A run needs a row for each query and result.")
     reading = table.reading(rows.count, [*_notes(table, rows), *best.warnings()])
     return Run(rankings, reading, rows.parents, rows.documents, rows.query_texts)
+
+
+def _read(table: Table, rows: RunRows) -> None:
+    source = table.rows
+    if isinstance(source, TextRows | ParquetRows | FrameRows) and rows.suit_bulk and _is_big(source):
+        from storage.formats.bulk import read_in_bulk
+
+        read_in_bulk(source, rows)
+    else:
+        rows.read(table)
+
+
+def _is_big(source: TextRows | ParquetRows | FrameRows) -> bool:
+    """Whether importing Arrow pays. Parquet and DataFrames have loaded it already."""
+    if not isinstance(source, TextRows):
+        return True
+    return len(next(source.file.blocks()).data) >= BULK_BYTES
 
 
 def _ordering_role(table: Table, options: ReadOptions) -> str:

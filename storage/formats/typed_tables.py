@@ -23,20 +23,39 @@ TEXT_FORMAT = "@"
 _BATCH_ROWS = 2_048
 
 
+@dataclass(frozen=True)
+class FrameRows:
+    frame: "pd.DataFrame"
+    shape: Shape
+
+    def parts(self, size: int) -> Iterator[tuple[int, Any]]:
+        """Slices of the frame, each with the number of its first row."""
+        for start in range(0, len(self.frame), size):
+            yield start + 1, self.frame.iloc[start : start + size]
+
+    def rows_of(self, first: int, part: Any) -> Iterator[Row]:
+        cells_by_row = part.astype(object).where(part.notna(), None).to_numpy().tolist()
+        for number, cells in enumerate(cells_by_row, first):
+            if any(cell is not None for cell in cells):
+                yield Row(self.shape, number, cells)
+
+    def arrow_column(self, part: Any, position: int) -> Any:
+        import pyarrow as pa
+
+        column = pa.array(part.iloc[:, position])
+        return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+    def __call__(self) -> Iterator[Row]:
+        for first, part in self.parts(_BATCH_ROWS):
+            yield from self.rows_of(first, part)
+
+
 def open_frame(frame: "pd.DataFrame", matcher: Matcher) -> Table:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     header = [str(name) for name in frame.columns]
     shape = Shape(matcher.source, matcher.require(header), unit="row")
-
-    def rows() -> Iterator[Row]:
-        for start in range(0, len(frame), 50 * _BATCH_ROWS):
-            part = frame.iloc[start : start + 50 * _BATCH_ROWS].astype(object)
-            for number, cells in enumerate(part.where(part.notna(), None).to_numpy().tolist(), start + 1):
-                if any(cell is not None for cell in cells):
-                    yield Row(shape, number, cells)
-
-    return Table("DataFrame", header, shape, rows)
+    return Table("DataFrame", header, shape, FrameRows(frame, shape))
 
 
 @contextmanager
@@ -55,24 +74,28 @@ class ParquetRows:
     file: InputFile
     shape: Shape
 
-    def batches(self, size: int, columns: list[str] | None = None) -> Iterator[tuple[int, Any]]:
+    def parts(self, size: int) -> Iterator[tuple[int, Any]]:
         """Arrow record batches, each with the number of its first row."""
         with _parquet(self.file) as parquet:
             done = 0
-            for batch in parquet.iter_batches(size, columns=columns):
+            for batch in parquet.iter_batches(size):
                 yield done + 1, batch
                 done += batch.num_rows
                 self.file.report(done / max(parquet.metadata.num_rows, 1))
 
-    def of_batch(self, first: int, batch: Any) -> Iterator[Row]:
+    def rows_of(self, first: int, batch: Any) -> Iterator[Row]:
         with _damage_reported(self.file, "Parquet"):
             columns = [column.to_pylist() for column in batch.columns]
         for number, cells in enumerate(zip(*columns, strict=True), first):
-            yield Row(self.shape, number, cells)
+            if any(cell is not None for cell in cells):
+                yield Row(self.shape, number, cells)
+
+    def arrow_column(self, batch: Any, position: int) -> Any:
+        return batch.column(position)
 
     def __call__(self) -> Iterator[Row]:
-        for first, batch in self.batches(_BATCH_ROWS):
-            yield from self.of_batch(first, batch)
+        for first, batch in self.parts(_BATCH_ROWS):
+            yield from self.rows_of(first, batch)
 
 
 @contextmanager
@@ -109,7 +132,7 @@ def _workbook(file: InputFile) -> Iterator[Any]:
         with warnings.catch_warnings():
             # About styles and extensions, which play no part here.
             warnings.simplefilter("ignore")
-            book = openpyxl.load_workbook(stream, read_only=True, data_only=True)  # type: ignore[arg-type]
+            book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
         yield book
 
 
