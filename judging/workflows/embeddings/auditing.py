@@ -1,0 +1,261 @@
+"""Auditing embeddings: the findings, the retrieval block, the plan, and changes since a baseline."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from judging.core.vectors import geometry
+from judging.core.vectors.findings import VERDICTS, Finding, Rule, rules_with
+from judging.core.vectors.plan import Step, plan
+from judging.core.vectors.retrieval import Judgments, measure_slots, overlap
+from judging.core.vectors.rows import Copies, Rows
+from judging.core.vectors.search import search
+from judging.core.vectors.space import DEFAULT_SAMPLE, Space, survey
+from judging.errors import JudgingError, counted, some
+from judging.workflows.embeddings.changes import Changes, changes_since, same_rows
+from judging.workflows.embeddings.inputs import (
+    Target,
+    Vectors,
+    about_zero_queries,
+    load_corpus,
+    load_judgments,
+    load_queries,
+    load_ranked,
+    require_k,
+    require_not_an_input,
+    ticks,
+)
+from storage import fingerprints
+from storage.formats import vector_settings
+from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
+from storage.formats.vector_settings import AuditInputs, SavedAudit, SettingsSource
+from storage.formats.vectors import ArraySource, IdSource
+
+MAX_K = 1_000
+
+
+@dataclass(frozen=True)
+class Retrieval:
+    """Without qrels, `exact` and `ranked` hold only the figures that need none."""
+
+    exact: Mapping[str, float]
+    ranked: Mapping[str, float] | None
+    scored_queries: int
+    # Queries with no relevant judgment.
+    unscored_queries: tuple[str, ...]
+
+    @property
+    def sides(self) -> dict[str, Mapping[str, float]]:
+        return {"exact": self.exact} | ({"ranked": self.ranked} if self.ranked else {})
+
+
+@dataclass(frozen=True)
+class Audit:
+    inputs: AuditInputs
+    findings: tuple[Finding, ...]
+    plan: tuple[Step, ...]
+    retrieval: Retrieval | None
+    baseline: Changes | None
+    warnings: tuple[str, ...]
+    # The distributions behind the findings, for plots.
+    space: Space = field(repr=False, compare=False)
+
+    @property
+    def verdict(self) -> str:
+        return max((finding.verdict for finding in self.findings), key=VERDICTS.index)
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict != "fail" and not (self.baseline and self.baseline.regressions)
+
+    @property
+    def summary(self) -> str:
+        named = {
+            "Failing": [one.name for one in self.findings if one.verdict == "fail"],
+            "Worse than the baseline": self.baseline.regressions if self.baseline else (),
+            "Warnings": [one.name for one in self.findings if one.verdict == "warn"],
+        }
+        parts = [f"{label}: {', '.join(names)}." for label, names in named.items() if names]
+        return " ".join(parts) or "Every finding is ok."
+
+    def example_rows(self, finding: str) -> list[int]:
+        """The corpus rows that show a finding best."""
+        return [row for one in self.findings if one.name == finding for row in one.details.get("rows", ())]
+
+    def to_json(self) -> dict[str, Any]:
+        changes = self.baseline and asdict(self.baseline)
+        return {
+            "format": vector_settings.FORMAT,
+            "verdict": self.verdict,
+            "passed": self.passed,
+            "sampled": self.inputs.audited_rows < self.inputs.rows,
+            "inputs": asdict(self.inputs),
+            "findings": [asdict(finding) for finding in self.findings],
+            "plan": [asdict(step) for step in self.plan],
+            "retrieval": self.retrieval and asdict(self.retrieval),
+            **({"baseline": changes.pop("source"), **changes} if changes else {}),
+            "warnings": list(self.warnings),
+        }
+
+
+def audit(
+    corpus: ArraySource,
+    queries: ArraySource | None = None,
+    *,
+    qrels: "Source | None" = None,
+    ranked: "ArraySource | Source | None" = None,
+    doc_ids: IdSource | None = None,
+    query_ids: IdSource | None = None,
+    baseline: Audit | SettingsSource | None = None,
+    thresholds: SettingsSource | None = None,
+    tolerances: SettingsSource | None = None,
+    k: int = 10,
+    sample: int = DEFAULT_SAMPLE,
+    seed: int = 0,
+    out: Target | None = None,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    progress: Progress = no_progress,
+) -> Audit:
+    """Above `sample` rows the findings use that many; 0 is every row. `out` receives the audit as JSON."""
+    require_k(k, MAX_K)
+    require_not_an_input(out, qrels, ranked, doc_ids, query_ids, thresholds, tolerances)
+    if queries is None and any(given is not None for given in (qrels, ranked, query_ids)):
+        raise JudgingError("--qrels, --ranked and --query-ids need the queries' vectors. Add --queries.")
+    rules = load_rules(thresholds, tolerances, options)
+    earlier = None if baseline is None else load_audit(baseline, "the baseline audit", options)
+    documents = load_corpus(corpus, doc_ids, options)
+    asked = None if queries is None else load_queries(queries, query_ids, documents, options)
+    warnings = about_zero_queries(asked) if asked else []
+    judgments = slots = None
+    if asked and qrels is not None:
+        judgments, notes = load_judgments(qrels, documents, asked, options)
+        warnings += notes
+    if asked and ranked is not None:
+        slots, notes = load_ranked(ranked, documents, asked, k, options)
+        warnings += notes
+
+    values = documents.array.values
+    space = survey(
+        values, asked.array.values if asked else None, k, sample, seed, ticks(progress, "Finding neighbours")
+    )
+    inputs = _describe(space, documents, asked, judgments, seed)
+    findings = _findings(space, inputs, earlier, rules)
+    retrieval = None
+    if asked and (judgments or slots is not None):
+        retrieval = _retrieval(documents, asked, judgments, slots, k, progress)
+    sides = retrieval.sides if retrieval else {}
+    changes = changes_since(earlier, inputs, findings, sides, rules) if earlier else None
+    warnings += _about_corpus(space, inputs) + _about_retrieval(retrieval)
+    if earlier and changes:
+        warnings += _about_baseline(earlier.inputs, inputs, changes)
+    elif tolerances is not None:
+        warnings.append("Tolerances apply to changes since a baseline, and there is none. Add --baseline.")
+    steps = plan(findings, sides.get("ranked", {}).get("overlap_with_exact"))
+    result = Audit(inputs, findings, steps, retrieval, changes, tuple(warnings), space)
+    if out is not None:
+        vector_settings.write_json(Path(out), result.to_json())
+    return result
+
+
+def load_rules(
+    thresholds: SettingsSource | None, tolerances: SettingsSource | None, options: ReadOptions
+) -> dict[str, Rule]:
+    return rules_with(
+        {} if thresholds is None else vector_settings.read_thresholds(thresholds, options.encoding),
+        {} if tolerances is None else vector_settings.read_tolerances(tolerances, options.encoding),
+    )
+
+
+def load_audit(source: Audit | SettingsSource, role: str, options: ReadOptions) -> SavedAudit:
+    fields = source.to_json() if isinstance(source, Audit) else source
+    return vector_settings.read_audit(fields, role, options.encoding)
+
+
+def _describe(
+    space: Space, corpus: Vectors, queries: Vectors | None, judgments: Judgments | None, seed: int
+) -> AuditInputs:
+    return AuditInputs(
+        rows=len(corpus.ids),
+        width=len(space.column_variances),
+        k=space.k,
+        audited_rows=len(space.rows),
+        seed=seed,
+        corpus_hash=space.copies.fingerprint,
+        queries=len(queries.ids) if queries else 0,
+        query_vectors_hash=Copies.of(queries.array.values).fingerprint if queries else None,
+        query_ids_hash=_ids_hash(queries.ids) if queries else None,
+        qrels_hash=fingerprints.of_grades(judgments.grades) if judgments else None,
+        query_cutoff=geometry.query_cutoff(space),
+    )
+
+
+def _ids_hash(ids: Sequence[str]) -> str | None:
+    """None for row numbers, even when an id file spells them out, as that of a fixed copy does."""
+    numbered = all(one == str(row) for row, one in enumerate(ids))
+    return None if numbered else fingerprints.of_value(sorted(ids))
+
+
+def _findings(
+    space: Space, inputs: AuditInputs, baseline: SavedAudit | None, rules: Mapping[str, Rule]
+) -> tuple[Finding, ...]:
+    measured = geometry.measure(space)
+    cutoff = baseline.inputs.query_cutoff if baseline and same_rows(baseline.inputs, inputs) else None
+    if cutoff is not None and inputs.queries:
+        measured["query_shift"] = geometry.query_shift(space, cutoff)
+    return tuple(Finding.of(name, measured[name], rule) for name, rule in rules.items() if name in measured)
+
+
+def _retrieval(
+    corpus: Vectors,
+    queries: Vectors,
+    judgments: Judgments | None,
+    slots: Rows | None,
+    k: int,
+    progress: Progress,
+) -> Retrieval:
+    values = corpus.array.values
+    exact = search(values, queries.array.values, k, ticks(progress, "Searching")).rows
+    ranked = None
+    if slots is not None:
+        ranked = measure_slots(values, slots, judgments) | {"overlap_with_exact": overlap(slots, exact)}
+    unscored = judgments.unscored_queries if judgments else ()
+    scored = len(queries.ids) - len(unscored) if judgments else 0
+    return Retrieval(measure_slots(values, exact, judgments), ranked, scored, unscored)
+
+
+def _about_corpus(space: Space, inputs: AuditInputs) -> list[str]:
+    warnings = []
+    if inputs.audited_rows < inputs.rows:
+        warnings.append(
+            f"The findings use a sample of {inputs.audited_rows:,} of {inputs.rows:,} rows "
+            f"(seed {inputs.seed}), which misses some near copies. "
+            "Exact copies, zero rows and retrieval cover every row."
+        )
+    for rows, kind in (space.zero_rows, "zero row"), (space.copies.repeats, "repeated row"):
+        if len(rows):
+            warnings.append(f"The corpus has {counted(len(rows), kind)}: {some(map(str, rows))}.")
+    if not len(space.distinct_distances):
+        warnings.append("Every row has a copy, so distance_concentration and query_gap have no value.")
+    return warnings
+
+
+def _about_retrieval(retrieval: Retrieval | None) -> list[str]:
+    if not retrieval or not (unscored := retrieval.unscored_queries):
+        return []
+    return [
+        f"No document is relevant for {counted(len(unscored), 'query', 'queries')} ({some(unscored)}): "
+        "left out of the retrieval measures."
+    ]
+
+
+def _about_baseline(earlier: AuditInputs, inputs: AuditInputs, changes: Changes) -> list[str]:
+    warnings = []
+    if not changes.retrieval_comparable and (earlier.qrels_hash or inputs.qrels_hash):
+        reasons = " and ".join(changes.not_comparable_because)
+        warnings.append(f"Retrieval is not comparable with the baseline's: {reasons}.")
+    if earlier.k != inputs.k:
+        warnings.append(f"The baseline used k = {earlier.k}, which alone moves the neighbour findings.")
+    if earlier.queries and inputs.queries and not same_rows(earlier, inputs):
+        warnings.append("query_shift is not measured: it needs the baseline's own corpus and sample.")
+    return warnings

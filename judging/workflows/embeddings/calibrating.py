@@ -1,0 +1,113 @@
+"""Fitting thresholds to saved audits."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from judging.core.vectors import calibration
+from judging.core.vectors.calibration import ADVISED_STATES, Calibration, State
+from judging.core.vectors.retrieval import QUALITY_KEYS
+from judging.errors import JudgingError, unknown_name
+from judging.workflows.embeddings.auditing import Audit, load_audit
+from judging.workflows.embeddings.inputs import Target, require_not_an_input
+from storage.formats.records import DEFAULT_OPTIONS, ReadOptions
+from storage.formats.vector_settings import SavedAudit, SettingsSource, write_thresholds
+
+
+@dataclass(frozen=True)
+class Calibrated(Calibration):
+    metric: str
+    min_quality: float
+    states: int
+    acceptable: int
+    warnings: tuple[str, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def calibrate(
+    audits: Sequence[Audit | SettingsSource],
+    min_quality: float,
+    *,
+    holdout: Sequence[Audit | SettingsSource] = (),
+    metric: str = "ndcg",
+    allow_mixed_qrels: bool = False,
+    include_low_confidence: bool = False,
+    out: Target | None = None,
+    options: ReadOptions = DEFAULT_OPTIONS,
+) -> Calibrated:
+    """Audits at or above `min_quality` are acceptable. `out` receives the thresholds, for `audit` to take."""
+    require_not_an_input(out, *audits, *holdout)
+    if isinstance(audits, str | os.PathLike) or isinstance(holdout, str | os.PathLike):
+        raise JudgingError("Give the audits as a list.")
+    saved = [load_audit(one, f"audit {number}", options) for number, one in enumerate([*audits, *holdout], 1)]
+    key = _metric_key(metric, saved)
+    states = [_state(one, key) for one in saved]
+    warnings = _about_mixing(saved, allow_mixed_qrels)
+    warnings += _about_repeats(saved)
+    fitted, held_out = states[: len(audits)], states[len(audits) :]
+    result = calibration.calibrate(fitted, min_quality, held_out, include_low_confidence)
+    if len(fitted) < ADVISED_STATES:
+        warnings.append(f"{len(fitted)} audits are fewer than ten, so these thresholds are rough. Add more.")
+    exploratory = [fit.name for fit in result.findings if fit.status == "exploratory"]
+    if exploratory:
+        fate = "They are included" if include_low_confidence else "--include-low-confidence includes them"
+        warnings.append(f"Chance could explain the pairs for {', '.join(exploratory)}. {fate}.")
+    if not result.thresholds:
+        warnings.append("No finding has a calibrated pair, so the default thresholds stay.")
+    if out is not None:
+        write_thresholds(Path(out), result.thresholds)
+    return Calibrated(
+        **vars(result),
+        metric=key,
+        min_quality=min_quality,
+        states=len(fitted),
+        acceptable=sum(state.quality >= min_quality for state in fitted),
+        warnings=tuple(warnings),
+    )
+
+
+def _metric_key(metric: str, audits: Sequence[SavedAudit]) -> str:
+    family, _, cutoff = metric.lower().removesuffix("_at_k").partition("@")
+    if f"{family}_at_k" not in QUALITY_KEYS:
+        raise unknown_name("metric", metric, QUALITY_KEYS.values())
+    for one in audits:
+        if cutoff not in ("", "k", str(one.inputs.k)):
+            raise JudgingError(f"{one.source} was made with k = {one.inputs.k}, so it has no {metric}.")
+    return f"{family}_at_k"
+
+
+def _state(audit: SavedAudit, key: str) -> State:
+    quality = audit.retrieval.get("exact", {}).get(key)
+    if quality is None:
+        raise JudgingError(f"{audit.source} has no {key}. Audit again with --queries and --qrels.")
+    return State(
+        audit.source, quality, {name: value / scale for name, (value, scale) in audit.findings.items()}
+    )
+
+
+def _about_mixing(audits: Sequence[SavedAudit], allowed: bool) -> list[str]:
+    for other in audits[1:]:
+        first = audits[0]
+        if (first.inputs.qrels_hash, first.inputs.k) != (other.inputs.qrels_hash, other.inputs.k):
+            what = "qrels" if first.inputs.qrels_hash != other.inputs.qrels_hash else "k"
+            problem = (
+                f"{first.source} and {other.source} have different {what}, so their quality differs in kind."
+            )
+            if not allowed:
+                raise JudgingError(f"{problem} Audit both alike, or add --allow-mixed-qrels.")
+            return [problem]
+    return []
+
+
+def _about_repeats(audits: Sequence[SavedAudit]) -> list[str]:
+    seen: dict[str, SavedAudit] = {}
+    return [
+        f"{earlier.source} and {audit.source} are the same audit, which overstates the evidence."
+        for audit in audits
+        if (earlier := seen.setdefault(repr((audit.inputs, audit.findings, audit.retrieval)), audit))
+        is not audit
+    ]

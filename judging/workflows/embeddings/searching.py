@@ -1,0 +1,161 @@
+"""Turning vectors, or an index's ranked rows, into an ordinary run."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from judging.core.measures import MAX_CUTOFF
+from judging.core.vectors import search as exact
+from judging.core.vectors.retrieval import duplicate_result_share, top_slots
+from judging.core.vectors.rows import Matrix, Rows
+from judging.errors import JudgingError, counted, some
+from judging.workflows.embeddings.inputs import (
+    Target,
+    about_zero_queries,
+    load_corpus,
+    load_queries,
+    require_k,
+    require_not_an_input,
+    ticks,
+)
+from storage.formats.exports import write_run
+from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, no_progress
+from storage.formats.vector_folders import write_run_folder
+from storage.formats.vectors import ArraySource, IdSource, RowNumbers, read_ids, read_ranked
+
+# The same for every run, however deep, so that a gate compares like with like.
+SHARE_DEPTH = 10
+SCORE_DECIMALS = 7
+
+
+@dataclass(frozen=True)
+class VectorRun:
+    # Accepted wherever a run is.
+    lists: Mapping[str, Sequence[str]]
+    cosines: Mapping[str, Sequence[float]] | None
+    k: int
+    # Over the top 10. None without the corpus's vectors.
+    duplicate_result_share: float | None
+    path: Path | None
+    warnings: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "run": None if self.path is None else str(self.path),
+            "queries": len(self.lists),
+            "k": self.k,
+            "duplicate_result_share": self.duplicate_result_share,
+            "warnings": list(self.warnings),
+        }
+
+
+def search(
+    corpus: ArraySource,
+    queries: ArraySource,
+    out: Target | None = None,
+    *,
+    k: int = 10,
+    doc_ids: IdSource | None = None,
+    query_ids: IdSource | None = None,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    progress: Progress = no_progress,
+) -> VectorRun:
+    """Exact cosine search over every row. `out` is a run file or, with no suffix, a run folder."""
+    require_k(k, MAX_CUTOFF)
+    require_not_an_input(out, doc_ids, query_ids)
+    documents = load_corpus(corpus, doc_ids, options)
+    asked = load_queries(queries, query_ids, documents, options)
+    warnings = about_zero_queries(asked)
+    if len(documents.ids) < k:
+        warnings.append(f"{documents.array.source} has {counted(len(documents.ids), 'row')}, fewer than k.")
+    hits = exact.search(documents.array.values, asked.array.values, k, ticks(progress, "Searching"))
+    run = run_of(hits, documents.array.values, asked.ids, documents.ids, out, warnings)
+    if out is not None:
+        save(run, out)
+    return run
+
+
+def run_of(
+    hits: exact.Hits,
+    corpus: Matrix,
+    query_ids: Sequence[str],
+    doc_ids: Sequence[str],
+    out: Target | None,
+    warnings: Sequence[str] = (),
+) -> VectorRun:
+    cosines = hits.cosines.astype(np.float64).round(SCORE_DECIMALS).tolist()
+    return VectorRun(
+        lists=_lists(hits.rows, query_ids, doc_ids),
+        cosines=dict(zip(query_ids, cosines, strict=True)),
+        k=hits.rows.shape[1],
+        duplicate_result_share=duplicate_result_share(corpus, hits.rows[:, :SHARE_DEPTH]),
+        path=None if out is None else Path(out),
+        warnings=tuple(warnings),
+    )
+
+
+def convert(
+    ranked: ArraySource,
+    out: Target | None = None,
+    *,
+    corpus: ArraySource | None = None,
+    doc_ids: IdSource | None = None,
+    query_ids: IdSource | None = None,
+    options: ReadOptions = DEFAULT_OPTIONS,
+) -> VectorRun:
+    """An index's results as a run. With `corpus`, rows are checked and duplicate results are measured."""
+    require_not_an_input(out, doc_ids, query_ids)
+    documents = None if corpus is None else load_corpus(corpus, doc_ids, options)
+    names = None if documents is None else documents.ids
+    if names is None and doc_ids is not None:
+        names = read_ids(doc_ids, "the doc ids", encoding=options.encoding)
+    array = read_ranked(ranked, None if names is None else len(names))
+    rows = array.values
+    if rows.max() < 0:
+        raise JudgingError(f"{array.source} holds only padding. Check that the index was filled.")
+    asked = (
+        RowNumbers(len(rows))
+        if query_ids is None
+        else read_ids(query_ids, "the query ids", array, options.encoding)
+    )
+    lists = _lists(rows, asked, names)
+    slots = top_slots(rows, SHARE_DEPTH)
+    share = duplicate_result_share(documents.array.values, slots) if documents else None
+    warnings = _about_gaps(array.source, rows, lists)
+    run = VectorRun(lists, None, rows.shape[1], share, None if out is None else Path(out), warnings)
+    if out is not None:
+        save(run, out)
+    return run
+
+
+def _lists(rows: Rows, query_ids: Sequence[str], doc_ids: Sequence[str] | None) -> dict[str, list[str]]:
+    return {
+        query_id: [str(row) if doc_ids is None else doc_ids[row] for row in dict.fromkeys(line) if row >= 0]
+        for query_id, line in zip(query_ids, rows.tolist(), strict=True)
+    }
+
+
+def _about_gaps(source: str, rows: Rows, lists: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
+    filled = dict(zip(lists, (rows >= 0).sum(axis=1).tolist(), strict=True))
+    gaps = {
+        "padding, which is left out": [one for one in lists if filled[one] < rows.shape[1]],
+        "a repeated row, which keeps its best place": [one for one in lists if len(lists[one]) < filled[one]],
+    }
+    return tuple(
+        f"{source} holds {gap}, for {counted(len(found), 'query', 'queries')} ({some(found)})."
+        for gap, found in gaps.items()
+        if found
+    )
+
+
+def save(run: VectorRun, out: Target) -> None:
+    path = Path(out)
+    if path.is_dir() or os.fspath(out).endswith(("/", os.sep)) or not (path.suffix or path.exists()):
+        settings = {"k": run.k, "duplicate_result_share": run.duplicate_result_share}
+        write_run_folder(path, run.lists, run.cosines, settings)
+    else:
+        write_run(path, run.lists, path.stem, run.cosines)
