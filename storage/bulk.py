@@ -1,0 +1,146 @@
+"""Immutable Parquet files, named by the hash of their rows: runs, queries, qrels, pools and texts."""
+
+import glob
+import hashlib
+import json
+import tempfile
+import threading
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import duckdb
+
+from storage import atomic, engine
+from storage.errors import WorkspaceError
+from storage.fingerprints import HASH_LENGTH
+
+Row: TypeAlias = tuple[Any, ...]
+
+COLUMNS: dict[str, dict[str, str]] = {
+    # doc_ids is a list packed as in `Rankings`.
+    "run": {"query_id": "VARCHAR", "doc_ids": "VARCHAR"},
+    "queries": {"query_id": "VARCHAR", "text": "VARCHAR", "stratum": "VARCHAR", "description": "VARCHAR"},
+    "qrels": {"query_id": "VARCHAR", "doc_id": "VARCHAR", "grade": "DOUBLE", "text_hash": "VARCHAR"},
+    "pool": {"query_id": "VARCHAR", "doc_id": "VARCHAR", "text_hash": "VARCHAR"},
+    # Sorted by hash, so that a look-up reads few row groups.
+    "texts": {"text_hash": "VARCHAR", "title": "VARCHAR", "text": "VARCHAR", "url": "VARCHAR"},
+}
+_ROWS_AT_ONCE = 2048
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_connecting = threading.Lock()
+
+
+@cache
+def _memory() -> engine.Connection:
+    return engine.connect()
+
+
+def _cursor() -> engine.Connection:
+    """Parquet is read apart from the workspace's database, so that it never holds up a grade."""
+    with _connecting:
+        return _memory().cursor()
+
+
+def _lines(rows: Iterable[Row]) -> Iterator[bytes]:
+    return (f"{_encode(row)}\n".encode() for row in rows)
+
+
+def hash_rows(rows: Iterable[Row]) -> str:
+    digest = hashlib.sha256()
+    for line in _lines(rows):
+        digest.update(line)
+    return digest.hexdigest()[:HASH_LENGTH]
+
+
+@dataclass(frozen=True)
+class BulkStore:
+    folder: Path
+
+    def path(self, kind: str, content_hash: str) -> Path:
+        return self.folder / f"{kind}-{content_hash}.parquet"
+
+    def rows(self, kind: str, content_hash: str, keys: Collection[str] | None = None) -> Iterator[Row]:
+        """The rows in their stored order; with `keys`, those whose first column is one of them."""
+        path = self.path(kind, content_hash)
+        sql = f"SELECT {', '.join(COLUMNS[kind])} FROM read_parquet(?, hive_partitioning = false)"
+        values: list[object] = [glob.escape(str(path.absolute()))]
+        if keys is not None:
+            sql += f" WHERE {next(iter(COLUMNS[kind]))} IN ({', '.join('?' * len(keys)) or 'NULL'})"
+            values += keys
+        try:
+            with _cursor() as cursor:
+                cursor.execute(sql, values)
+                while batch := cursor.fetchmany(_ROWS_AT_ONCE):
+                    yield from batch
+        except duckdb.Error as error:
+            raise WorkspaceError(
+                f"{path} is missing or damaged ({str(error).splitlines()[0]}). "
+                "Run `diffset check`, and bring a backup back with `diffset restore`."
+            ) from error
+
+    @contextmanager
+    def staging(self) -> Iterator["Staging"]:
+        """Files are written apart, and join the store only through `Staging.published`."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(atomic.DRAFT_SUFFIX, ".", self.folder.parent) as drafts:
+                yield Staging(self, Path(drafts).absolute())
+        except (OSError, duckdb.IOException) as error:
+            raise WorkspaceError(
+                f"Cannot write to the workspace {self.folder.parent} ({getattr(error, 'strerror', error)}). "
+                "Nothing was changed. Make the folder writable or free some disk space, then try again."
+            ) from error
+
+
+@dataclass(frozen=True)
+class Staging:
+    store: BulkStore
+    drafts: Path
+
+    def add(self, kind: str, rows: Iterable[Row]) -> str:
+        """Writes a draft, unless the store has these rows already, and returns their hash."""
+        spool, digest, longest = self.drafts / "rows.jsonl", hashlib.sha256(), 0
+        with spool.open("wb") as stream:
+            for line in _lines(rows):
+                digest.update(line)
+                longest = max(longest, len(line))
+                stream.write(b'{"row":' + line[:-1] + b"}\n")
+        content_hash = digest.hexdigest()[:HASH_LENGTH]
+        if not (stored := self.store.path(kind, content_hash)).exists():
+            with atomic.replacing(self.drafts / stored.name) as draft:
+                _convert(spool, longest, list(COLUMNS[kind].items()), draft)
+        spool.unlink()
+        return content_hash
+
+    @contextmanager
+    def published(self) -> Iterator[None]:
+        """Moves the drafts into the store, and out again if the block fails.
+
+        Use it inside the transaction that refers to them, so that no other import can come to rely on them first.
+        """
+        moved = []
+        try:
+            for draft in self.drafts.glob("*.parquet"):
+                if not (stored := self.store.folder / draft.name).exists():
+                    moved.append(draft.replace(stored))
+            yield
+        except BaseException:
+            for stored in moved:
+                stored.unlink()
+            raise
+
+
+def _convert(spool: Path, longest_line: int, columns: Sequence[tuple[str, str]], target: Path) -> None:
+    selected = ", ".join(f'"row"[{place}]::{kind} AS {name}' for place, (name, kind) in enumerate(columns, 1))
+    with _cursor() as cursor:
+        cursor.execute(
+            f"""COPY (
+                SELECT {selected} FROM read_json($spool, format = 'newline_delimited', hive_partitioning = false,
+                    columns = {{'row': 'VARCHAR[]'}}, maximum_object_size = {longest_line + 2**20})
+            ) TO $target (FORMAT parquet, ROW_GROUP_SIZE {_ROWS_AT_ONCE}, USE_TMP_FILE false)""",
+            {"spool": glob.escape(str(spool)), "target": str(target)},
+        )

@@ -1,0 +1,150 @@
+"""One DuckDB file, shared by threads and by processes.
+
+DuckDB lets one process at a time open a file, and opening it costs ten times a write. So a process keeps its
+connection while it is busy, and gives it up when it falls idle or another process asks for its turn.
+"""
+
+import atexit
+import threading
+import time
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+from filelock import FileLock, Timeout
+
+from storage import schema
+from storage.engine import Connection
+from storage.errors import WorkspaceError
+
+IDLE_SECONDS = 2.0
+WAIT_SECONDS = 30.0
+_POLL_SECONDS = 0.01
+
+_open_databases: "weakref.WeakSet[Database]" = weakref.WeakSet()
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._mutex = threading.RLock()
+        # Held while the file is open.
+        self._hold = FileLock(path.with_suffix(".lock"), thread_local=False)
+        # Held while waiting for `_hold`, which tells the holder to let go.
+        self._want = FileLock(path.with_suffix(".want"), thread_local=False)
+        self._connection: Connection | None = None
+        self._in_transaction = False
+        self._last_used = 0.0
+        _open_databases.add(self)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """Commits when the block ends, and rolls back if it raises. Blocks inside it join it.
+
+        Every other thread and process waits meanwhile, so slow work belongs outside.
+        """
+        with self._mutex:
+            if self._in_transaction and self._connection is not None:
+                yield self._connection
+                return
+            with self._explaining_failures():
+                connection = self._connection or self._open()
+                self._in_transaction = True
+                try:
+                    connection.begin()
+                    yield connection
+                    connection.commit()
+                except BaseException:
+                    with suppress(duckdb.Error):
+                        connection.rollback()
+                    raise
+                finally:
+                    self._in_transaction = False
+                    self._last_used = time.monotonic()
+
+    @contextmanager
+    def closed(self) -> Iterator[None]:
+        """Keeps the file closed in every Diffset process, for copying or replacing it (with its .wal, if any)."""
+        with self._mutex:
+            self.close()
+            with self._explaining_failures():
+                self._take_turn()
+            try:
+                yield
+            finally:
+                self._hold.release(force=True)
+
+    def close(self) -> None:
+        with self._mutex:
+            connection, self._connection = self._connection, None
+            if connection is not None:
+                # A checkpoint that fails leaves the committed work in the .wal, for the next opening.
+                with suppress(duckdb.Error):
+                    connection.close()
+            self._hold.release(force=True)
+
+    def _take_turn(self) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self._want.acquire(timeout=WAIT_SECONDS, poll_interval=_POLL_SECONDS):
+            self._hold.acquire(timeout=WAIT_SECONDS, poll_interval=_POLL_SECONDS / 4)
+
+    def _open(self) -> Connection:
+        self._take_turn()
+        try:
+            self._connection = schema.open_current(self.path)
+        except BaseException:
+            self.close()
+            raise
+        threading.Thread(target=self._let_go_when_due, args=(self._connection,), daemon=True).start()
+        return self._connection
+
+    def _let_go_when_due(self, connection: Connection) -> None:
+        probe = FileLock(self._want.lock_file)
+        while self._connection is connection:
+            time.sleep(2 * _POLL_SECONDS)
+            with self._mutex:
+                if self._connection is connection and self._is_due(probe):
+                    self.close()
+
+    def _is_due(self, probe: FileLock) -> bool:
+        if time.monotonic() - self._last_used > IDLE_SECONDS or not self.path.exists():
+            return True
+        try:
+            with probe.acquire(blocking=False):
+                return False
+        except OSError:
+            return True
+
+    @contextmanager
+    def _explaining_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except Timeout as error:
+            raise WorkspaceError(
+                f"Another Diffset process has kept {self.path} busy for {WAIT_SECONDS:g} s. "
+                "Nothing was changed. Let it finish, then try again."
+            ) from error
+        except (OSError, duckdb.OperationalError, duckdb.FatalException, duckdb.PermissionException) as error:
+            # DuckDB refuses all work after a failed write, until the file is opened anew.
+            self.close()
+            raise WorkspaceError(_explain(self.path, error)) from error
+
+
+def _explain(path: Path, error: Exception) -> str:
+    cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).splitlines()[0]
+    if "could not set lock" in cause.lower() or "already open" in cause.lower():
+        return f"Another program has {path} open ({cause}). Close it there, then try again."
+    if any(sign in cause.lower() for sign in ("not a valid duckdb", "corrupt", "could not read enough")):
+        return f"{path} is damaged ({cause}). Bring a backup back with `diffset restore`."
+    return (
+        f"Cannot write to the workspace {path.parent} ({cause}). Nothing saved earlier is lost. "
+        "Make the folder writable or free some disk space, then try again."
+    )
+
+
+@atexit.register
+def _close_all() -> None:
+    for database in list(_open_databases):
+        database.close()

@@ -1,0 +1,91 @@
+"""Named runs, query sets and qrels versions: the inputs table, and the rows of their bulk files."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from storage.bulk import BulkStore, Row
+from storage.engine import Connection
+from storage.formats.records import Document, Query
+from storage.rankings import Rankings
+
+_TEXTS_BY_KEY = 200
+
+
+class InputRecord(NamedTuple):
+    kind: str
+    name: str
+    hash: str
+    created_at: float
+    details: dict[str, Any]
+
+
+def named(connection: Connection, kind: str) -> dict[str, InputRecord]:
+    """The stored inputs of one kind (run, queries or qrels) by name, newest first."""
+    rows = connection.execute(
+        "SELECT name, hash, created_at, details FROM inputs WHERE kind = ? ORDER BY created_at DESC, name", [kind]
+    ).fetchall()
+    return {name: InputRecord(kind, name, content, at, json.loads(details)) for name, content, at, details in rows}
+
+
+def insert(connection: Connection, kind: str, name: str, content_hash: str, details: Mapping[str, Any]) -> None:
+    connection.execute(
+        "INSERT INTO inputs VALUES (?, ?, ?, ?, ?)", [kind, name, content_hash, time.time(), json.dumps(details)]
+    )
+
+
+def run_rows(rankings: Rankings) -> list[Row]:
+    return sorted(rankings.packed.items())
+
+
+def load_run(store: BulkStore, content_hash: str) -> Rankings:
+    return Rankings(dict(store.rows("run", content_hash)))
+
+
+def query_rows(queries: Mapping[str, Query]) -> Iterator[Row]:
+    return ((query_id, query.text, query.stratum, query.description) for query_id, query in queries.items())
+
+
+def load_queries(store: BulkStore, content_hash: str) -> dict[str, Query]:
+    return {query_id: Query(*rest) for query_id, *rest in store.rows("queries", content_hash)}
+
+
+def qrels_rows(grades: Mapping[str, Mapping[str, float]], text_hashes: Mapping[tuple[str, str], str]) -> list[Row]:
+    # Adding 0.0 makes a float of an int, and a plain zero of a negative one, so that equal grades hash alike.
+    return sorted(
+        (query_id, doc_id, grade + 0.0, text_hashes.get((query_id, doc_id), ""))
+        for query_id, row in grades.items()
+        for doc_id, grade in row.items()
+    )
+
+
+def load_qrels(store: BulkStore, content_hash: str) -> tuple[dict[str, dict[str, float]], dict[tuple[str, str], str]]:
+    """The grades, and the hash of the text that each was given on, where that is known."""
+    grades: dict[str, dict[str, float]] = {}
+    text_hashes = {}
+    for query_id, doc_id, grade, text_hash in store.rows("qrels", content_hash):
+        grades.setdefault(query_id, {})[doc_id] = grade
+        if text_hash:
+            text_hashes[query_id, doc_id] = text_hash
+    return grades, text_hashes
+
+
+def pool_rows(text_hashes: Mapping[tuple[str, str], str]) -> list[Row]:
+    return sorted((*pair, text_hash) for pair, text_hash in text_hashes.items())
+
+
+def load_pool(store: BulkStore, content_hash: str) -> dict[tuple[str, str], str]:
+    return {(query_id, doc_id): text_hash for query_id, doc_id, text_hash in store.rows("pool", content_hash)}
+
+
+def text_rows(documents: Mapping[str, Document]) -> Iterator[Row]:
+    return ((text_hash, doc.title, doc.text, doc.url) for text_hash, doc in sorted(documents.items()))
+
+
+def load_texts(store: BulkStore, content_hash: str, text_hashes: Iterable[str]) -> dict[str, Document]:
+    wanted = set(text_hashes) - {""}
+    if not wanted:
+        return {}
+    rows = store.rows("texts", content_hash, wanted if len(wanted) <= _TEXTS_BY_KEY else None)
+    return {text_hash: Document(text, title, url) for text_hash, title, text, url in rows if text_hash in wanted}
