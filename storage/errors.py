@@ -10,6 +10,9 @@ class StorageError(Exception):
 class InputError(StorageError):
     """A user's file that cannot be read as it stands."""
 
+    # Which of several inputs it is, when the caller says.
+    role: str | None = None
+
     def __init__(self, source: str, problem: str, line: int | None = None) -> None:
         super().__init__(f"{source}, line {line}: {problem}" if line else f"{source}: {problem}")
         self.source = source

@@ -1,6 +1,7 @@
 """Matching the queries of several inputs, which may be keyed by id or by text."""
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
 from typing import TypeVar
 
 from judging.errors import JudgingError, counted, some
@@ -8,7 +9,7 @@ from judging.errors import JudgingError, counted, some
 Value = TypeVar("Value")
 
 
-def _plain(text: str) -> str:
+def plain_text(text: str) -> str:
     return " ".join(text.split()).casefold()
 
 
@@ -25,11 +26,11 @@ def key_by_id(
         if text and query_id not in mapping:
             exact.setdefault(text, []).append(query_id)
             if text not in mapping:
-                loose.setdefault(_plain(text), []).append(query_id)
+                loose.setdefault(plain_text(text), []).append(query_id)
     keyed = dict(mapping)
     for key in strangers:
         # Popped, so that a second spelling stays a stranger and is reported, rather than replacing the first.
-        if query_ids := exact.get(key) or loose.pop(_plain(key), None):
+        if query_ids := exact.get(key) or loose.pop(plain_text(key), None):
             keyed.update(dict.fromkeys(query_ids, keyed.pop(key)))
     return keyed
 
@@ -40,8 +41,8 @@ def require_shared_queries(
     if ids and other_ids and not any(query_id in other_ids for query_id in ids):
         raise JudgingError(
             f"{name} and {other_name} have no query id in common: the first has {next(iter(ids))!r}, "
-            f"the second {next(iter(other_ids))!r}. Spell the ids alike or, if one file is keyed by query text, "
-            "give a queries file with --queries."
+            f"the second {next(iter(other_ids))!r}. Spell the ids alike or, "
+            "if one file is keyed by query text, give a queries file with --queries."
         )
 
 
@@ -52,6 +53,10 @@ def missing_queries(
     missing = [query_id for query_id in ids if query_id not in other_ids]
     if not missing:
         return []
-    return [
-        f"{other_name} lacks {counted(len(missing), 'query', 'queries')} of {name} ({some(missing)}): {effect}."
-    ]
+    count = counted(len(missing), "query", "queries")
+    return [f"{other_name} lacks {count} of {name} ({some(missing)}): {effect}."]
+
+
+def in_natural_order(ids: Iterable[str]) -> list[str]:
+    """q2 before q10. One order for queries keeps seeded results the same however a file's rows are sorted."""
+    return sorted(ids, key=lambda one: (re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), one), one))

@@ -67,20 +67,23 @@ def candidate_ids_by_text(
     baseline_texts: Mapping[str, str],
     candidate_texts: Mapping[str, str],
     depth: int,
+    judged: Iterable[str] = (),
 ) -> dict[str, str]:
     """New ids for one query's candidate list, so that across the two lists an id stands for one text.
 
     The texts are hashes by id. The baseline keeps its ids, since the base qrels were made for it. A candidate
-    chunk with a baseline chunk's text takes that id; one whose id the baseline uses for other text gets a suffix.
+    chunk with the text of a chunk that the baseline found, or that is `judged`, takes that id. One whose id
+    the baseline uses for other text gets a suffix.
     """
     renamed = {
         doc_id: f"{doc_id}@{text[:_HASH_IN_ID]}"
         for doc_id in candidate
         if (text := candidate_texts.get(doc_id)) and baseline_texts.get(doc_id, text) != text
     }
-    shared = {doc_id for doc_id in candidate[:depth] if doc_id not in renamed} & set(baseline[:depth])
+    known = dict.fromkeys([*baseline[:depth], *judged])
+    shared = {doc_id for doc_id in candidate[:depth] if doc_id not in renamed and doc_id in known}
     unmatched: dict[str, list[str]] = {}
-    for doc_id in baseline[:depth]:
+    for doc_id in known:
         if doc_id not in shared and doc_id in baseline_texts:
             unmatched.setdefault(baseline_texts[doc_id], []).append(doc_id)
     for doc_id in candidate[:depth]:

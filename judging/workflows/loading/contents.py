@@ -78,7 +78,9 @@ class Contents:
     def outdated_base(self) -> frozenset[Pair]:
         """Pairs whose base grade was given on another text, and so does not count."""
         seen = self.stored_base[1]
-        return frozenset(pair for pair, text_hash in seen.items() if self.text_hashes.get(pair, text_hash) != text_hash)
+        return frozenset(
+            pair for pair, text_hash in seen.items() if self.text_hashes.get(pair, text_hash) != text_hash
+        )
 
     @cached_property
     def base(self) -> Grades:

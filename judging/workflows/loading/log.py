@@ -34,7 +34,9 @@ class Log:
         self._start_over()
 
     def _start_over(self) -> None:
-        self.ledger = Ledger(self.contents.text_hashes, self.settings.disagreements, self.settings.count_model_grades)
+        self.ledger = Ledger(
+            self.contents.text_hashes, self.settings.disagreements, self.settings.count_model_grades
+        )
         # Each person's current answers, oldest first.
         self.answers_of: defaultdict[str, dict[Pair, Event]] = defaultdict(dict)
         self.__dict__.pop("backlog", None)
@@ -113,5 +115,8 @@ def open_log(workspace: Workspace, name: str) -> Iterator[Log]:
                     yield log
                     return
         # Reading bulk files is slow, so it happens between two transactions.
-        unchanged = known and (known.record.files, known.record.provenance) == (record.files, record.provenance)
+        unchanged = known and (known.record.files, known.record.provenance) == (
+            record.files,
+            record.provenance,
+        )
         prepared = Log(record, known.contents if known and unchanged else Contents(workspace.bulk, record))

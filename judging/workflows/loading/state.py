@@ -37,7 +37,9 @@ class State:
 
     def graded_with(self, replacements: Mapping[Pair, float]) -> Grades:
         """The diff-only version, had these pairs been given these grades."""
-        resolved = {pair: standing.grade for pair, standing in self.standings.items() if standing.grade is not None}
+        resolved = {
+            pair: standing.grade for pair, standing in self.standings.items() if standing.grade is not None
+        }
         resolved.update(replacements)
         for twin, first in self.contents.twins.items():
             grade = resolved.get(first, self.contents.base.get(first[0], {}).get(first[1]))
@@ -85,9 +87,13 @@ class State:
 
     def at(self, position: int) -> "State":
         """As it stood after the log's first `position` events."""
-        ledger = Ledger(self.contents.text_hashes, self.settings.disagreements, self.settings.count_model_grades)
+        ledger = Ledger(
+            self.contents.text_hashes, self.settings.disagreements, self.settings.count_model_grades
+        )
         ledger.add(self.events[:position])
-        return replace(self, events=self.events[:position], standings=ledger.standings, withdrawn=ledger.withdrawn)
+        return replace(
+            self, events=self.events[:position], standings=ledger.standings, withdrawn=ledger.withdrawn
+        )
 
     def caveats(self) -> list[str]:
         """What every score from this comparison has to mention."""
@@ -112,5 +118,10 @@ def snapshot(log: Log) -> State:
     """A copy that stays valid after the log is closed."""
     ledger = log.ledger
     return State(
-        log.record, log.settings, log.contents, list(ledger.events.values()), dict(ledger.standings), ledger.withdrawn
+        log.record,
+        log.settings,
+        log.contents,
+        list(ledger.events.values()),
+        dict(ledger.standings),
+        ledger.withdrawn,
     )
