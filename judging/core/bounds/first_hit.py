@@ -1,0 +1,37 @@
+"""Measures that look only at a run's first relevant document."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from judging.core.bounds.formula import Formula
+from judging.core.measures import Floats
+from judging.core.slots import Levels
+
+
+class FirstHit(Formula):
+    @abstractmethod
+    def _weights(self) -> Floats:
+        """By run, query and slot: the score if this slot were the run's first relevant document."""
+
+    def scores(self, levels: Levels) -> Floats:
+        hits = self._hits(levels)
+        best = [(hits * run[..., None]).max(axis=1) for run in self._weights().astype(np.float32)]
+        return np.maximum(best, self.known[..., None])
+
+    def highest(self, weights: Floats) -> Floats:
+        """One relevant slot is enough for the favoured run, and a second could only help the other."""
+        alone = np.maximum(self._weights(), self.known[..., None])
+        if not self._relevance_is_open:
+            return weights @ (self.known if self.relevant_level else alone.max(axis=-1))
+        return np.maximum(np.tensordot(weights, alone, 1).max(axis=-1), weights @ self.known)
+
+
+class Mrr(FirstHit):
+    def _weights(self) -> Floats:
+        return 1 / self.ranks
+
+
+class HitRate(FirstHit):
+    def _weights(self) -> Floats:
+        return np.isfinite(self.ranks).astype(np.float64)

@@ -1,0 +1,100 @@
+"""Chosen documents of the differing queries, laid out as arrays: a row for each query, a slot for each document."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from judging.core.evidence import Evidence
+from judging.core.measures import Floats, Lists
+
+Ints: TypeAlias = NDArray[np.intp]
+Flags: TypeAlias = NDArray[np.bool_]
+# Places on the grade scale, by query, slot and world. A world is one way of grading every slot.
+Levels: TypeAlias = NDArray[np.int8]
+
+_SLOTS_IN_A_BLOCK = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Slots:
+    evidence: Evidence
+    # Each row's place in `evidence.query_ids`.
+    rows: Ints
+    doc_ids: Sequence[Sequence[str]]
+    _ranks: dict[int, Floats] = field(default_factory=dict)
+
+    @classmethod
+    def where(cls, evidence: Evidence, chosen: Callable[[str, str], bool]) -> "Slots":
+        """The chosen pairs among both top lists of the differing queries. A query with none gets no row."""
+        rows, doc_ids = [], []
+        for row, query_id in enumerate(evidence.query_ids):
+            before = tuple(evidence.baseline[query_id][: evidence.depth])
+            after = tuple(evidence.candidate[query_id][: evidence.depth])
+            if before != after and (found := sorted(d for d in {*before, *after} if chosen(query_id, d))):
+                rows.append(row)
+                doc_ids.append(found)
+        return cls(evidence, np.array(rows, dtype=np.intp), doc_ids)
+
+    @classmethod
+    def unjudged(cls, evidence: Evidence) -> "Slots":
+        grades = evidence.grades
+        return cls.where(evidence, lambda query_id, doc_id: doc_id not in grades.get(query_id, ()))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def query_ids(self) -> list[str]:
+        return [self.evidence.query_ids[row] for row in self.rows.tolist()]
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.array([len(doc_ids) for doc_ids in self.doc_ids], dtype=np.intp)
+
+    @cached_property
+    def filled(self) -> Flags:
+        """Rows are padded at the end to the longest one's length."""
+        return np.arange(self.counts.max(initial=0)) < self.counts[:, None]
+
+    @cached_property
+    def pairs(self) -> list[tuple[str, str]]:
+        """In the order in which `filled` picks cells."""
+        rows = zip(self.query_ids, self.doc_ids, strict=True)
+        return [(query_id, doc_id) for query_id, doc_ids in rows for doc_id in doc_ids]
+
+    def spread(self, values: Sequence[float] | Floats, padding: float = 0) -> Floats:
+        """One value for each of `pairs`, as a table."""
+        table = np.full(self.filled.shape, padding, dtype=np.float64)
+        table[self.filled] = values
+        return table
+
+    def ranks(self, k: int) -> Floats:
+        """By run (baseline, candidate), query and slot. From 1, and infinite outside the run's top k."""
+        if k not in self._ranks:
+            runs = (self.evidence.baseline, self.evidence.candidate)
+            self._ranks[k] = np.stack([self.spread(list(self._find(run, k)), np.inf) for run in runs])
+        return self._ranks[k]
+
+    def _find(self, run: Lists, k: int) -> Iterator[float]:
+        for query_id, doc_ids in zip(self.query_ids, self.doc_ids, strict=True):
+            ranks = {doc_id: rank for rank, doc_id in enumerate(run[query_id][:k], 1)}
+            yield from [ranks.get(doc_id, np.inf) for doc_id in doc_ids]
+
+    def nearest_levels(self) -> Levels:
+        """Each slot's grade as a place on the scale. Unjudged is the lowest."""
+        grades, scale = self.evidence.grades, np.array(self.evidence.scale, dtype=np.float64)
+        given = self.spread([grades.get(query_id, {}).get(doc_id, 0) for query_id, doc_id in self.pairs])
+        return np.searchsorted((scale[1:] + scale[:-1]) / 2, given).astype(np.int8)
+
+    @cached_property
+    def blocks(self) -> list["Slots"]:
+        """A few rows at a time, which keeps memory flat however many worlds are scored."""
+        size = max(_SLOTS_IN_A_BLOCK // max(self.filled.shape[1], 1), 1)
+        return [
+            Slots(self.evidence, self.rows[start : start + size], self.doc_ids[start : start + size])
+            for start in range(0, len(self), size)
+        ]
