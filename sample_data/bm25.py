@@ -37,9 +37,15 @@ class Answer(TypedDict):
 
 
 @dataclass(frozen=True)
-class Chunk:
+class Article:
     doc_id: str
     title: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Chunk:
+    article: Article
     text: str
 
 
@@ -53,10 +59,10 @@ class Index:
 def retrieve(
     query: str, *, k: int = 50, chunk_size: int = 500, overlap: int = 50, titles: bool = False
 ) -> Answer:
-    """The k best articles, each with the score and the text of its best chunk.
+    """The k best articles, each with its whole text and the score of its best chunk.
 
     Sizes are in characters. With `titles`, every chunk is indexed together with its article's title.
-    `prompt_tokens` is an estimate: the query and the first five results, at four characters a token.
+    `prompt_tokens` is an estimate: the query and those chunks of the first five, at four characters a token.
     """
     if k < 1:
         raise ValueError(f"k must be at least 1, not {k}.")
@@ -66,17 +72,19 @@ def retrieve(
         for position, weight in index.weights.get(term, {}).items():
             scores[position] += weight
 
-    best: dict[str, Result] = {}
-    for position in sorted(scores, key=scores.__getitem__, reverse=True):
-        chunk = index.chunks[position]
-        score = round(scores[position], 4)
-        best.setdefault(
-            chunk.doc_id, Result(doc_id=chunk.doc_id, score=score, title=chunk.title, text=chunk.text)
-        )
-
     # Equal scores fall in trec_eval's order, so the ranks agree with how the run is scored.
-    results = sorted(best.values(), key=lambda result: (result["score"], result["doc_id"]), reverse=True)[:k]
-    prompt = query + "".join(result["title"] + result["text"] for result in results[:CHUNKS_IN_PROMPT])
+    hits = [(round(score, 4), index.chunks[position]) for position, score in scores.items()]
+    hits.sort(key=lambda hit: (hit[0], hit[1].article.doc_id), reverse=True)
+    best_by_article: dict[str, tuple[float, Chunk]] = {}
+    for score, chunk in hits:
+        best_by_article.setdefault(chunk.article.doc_id, (score, chunk))
+    best = list(best_by_article.values())[:k]
+
+    results = [
+        Result(doc_id=chunk.article.doc_id, score=score, title=chunk.article.title, text=chunk.article.text)
+        for score, chunk in best
+    ]
+    prompt = query + "".join(chunk.text for _, chunk in best[:CHUNKS_IN_PROMPT])
     return Answer(results=results, prompt_tokens=math.ceil(len(prompt) / CHARACTERS_PER_TOKEN))
 
 
@@ -95,12 +103,13 @@ def _build_index(chunk_size: int, overlap: int, titles: bool) -> Index:
     if not 0 <= overlap < chunk_size:
         raise ValueError(f"overlap ({overlap}) must be at least 0 and less than chunk_size ({chunk_size}).")
     with (FOLDER / "articles.jsonl").open(encoding="utf-8") as lines:
-        chunks = [
-            Chunk(article["_id"], article["title"], text)
-            for article in map(json.loads, lines)
-            for text in _split(article["text"], chunk_size, overlap)
-        ]
-    counts = [Counter(_terms(f"{chunk.title} {chunk.text}" if titles else chunk.text)) for chunk in chunks]
+        articles = [Article(row["_id"], row["title"], row["text"]) for row in map(json.loads, lines)]
+    chunks = [
+        Chunk(article, text) for article in articles for text in _split(article.text, chunk_size, overlap)
+    ]
+    counts = [
+        Counter(_terms(f"{chunk.article.title} {chunk.text}" if titles else chunk.text)) for chunk in chunks
+    ]
     chunks_with = Counter(term for count in counts for term in count)
     mean_length = sum(count.total() for count in counts) / len(chunks)
 
