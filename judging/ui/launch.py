@@ -1,0 +1,83 @@
+"""Starts the app's server in this process."""
+
+import errno
+import os
+import socket
+import threading
+import time
+import webbrowser
+from collections.abc import Callable
+from pathlib import Path
+
+from judging.errors import JudgingError
+from judging.ui import access
+
+DEFAULT_HOST = "127.0.0.1"
+DEFAULT_PORT = 8501
+DEFAULT_URL = f"http://{DEFAULT_HOST}:{DEFAULT_PORT}"
+
+_SCRIPT = Path(__file__).with_name("main.py")
+_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+def print_link(link: str) -> None:
+    print(f"Diffset is running at {link}\nPress Ctrl+C to stop it.", flush=True)
+
+
+def serve(
+    workspace: Path,
+    *,
+    port: int | None,
+    host: str = DEFAULT_HOST,
+    open_browser: bool = True,
+    path: str = "",
+    announce: Callable[[str], None] = print_link,
+) -> None:
+    """Blocks until the server is stopped. Once it listens, `announce` gets the engineer's link to `path`."""
+    access.check_address(host)
+    port = choose_port(host, port)
+    os.environ["DIFFSET_WORKSPACE"] = str(workspace.expanduser().absolute())
+    local = _EVERY_ADDRESS.get(host, host)
+    base_url = access.base_url(f"http://[{local}]:{port}" if ":" in local else f"http://{local}:{port}")
+
+    def greet() -> None:
+        _wait_until_listening(local, port)
+        link = access.engineer_link(base_url, path)
+        announce(link)
+        if open_browser:
+            webbrowser.open(link)
+
+    from streamlit.web import cli
+
+    # Keys make any host name safe, and a proxy or a colleague may use one that is unknown here.
+    hosts = ["*"] if access.secret() else [host, "localhost"]
+    flags = [f"--server.address={host}", f"--server.port={port}", "--server.headless=true"]
+    flags += [f"--server.allowedHosts={name}" for name in hosts]
+    flags += ["--logger.hideWelcomeMessage=true", "--logger.level=warning"]
+    threading.Thread(target=greet, daemon=True).start()
+    cli.main(["run", str(_SCRIPT), *flags], prog_name="streamlit", standalone_mode=False)
+
+
+def choose_port(host: str, wanted: int | None) -> int:
+    """The wanted port. With none, the default or the next free one, so that a restart finds its old tabs."""
+    for port in range(DEFAULT_PORT, DEFAULT_PORT + 100) if wanted is None else [wanted]:
+        try:
+            with socket.create_server(
+                (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+            ):
+                return port
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise JudgingError(
+                    f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port."
+                ) from error
+    raise JudgingError(f"Port {port} is taken. Stop the program that uses it, or choose another with --port.")
+
+
+def _wait_until_listening(host: str, port: int) -> None:
+    while True:
+        try:
+            with socket.create_connection((host, port), timeout=1):
+                return
+        except OSError:
+            time.sleep(0.05)

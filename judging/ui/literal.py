@@ -1,0 +1,52 @@
+"""Shows users' text as it is. Streamlit's own headings and alerts read Markdown, and fetch its images."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from html import escape
+
+import streamlit as st
+
+from judging import ERRORS
+
+
+def _element(tag: str, kind: str, content: str, role: str = "") -> None:
+    role = f' role="{role}"' if role else ""
+    st.html(f'<{tag} class="literal {kind}" dir="auto"{role}>{escape(content)}</{tag}>')
+
+
+def text(content: str) -> None:
+    _element("p", "literal-text", content)
+
+
+def caption(content: str) -> None:
+    _element("p", "literal-caption", content)
+
+
+def heading(content: str, level: int = 2) -> None:
+    """Level 1 is the size of `st.title`, 2 of `st.header`, 3 of `st.subheader`."""
+    _element(f"h{level}", "literal-heading", content)
+
+
+def notice(content: str) -> None:
+    _element("div", "literal-alert literal-notice", content, "status")
+
+
+def success(content: str) -> None:
+    _element("div", "literal-alert literal-success", content, "status")
+
+
+def warning(content: str) -> None:
+    _element("div", "literal-alert literal-warning", content, "status")
+
+
+def error(content: str) -> None:
+    _element("div", "literal-alert literal-error", content, "alert")
+
+
+@contextmanager
+def showing_errors() -> Iterator[None]:
+    """Shows what bad input raises, and goes on after the block."""
+    try:
+        yield
+    except ERRORS as problem:
+        error(str(problem))

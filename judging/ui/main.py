@@ -1,0 +1,75 @@
+"""The app's frame: admits the visitor, draws the navigation, and runs one page."""
+
+import importlib
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+
+from judging.errors import JudgingError
+from judging.ui import access, literal, session
+
+# URL path and module in views/: title and icon. The first is the home page.
+PAGES = {
+    "compare": ("Compare", "difference"),
+    "judge": ("Judge", "rate_review"),
+    "results": ("Results", "insights"),
+    "review": ("Review", "group"),
+    "versions": ("Versions", "history"),
+    "gate": ("Gate", "verified"),
+    "embeddings": ("Embeddings", "scatter_plot"),
+}
+LABELLERS_PAGE = "judge"
+
+_HERE = Path(__file__).parent
+# Any menu item brings the menu back, and with it the choice of light or dark.
+_ABOUT = "**Diffset**: judge only where two search configurations differ."
+_NO_KEY = "This link's key is missing, cut short or out of date. Ask whoever runs the app for a new link."
+
+
+def run() -> None:
+    st.set_page_config(page_icon=_HERE / "icon.svg", layout="wide", menu_items={"About": _ABOUT})
+    st.html(_HERE / "shell.css")
+    try:
+        visitor, refusal = session.admit(), _NO_KEY
+    except JudgingError as error:
+        visitor, refusal = None, str(error)
+    # Streamlit serves its default page at / alone, so a hidden one stands there and the rest keep theirs.
+    home = st.Page(_go_home, title="Home", url_path="home", default=True, visibility="hidden")
+    pages = [home, *map(page, PAGES)]
+    current = st.navigation(pages, position="top" if isinstance(visitor, access.Engineer) else "hidden")
+    st.set_page_config(page_title=f"{current.title} · Diffset")
+    if visitor is None:
+        literal.heading("Diffset cannot let you in", level=1)
+        literal.error(refusal)
+    else:
+        current.run()
+
+
+def page(name: str) -> st.Page:
+    """For `st.page_link` and `st.switch_page`. The chosen comparison follows by itself."""
+    title, icon = PAGES[name]
+    return st.Page(partial(_show, name), title=title, icon=f":material/{icon}:", url_path=name)
+
+
+def go_to(name: str, comparison: str | None = None) -> None:
+    """Leaves for another page, which opens on `comparison`."""
+    if comparison is not None:
+        session.choose_comparison(comparison)
+    st.switch_page(page(name), query_params=st.query_params.to_dict())
+
+
+def _go_home() -> None:
+    go_to(next(iter(PAGES)) if isinstance(session.visitor(), access.Engineer) else LABELLERS_PAGE)
+
+
+def _show(name: str) -> None:
+    if name != LABELLERS_PAGE and not isinstance(session.visitor(), access.Engineer):
+        go_to(LABELLERS_PAGE)
+    else:
+        with literal.showing_errors():
+            importlib.import_module(f"judging.ui.views.{name}").show()
+
+
+if __name__ == "__main__":
+    run()
