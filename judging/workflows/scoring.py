@@ -8,6 +8,7 @@ from judging.core.alignment import key_by_id, missing_queries, require_shared_qu
 from judging.core.chunks import chunk_hint, parent_by_separator, roll_up
 from judging.core.measures import DEFAULT_SCORING, Grades, Lists, Measure, Scoring, evaluate, parse_measures
 from judging.errors import JudgingError, counted, some
+from storage.formats.columns import unused_mappings
 from storage.formats.qrels import read_qrels
 from storage.formats.queries import read_queries
 from storage.formats.records import (
@@ -90,11 +91,12 @@ def score(
     depth = max(cutoff, manifest.depth if manifest else 0)
     read_depth = max(depth, _CHECKED_DEPTH) if parent_separator is None else None
     given = read_run(run, options, depth=read_depth, cutoff=cutoff, progress=progress)
-    warnings = [*given.reading.warnings, *labels.reading.warnings]
+    query_set = read_queries(queries, options) if queries is not None else None
+    readings = [one.reading for one in (given, labels, query_set) if one]
+    warnings = [warning for reading in readings for warning in reading.warnings]
+    warnings += unused_mappings(options, readings)
 
-    rankings, grades = _aligned(
-        given, labels, read_queries(queries, options) if queries is not None else None
-    )
+    rankings, grades = _aligned(given, labels, query_set)
     lists = _documents(rankings, given.parents, parent_separator, grades, depth)
     if manifest and manifest.diff_only:
         known = [given.rankings, rankings, Rankings.of(lists)]

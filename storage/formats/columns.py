@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from storage.errors import InputError, UnknownColumnsError
+from storage.formats.records import Reading, ReadOptions
 
 QUERY_ID = ("query_id", "qid", "q_id", "topic_id", "question_id")
 QUERY_TEXT = ("query", "query_text")
-DOC_ID = ("doc_id", "docno", "corpus_id", "document_id", "chunk_id", "passage_id", "pid")
+# PyTerrier's frames have both: docno is the id, and docid a number inside its index.
+DOC_ID = ("docno", "doc_id", "corpus_id", "document_id", "chunk_id", "passage_id", "pid")
 DOC_TEXT = ("text", "contents", "content", "body", "passage", "page_content", "doc_text", "document_text")
 RANK = ("rank", "position", "doc_position")
 
@@ -113,6 +115,17 @@ class Matcher:
             return len(self.positions(row)), sum(cell not in (None, "") for cell in row)
 
         return max(rows, key=merit, default=())
+
+
+def unused_mappings(options: ReadOptions, readings: Iterable[Reading]) -> list[str]:
+    """A mapping is offered to every input, so only all of them together show that one is misspelt."""
+    used = {(role, simplified(name)) for reading in readings for role, name in reading.columns.items()}
+    return [
+        f"--column {role}={name} had no effect: no input has both that role and that column. "
+        f"The roles found are {', '.join(sorted({role for role, _ in used}))}."
+        for role, name in options.columns.items()
+        if (role, simplified(name)) not in used
+    ]
 
 
 def shown(value: object) -> str:

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, takewhile
 
 from storage.formats import limits
 from storage.formats.columns import Headerless, Matcher, shown
@@ -22,6 +22,8 @@ SEPARATORS = {
 
 split_on_spaces = re.compile(r"[^ \t]+").findall
 
+_MOST_TITLES = 3
+
 Lines = Iterator[tuple[int, str]]
 
 
@@ -32,8 +34,10 @@ class TextRows:
     file: InputFile
     layout: Headerless
     shape: Shape
-    # 0 when there is no header.
+    # The last line above the rows, or 0.
     header_line: int = 0
+    # How many fields a tab-separated line needs, if those after them are optional.
+    least_fields: int | None = None
 
     def __call__(self, blocks: Iterable[Block] | None = None) -> Iterator[Row]:
         lines = self.file.lines(blocks)
@@ -73,6 +77,12 @@ class TextRows:
                 'Put the whole field in quotes, and write each quote inside it as "".',
                 number,
             ) from None
+        if separator == "\t" and len(taken) > 1 and {one.count("\t") for one in taken} == {len(cells) - 1}:
+            raise self.file.error(
+                f"the quotation mark in {shown(line)} joins {len(taken)} lines that look like whole rows. "
+                'Put each field that holds a quote in quotes, and write the quote as "".',
+                number,
+            )
         return [cell if _is_quoted_padding(cell, taken) else cell.strip() for cell in cells]
 
     def _record(self, number: int, taken: list[str], rest: Lines) -> Iterator[str]:
@@ -96,7 +106,7 @@ class TextRows:
         if len(cells) > len(fields) and not any(cells[len(fields) :]):
             return cells[: len(fields)]
         # Editors trim the tabs of empty cells at the end of a line.
-        if separator == "\t" and self.header_line and 1 < len(cells) < len(fields):
+        if separator == "\t" and self.least_fields and self.least_fields <= len(cells) < len(fields):
             return cells + [""] * (len(fields) - len(cells))
         if len(cells) < len(fields):
             fix = "Complete the line, or remove it."
@@ -165,20 +175,37 @@ def _with_header(
             if not matcher.missing(header):
                 shape = Shape(str(file.path), matcher.require(header, number))
                 layout = Headerless(name, tuple(header), separator, quoted=True)
-                return _table(TextRows(file, layout, shape, number), lines[index + 1 :])
+                needed = [shape.positions.get(role, 0) for group in matcher.schema.groups for role in group]
+                return _table(TextRows(file, layout, shape, number, max(1, *needed) + 1), lines[index + 1 :])
     return None
 
 
 def _without_header(file: InputFile, matcher: Matcher, lines: Sequence[tuple[int, str]]) -> Table | None:
     recognise = matcher.schema.headerless
+    titles = _title_count(lines)
+    below = lines[titles:]
     try:
-        layout = recognise([line for _, line in lines]) if recognise and lines else None
+        layout = recognise([line for _, line in below]) if recognise and below else None
     except ValueError as error:
-        raise file.error(str(error), lines[0][0]) from None
+        raise file.error(str(error), below[0][0]) from None
     if layout is None:
         return None
     positions = {role: index for index, role in enumerate(layout.fields) if role in matcher.schema.roles}
-    return _table(TextRows(file, layout, Shape(str(file.path), positions)), lines)
+    last_title = lines[titles - 1][0] if titles else 0
+    table = _table(TextRows(file, layout, Shape(str(file.path), positions), last_title), below)
+    notes = (
+        f"line {number}, {shown(line.strip())}, was taken for a title." for number, line in lines[:titles]
+    )
+    return replace(table, warnings=tuple(notes))
+
+
+def _title_count(lines: Sequence[tuple[int, str]]) -> int:
+    """A title is a lone cell above tab-separated rows, padded by a spreadsheet or set off by a blank line."""
+    lone = list(takewhile(lambda entry: "\t" not in entry[1].rstrip(), lines))
+    if not 0 < len(lone) < len(lines) or len(lone) > _MOST_TITLES:
+        return 0
+    set_off = lone[-1][1].endswith("\t") or lines[len(lone)][0] > lone[-1][0] + 1
+    return len(lone) if set_off and not any(" Q0 " in line for _, line in lone) else 0
 
 
 def _table(rows: TextRows, lines: Sequence[tuple[int, str]]) -> Table:

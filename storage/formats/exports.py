@@ -15,7 +15,7 @@ from storage.formats import writers
 from storage.formats.columns import shown
 from storage.formats.manifests import manifest_path, manifest_text
 from storage.formats.records import Manifest
-from storage.formats.writers import NOT_IN_CSV, NOT_IN_TREC, NOT_IN_XLSX, Cells, plain_number
+from storage.formats.writers import NOT_IN_CSV, NOT_IN_TREC, NOT_IN_TSV, NOT_IN_XLSX, Cells, plain_number
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def _xlsx(export: _Export) -> bytes:
 # Where formats share a suffix, the first is the one that the suffix stands for.
 EXPORT_FORMATS = {
     "trec": ExportFormat(".txt", "TREC qrels, for trec_eval and most other tools", _trec, NOT_IN_TREC),
-    "beir": ExportFormat(".tsv", "BEIR TSV", _beir, NOT_IN_CSV),
+    "beir": ExportFormat(".tsv", "BEIR TSV", _beir, NOT_IN_TSV),
     "json": ExportFormat(".json", "Nested JSON, for ranx and pytrec_eval", _json),
     "csv": ExportFormat(".csv", "CSV of query_id, doc_id and grade", _csv, NOT_IN_CSV),
     "quepid": ExportFormat(".csv", "Quepid ratings CSV, by query text", _ratings_csv, NOT_IN_CSV, True),
@@ -137,12 +137,15 @@ def write_qrels(
         (row for row in rows if row.grade is not None), key=lambda row: (row.query_id, row.doc_id)
     )
     grades = _keyed_grades(path, graded, chosen.keyed_by_text)
-    ids = (one for query, row in grades.items() for one in (query, *row))
+    written = grades
+    if chosen.keyed_by_text and chosen.suffix == ".csv":
+        written = {writers.as_spreadsheet_text(query): row for query, row in grades.items()}
+    ids = (one for query, row in written.items() for one in (query, *row))
     writers.require_writable(path, ids, chosen.unwritable, "TREC" if format == "trec" else format)
     if format == "trec":
         writers.require_trec_queries(path, grades)
     files = [
-        (path, writers.packed_for(path, chosen.render(_Export(manifest.version, graded, grades)))),
+        (path, writers.packed_for(path, chosen.render(_Export(manifest.version, graded, written)))),
         (_target(manifest_path(path)), manifest_text(manifest, fingerprints.of_grades(grades)).encode()),
     ]
     # Whenever the process dies, diff-only grades have a diff-only manifest beside them: it lands before
@@ -218,7 +221,7 @@ def _run_bytes(path: Path, scored: Mapping[str, Sequence[tuple[str, float]]], ta
         return writers.parquet(types, rows)
     ids = (one for row in rows if row[1] for one in row[:2])
     if suffix in (".csv", ".tsv"):
-        writers.require_writable(path, ids, NOT_IN_CSV, suffix[1:])
+        writers.require_writable(path, ids, NOT_IN_CSV if suffix == ".csv" else NOT_IN_TSV, suffix[1:])
         return writers.separated(list(types), rows, "," if suffix == ".csv" else "\t")
     writers.require_writable(path, ids, NOT_IN_TREC, "TREC")
     writers.require_trec_queries(path, scored)

@@ -1,14 +1,14 @@
 """From batches of rows to each query's best few, so that Python touches little more than what is kept."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from storage.formats.batches import Batch, one_string, to_arrow, to_numpy
+from storage.formats.arrow_columns import one_string, to_arrow, to_numpy
 from storage.formats.ordering import BestResults, Floats
 from storage.rankings import SEPARATOR
 
@@ -18,6 +18,14 @@ Indices = NDArray[np.signedinteger[Any]]
 _SHORTEST_GROUP = 8
 _SIFT_ROWS = 1_000_000
 _GROUPS_AT_ONCE = 2_000
+
+
+class Batch(NamedTuple):
+    # Arrow string arrays.
+    query_ids: Any
+    doc_ids: Any
+    keys: Floats
+    ranks: Floats | None
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Recognising the layouts that have no header, from a file's first lines."""
 
+import re
 from collections.abc import Sequence
 
 from storage.formats.columns import DOC_ID, DOC_TEXT, QUERY_ID, QUERY_TEXT, Headerless, simplified
@@ -9,6 +10,7 @@ from storage.formats.rows import is_number
 MS_MARCO = "MS MARCO"
 _TREC_RUN = ("query_id", "Q0", "doc_id", "rank", "score", "tag")
 _TREC_QRELS = ("query_id", "iteration", "doc_id", "grade")
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _COLUMN_NAMES = {simplified(name) for name in ("id", *QUERY_ID, *QUERY_TEXT, *DOC_ID, *DOC_TEXT)}
 
 
@@ -37,12 +39,21 @@ def qrels_layout(lines: Sequence[str]) -> Headerless | None:
 
 
 def queries_layout(lines: Sequence[str]) -> Headerless | None:
-    return Headerless("id and text", ("query_id", "text"), "\t") if _is_id_and_text(lines) else None
+    if not _is_id_and_text(lines):
+        return None
+    # Quotes around a phrase are part of the query. Doubled quotes inside quotes are a spreadsheet's work.
+    with_quotes = [text for line in lines if '"' in (text := line.partition("\t")[2].strip())]
+    saved = all(map(_QUOTED.fullmatch, with_quotes)) and any('""' in text for text in with_quotes)
+    return Headerless("id and text", ("query_id", "text"), "\t", quoted=saved or _ids_are_quoted(lines))
 
 
 def documents_layout(lines: Sequence[str]) -> Headerless | None:
-    layout = Headerless("id and text", ("doc_id", "text"), "\t", open_ended=True)
+    layout = Headerless("id and text", ("doc_id", "text"), "\t", _ids_are_quoted(lines), open_ended=True)
     return layout if _is_id_and_text(lines) else None
+
+
+def _ids_are_quoted(lines: Sequence[str]) -> bool:
+    return all(_QUOTED.fullmatch(line.partition("\t")[0]) for line in lines)
 
 
 def _trec(lines: Sequence[str], fields: tuple[str, ...], number: str) -> Headerless | None:
@@ -69,7 +80,7 @@ def _three_fields(lines: Sequence[str], name: str, last: str) -> Headerless | No
         rows = [split_line(line, separator) for line in lines]
         fitting = sum(len(row) == 3 and is_number(row[2]) and row[1] != "Q0" for row in rows)
         if 2 * fitting >= len(rows) and not _is_header(rows[0], 3):
-            return Headerless(name, ("query_id", "doc_id", last), separator)
+            return Headerless(name, ("query_id", "doc_id", last), separator, _ids_are_quoted(lines))
     return None
 
 
@@ -81,4 +92,14 @@ def _is_id_and_text(lines: Sequence[str]) -> bool:
     first = lines[0].split("\t")
     if not any(map(str.isdigit, first[0])) and any(simplified(cell) in _COLUMN_NAMES for cell in first):
         return False
-    return 2 * sum(line.rstrip().count("\t") == 1 for line in lines) >= len(lines)
+    pairs = [cells for line in lines if len(cells := line.rstrip().split("\t")) == 2]
+    if 2 * len(pairs) < len(lines):
+        return False
+    spaced_ids, spaced_texts = (
+        sum(" " in cell.strip() for cell in cells) for cells in zip(*pairs, strict=True)
+    )
+    if 2 * spaced_ids > len(pairs) and not spaced_texts:
+        raise ValueError(
+            "the text seems to come before the id. Swap the columns, or add a header row that names them."
+        )
+    return True

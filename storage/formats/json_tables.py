@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,15 +14,16 @@ from storage.errors import InputError
 from storage.formats import limits
 from storage.formats.columns import Matcher, shown
 from storage.formats.rows import Row, Shape
-from storage.formats.streams import InputFile
+from storage.formats.streams import Block, InputFile
 from storage.formats.table import Table
 
 _START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\[\]])')
-_STRINGS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 # How many records are searched for keys that not every record has.
 _SAMPLE_RECORDS = 1_000
 
-Records = Callable[[], Iterable[tuple[int | None, Any]]]
+# Each with its line or number, if it has one.
+Records = Iterable[tuple[int | None, Any]]
 
 
 class _Repeating(dict[str, Any]):
@@ -48,7 +50,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=str, parse_in
 
 def is_json(file: InputFile) -> bool:
     head = file.head()
-    named = ".json" in file.path.name.lower() and head.lstrip()[:1] in ("{", "[")
+    named = bool({".json", ".jsonl", ".ndjson"} & set(map(str.lower, file.path.suffixes))) and "{" in head
     return "\0" not in head and (named or bool(_START.match(head)))
 
 
@@ -71,21 +73,43 @@ def parse(file: InputFile, text: str, line: int = 1) -> Any:
 
 
 def _nesting(text: str) -> int:
-    others = bytes(set(range(256)) - set(b"[]{}"))
-    brackets = np.frombuffer(_STRINGS.sub("", text).encode().translate(None, others), np.uint8)
-    steps = np.where(np.isin(brackets, list(b"[{")), np.int8(1), np.int8(-1))
+    unescaped = text.encode().replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE).replace(b'""', b""), np.uint8)
+    quotes = marks == ord('"')
+    brackets = marks[~(quotes | np.logical_xor.accumulate(quotes))]
+    steps = np.where((brackets == ord("[")) | (brackets == ord("{")), np.int8(1), np.int8(-1))
     return int(steps.cumsum(dtype=np.int32).max(initial=0))
 
 
-def open_json(file: InputFile, matcher: Matcher) -> Table:
-    def lines() -> Iterator[tuple[int, Any]]:
-        return ((number, parse(file, line, number)) for number, line in file.lines() if line.strip())
+@dataclass(frozen=True)
+class JsonLines:
+    file: InputFile
+    matcher: Matcher
+    # Each role's key, as the first records spell it.
+    keys: Mapping[str, str]
 
+    def __call__(self, blocks: Iterable[Block] | None = None) -> Iterator[Row]:
+        return _rows(_lines(self.file, blocks), self.matcher, "line")
+
+
+@dataclass(frozen=True)
+class NestedRows:
+    value: Mapping[Any, Any]
+    matcher: Matcher
+
+    def __call__(self, part: Mapping[Any, Any] | None = None) -> Iterator[Row]:
+        return _rows(_unnested(self.value if part is None else part, self.matcher), self.matcher, "record")
+
+
+def open_json(file: InputFile, matcher: Matcher) -> Table:
     if _has_a_record_a_line(file):
-        return _of_records("JSON Lines", lines, matcher, file.path, "line")
+        table = _of_records("JSON Lines", lambda: _lines(file), matcher, file.path, "line")
+        return replace(table, rows=JsonLines(file, matcher, table.columns))
     value = parse(file, file.text())
     if isinstance(value, list):
         return open_list(value, matcher, "JSON", file.path)
+    if not isinstance(value, dict):
+        raise file.error("the JSON is a single value. Give an object or a list of records.")
     scalars = [key for key, cell in value.items() if not isinstance(cell, dict | list)]
     if matcher.positions(scalars) and not matcher.missing(list(value)):
         return _of_records("JSON Lines", lambda: [(1, value)], matcher, file.path, "line")
@@ -111,50 +135,54 @@ def open_mapping(value: Mapping[Any, Any], matcher: Matcher, layout: str, path: 
             raise InputError(matcher.source, "its columns differ in length. Give each a value for every row.")
         records = [dict(zip(value, cells, strict=True)) for cells in zip(*value.values(), strict=True)]
         return open_list(records, matcher, layout, path)
-    unnest = matcher.schema.unnest
-    if unnest is None:
-        raise matcher.unknown(list(value))
-
-    def records_of() -> Iterator[tuple[None, Mapping[str, Any]]]:
-        try:
-            for record in unnest(value):
-                yield None, record
-        except ValueError as error:
-            raise InputError(matcher.source, f"cannot be read as {matcher.schema.kind}: {error}") from None
-
-    return _of_records(layout, records_of, matcher, path, "record")
+    table = _of_records(layout, lambda: _unnested(value, matcher), matcher, path, "record")
+    return replace(table, rows=NestedRows(value, matcher))
 
 
 def is_list(value: object) -> bool:
     return isinstance(value, list | tuple | np.ndarray)
 
 
-def _of_records(layout: str, records: Records, matcher: Matcher, path: Path | None, unit: str) -> Table:
-    def flat() -> Iterator[tuple[int | None, Mapping[str, Any]]]:
-        for line, record in records():
-            if not isinstance(record, Mapping) or isinstance(record, _Repeating):
-                problem = f'{shown(record)} is not an object with each key once, as in {{"doc_id": "d1"}}.'
-                raise Row(Shape(matcher.source, {}, unit=unit), line, ()).error(problem)
-            metadata = record.get("metadata")
-            yield line, {**metadata, **record} if metadata and isinstance(metadata, Mapping) else record
+def _lines(file: InputFile, blocks: Iterable[Block] | None = None) -> Records:
+    return ((number, parse(file, line, number)) for number, line in file.lines(blocks) if line.strip())
 
-    def rows() -> Iterator[Row]:
-        shapes: dict[tuple[str, ...], Shape] = {}
-        for line, record in flat():
-            keys = tuple(record)
-            if keys not in shapes:
-                if len(shapes) > _SAMPLE_RECORDS:
-                    shapes.clear()
-                shapes[keys] = Shape(matcher.source, matcher.positions(keys), unit=unit)
-            yield Row(shapes[keys], line, tuple(record.values()))
 
-    header = list({key: None for _, record in islice(flat(), _SAMPLE_RECORDS) for key in record})
+def _unnested(value: Mapping[Any, Any], matcher: Matcher) -> Records:
+    if matcher.schema.unnest is None:
+        raise matcher.unknown(list(value))
+    try:
+        for record in matcher.schema.unnest(value):
+            yield None, record
+    except ValueError as error:
+        raise InputError(matcher.source, f"cannot be read as {matcher.schema.kind}: {error}") from None
+
+
+def _flat(records: Records, matcher: Matcher, unit: str) -> Records:
+    for line, record in records:
+        if not isinstance(record, dict | Mapping) or isinstance(record, _Repeating):
+            problem = f'{shown(record)} is not an object with each key once, as in {{"doc_id": "d1"}}.'
+            raise Row(Shape(matcher.source, {}, unit=unit), line, ()).error(problem)
+        metadata = record.get("metadata")
+        yield line, {**metadata, **record} if metadata and isinstance(metadata, Mapping) else record
+
+
+def _rows(records: Records, matcher: Matcher, unit: str) -> Iterator[Row]:
+    shapes: dict[tuple[str, ...], Shape] = {}
+    for line, record in _flat(records, matcher, unit):
+        keys = tuple(record)
+        if keys not in shapes:
+            if len(shapes) > _SAMPLE_RECORDS:
+                shapes.clear()
+            shapes[keys] = Shape(matcher.source, matcher.positions(keys), unit=unit)
+        yield Row(shapes[keys], line, tuple(record.values()))
+
+
+def _of_records(
+    layout: str, records: Callable[[], Records], matcher: Matcher, path: Path | None, unit: str
+) -> Table:
+    sample = islice(_flat(records(), matcher, unit), _SAMPLE_RECORDS)
+    header = list({key: None for _, record in sample for key in record})
     if header and matcher.missing(header):
         raise matcher.unknown(header)
-    return Table(
-        layout,
-        [str(key) for key in header],
-        Shape(matcher.source, matcher.positions(header), unit=unit),
-        rows,
-        path,
-    )
+    shape = Shape(matcher.source, matcher.positions(header), unit=unit)
+    return Table(layout, [str(key) for key in header], shape, lambda: _rows(records(), matcher, unit), path)

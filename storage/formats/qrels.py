@@ -13,12 +13,14 @@ from storage.formats.nested import qrels_records
 from storage.formats.records import DEFAULT_OPTIONS, GradeRow, Qrels, Reading, ReadOptions, Source
 from storage.formats.tables import Row, Schema, Table, open_table
 
+_GRADE_NAMES = ("grade", "relevance", "rating", "label", "rel", "judgment", "judgement")
+
 QRELS = Schema(
     "qrels",
     roles={
         "query_id": (*columns.QUERY_ID, *columns.QUERY_TEXT),
         "doc_id": columns.DOC_ID,
-        "grade": ("grade", "relevance", "rating", "label", "rel", "judgment", "judgement", "score"),
+        "grade": (*_GRADE_NAMES, "score"),
         "note": ("note", "notes", "comment"),
         "text_hash": ("text_hash",),
     },
@@ -26,8 +28,12 @@ QRELS = Schema(
     headerless=qrels_layout,
     unnest=qrels_records,
 )
+# Quepid's CSV files, and ours, put a space before a query that a spreadsheet would take for a formula.
+_GUARDED = (" =", " +", " -", " @")
 _BOOK = "Quepid book"
 _JUDGE = "judge "
+# A scale with fewer steps could be used once each by chance.
+_RANKS_FROM = 6
 _RANK_NAMES = set(map(simplified, columns.RANK))
 
 
@@ -38,7 +44,7 @@ def read_qrels(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> Qrels:
     manifest, grades_hash = (read_manifest(table.path) if table.path else None) or (None, None)
     if not grades and manifest is None:
         raise InputError(table.source, "it is empty of grades. Qrels need a query, a document and a grade.")
-    warnings = []
+    warnings = _doubts(table, options, grades)
     if grades_hash and grades_hash != fingerprints.of_grades(grades):
         warnings.append(
             "the grades have changed since their manifest was written. It still applies; "
@@ -52,11 +58,12 @@ def read_grade_rows(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> t
     table = _open(source, options)
     if not table.header:
         raise InputError(table.source, "it is empty. Give a query, a document and a grade on each row.")
+    grades: dict[str, dict[str, float]] = {}
     rows = [
         GradeRow(query_id, doc_id, grade, row.line, row.text("note"), row.text("text_hash").strip() or None)
-        for row, query_id, doc_id, grade in _graded_once(table, {})
+        for row, query_id, doc_id, grade in _graded_once(table, grades)
     ]
-    return rows, table.reading(len(rows))
+    return rows, table.reading(len(rows), _doubts(table, options, grades))
 
 
 def _open(source: Source, options: ReadOptions) -> Table:
@@ -74,6 +81,22 @@ def _open(source: Source, options: ReadOptions) -> Table:
             "if the scores are grades, say so with --column grade=score.",
         )
     return table
+
+
+def _doubts(table: Table, options: ReadOptions, grades: dict[str, dict[str, float]]) -> list[str]:
+    doubts = []
+    rivals = [name for name in table.header if simplified(name) in _GRADE_NAMES]
+    if len(rivals) > 1 and "grade" in table.columns and "grade" not in options.columns:
+        doubts.append(
+            f"the columns {columns.listed(rivals)} could each hold the grades, and {table.columns['grade']} "
+            "was read. Choose with --column grade=COLUMN."
+        )
+    longest = max(map(len, grades.values()), default=0)
+    if longest >= _RANKS_FROM and all(
+        sorted(row.values()) == list(range(1, len(row) + 1)) for row in grades.values()
+    ):
+        doubts.append("each query's grades count 1, 2, 3 and on, as ranks do. Check that this is not a run.")
+    return doubts
 
 
 def _is_book(header: tuple[str, ...]) -> bool:
@@ -107,11 +130,14 @@ def _open_book(source: Source, options: ReadOptions, unknown: UnknownColumnsErro
 
 def _graded_once(table: Table, grades: dict[str, dict[str, float]]) -> Iterator[tuple[Row, str, str, float]]:
     """Fills `grades`, and yields each pair when it is first graded."""
+    by_text = simplified(table.columns.get("query_id")) in ("query", "querytext")
     for row in table:
         grade = _mean_grade(row) if table.layout == _BOOK else _grade(row, "grade")
         if grade is None:
             continue
         query_id, doc_id = row.id("query_id"), row.id("doc_id")
+        if by_text and query_id.startswith(_GUARDED):
+            query_id = query_id[1:]
         known = grades.setdefault(query_id, {})
         if doc_id not in known:
             known[doc_id] = grade

@@ -3,7 +3,7 @@
 import math
 import numbers
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -151,6 +151,14 @@ def id_problem(text: str) -> str | None:
     if "E+" in text and _ROUNDED_ID.fullmatch(text):
         return "is a long number that a spreadsheet has rounded. Export it again with ids formatted as text."
     return None
+
+
+def are_plain_ids(values: Collection[Any]) -> bool:
+    """Whether there are some, and `Row.id` would take each as it stands."""
+    if set(map(type, values)) != {str} or max(map(len, values)) > limits.MAX_ID_CHARACTERS:
+        return False
+    joined = "".join(values)
+    return joined.isprintable() and "E+" not in joined and all(map(str.strip, values))
 
 
 def is_number(text: str) -> bool:

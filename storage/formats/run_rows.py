@@ -1,14 +1,16 @@
 """Reading a run one row at a time. This defines what a valid row is; the bulk reader defers to it."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from storage.formats.columns import shown, simplified
 from storage.formats.headerless import MS_MARCO
-from storage.formats.ordering import BestResults
+from storage.formats.json_tables import NestedRows, entries
+from storage.formats.ordering import BestResults, Floats
 from storage.formats.records import Document
-from storage.formats.rows import Row, Shape
+from storage.formats.rows import Row, Shape, are_plain_ids
 from storage.formats.table import Table
 
 _FLUSH_ROWS = 500_000
@@ -61,6 +63,30 @@ class RunRows:
             if self.count % _FLUSH_ROWS == 0:
                 self._flush(pending)
         self._flush(pending)
+
+    def read_nested(self, rows: NestedRows) -> None:
+        """Takes each query's results at once where they are plainly valid, and as rows where not."""
+        if self.checks_ranks or "details" in rows.value:
+            self.read(rows())
+            return
+        for query_id, results in entries(rows.value):
+            keys = self._plain_keys(results) if are_plain_ids([query_id]) else None
+            if keys is None:
+                self.read(rows({query_id: results}))
+            else:
+                self.count += len(keys)
+                self.best.add(query_id, list(results), keys, None)
+
+    def _plain_keys(self, results: Any) -> Floats | None:
+        if type(results) is not (dict if self.ordered_by == "score" else list) or not are_plain_ids(results):
+            return None
+        if isinstance(results, list):
+            return -np.arange(1.0, len(results) + 1)
+        try:
+            keys = np.fromiter(map(float, results.values()), np.float64)
+        except (TypeError, ValueError, OverflowError):
+            return None
+        return None if np.isnan(keys).any() else keys
 
     def _flush(self, pending: dict[str, tuple[list[str], list[float], list[float]]]) -> None:
         for query_id, (doc_ids, keys, ranks) in pending.items():

@@ -6,17 +6,15 @@ from pathlib import Path
 
 from storage.errors import InputError
 from storage.formats import columns, limits
-from storage.formats.delimited import TextRows
 from storage.formats.folders import locate
 from storage.formats.headerless import run_layout
+from storage.formats.json_tables import NestedRows
 from storage.formats.nested import run_records
 from storage.formats.ordering import BestResults
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Run, Source, no_progress
 from storage.formats.run_rows import RunRows
-from storage.formats.tables import Schema, Table, open_table
-from storage.formats.typed_tables import FrameRows, ParquetRows
+from storage.formats.tables import Schema, Table, bulk_rows, open_table
 
-BULK_BYTES = 1_500_000
 _LIST_ORDER = "place in the list"
 
 RUN = Schema(
@@ -56,6 +54,8 @@ def read_run(
     table = open_table(source, RUN, options, progress=progress)
     if depth is not None and not 1 <= depth <= limits.MAX_DEPTH:
         raise InputError(table.source, f"cannot be read to depth {depth:,}. Give 1 to {limits.MAX_DEPTH:,}.")
+    if options.order_by not in ("score", "rank"):
+        raise InputError(table.source, f"cannot be ordered by {options.order_by!r}. Give score or rank.")
     ordered_by = _ordering_role(table, options)
     best = BestResults(None if "parent_id" in table.columns else depth, cutoff, ordered_by)
     rows = RunRows(table, best, ordered_by)
@@ -63,25 +63,19 @@ def read_run(
     rankings = best.rankings()
     if not rankings:
         raise InputError(table.source, "it is empty. A run needs a row for each query and result.")
-    reading = table.reading(rows.count, [*_notes(table, rows), *best.warnings()])
+    reading = table.reading(rows.count, [*_notes(table, rows, options), *best.warnings()])
     return Run(rankings, reading, rows.parents, rows.documents, rows.query_texts)
 
 
 def _read(table: Table, rows: RunRows) -> None:
-    source = table.rows
-    if isinstance(source, TextRows | ParquetRows | FrameRows) and rows.suit_bulk and _is_big(source):
+    if rows.suit_bulk and isinstance(table.rows, NestedRows):
+        rows.read_nested(table.rows)
+    elif rows.suit_bulk and (source := bulk_rows(table)):
         from storage.formats.bulk import read_in_bulk
 
         read_in_bulk(source, rows)
     else:
         rows.read(table)
-
-
-def _is_big(source: TextRows | ParquetRows | FrameRows) -> bool:
-    """Whether importing Arrow pays. Parquet and DataFrames have loaded it already."""
-    if not isinstance(source, TextRows):
-        return True
-    return len(next(source.file.blocks()).data) >= BULK_BYTES
 
 
 def _ordering_role(table: Table, options: ReadOptions) -> str:
@@ -95,10 +89,21 @@ def _ordering_role(table: Table, options: ReadOptions) -> str:
     return "rank" if blank and all(row.is_blank("score") for row in table) else "score"
 
 
-def _notes(table: Table, rows: RunRows) -> list[str]:
+def _notes(table: Table, rows: RunRows, options: ReadOptions) -> list[str]:
     notes = []
     if rows.ordered_by == "rank" and "score" not in table.columns and table.columns["rank"] != _LIST_ORDER:
         notes.append("there are no scores, so the results are ordered by rank, lowest first.")
+    if options.order_by != rows.ordered_by == "score":
+        notes.append("there is no rank column, so the results are ordered by score, highest first.")
+    if (
+        rows.ordered_by == "score"
+        and "rank" not in table.columns
+        and "dist" in table.columns["score"].lower()
+    ):
+        notes.append(
+            f"the column {table.columns['score']} may hold distances, and the highest was put first. "
+            f"If lower is better, use --column rank={table.columns['score']} instead."
+        )
     if rows.varying:
         notes.append(
             f"the text differs between rows for {columns.listed(list(rows.varying))}. "

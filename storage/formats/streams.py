@@ -140,8 +140,13 @@ class InputFile:
 
     def _unpacked(self, size: int) -> Iterator[bytes]:
         try:
+            if self.path.is_dir():
+                raise self.error("this is a folder. Give the path of a file.")
             if self.path.exists() and not self.path.is_file():
-                raise self.error("this is a folder, a pipe or a device. Give the path of a file.")
+                raise self.error(
+                    "this is a pipe or a device, which can be read only once. "
+                    "Save it as a file, gzipped if you like, and give that file's path."
+                )
             with self.path.open("rb") as raw:
                 total, unpacked = self.path.stat().st_size, 0
                 stream = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == _GZIP_MAGIC else raw

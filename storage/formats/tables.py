@@ -22,17 +22,22 @@ A table has `columns`, `header`, `source` and `reading(rows, warnings)`. An empt
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TypeAlias
 
 from storage.errors import InputError
 from storage.formats import json_tables, typed_tables
 from storage.formats.columns import QUERY_ID, Matcher, Schema
-from storage.formats.delimited import open_text
+from storage.formats.delimited import TextRows, open_text
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
 from storage.formats.rows import Row
 from storage.formats.streams import InputFile
 from storage.formats.table import Table
 
 __all__ = ["QUERY_ID", "Row", "Schema", "Table", "open_table"]
+
+# The rows that Arrow can parse in pieces, and the size of text from which importing it pays.
+BulkRows: TypeAlias = TextRows | json_tables.JsonLines | typed_tables.ParquetRows | typed_tables.FrameRows
+BULK_BYTES = 1_500_000
 
 _READERS = {b"PAR1": typed_tables.open_parquet, b"PK\x03\x04": typed_tables.open_workbook}
 _UNREADABLE = {
@@ -63,6 +68,14 @@ def open_table(
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         return typed_tables.open_frame(source, matcher)
     raise InputError(matcher.source, "this type cannot be read. Give a path, a pandas DataFrame or a dict.")
+
+
+def bulk_rows(table: Table) -> BulkRows | None:
+    """The table's rows, if they are best read in pieces."""
+    rows = table.rows
+    if isinstance(rows, TextRows | json_tables.JsonLines):
+        return rows if len(next(rows.file.blocks()).data) >= BULK_BYTES else None
+    return rows if isinstance(rows, typed_tables.ParquetRows | typed_tables.FrameRows) else None
 
 
 def _open_file(file: InputFile, matcher: Matcher) -> Table:

@@ -3,7 +3,7 @@
 import io
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from openpyxl import Workbook
@@ -11,6 +11,7 @@ from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
+from storage.errors import StorageError
 from storage.formats.typed_tables import TEXT_FORMAT
 from storage.formats.writers import Cells
 
@@ -56,7 +57,9 @@ def queue_workbook(rows: Sequence[Cells], scale: Sequence[tuple[int, str]], guid
     return _saved(book)
 
 
-def _fill(sheet: Any, title: str, widths: Mapping[str, int], rows: Iterable[Cells]) -> None:
+def _fill(sheet: Any, title: str, widths: Mapping[str, int], rows: Sequence[Cells]) -> None:
+    if len(rows) > MAX_ROWS:
+        raise StorageError(f"A sheet holds {MAX_ROWS:,} rows, not {len(rows):,}. Use the parquet format.")
     sheet.title = title
     sheet.freeze_panes = "A2"
     for number, cells in enumerate((list(widths), *rows), 1):

@@ -16,7 +16,12 @@ Cells = Sequence[Any]
 # The ids that a format cannot give back, and what to call them.
 Unwritable = tuple[re.Pattern[str], str]
 NOT_IN_TREC: Unwritable = re.compile(r"[\s\ufeff]"), "white space"
-NOT_IN_CSV: Unwritable = re.compile(r"\r|\n\ufeff"), "a carriage return"
+NOT_IN_TSV: Unwritable = re.compile(r"\r|\n\ufeff"), "a carriage return"
+# A CSV file opens in a spreadsheet, and has no way to mark a cell as text without changing the id.
+NOT_IN_CSV: Unwritable = (
+    re.compile(r"\r|\n\ufeff|\A\t*[-=+@][^(|!]*[(|!]"),
+    "a carriage return, or a formula that a spreadsheet would run",
+)
 NOT_IN_XLSX: Unwritable = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_x000D_|x005F_"), "a control code"
 
 
@@ -25,6 +30,11 @@ def require_writable(path: Path, ids: Iterable[str], unwritable: Unwritable | No
         pattern, description = unwritable
         if (refused := next(filter(pattern.search, ids), None)) is not None:
             raise _cannot_hold(path, format, refused, f"holds {description}")
+
+
+def as_spreadsheet_text(text: str) -> str:
+    """With a space before what would start a formula, as Quepid writes it."""
+    return " " + text if text.startswith(("=", "+", "-", "@")) else text
 
 
 def require_trec_queries(path: Path, query_ids: Iterable[str]) -> None:

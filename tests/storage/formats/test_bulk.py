@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from storage.errors import InputError
-from storage.formats import bulk, grouping, runs, streams
+from storage.formats import grouping, pieces, runs, streams, tables
 from storage.formats.records import ReadOptions
 from storage.formats.run_rows import RunRows
 
@@ -91,12 +91,12 @@ def as_text(rng, rows, layout, oddities):
 def both_ways(monkeypatch):
     """Reads in tiny pieces, by each reader, and checks that the outcomes are equal."""
     monkeypatch.setattr(streams, "BLOCK_BYTES", 400)
-    monkeypatch.setattr(bulk, "_BATCH_ROWS", 25)
+    monkeypatch.setattr(pieces, "_BATCH_ROWS", 25)
     monkeypatch.setattr(grouping, "_SIFT_ROWS", 30)
     monkeypatch.setattr(grouping, "_GROUPS_AT_ONCE", 2)
 
     def outcome(big, *arguments, **settings):
-        monkeypatch.setattr(runs, "_is_big", lambda source: big)
+        monkeypatch.setattr(runs, "bulk_rows", lambda table: table.rows if big and table.header else None)
         try:
             run = runs.read_run(*arguments, **settings)
         except InputError as error:
@@ -149,7 +149,7 @@ def test_a_clean_file_never_needs_the_row_reader(layout, tmp_path, monkeypatch):
     rng = random.Random(1)
     rows = random_rows(rng)
     (tmp_path / "run").write_text(as_text(rng, rows, layout, 0))
-    monkeypatch.setattr(runs, "BULK_BYTES", 0)
+    monkeypatch.setattr(tables, "BULK_BYTES", 0)
     monkeypatch.setattr(RunRows, "read", lambda self, rows: pytest.fail("fell back") if list(rows) else None)
 
     assert runs.read_run(tmp_path / "run").reading.rows == len(rows)
