@@ -72,7 +72,6 @@ def retrieve(
         for position, weight in index.weights.get(term, {}).items():
             scores[position] += weight
 
-    # Equal scores fall in trec_eval's order, so the ranks agree with how the run is scored.
     hits = [(round(score, 4), index.chunks[position]) for position, score in scores.items()]
     hits.sort(key=lambda hit: (hit[0], hit[1].article.doc_id), reverse=True)
     best_by_article: dict[str, tuple[float, Chunk]] = {}
@@ -80,10 +79,13 @@ def retrieve(
         best_by_article.setdefault(chunk.article.doc_id, (score, chunk))
     best = list(best_by_article.values())[:k]
 
-    results = [
-        Result(doc_id=chunk.article.doc_id, score=score, title=chunk.article.title, text=chunk.article.text)
-        for score, chunk in best
-    ]
+    results: list[Result] = []
+    for score, chunk in best:
+        # Evaluation tools break ties in different ways, so a tied score steps just below the one before.
+        if results:
+            score = min(score, round(results[-1]["score"] - 0.0001, 4))
+        article = chunk.article
+        results.append(Result(doc_id=article.doc_id, score=score, title=article.title, text=article.text))
     prompt = query + "".join(chunk.text for _, chunk in best[:CHUNKS_IN_PROMPT])
     return Answer(results=results, prompt_tokens=math.ceil(len(prompt) / CHARACTERS_PER_TOKEN))
 

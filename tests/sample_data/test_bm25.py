@@ -33,10 +33,12 @@ def test_score_is_bm25(corpus):
     assert result["score"] == pytest.approx(expected, abs=5e-5)
 
 
-def test_ties_fall_in_trec_eval_order(corpus):
+def test_tied_articles_get_falling_scores(corpus):
     corpus(b="label", c="label", a="label")
     assert ids(retrieve("label")) == ["c", "b", "a"]
     assert ids(retrieve("label", k=2)) == ["c", "b"]
+    first, second, third = (result["score"] for result in retrieve("label")["results"])
+    assert first > second > third > first - 0.001
 
 
 @pytest.mark.parametrize("padding", range(25))
