@@ -26,6 +26,8 @@ def write_run_folder(
     earlier = read_json(file) if file.path.exists() else {}
     if not isinstance(earlier, dict):
         raise file.error("this is not a JSON object. Mend it, or remove it.")
+    if isinstance(own := earlier.get("diffset"), dict) and "seal" in own:
+        raise StorageError(f"Cannot write {folder}: it is a frozen baseline. Name another folder.")
     if any(folder.glob("run.*")):
         run = locate(folder).run
     else:

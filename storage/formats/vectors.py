@@ -76,8 +76,9 @@ def read_ranked(source: ArraySource, corpus_rows: int | None) -> Array:
             f"it holds {array.values.dtype} values, and ranked rows are integers. "
             "Save the ids that the index returned, not its distances.",
         )
-    # An index with unsigned ids pads with 2^64 - 1, which this turns back into -1.
     ranked = array.values.astype(np.intp)
+    # An index with unsigned ids pads with 2^64 - 1, which the cast has made -1, or with 2^32 - 1.
+    ranked[ranked == 2**32 - 1] = -1
     if corpus_rows is not None and ranked.max() >= corpus_rows:
         line, place = np.argwhere(ranked >= corpus_rows)[0]
         raise InputError(

@@ -94,11 +94,11 @@ def calibrate(
 ) -> Calibration:
     """With `exploratory`, pairs that chance could explain count too, in the trials as in the thresholds."""
     _check(states, min_quality)
-    fits = _fit(states, min_quality)
+    fits = fit_findings(states, min_quality)
     thresholds = _pairs(fits, exploratory)
     left_out = []
     for index, state in enumerate(states):
-        refit = _fit([*states[:index], *states[index + 1 :]], min_quality)
+        refit = fit_findings([*states[:index], *states[index + 1 :]], min_quality)
         left_out.append(_judge(state, _pairs(refit, exploratory), min_quality))
     quality = np.array([state.quality for state in states])
     return Calibration(
@@ -127,7 +127,7 @@ def _values(states: Sequence[State], name: str) -> Floats:
     return np.array([state.values[name] for state in states]).round(DECIMALS)
 
 
-def _fit(states: Sequence[State], min_quality: float) -> list[Fit]:
+def fit_findings(states: Sequence[State], min_quality: float) -> list[Fit]:
     quality = np.array([state.quality for state in states])
     if not quality.min() < min_quality <= quality.max():
         return []

@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 
 from judging.core.measures import Floats
-from judging.core.vectors.rows import Rows
+from judging.core.vectors.rows import Rows, spans
 
 EXHAUSTIVE_UP_TO = 8
 PERMUTATIONS = 20_000
@@ -30,8 +30,12 @@ def spearman(one: Floats, other: Floats) -> float:
 def bootstrap_interval(one: Floats, other: Floats) -> tuple[float, float]:
     """The 95% percentile interval. A resample in which either side is constant has no correlation."""
     draws = np.random.default_rng(SEED).integers(len(one), size=(RESAMPLES, len(one)))
-    varied = [draw for draw in draws if np.ptp(one[draw]) and np.ptp(other[draw])]
-    low, high = np.percentile([spearman(one[draw], other[draw]) for draw in varied], [2.5, 97.5])
+    varied = draws[(np.ptp(one[draws], axis=1) > 0) & (np.ptp(other[draws], axis=1) > 0)]
+    correlations = [
+        np.vecdot(_standard_ranks(one[varied[span]]), _standard_ranks(other[varied[span]]))
+        for span in spans(len(varied), 100)
+    ]
+    low, high = np.percentile(np.concatenate(correlations).round(12), [2.5, 97.5])
     return float(low), float(high)
 
 

@@ -109,7 +109,7 @@ def _metric_mismatch(space: Space) -> Measurement:
     if space.neighbours.by_dot_product is None:
         return Measurement(1.0)
     both = np.sort(np.hstack([space.neighbours.rows, space.neighbours.by_dot_product]), axis=1)
-    return Measurement(np.count_nonzero(np.diff(both, axis=1) == 0) / space.neighbours.rows.size)
+    return Measurement(int(np.count_nonzero(np.diff(both, axis=1) == 0)) / space.neighbours.rows.size)
 
 
 def _distance_concentration(space: Space) -> Measurement | None:

@@ -148,12 +148,12 @@ def _step(step: int, number: int, placed: Sequence[Placed], findings: Mapping[st
 
 
 def _input_fixes(findings: Mapping[str, Finding]) -> Iterator[str]:
-    collapse, zero_rows = findings["collapse"], findings["norms"].details["zero_rows"]
-    if zero_rows:
+    collapse = findings["collapse"]
+    if findings["norms"].details["zero_rows"]:
         yield "drop-zero-rows"
     if collapse.verdict != "ok" and collapse.details["near_copies"] and _cosines_are_telling(findings):
         yield "deduplicate-near"
-    elif collapse.details["exact_copies"] > max(0, zero_rows - 1):
+    elif collapse.details["exact_copies"]:
         yield "deduplicate"
 
 

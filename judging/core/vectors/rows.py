@@ -46,8 +46,11 @@ def lengths_of(vectors: NDArray[Any]) -> Floats:
 def unit(vectors: NDArray[Any], precision: type[np.floating[Any]] = np.float32) -> NDArray[Any]:
     """Each vector at length 1. A zero vector stays zero, so its cosine to anything is 0."""
     vectors = np.asarray(vectors, dtype=precision)
-    lengths = lengths_of(vectors)
-    scaled: NDArray[Any] = vectors / np.where(lengths > 0, lengths, 1).astype(precision)[..., None]
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+    # Doubles take six times as long, so only the rows whose squares leave float32's range get them.
+    extreme = (lengths < 1e-12) | (lengths > 1e12)
+    lengths[extreme] = lengths_of(vectors[extreme])
+    scaled: NDArray[Any] = vectors / np.where(lengths > 0, lengths, 1)[..., None]
     return scaled
 
 
@@ -71,7 +74,7 @@ def column_moments(matrix: Matrix, rows: Rows) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True)
 class Copies:
-    # For each row, the first row that has the same float32 values.
+    # For each row, the first row that has the same float32 values. A zero row is empty, and no copy.
     original: Rows
     # Identifies the whole matrix. Saved audits hold it, so its recipe never changes.
     fingerprint: str
@@ -84,7 +87,9 @@ class Copies:
             block = np.ascontiguousarray(matrix[span], dtype=np.float32) + np.float32(0)
             digests[span] = [hashlib.sha256(row).digest()[:16] for row in block]
         _, first, group = np.unique(digests, return_index=True, return_inverse=True)
-        return cls(first[group], hashlib.sha256(digests.tobytes()).hexdigest()[:32])
+        original, empty = first[group], zero_rows(matrix)
+        original[empty] = empty
+        return cls(original, hashlib.sha256(digests.tobytes()).hexdigest()[:32])
 
     @property
     def repeats(self) -> Rows:

@@ -1,19 +1,18 @@
 """Auditing embeddings: the findings, the retrieval block, the plan, and changes since a baseline."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from judging.core.vectors import geometry
-from judging.core.vectors.findings import VERDICTS, Finding, Rule, rules_with
-from judging.core.vectors.plan import Step, plan
+from judging.core.vectors.findings import Finding, Rule, rules_with
+from judging.core.vectors.plan import plan
 from judging.core.vectors.retrieval import Judgments, measure_slots, overlap
 from judging.core.vectors.rows import Copies, Rows
 from judging.core.vectors.search import search
 from judging.core.vectors.space import DEFAULT_SAMPLE, Space, survey
 from judging.errors import JudgingError, counted, some
-from judging.workflows.embeddings.changes import Changes, changes_since, same_rows
+from judging.workflows.embeddings.changes import about_baseline, changes_since, same_rows
 from judging.workflows.embeddings.inputs import (
     Target,
     Vectors,
@@ -26,6 +25,7 @@ from judging.workflows.embeddings.inputs import (
     require_not_an_input,
     ticks,
 )
+from judging.workflows.embeddings.results import Audit, Retrieval
 from storage import fingerprints
 from storage.formats import vector_settings
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
@@ -33,70 +33,6 @@ from storage.formats.vector_settings import AuditInputs, SavedAudit, SettingsSou
 from storage.formats.vectors import ArraySource, IdSource
 
 MAX_K = 1_000
-
-
-@dataclass(frozen=True)
-class Retrieval:
-    """Without qrels, `exact` and `ranked` hold only the figures that need none."""
-
-    exact: Mapping[str, float]
-    ranked: Mapping[str, float] | None
-    scored_queries: int
-    # Queries with no relevant judgment.
-    unscored_queries: tuple[str, ...]
-
-    @property
-    def sides(self) -> dict[str, Mapping[str, float]]:
-        return {"exact": self.exact} | ({"ranked": self.ranked} if self.ranked else {})
-
-
-@dataclass(frozen=True)
-class Audit:
-    inputs: AuditInputs
-    findings: tuple[Finding, ...]
-    plan: tuple[Step, ...]
-    retrieval: Retrieval | None
-    baseline: Changes | None
-    warnings: tuple[str, ...]
-    # The distributions behind the findings, for plots.
-    space: Space = field(repr=False, compare=False)
-
-    @property
-    def verdict(self) -> str:
-        return max((finding.verdict for finding in self.findings), key=VERDICTS.index)
-
-    @property
-    def passed(self) -> bool:
-        return self.verdict != "fail" and not (self.baseline and self.baseline.regressions)
-
-    @property
-    def summary(self) -> str:
-        named = {
-            "Failing": [one.name for one in self.findings if one.verdict == "fail"],
-            "Worse than the baseline": self.baseline.regressions if self.baseline else (),
-            "Warnings": [one.name for one in self.findings if one.verdict == "warn"],
-        }
-        parts = [f"{label}: {', '.join(names)}." for label, names in named.items() if names]
-        return " ".join(parts) or "Every finding is ok."
-
-    def example_rows(self, finding: str) -> list[int]:
-        """The corpus rows that show a finding best."""
-        return [row for one in self.findings if one.name == finding for row in one.details.get("rows", ())]
-
-    def to_json(self) -> dict[str, Any]:
-        changes = self.baseline and asdict(self.baseline)
-        return {
-            "format": vector_settings.FORMAT,
-            "verdict": self.verdict,
-            "passed": self.passed,
-            "sampled": self.inputs.audited_rows < self.inputs.rows,
-            "inputs": asdict(self.inputs),
-            "findings": [asdict(finding) for finding in self.findings],
-            "plan": [asdict(step) for step in self.plan],
-            "retrieval": self.retrieval and asdict(self.retrieval),
-            **({"baseline": changes.pop("source"), **changes} if changes else {}),
-            "warnings": list(self.warnings),
-        }
 
 
 def audit(
@@ -140,7 +76,7 @@ def audit(
         values, asked.array.values if asked else None, k, sample, seed, ticks(progress, "Finding neighbours")
     )
     inputs = _describe(space, documents, asked, judgments, seed)
-    findings = _findings(space, inputs, earlier, rules)
+    findings = tuple(_with_doc_ids(one, documents) for one in _findings(space, inputs, earlier, rules))
     retrieval = None
     if asked and (judgments or slots is not None):
         retrieval = _retrieval(documents, asked, judgments, slots, k, progress)
@@ -148,7 +84,7 @@ def audit(
     changes = changes_since(earlier, inputs, findings, sides, rules) if earlier else None
     warnings += _about_corpus(space, inputs) + _about_retrieval(retrieval)
     if earlier and changes:
-        warnings += _about_baseline(earlier.inputs, inputs, changes)
+        warnings += about_baseline(earlier.inputs, inputs, changes)
     elif tolerances is not None:
         warnings.append("Tolerances apply to changes since a baseline, and there is none. Add --baseline.")
     steps = plan(findings, sides.get("ranked", {}).get("overlap_with_exact"))
@@ -206,6 +142,13 @@ def _findings(
     return tuple(Finding.of(name, measured[name], rule) for name, rule in rules.items() if name in measured)
 
 
+def _with_doc_ids(finding: Finding, corpus: Vectors) -> Finding:
+    if corpus.numbered or "rows" not in finding.details:
+        return finding
+    doc_ids = [corpus.ids[row] for row in finding.details["rows"]]
+    return replace(finding, details={**finding.details, "doc_ids": doc_ids})
+
+
 def _retrieval(
     corpus: Vectors,
     queries: Vectors,
@@ -247,15 +190,3 @@ def _about_retrieval(retrieval: Retrieval | None) -> list[str]:
         f"No document is relevant for {counted(len(unscored), 'query', 'queries')} ({some(unscored)}): "
         "left out of the retrieval measures."
     ]
-
-
-def _about_baseline(earlier: AuditInputs, inputs: AuditInputs, changes: Changes) -> list[str]:
-    warnings = []
-    if not changes.retrieval_comparable and (earlier.qrels_hash or inputs.qrels_hash):
-        reasons = " and ".join(changes.not_comparable_because)
-        warnings.append(f"Retrieval is not comparable with the baseline's: {reasons}.")
-    if earlier.k != inputs.k:
-        warnings.append(f"The baseline used k = {earlier.k}, which alone moves the neighbour findings.")
-    if earlier.queries and inputs.queries and not same_rows(earlier, inputs):
-        warnings.append("query_shift is not measured: it needs the baseline's own corpus and sample.")
-    return warnings

@@ -10,8 +10,9 @@ from judging.core.vectors import calibration
 from judging.core.vectors.calibration import ADVISED_STATES, Calibration, State
 from judging.core.vectors.retrieval import QUALITY_KEYS
 from judging.errors import JudgingError, unknown_name
-from judging.workflows.embeddings.auditing import Audit, load_audit
+from judging.workflows.embeddings.auditing import load_audit
 from judging.workflows.embeddings.inputs import Target, require_not_an_input
+from judging.workflows.embeddings.results import Audit
 from storage.formats.records import DEFAULT_OPTIONS, ReadOptions
 from storage.formats.vector_settings import SavedAudit, SettingsSource, write_thresholds
 

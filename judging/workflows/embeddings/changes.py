@@ -87,3 +87,15 @@ def same_rows(one: AuditInputs, other: AuditInputs) -> bool:
         one.audited_rows == one.rows or one.seed == other.seed
     )
     return one.corpus_hash == other.corpus_hash and same_sample
+
+
+def about_baseline(earlier: AuditInputs, inputs: AuditInputs, changes: Changes) -> list[str]:
+    warnings = []
+    if not changes.retrieval_comparable and (earlier.qrels_hash or inputs.qrels_hash):
+        reasons = " and ".join(changes.not_comparable_because)
+        warnings.append(f"Retrieval is not comparable with the baseline's: {reasons}.")
+    if earlier.k != inputs.k:
+        warnings.append(f"The baseline used k = {earlier.k}, which alone moves the neighbour findings.")
+    if earlier.queries and inputs.queries and not same_rows(earlier, inputs):
+        warnings.append("query_shift is not measured: it needs the baseline's own corpus and sample.")
+    return warnings

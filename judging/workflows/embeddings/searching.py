@@ -126,6 +126,12 @@ def convert(
     slots = top_slots(rows, SHARE_DEPTH)
     share = duplicate_result_share(documents.array.values, slots) if documents else None
     warnings = _about_gaps(array.source, rows, lists)
+    if names is not None and documents is None:
+        # Nothing here can tell a title line, or a lost one, which would shift every id.
+        warnings += (
+            f"Rows 0 to {len(names) - 1} take the ids {names[0]!r} to {names[-1]!r}. "
+            "Add --corpus to check that there is one id for each row.",
+        )
     run = VectorRun(lists, None, rows.shape[1], share, None if out is None else Path(out), warnings)
     if out is not None:
         save(run, out)

@@ -1,0 +1,74 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from judging.cli.commands.vectors.options import FILE, encoding_option
+from judging.cli.options import common_options
+from judging.cli.render import emit, say, show_table
+from judging.core.vectors.calibration import Fit
+from judging.core.vectors.retrieval import QUALITY_KEYS
+from storage.formats.records import ReadOptions
+
+if TYPE_CHECKING:
+    from judging.workflows.embeddings.calibrating import Calibrated
+
+
+class _WithHoldoutList(click.Command):
+    """Lets --holdout take every path up to the next option, as a shell's glob gives them."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spelt_out: list[str] = []
+        listing = False
+        for argument in args:
+            if argument.startswith("-"):
+                listing = argument.partition("=")[0] == "--holdout"
+            elif listing and spelt_out[-1] != "--holdout":
+                spelt_out.append("--holdout")
+            spelt_out.append(argument)
+        return super().parse_args(ctx, spelt_out)
+
+
+@click.command("calibrate", cls=_WithHoldoutList)
+@click.argument("audits", nargs=-1, required=True, type=FILE, metavar="AUDIT...")
+@click.option("--min-quality", type=float, required=True, metavar="X", help="The lowest acceptable quality.")
+@click.option(
+    "--metric",
+    default="ndcg",
+    show_default=True,
+    help=f"Exact search's quality: {', '.join(QUALITY_KEYS.values())}.",
+)
+@click.option(
+    "--holdout", multiple=True, type=FILE, metavar="AUDIT...", help="Audits to test the thresholds on."
+)
+@click.option("-o", "--out", type=FILE, metavar="FILE", help="Write the thresholds, for audit --thresholds.")
+@click.option("--include-low-confidence", is_flag=True, help="Keep pairs that chance could explain.")
+@click.option("--allow-mixed-qrels", is_flag=True, help="Accept audits whose qrels or k differ.")
+@encoding_option
+@common_options
+def command(encoding: str, out: Path | None, **given: Any) -> None:
+    """Fit thresholds to audits of known quality.
+
+    Each AUDIT is the JSON of an audit that had qrels.
+    """
+    from judging.workflows.embeddings import Embeddings
+
+    result = Embeddings.calibrate(**given, out=out, options=ReadOptions(encoding))
+    emit(result.to_json(), result.warnings, lambda: _show(result, out))
+
+
+def _show(result: "Calibrated", out: Path | None) -> None:
+    say(f"{result.acceptable} of {result.states} audits have {result.metric} >= {result.min_quality:g}\n")
+    headers = ["Finding", "Spearman", "95% interval", "Adjusted p", "Warn", "Fail", "Status"]
+    show_table(headers, map(_row, result.findings), numeric=[1, 2, 3, 4, 5])
+    say(f"\nLeave one out: {result.leave_one_out}.")
+    if result.holdout:
+        say(f"Holdout: {result.holdout}.")
+    if out:
+        say(f"Wrote {out}: {', '.join(result.thresholds) or 'no pair'}.")
+
+
+def _row(fit: Fit) -> list[str]:
+    interval = " to ".join(f"{end:+.2f}" for end in fit.interval or ())
+    pair = ("" if threshold is None else f"{threshold:.4g}" for threshold in (fit.warn, fit.fail))
+    return [fit.name, f"{fit.spearman:+.2f}", interval, f"{fit.p_adjusted:.4f}", *pair, fit.status]

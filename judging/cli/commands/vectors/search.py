@@ -1,0 +1,74 @@
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from judging.cli.commands.vectors.options import (
+    FILE,
+    corpus_argument,
+    encoding_option,
+    id_options,
+    k_option,
+    queries_option,
+)
+from judging.cli.options import common_options
+from judging.cli.render import emit, progress, say
+from judging.errors import counted
+from storage.formats.records import ReadOptions
+
+if TYPE_CHECKING:
+    from judging.workflows.embeddings.searching import VectorRun
+
+# Text, since a Path would drop the final slash that asks for a folder.
+_out_option = click.option(
+    "-o",
+    "--out",
+    required=True,
+    metavar="RUN",
+    help="A run file. With no suffix or a final /, a run folder that the gate can read.",
+)
+
+
+@click.command("search")
+@corpus_argument
+@queries_option()
+@_out_option
+@k_option
+@id_options
+@encoding_option
+@common_options
+def command(encoding: str, **given: Any) -> None:
+    """Search every row by cosine, and write a run.
+
+    Among equal cosines, the lower row comes first.
+    """
+    from judging.workflows.embeddings import Embeddings
+
+    with progress() as report:
+        run = Embeddings.search(**given, options=ReadOptions(encoding), progress=report)
+    emit(run.to_json(), run.warnings, lambda: _show(run))
+
+
+@click.command("convert")
+@click.argument("ranked", type=FILE)
+@_out_option
+@click.option(
+    "--corpus", type=FILE, metavar="FILE", help="The corpus's vectors, to measure duplicate_result_share."
+)
+@id_options
+@encoding_option
+@common_options
+def convert(encoding: str, **given: Any) -> None:
+    """Write an index's results as a run.
+
+    RANKED is an integer .npy with a line of corpus rows for each query. Negative rows are padding.
+    """
+    from judging.workflows.embeddings import Embeddings
+
+    run = Embeddings.convert(**given, options=ReadOptions(encoding))
+    emit(run.to_json(), run.warnings, lambda: _show(run))
+
+
+def _show(run: "VectorRun") -> None:
+    say(f"Wrote {run.path}: the top {run.k} of {counted(len(run.lists), 'query', 'queries')}.")
+    if run.duplicate_result_share:
+        say(f"{run.duplicate_result_share:.1%} of the top results repeat a higher one.")
