@@ -1,6 +1,6 @@
 """Which pairs to grade first: those that can move the verdict most."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,19 +9,49 @@ from judging.core.backlog import blind_order
 from judging.core.bounds import formulas, join_runs
 from judging.core.diffset import Pair
 from judging.core.evidence import Evidence
+from judging.core.forecast.doubt import Doubt
+from judging.core.forecast.model import Model
 from judging.core.measures import Measure
-from judging.core.slots import Slots
+from judging.core.slots import Flags, Slots
+
+GROUP = 3
+_ROUND_GROWTH = 3
 
 
 def order(evidence: Evidence, open_pairs: Iterable[Pair], measure: Measure, *, seed: str) -> list[Pair]:
     """All the open pairs, in rounds: weightiest first, grouped by query, and shuffled within each group."""
-    weights = stakes(evidence, sorted(set(open_pairs)), measure)
-    by_query: dict[str, list[Pair]] = {}
-    for pair in sorted(weights, key=lambda pair: -weights[pair]):
-        by_query.setdefault(pair[0], []).append(pair)
-    groups = [pairs[start : start + 4] for pairs in by_query.values() for start in range(0, len(pairs), 4)]
-    groups.sort(key=lambda group: -sum(weights[pair] for pair in group))
-    return [pair for group in groups for pair in blind_order(seed, group)]
+    wanted, slots = set(open_pairs), Slots.unjudged(evidence)
+    waiting = slots.spread([pair in wanted for pair in slots.pairs]) > 0
+    ordered: list[Pair] = []
+    if waiting.any():
+        doubt = Doubt(Model(evidence), slots, formulas(measure, slots, join_runs(evidence, measure.k)))
+        for row, group in _groups(doubt, waiting):
+            ordered += blind_order(seed, [(slots.query_ids[row], slots.doc_ids[row][slot]) for slot in group])
+    return ordered + blind_order(seed, wanted.difference(ordered))
+
+
+def _groups(doubt: Doubt, waiting: Flags) -> Iterator[tuple[int, list[int]]]:
+    """Rows, each with a few of its slots. Every round supposes that the rounds before it have been graded."""
+    served = 0
+    while len(rows := np.flatnonzero(waiting.any(axis=1))):
+        promise = np.sort(np.where(waiting, doubt.gains(slice(None)), 0)[rows])[:, -GROUP:].sum(axis=1)
+        # Planning one group at a time matters at the head of the queue. The rest is planned again before its turn.
+        size = min(1 + served // _ROUND_GROWTH, max(len(waiting) // 3, 1))
+        rows = rows[np.argsort(-promise, kind="stable")[:size]]
+        groups: dict[int, list[int]] = {row: [] for row in rows.tolist()}
+        for taken in range(1, GROUP + 2):
+            slots = np.where(waiting[rows], doubt.gains(rows), -1).argmax(axis=1)
+            doubt.learn(rows, slots)
+            waiting[rows, slots] = False
+            for row, slot in zip(rows.tolist(), slots.tolist(), strict=True):
+                groups[row].append(slot)
+            # A query's last pair joins the group, so that nobody reads the query again for that alone.
+            left = waiting[rows].sum(axis=1)
+            rows = rows[left > 0 if taken < GROUP else left == 1]
+            if not len(rows):
+                break
+        served += len(groups)
+        yield from groups.items()
 
 
 def stakes(evidence: Evidence, pairs: Iterable[Pair], measure: Measure) -> dict[Pair, float]:

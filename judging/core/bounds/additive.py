@@ -22,10 +22,6 @@ class Additive(Formula):
     def _weights(self) -> Floats:
         """By run, query and slot."""
 
-    def _worth(self) -> Floats:
-        """What each level of the scale counts for."""
-        return (np.arange(len(self.scale)) >= self.relevant_level).astype(np.float64)
-
     def _divisor(self) -> Floats:
         """For each query, from the known grades alone."""
         return np.ones(len(self.slots))
@@ -37,7 +33,7 @@ class Additive(Formula):
     @cached_property
     def _layers(self) -> list[tuple[int, float, Floats]]:
         """Each level that is worth more than the one below: the level, its thickness and the divisor's growth."""
-        worth = self._worth().tolist()
+        worth = self.worth().tolist()
         return [
             (level, worth[level] - worth[level - 1], self._divisor_growth(worth[level - 1], worth[level]))
             for level in range(1, len(worth))
@@ -47,7 +43,7 @@ class Additive(Formula):
     @cached_property
     def _lowest(self) -> tuple[Floats, Floats]:
         """The sums and the divisor when every slot gets the lowest grade."""
-        worth, divisor = self._worth()[0], self._divisor()
+        worth, divisor = self.worth()[0], self._divisor()
         growth = self._divisor_growth(0, worth)[np.arange(len(self.slots)), self.slots.counts]
         return self.known * divisor + worth * self._weights().sum(axis=-1), divisor + growth
 
@@ -100,7 +96,7 @@ class Ndcg(Additive):
     def _weights(self) -> Floats:
         return 1 / np.log2(self.ranks + 1)
 
-    def _worth(self) -> Floats:
+    def worth(self) -> Floats:
         return self.slots.evidence.scoring.gains(self.scale)
 
     @cached_property
@@ -149,7 +145,7 @@ class Judged(Additive):
         shown = np.minimum([lists.retrieved_count for lists in self.lists], self.measure.k)
         return share(np.isfinite(self.ranks).astype(np.float64), shown[..., None])
 
-    def _worth(self) -> Floats:
+    def worth(self) -> Floats:
         return np.ones(len(self.scale))
 
     def highest(self, weights: Floats) -> Floats:

@@ -33,6 +33,10 @@ class Formula(ABC):
     def highest(self, weights: Floats) -> Floats:
         """For each query, a value that the two runs' weighted sum cannot exceed. The weights differ in sign."""
 
+    def worth(self) -> Floats:
+        """What each level of the scale counts for."""
+        return (np.arange(len(self.scale)) >= self.relevant_level).astype(np.float64)
+
     def exact(self) -> Flags:
         """The queries for which some grading reaches `highest`."""
         return np.ones(len(self.slots), dtype=np.bool_)

@@ -30,6 +30,13 @@ class Posterior:
     # Of each own effect across queries: all that is known of a query with no grades.
     own_variance: Floats
 
+    def log_odds(self, shared: Floats, own: Floats) -> tuple[Floats, Floats]:
+        """Their mean and variance, for design columns by query, answer and effect."""
+        mean = shared @ self.shared_mean + (own @ self.own_mean[..., None])[..., 0]
+        net = shared - own @ self.own_pull
+        variance = np.einsum("qae,qae->qa", net @ self.shared_covariance, net)
+        return mean, variance + np.einsum("qae,qae->qa", own @ self.own_covariance, own)
+
 
 def fit(design: Design, asked: Flags, passed: Flags) -> Posterior:
     """`asked` and `passed` are by query, slot and step: whether a grade got to that step, and beyond it."""
@@ -50,7 +57,7 @@ def fit(design: Design, asked: Flags, passed: Flags) -> Posterior:
         posterior = _solve(
             shared, own, precision, shift, design.shared_spread**2, variances[design.own_kinds]
         )
-        mean, variance = _log_odds(posterior, shared, own)
+        mean, variance = posterior.log_odds(shared, own)
         if np.abs((mean - before)[counted]).max(initial=0) < _CONVERGED:
             break
         before = mean
@@ -86,23 +93,15 @@ def _solve(
     return Posterior(mean, covariance, alone - pull @ mean, pull, own_covariance, own_variance)
 
 
-def _log_odds(posterior: Posterior, shared: Floats, own: Floats) -> tuple[Floats, Floats]:
-    """The mean and variance of each answer's log-odds."""
-    mean = shared @ posterior.shared_mean + (own @ posterior.own_mean[..., None])[..., 0]
-    net = shared - own @ posterior.own_pull
-    variance = np.einsum("qae,qae->qa", net @ posterior.shared_covariance, net)
-    return mean, variance + np.einsum("qae,qae->qa", own @ posterior.own_covariance, own)
-
-
 def _stand_ins(
     answers: Flags, mean: Floats, variance: Floats, precision: Floats, shift: Floats
 ) -> tuple[Floats, Floats]:
     """The Gaussian that moves what all the other answers say just as this answer would."""
     others_variance = variance / (1 - variance * precision)
     others_mean = mean + others_variance * (mean * precision - shift)
-    softening = 1 / np.sqrt(1 + np.pi / 8 * others_variance)
-    chance = logistic(softening * others_mean)
-    slope, curvature = softening * (answers - chance), softening**2 * chance * (1 - chance)
+    soft = softening(others_variance)
+    chance = logistic(soft * others_mean)
+    slope, curvature = soft * (answers - chance), soft**2 * chance * (1 - chance)
     scale = 1 / (1 - others_variance * curvature)
     return curvature * scale, (slope + others_mean * curvature) * scale
 
@@ -119,3 +118,8 @@ def _own_variances(posterior: Posterior, design: Design) -> Floats:
 
 def logistic(log_odds: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
+
+
+def softening(variance: Floats) -> Floats:
+    """Doubt about log-odds draws the chance towards even, much as this factor on their mean does."""
+    return 1 / np.sqrt(1 + np.pi / 8 * variance)

@@ -1,0 +1,96 @@
+"""How much each missing grade would narrow the forecast.
+
+A sketch of the model in which the delta is linear in the grades and all doubt is Gaussian. What a grade would
+teach then does not depend on the grade, so a whole queue can be planned ahead. Only the order rests on it.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from judging.core.bounds.formula import Formula
+from judging.core.forecast.design import design
+from judging.core.forecast.fitting import logistic, softening
+from judging.core.forecast.model import Model
+from judging.core.measures import Floats
+from judging.core.slots import Ints, Levels, Slots
+
+_SLOT_DRAWS = 1_500_000
+_FEWEST_WORLDS, _MOST_WORLDS = 4, 48
+_TINY = 1e-9
+
+
+class Doubt:
+    """A slot's worth is its loading on the shared effects, plus noise that it shares with its own query alone."""
+
+    def __init__(self, model: Model, slots: Slots, formulas: Sequence[Formula]) -> None:
+        queries, width = slots.filled.shape
+        count = min(max(_SLOT_DRAWS // (queries * width**2), _FEWEST_WORLDS), _MOST_WORLDS)
+        self._shared = model.posterior(slots).shared_covariance
+        self._loading = np.zeros((queries, width, len(self._shared)))
+        self._noise = np.zeros((queries, width, width))
+        slopes, start = np.zeros((queries, width)), 0
+        for formula, levels in zip(formulas, model.worlds(slots, count), strict=True):
+            rows, used = slice(start, start + len(levels)), levels.shape[1]
+            self._loading[rows, :used], self._noise[rows, :used, :used] = _linearise(model, formula)
+            slopes[rows, :used] = _slopes(formula, levels)
+            start = rows.stop
+        slopes /= len(slots.evidence.query_ids)
+        # The mean delta's covariance with each slot's noise, and its own loading on the shared effects.
+        self._link = (self._noise @ slopes[..., None])[..., 0]
+        self._exposure = np.tensordot(slopes, self._loading, 2)
+
+    def gains(self, rows: Ints | slice) -> Floats:
+        """By query and slot: how much of the mean delta's variance that one grade would remove."""
+        loading = self._loading[rows]
+        spread = loading @ self._shared
+        own = np.einsum("qss->qs", self._noise)[rows]
+        covariance = self._link[rows] + spread @ self._exposure
+        return np.asarray(covariance**2 / (own + np.einsum("qse,qse->qs", spread, loading) + _TINY))
+
+    def learn(self, rows: Ints, slots: Ints) -> None:
+        """Supposes that one slot of each of these queries has been graded."""
+        loading, noise = self._loading[rows, slots], self._noise[rows, slots]
+        variance = self._noise[rows, slots, slots][:, None] + _TINY
+        link, pull = self._link[rows, slots][:, None], noise / variance
+        self._exposure -= (link / variance * loading).sum(axis=0)
+        self._shared = np.linalg.inv(np.linalg.inv(self._shared) + loading.T @ (loading / variance))
+        self._link[rows] -= pull * link
+        self._loading[rows] -= pull[..., None] * loading[:, None]
+        self._noise[rows] -= pull[..., None] * noise[:, None]
+
+
+def _linearise(model: Model, formula: Formula) -> tuple[Floats, Floats]:
+    """Each slot's loading on the shared effects, and the covariance of what is left within each query."""
+    slots, rises = formula.slots, np.diff(formula.worth())
+    posterior, described = model.posterior(slots), design(slots)
+    shared, own = (part.reshape(len(slots), -1, part.shape[-1]) for part in (described.shared, described.own))
+    mean, variance = (part.reshape(described.own.shape[:3]) for part in posterior.log_odds(shared, own))
+    chance = logistic(softening(variance) * mean)
+    reached = chance.cumprod(axis=-1) * rises * slots.filled[..., None]
+    onward = reached[..., ::-1].cumsum(axis=-1)[..., ::-1]
+    slope = (onward * (1 - chance) * softening(variance))[:, :, None]
+    own = (slope @ described.own)[:, :, 0]
+    loading = (slope @ described.shared)[:, :, 0] - own @ posterior.own_pull
+    noise = own @ posterior.own_covariance @ own.transpose(0, 2, 1)
+    total = reached @ (2 * rises.cumsum() - rises) - onward[..., 0] ** 2
+    unshared = total - ((loading @ posterior.shared_covariance) * loading).sum(axis=-1)
+    diagonal = np.einsum("qss->qs", noise)
+    # Some luck always remains, even where the straight line overstates what the effects explain.
+    diagonal[:] = np.maximum(unshared, diagonal + total / 10)
+    return loading, noise
+
+
+def _slopes(formula: Formula, levels: Levels) -> Floats:
+    """How far a query's delta moves for each unit of a slot's worth, averaged over the worlds."""
+    worth = formula.worth()
+    queries, width, count = levels.shape
+    if worth[-1] == worth[0]:
+        return np.zeros((queries, width))
+    other = np.where(worth[levels] > worth[0], 0, np.argmax(worth > worth[0]))
+    # Each world as it is, and then once with each slot changed.
+    changed = np.repeat(levels[:, :, None], width + 1, axis=2)
+    changed[:, np.arange(width), np.arange(1, width + 1)] = other
+    baseline, candidate = formula.scores(changed.reshape(queries, width, -1))
+    deltas = (candidate - baseline).reshape(queries, width + 1, count)
+    return np.asarray(((deltas[:, 1:] - deltas[:, :1]) / (worth[other] - worth[levels])).mean(axis=-1))
