@@ -70,15 +70,25 @@ def choose_comparison(name: str) -> None:
     keep_in_url(comparison=name)
 
 
+def has_comparison(name: str) -> bool:
+    if not workbench().workspace.exists():
+        return False
+    try:
+        workbench().labelling.brief(name)
+    except JudgingError:
+        return False
+    return True
+
+
 def pick_comparison(label: str = "Comparison") -> str | None:
     """A select box that follows `?comparison=`. With nothing to return, it has told the user why."""
     names = [comparison.name for comparison in workbench().comparisons.list()]
     chosen = chosen_comparison()
     if chosen is not None and chosen not in names:
-        try:
-            # An archived comparison is not listed, but its links still open.
-            names.append(workbench().labelling.brief(chosen).name)
-        except JudgingError:
+        # An archived comparison is not listed, but its links still open.
+        if has_comparison(chosen):
+            names.append(chosen)
+        else:
             literal.warning(str(unknown_name("comparison", chosen, names)))
     if not names:
         literal.notice("There is no comparison yet. Start one on the Compare page.")

@@ -1,0 +1,187 @@
+// One labeller at one comparison: what is on screen, and what each action does to it.
+//
+// A turn is {card, note, earlier}: one showing of a pair, with the answer that it corrects, if any. A key counts
+// only for the turn that was last painted, and ends it. So a grade never lands on a pair that nobody saw.
+
+const HASTY_MS = 300;
+const UNDO_DEPTH = 50;
+const SLOW_SAVE_MS = 1000;
+const POLL_MS = { usually: 30_000, forFreedPairs: 3000 };
+// A tab left alone for this long stops asking for work, so that it keeps none from others.
+const ABANDONED_MS = 10 * 60_000;
+
+class Desk {
+  constructor(root, brief) {
+    this.view = new View(root);
+    this.panel = new Panel(this.view.parts, brief, (row) => this.askToReopen(row));
+    this.outbox = new Outbox(brief.seat);
+    this.queue = new Queue(brief.seat);
+    this.line = new Line(() => this.request());
+    this.memory = new Shelf("sessionStorage", "desk", brief.seat);
+    this.answers = this.memory.get("answers") ?? [];
+    this.turn = this.painted = this.progress = this.reopening = this.error = null;
+    this.last = { text: "", hasty: false };
+    this.handedOut = 0;
+    this.touchedAt = performance.now();
+  }
+
+  /** Grades the pair on screen. A grade of null is "can't judge". */
+  answer(grade) {
+    const turn = this.turn;
+    if (!turn || turn !== this.painted || this.panel.coversPair) return;
+    const shownMs = performance.now() - this.paintedAt;
+    const { pair, text_hash } = turn.card;
+    turn.note = this.view.parts.note.value.trim();
+    const what = grade === null ? { kind: "skip" } : { kind: "grade", grade };
+    const step = turn.earlier ? 0 : 1;
+    const { id } = this.outbox.add({ ...what, pair, text_hash, note: turn.note, seconds: shownMs / 1000 }, step);
+    const name = this.panel.nameOf(grade);
+    this.answers = [...this.answers.slice(1 - UNDO_DEPTH), { id, step, name, turn }];
+    this.last =
+      shownMs < HASTY_MS
+        ? { text: `“${name}” after ${(shownMs / 1000).toFixed(1)} s. A double tap? U takes it back.`, hasty: true }
+        : { text: `Last: ${name} · ${turn.card.title || turn.card.text.slice(0, 80)}`, hasty: false };
+    this.queue.drop(pair);
+    this.view.flash(grade);
+    this.advance();
+    this.line.sync();
+  }
+
+  undo() {
+    const undone = this.answers.pop();
+    if (!undone) return;
+    this.outbox.add({ kind: "undo", target: undone.id }, -undone.step);
+    if (!undone.turn.earlier) this.queue.putBack(undone.turn.card);
+    this.last = { text: `Took back “${undone.name}”.`, hasty: false };
+    this.begin({ ...undone.turn });
+    this.line.sync();
+  }
+
+  askToReopen(row) {
+    this.reopening = row;
+    this.line.sync();
+  }
+
+  /** Leaves a correction as it was. Returns whether there was one. */
+  cancelCorrection() {
+    const correcting = Boolean(this.turn?.earlier);
+    if (correcting) this.advance();
+    return correcting;
+  }
+
+  advance() {
+    const card = this.queue.next();
+    this.begin(card && { card });
+  }
+
+  begin(turn) {
+    this.turn = turn;
+    this.queue.announce(turn?.card);
+    this.redraw();
+  }
+
+  request() {
+    // The pair on screen goes first, so that the server leaves it with this labeller.
+    const onScreen = this.queue.pairs.filter((pair) => pair === this.turn?.card.pair);
+    return {
+      entries: this.outbox.toSend(),
+      holding: [...new Set([...onScreen, ...this.queue.pairs])],
+      history: this.panel.wantedPage,
+      reopen: this.reopening?.pair ?? null,
+    };
+  }
+
+  receive({ reply, send }) {
+    this.line.send = send;
+    const request = this.line.close(reply);
+    this.settle(reply);
+    if (request || (reply.serial === null && !this.progress)) this.take(reply, request?.holding ?? []);
+    // The server speaks unasked when it has just started, and has then forgotten any open request.
+    if (reply.serial === null) this.line.transmit();
+    else if (!reply.error && (this.line.wanted || this.outbox.size)) this.line.sync();
+    this.redraw();
+  }
+
+  settle({ saved = [], rejected = {} }) {
+    const refused = Object.keys(rejected).filter((id) => this.outbox.slips.has(id));
+    this.outbox.settle([...saved, ...refused]);
+    if (refused.length === 0) return;
+    this.answers = this.answers.filter(({ id }) => !refused.includes(id));
+    this.view.showRefusal(`${counted(refused.length, "answer")} could not be saved. ${rejected[refused[0]]}`);
+  }
+
+  take(reply, held) {
+    this.error = reply.error ?? null;
+    if (reply.progress) {
+      this.progress = reply.progress;
+      this.handedOut = reply.order.length;
+      this.queue.refill(reply, held, this.outbox.answeredPairs());
+    }
+    if (reply.history) this.panel.showHistory(reply.history);
+    if (reply.reopened && reply.reopened.pair === this.reopening?.pair) {
+      this.begin({ card: reply.reopened, note: this.reopening.note, earlier: this.panel.nameOf(this.reopening.grade) });
+      this.reopening = null;
+      if (this.panel.coversPair) this.panel.open(null);
+    } else if (reply.not_reopened) {
+      this.view.showRefusal(reply.not_reopened);
+      this.reopening = null;
+    }
+    // A pair is never swapped under someone's eyes: their key may already be on its way down.
+    const outdated = document.hidden && !this.turn?.earlier && !this.queue.pairs.includes(this.turn?.card.pair);
+    if (!this.turn || outdated) this.advance();
+  }
+
+  /** Another tab of this labeller has answered, or taken an answer back. */
+  overhear(slip) {
+    this.outbox.adopt(slip);
+    if (slip.entry.kind !== "undo") this.queue.drop(slip.entry.pair);
+    this.line.sync();
+  }
+
+  tick() {
+    this.offline = dismissConnectionError();
+    const present = performance.now() - this.touchedAt < ABANDONED_MS;
+    const poll = !this.turn && this.progress?.remaining ? POLL_MS.forFreedPairs : POLL_MS.usually;
+    const due = this.error || this.line.open.size ? RESEND_MS : poll;
+    if (!this.offline && (present || this.outbox.size) && this.line.quietMs > due) this.line.sync();
+    if (this.problem() !== this.drawnProblem) this.redraw();
+  }
+
+  /** Keeps undo working after a reload, and frees the pair on screen for this labeller's other tabs. */
+  leave() {
+    this.memory.set("answers", this.answers);
+    this.queue.announce(null);
+  }
+
+  redraw() {
+    this.frame ??= requestAnimationFrame(() => {
+      this.frame = null;
+      this.draw();
+    });
+  }
+
+  // Runs just before the browser paints, and no key can come between the two.
+  draw() {
+    const progress = this.progress && countingUnsaved(this.progress, this.outbox.steps);
+    if (!this.turn) {
+      this.view.showRest(restingState(progress, this.outbox.size > 0 || this.handedOut > 0, this.problem()));
+    } else if (this.turn !== this.painted) {
+      this.view.showCard(this.turn.card, this.turn);
+      this.paintedAt = performance.now();
+      if (!this.view.root.contains(document.activeElement) || this.turn.earlier) this.view.focusDocument();
+    }
+    this.painted = this.turn;
+    this.drawnProblem = this.problem();
+    if (progress) this.view.showProgress(progress);
+    this.view.showSaving(this.outbox.size, this.drawnProblem);
+    this.view.showLast(this.last, this.answers.length > 0);
+  }
+
+  problem() {
+    const slow = this.outbox.size > 0 && this.line.waitedMs > SLOW_SAVE_MS;
+    const cause = this.offline ? "The server cannot be reached." : (this.error ?? (slow && "The server is slow to answer."));
+    if (!cause) return "";
+    const where = this.outbox.durable ? "in this browser" : "in this tab only, so leave it open,";
+    return `${cause} Unsaved grades are kept ${where} and sent as soon as they can be.`;
+  }
+}

@@ -1,0 +1,88 @@
+// The side panel: the guidelines, or one's own grades.
+
+const ROOM_FOR_PANEL = "(min-width: 60rem)";
+
+class Panel {
+  constructor(parts, brief, reopen) {
+    this.parts = parts;
+    this.reopen = reopen;
+    this.preferences = new Shelf("localStorage", "preferences", brief.seat);
+    this.offset = 0;
+    this.pageSize = 0;
+    this.showBrief(brief);
+    const unread = brief.guidelines && this.preferences.get("guidelines") !== brief.guidelines;
+    this.open(unread && matchMedia(ROOM_FOR_PANEL).matches ? "guide" : null);
+  }
+
+  showBrief({ guidelines, levels }) {
+    this.levels = levels;
+    write(this.parts.guidelines, guidelines);
+    this.parts.meanings.replaceChildren(
+      ...levels.flatMap(({ grade, label, meaning }) => [
+        element("dt", "", element("kbd", "", String(grade))),
+        element("dd", "", element("strong", "", label), meaning && ` ${meaning}`),
+      ]),
+    );
+  }
+
+  /** An answer in words. A grade of null is a skip. */
+  nameOf(grade) {
+    if (grade === null) return "Can’t judge";
+    return `${grade} ${this.levels.find((level) => level.grade === grade)?.label ?? ""}`.trim();
+  }
+
+  toggle(name) {
+    this.open(this.shown === name ? null : name);
+  }
+
+  /** "guide", "history", or null to close. Guidelines that were closed stay closed until they change. */
+  open(name) {
+    const { panel, panelTitle, guide, guidelines, history, showGuide, showHistory } = this.parts;
+    if (this.shown === "guide") this.preferences.set("guidelines", guidelines.textContent);
+    this.shown = name;
+    this.offset = 0;
+    panel.hidden = !name;
+    guide.hidden = name !== "guide";
+    history.hidden = name !== "history";
+    panelTitle.textContent = name === "guide" ? "Guidelines" : "Your grades";
+    showGuide.setAttribute("aria-expanded", name === "guide");
+    showHistory.setAttribute("aria-expanded", name === "history");
+  }
+
+  /** On a narrow window the panel covers the pair, which then must not be graded. */
+  get coversPair() {
+    return Boolean(this.shown) && !matchMedia(ROOM_FOR_PANEL).matches;
+  }
+
+  /** The offset of the page of grades to ask the server for, if one is wanted. */
+  get wantedPage() {
+    return this.shown === "history" ? this.offset : null;
+  }
+
+  turn(pages) {
+    this.offset = Math.max(0, this.offset + pages * this.pageSize);
+    this.parts.history.scrollTop = 0;
+  }
+
+  showHistory({ offset, size, rows, more }) {
+    const signature = rows.map((row) => row.request_id).join();
+    // Drawing the same rows again would take the keyboard's focus away.
+    if (offset !== this.offset || signature === this.signature) return;
+    this.signature = signature;
+    this.pageSize = size;
+    write(this.parts.historyHint, rows.length ? "Newest first. Choose one to correct it." : "Nothing graded yet.");
+    this.parts.rows.replaceChildren(...rows.map((row) => this.rowOf(row)));
+    this.parts.newer.hidden = offset === 0;
+    this.parts.older.hidden = !more;
+  }
+
+  rowOf(row) {
+    const lines = [element("strong", "", row.title || "Untitled"), element("small", "", row.query)];
+    if (row.note) lines.push(element("em", "", row.note));
+    const button = element("button", "", element("kbd", "", String(row.grade ?? "X")), element("span", "", ...lines));
+    button.type = "button";
+    button.title = this.nameOf(row.grade);
+    button.addEventListener("click", () => this.reopen(row));
+    return element("li", "", button);
+  }
+}

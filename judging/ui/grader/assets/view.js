@@ -1,0 +1,148 @@
+// Draws the desk. Users' text only ever goes into text nodes.
+
+// Laying out more than this at once would hold up the next pair.
+const TEXT_STEP = 20_000;
+
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children);
+  return made;
+}
+
+/** Sets a part's text, and hides the part when there is none. */
+function write(part, text) {
+  if (part.textContent !== (text || "")) part.textContent = text || "";
+  part.hidden = !text;
+}
+
+class View {
+  constructor(root) {
+    this.root = root;
+    this.parts = Object.fromEntries([...root.querySelectorAll("[data-part]")].map((part) => [part.dataset.part, part]));
+    this.queryKey = null;
+  }
+
+  showBrief({ comparison, labeller, levels, may_leave }) {
+    const { seat, leave, grades } = this.parts;
+    seat.textContent = `${labeller} · ${comparison}`;
+    const withoutName = new URL(location.href);
+    withoutName.searchParams.set("labeller", "");
+    leave.href = withoutName;
+    leave.hidden = !may_leave;
+    grades.replaceChildren(
+      ...levels.map(({ grade, label, meaning }) => {
+        const words = [element("strong", "", label), " ", element("small", "", meaning)];
+        const button = element("button", "", element("kbd", "", String(grade)), " ", ...words);
+        button.type = "button";
+        button.title = meaning;
+        button.dataset.grade = grade;
+        button.setAttribute("aria-keyshortcuts", grade);
+        return button;
+      }),
+    );
+  }
+
+  /** `earlier` is the answer being corrected, in words. */
+  showCard(card, { note, earlier }) {
+    const { ask, badge, query, description, document: sheet, rest, speech } = this.parts;
+    const isNew = card.query_key !== this.queryKey;
+    this.queryKey = card.query_key;
+    this.root.dataset.state = "grading";
+    this.root.dataset.pair = card.pair;
+    ask.hidden = sheet.hidden = false;
+    rest.hidden = true;
+    ask.dataset.mood = earlier ? "correcting" : isNew ? "new" : "same";
+    badge.textContent = earlier ? `Correcting “${earlier}” · Esc keeps it` : isNew ? "New query" : "Same query";
+    write(query, card.query);
+    write(description, card.description);
+    if (isNew) this.pattern = queryPattern(card.query);
+    this.showDocument(card);
+    this.showNote(note);
+    this.enableAnswers(true);
+    speech.textContent = `${isNew ? `New query: ${card.query}. ` : ""}Document: ${card.title || card.text.slice(0, 80)}`;
+  }
+
+  showDocument({ title, text, url, doc_id }) {
+    const parts = this.parts;
+    parts.title.replaceChildren(highlighted(title.slice(0, TEXT_STEP), this.pattern));
+    parts.title.hidden = !title;
+    write(parts.url, url);
+    if (/^https?:\/\//i.test(url)) parts.url.href = url;
+    else parts.url.removeAttribute("href");
+    write(parts.missing, doc_id && `No text was given for the document ${doc_id}. Look it up, or choose “Can’t judge”.`);
+    this.unread = text;
+    parts.text.replaceChildren();
+    this.showMoreText();
+    parts.document.scrollTop = 0;
+  }
+
+  showMoreText() {
+    this.parts.text.append(highlighted(this.unread.slice(0, TEXT_STEP), this.pattern));
+    this.unread = this.unread.slice(TEXT_STEP);
+    this.parts.more.hidden = !this.unread;
+  }
+
+  showNote(note) {
+    this.parts.note.value = note || "";
+    this.parts.noteBox.hidden = !note;
+  }
+
+  /** Stands in for a card when there is none. */
+  showRest([state, headline, detail]) {
+    const { ask, document: sheet, rest, speech } = this.parts;
+    if (this.root.dataset.state !== state && state !== "loading") speech.textContent = headline;
+    this.root.dataset.state = state;
+    delete this.root.dataset.pair;
+    ask.hidden = sheet.hidden = true;
+    rest.hidden = false;
+    write(this.parts.headline, headline);
+    write(this.parts.detail, detail);
+    this.showNote("");
+    this.enableAnswers(false);
+  }
+
+  enableAnswers(enabled) {
+    const { grades, skip, addNote } = this.parts;
+    for (const button of [...grades.children, skip, addNote]) button.disabled = !enabled;
+  }
+
+  showProgress({ done, remaining, seconds_left, may_stop }) {
+    const { count, time, bar, mayStop } = this.parts;
+    write(count, `${done.toLocaleString("en")} of ${(done + remaining).toLocaleString("en")}`);
+    write(time, remaining && seconds_left ? timeLeft(seconds_left) : "");
+    bar.max = done + remaining || 1;
+    bar.value = done;
+    mayStop.hidden = !(may_stop && remaining);
+  }
+
+  showSaving(unsaved, problem) {
+    this.root.dataset.unsaved = unsaved;
+    write(this.parts.problem, problem);
+    // A save takes a few frames. Saying so each time would only flicker.
+    write(this.parts.saving, !problem ? "Saved" : unsaved ? `${unsaved} unsaved` : "Waiting");
+    this.parts.saving.dataset.trouble = Boolean(problem);
+  }
+
+  showLast({ text, hasty }, canUndo) {
+    this.parts.last.textContent = text;
+    this.parts.last.dataset.hasty = hasty;
+    this.parts.undo.disabled = !canUndo;
+  }
+
+  showRefusal(reason) {
+    write(this.parts.reason, reason);
+    this.parts.refusal.hidden = !reason;
+  }
+
+  /** Confirms which grade was given, since the pair is gone at once. */
+  flash(grade) {
+    const button = this.parts.grades.querySelector(`[data-grade="${grade}"]`) ?? this.parts.skip;
+    button.animate([{ backgroundColor: "var(--desk-pressed)" }, {}], { duration: 350, easing: "ease-out" });
+  }
+
+  /** Lets the arrow keys scroll, and keeps Space from pressing the last button clicked. */
+  focusDocument() {
+    this.parts.document.focus({ preventScroll: true });
+  }
+}

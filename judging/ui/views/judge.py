@@ -1,0 +1,61 @@
+"""The grading page. It is blind: nothing here or in its component knows a run, a rank or a score."""
+
+import time
+
+import streamlit as st
+
+from judging.core.names import MAX_NAME_LENGTH, checked_name
+from judging.ui import access, literal, session
+from judging.ui.grader.component import grade
+from storage.errors import WorkspaceError
+
+_LABELLER = "judge.labeller"
+_RETRY_SECONDS = 2
+
+
+def show() -> None:
+    try:
+        visitor = session.visitor()
+        if isinstance(visitor, access.Labeller):
+            grade(visitor.comparison, visitor.name, may_leave=False)
+        else:
+            _show_to_engineer()
+    except WorkspaceError as error:
+        literal.error(str(error))
+        literal.caption("This page tries again by itself. Unsaved grades stay in this browser until then.")
+        _retry_after(time.monotonic() + _RETRY_SECONDS / 2)
+
+
+@st.fragment(run_every=_RETRY_SECONDS)
+def _retry_after(due: float) -> None:
+    if time.monotonic() > due:
+        st.rerun()
+
+
+def _show_to_engineer() -> None:
+    comparison = session.chosen_comparison()
+    labeller = st.query_params.get("labeller", st.session_state.get(_LABELLER, "")).strip()
+    if comparison and labeller and session.has_comparison(comparison):
+        st.session_state[_LABELLER] = checked_name("labeller", labeller)
+        session.choose_comparison(comparison)
+        session.keep_in_url(labeller=labeller)
+        grade(comparison, labeller, may_leave=True)
+    else:
+        _ask(labeller)
+
+
+def _ask(labeller: str) -> None:
+    with st.container(width=480):
+        st.title("Judge", anchor=False)
+        st.caption(
+            "Read a query and one document, and press a digit to grade it. Every grade is saved at once."
+        )
+        if session.pick_comparison() is None:
+            return
+        with st.form("judge.start", border=False):
+            name = st.text_input(
+                "Your name", labeller, max_chars=MAX_NAME_LENGTH, help="Your grades are kept under this name."
+            )
+            if st.form_submit_button("Start grading", type="primary"):
+                session.keep_in_url(labeller=checked_name("labeller", name))
+                st.rerun()

@@ -1,0 +1,132 @@
+import socket
+import tomllib
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+from streamlit.testing.v1 import AppTest
+from streamlit.testing.v1.util import patch_config_options
+
+from judging import JudgingError, Workbench
+from judging.ui import access, launch
+from judging.ui.grader.exchange import answer
+from storage.formats.limits import MAX_UPLOAD_MB
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(autouse=True)
+def no_settings(monkeypatch):
+    monkeypatch.delenv("DIFFSET_SECRET", raising=False)
+    monkeypatch.delenv("DIFFSET_URL", raising=False)
+
+
+@pytest.fixture
+def secret(monkeypatch):
+    monkeypatch.setenv("DIFFSET_SECRET", "sixteen or more characters")
+
+
+@pytest.fixture
+def workbench(tmp_path):
+    with Workbench(tmp_path / "diffset-workspace") as opened:
+        opened.comparisons.create({"q": {"a": 1.0}}, {"q": {"b": 1.0}}, name="a & b")
+        yield opened
+
+
+def parameters(link):
+    return dict(parse_qsl(urlsplit(link).query))
+
+
+def test_both_ways_of_starting_are_private_and_alike():
+    root, packaged = (
+        (ROOT / folder / ".streamlit/config.toml").read_text() for folder in (".", "judging/ui")
+    )
+    assert root == packaged
+    config = tomllib.loads(root)
+    assert access.is_loopback(config["server"]["address"])
+    assert config["server"]["maxUploadSize"] == MAX_UPLOAD_MB
+    assert config["browser"]["gatherUsageStats"] is False
+
+
+@pytest.mark.parametrize("host", [None, "", "0.0.0.0", "::", "192.0.2.1", "localhost.example"])
+def test_another_address_needs_a_secret(host, request):
+    with pytest.raises(JudgingError, match="needs a secret"):
+        access.check_address(host)
+    request.getfixturevalue("secret")
+    access.check_address(host)
+
+
+def test_the_command_refuses_before_it_listens(diffset, monkeypatch):
+    monkeypatch.setattr(launch, "choose_port", lambda host, port: pytest.fail("It went on to listen."))
+    assert "needs a secret" in diffset("ui", "--host", "0.0.0.0", status=2).stderr
+    monkeypatch.setenv("DIFFSET_SECRET", "short")
+    assert "16 characters or more" in diffset("ui", status=2).stderr
+
+
+def test_the_script_shows_no_page_on_another_address_without_a_secret():
+    with patch_config_options({"server.address": "0.0.0.0"}):
+        app = AppTest.from_file(ROOT / "app.py", default_timeout=30).run()
+    assert not app.exception
+    assert "needs a secret" in app.get("html")[-1].proto.body
+    assert not app.button
+
+
+def test_a_taken_port_is_refused_if_asked_for_and_passed_over_if_not(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        with pytest.raises(JudgingError, match=f"Port {port} is taken"):
+            launch.choose_port("127.0.0.1", port)
+        monkeypatch.setattr(launch, "DEFAULT_PORT", port)
+        assert launch.choose_port("127.0.0.1", None) > port
+
+
+def test_a_key_proves_only_what_it_was_made_for(secret, monkeypatch):
+    signed = parameters(access.labeller_link("http://localhost", "ab", "c é&"))
+    engineers = parameters(access.engineer_link("http://localhost", "judge?comparison=x"))
+    assert access.identify(signed) == access.Labeller("ab", "c é&")
+    assert access.identify(engineers) == access.Engineer()
+    for changed in (
+        {},
+        {**signed, "key": "é"},
+        {**signed, "comparison": "a", "labeller": "bc é&"},
+        {"engineer_key": signed["key"]},
+        {"key": engineers["engineer_key"]},
+    ):
+        assert access.identify(changed) is None
+    monkeypatch.setenv("DIFFSET_SECRET", "another secret altogether")
+    assert access.identify(signed) is access.identify(engineers) is None
+
+
+def test_link_prints_a_signed_link_for_each_labeller(diffset, workbench, secret):
+    printed = diffset(
+        "link", "a & b", "--labeller", "ada", "--labeller", "bo", "--url", "https://x.test/", "--json"
+    )
+    assert printed.json["warnings"] == []
+    for who in ("ada", "bo"):
+        link = printed.json["links"][who]
+        assert link.startswith(f"https://x.test/judge?comparison=a%20%26%20b&labeller={who}&key=")
+        assert access.identify(parameters(link)) == access.Labeller("a & b", who)
+    assert access.identify(parameters(diffset("link", "--engineer").stdout.strip())) == access.Engineer()
+
+
+def test_link_explains_what_is_missing(diffset, workbench):
+    assert "has no key" in diffset("link", "a & b", "--labeller", "ada").stderr
+    assert "Unknown comparison" in diffset("link", "other", "--labeller", "ada", status=2).stderr
+    assert "--labeller WHO" in diffset("link", "a & b", status=2).stderr
+    assert "not the app's address" in diffset("link", "--engineer", "--url", "x.test", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        None,
+        "text",
+        {"entries": "text", "holding": 5, "history": -1, "reopen": []},
+        {"entries": [None, 5, {}, {"id": []}], "holding": [[], "unknown"], "history": 10**30, "serial": {}},
+        {"reopen": "unknown"},
+    ],
+)
+def test_a_malformed_request_saves_nothing_and_is_still_answered(workbench, sent):
+    reply = answer(workbench, "a & b", "ada", sent)
+    assert not reply.get("saved")
+    assert (reply["progress"]["done"], len(reply["cards"])) == (0, 2)
