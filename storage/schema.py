@@ -35,7 +35,9 @@ def _format_of(connection: Connection, path: Path, newest: int) -> int:
     try:
         found: int = connection.execute("SELECT max(number) FROM migrations").fetchall()[0][0]
     except (duckdb.CatalogException, duckdb.BinderException) as error:
-        raise WorkspaceError(f"{path} is not a Diffset database. Choose another folder with --workspace.") from error
+        raise WorkspaceError(
+            f"{path} is not a Diffset database. Choose another folder with --workspace."
+        ) from error
     if found > newest:
         raise WorkspaceError(
             f"{path} was made by a newer release of Diffset (format {found}; this one reads up to {newest}). "
@@ -46,7 +48,9 @@ def _format_of(connection: Connection, path: Path, newest: int) -> int:
 
 def _create(path: Path, known: Sequence[Migration]) -> None:
     if path.with_name(f"{path.name}.wal").exists():
-        raise WorkspaceError(f"{path} is missing, though its .wal is there. Put it back, or run `diffset restore`.")
+        raise WorkspaceError(
+            f"{path} is missing, though its .wal is there. Put it back, or run `diffset restore`."
+        )
     with atomic.replacing(path) as draft, closing(engine.connect(draft)) as connection:
         _apply(connection, known)
         connection.execute("CHECKPOINT")

@@ -15,7 +15,9 @@ class Workspace:
     """Touches no disk until it is first used, and is created then."""
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        self.path = Path(path or os.environ.get("DIFFSET_WORKSPACE") or DEFAULT_FOLDER).expanduser().absolute()
+        self.path = (
+            Path(path or os.environ.get("DIFFSET_WORKSPACE") or DEFAULT_FOLDER).expanduser().absolute()
+        )
         self.database = Database(self.path / DATABASE_NAME)
         self.bulk = BulkStore(self.path / "data")
 

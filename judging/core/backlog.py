@@ -29,7 +29,9 @@ def in_overlap(seed: str, pair: Pair, share: float) -> bool:
 class Backlog:
     """The open work among the pairs in scope, kept up to date one pair at a time."""
 
-    def __init__(self, pairs: Iterable[Pair], standings: Mapping[Pair, Standing], seed: str, overlap: float) -> None:
+    def __init__(
+        self, pairs: Iterable[Pair], standings: Mapping[Pair, Standing], seed: str, overlap: float
+    ) -> None:
         self._seed, self._overlap = seed, overlap
         self._needs: dict[Pair, Need | None] = dict.fromkeys(pairs)
         self._by_need: defaultdict[Need, dict[Pair, None]] = defaultdict(dict)

@@ -17,6 +17,7 @@ GRADE, SKIP, UNDO, ADJUDICATE, WITHDRAW, RESTORE = KINDS = (
     "restore",
 )
 PERSON, MODEL = SOURCES = ("person", "model")
+MAX_NOTE_LENGTH = 2_000
 
 
 class Event(NamedTuple):

@@ -61,7 +61,8 @@ class Settings:
                 raise JudgingError(f"The {name} must be from {low} to {high}, not {getattr(self, name)}.")
         if self.scoring.relevant_from > self.scale.grades[-1]:
             raise JudgingError(
-                f"Nothing could be relevant from grade {self.relevant_from:g}: the scale ends at {self.scale.grades[-1]}."
+                f"Nothing could be relevant from grade {self.relevant_from:g}: "
+                f"the scale ends at {self.scale.grades[-1]}."
             )
         if self.main_measure.k > self.depth or self.main_measure.family == "judged":
             raise JudgingError(

@@ -28,4 +28,6 @@ def put(connection: Connection, comparison_uid: str, labeller: str, claim: Claim
         "UPDATE claims SET expires_at = ?, pairs = ? WHERE comparison = ? AND labeller = ?", values
     ).fetchall()
     if not updated[0][0]:
-        connection.execute("INSERT INTO claims (expires_at, pairs, comparison, labeller) VALUES (?, ?, ?, ?)", values)
+        connection.execute(
+            "INSERT INTO claims (expires_at, pairs, comparison, labeller) VALUES (?, ?, ?, ?)", values
+        )

@@ -61,7 +61,9 @@ def newest_first(connection: Connection) -> list[ComparisonRecord]:
 
 
 def insert(connection: Connection, record: ComparisonRecord) -> None:
-    connection.execute(f"INSERT INTO comparisons ({_COLUMNS}) VALUES ({', '.join('?' * len(record))})", _values(record))
+    connection.execute(
+        f"INSERT INTO comparisons ({_COLUMNS}) VALUES ({', '.join('?' * len(record))})", _values(record)
+    )
 
 
 def update(connection: Connection, record: ComparisonRecord) -> None:

@@ -34,7 +34,9 @@ def since(connection: Connection, comparison_uid: str, position: int) -> list[tu
     ).fetchall()
 
 
-def append(connection: Connection, comparison_uid: str, last_position: int, events: Sequence[Sequence[Any]]) -> None:
+def append(
+    connection: Connection, comparison_uid: str, last_position: int, events: Sequence[Sequence[Any]]
+) -> None:
     """Fails if the comparison has one of the request ids already."""
     # One JSON value, since binding each row separately takes a millisecond a row.
     rows = json.dumps([[position, *event] for position, event in enumerate(events, last_position + 1)])

@@ -24,14 +24,20 @@ class InputRecord(NamedTuple):
 def named(connection: Connection, kind: str) -> dict[str, InputRecord]:
     """The stored inputs of one kind (run, queries or qrels) by name, newest first."""
     rows = connection.execute(
-        "SELECT name, hash, created_at, details FROM inputs WHERE kind = ? ORDER BY created_at DESC, name", [kind]
+        "SELECT name, hash, created_at, details FROM inputs WHERE kind = ? ORDER BY created_at DESC, name",
+        [kind],
     ).fetchall()
-    return {name: InputRecord(kind, name, content, at, json.loads(details)) for name, content, at, details in rows}
+    return {
+        name: InputRecord(kind, name, content, at, json.loads(details)) for name, content, at, details in rows
+    }
 
 
-def insert(connection: Connection, kind: str, name: str, content_hash: str, details: Mapping[str, Any]) -> None:
+def insert(
+    connection: Connection, kind: str, name: str, content_hash: str, details: Mapping[str, Any]
+) -> None:
     connection.execute(
-        "INSERT INTO inputs VALUES (?, ?, ?, ?, ?)", [kind, name, content_hash, time.time(), json.dumps(details)]
+        "INSERT INTO inputs VALUES (?, ?, ?, ?, ?)",
+        [kind, name, content_hash, time.time(), json.dumps(details)],
     )
 
 
@@ -51,7 +57,9 @@ def load_queries(store: BulkStore, content_hash: str) -> dict[str, Query]:
     return {query_id: Query(*rest) for query_id, *rest in store.rows("queries", content_hash)}
 
 
-def qrels_rows(grades: Mapping[str, Mapping[str, float]], text_hashes: Mapping[tuple[str, str], str]) -> list[Row]:
+def qrels_rows(
+    grades: Mapping[str, Mapping[str, float]], text_hashes: Mapping[tuple[str, str], str]
+) -> list[Row]:
     # Adding 0.0 makes a float of an int, and a plain zero of a negative one, so that equal grades hash alike.
     return sorted(
         (query_id, doc_id, grade + 0.0, text_hashes.get((query_id, doc_id), ""))
@@ -60,7 +68,9 @@ def qrels_rows(grades: Mapping[str, Mapping[str, float]], text_hashes: Mapping[t
     )
 
 
-def load_qrels(store: BulkStore, content_hash: str) -> tuple[dict[str, dict[str, float]], dict[tuple[str, str], str]]:
+def load_qrels(
+    store: BulkStore, content_hash: str
+) -> tuple[dict[str, dict[str, float]], dict[tuple[str, str], str]]:
     """The grades, and the hash of the text that each was given on, where that is known."""
     grades: dict[str, dict[str, float]] = {}
     text_hashes = {}
@@ -88,4 +98,6 @@ def load_texts(store: BulkStore, content_hash: str, text_hashes: Iterable[str]) 
     if not wanted:
         return {}
     rows = store.rows("texts", content_hash, wanted if len(wanted) <= _TEXTS_BY_KEY else None)
-    return {text_hash: Document(text, title, url) for text_hash, title, text, url in rows if text_hash in wanted}
+    return {
+        text_hash: Document(text, title, url) for text_hash, title, text, url in rows if text_hash in wanted
+    }

@@ -1,6 +1,6 @@
 """The part of a stored comparison that grading never changes. Each piece is read when it is first needed."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from judging.core import chunks
@@ -8,6 +8,7 @@ from judging.core.diffset import DiffSet, Pair
 from judging.core.measures import Grades
 from storage import fingerprints
 from storage.bulk import BulkStore
+from storage.formats.exports import ExportRow
 from storage.formats.records import Document, Query
 from storage.rankings import Rankings
 from storage.repositories import inputs
@@ -18,7 +19,9 @@ class Contents:
     def __init__(self, store: BulkStore, record: ComparisonRecord) -> None:
         self._store = store
         self._record = record
+        self.texts_hash = record.texts_hash
         self.depth: int = record.settings["depth"]
+        self._to_grade: dict[str, list[Pair]] = {}
 
     @cached_property
     def queries(self) -> Mapping[str, Query]:
@@ -66,11 +69,28 @@ class Contents:
 
     def texts(self, pairs: Iterable[Pair]) -> dict[Pair, Document]:
         hashes = {pair: self.text_hashes[pair] for pair in pairs if pair in self.text_hashes}
-        found = inputs.load_texts(self._store, self._record.texts_hash, hashes.values())
+        found = inputs.load_texts(self._store, self.texts_hash, hashes.values())
         return {pair: found[text_hash] for pair, text_hash in hashes.items()}
 
+    def rows(self, pairs: Sequence[Pair], *, with_text: bool = True) -> list[ExportRow]:
+        """The pairs as rows to write out, without grades."""
+        texts = self.texts(pairs) if with_text else {}
+        no_query, no_text = Query(""), Document("")
+        return [
+            ExportRow(
+                *pair,
+                grade=None,
+                query_text=self.queries.get(pair[0], no_query).text,
+                description=self.queries.get(pair[0], no_query).description,
+                title=texts.get(pair, no_text).title,
+                text=texts.get(pair, no_text).text,
+                text_hash=self.text_hashes.get(pair, ""),
+            )
+            for pair in pairs
+        ]
+
     @cached_property
-    def stored_base(self) -> tuple[dict[str, dict[str, float]], dict[Pair, str]]:
+    def stored_base(self) -> tuple[Grades, Mapping[Pair, str]]:
         """The base version whole: its grades, and the texts that they were given on."""
         return inputs.load_qrels(self._store, self._record.base_hash) if self._record.base_hash else ({}, {})
 
@@ -111,10 +131,13 @@ class Contents:
         judged_first = sorted(doc_ids, key=lambda doc_id: not self.in_base((query_id, doc_id)))
         return chunks.twins(judged_first, lambda doc_id: self.text_hashes.get((query_id, doc_id), ""))
 
-    def pairs_to_grade(self, scope: str) -> list[Pair]:
+    def pairs_to_grade(self, scope: str) -> Sequence[Pair]:
         """The pairs in scope that the base qrels have not judged."""
-        pairs = dict.fromkeys(self.twins.get(pair, pair) for pair in self.diff.pairs(scope))
-        return [pair for pair in pairs if not self.in_base(pair)]
+        if scope not in self._to_grade:
+            twins, base = self.twins, self.base
+            pairs = dict.fromkeys(twins.get(pair, pair) for pair in self.diff.pairs(scope))
+            self._to_grade[scope] = [pair for pair in pairs if pair[1] not in base.get(pair[0], ())]
+        return self._to_grade[scope]
 
     def token(self, pair: Pair) -> str:
         """Stands for a pair wherever a labeller could see it, since a chunk's id can give its run away."""

@@ -19,6 +19,7 @@ from storage.repositories.comparisons import ComparisonRecord
 from storage.workspace import Workspace
 
 _LOGS_KEPT = 8
+_TICK = 1e-6
 _logs: "weakref.WeakKeyDictionary[Workspace, dict[str, Log]]" = weakref.WeakKeyDictionary()
 
 
@@ -50,9 +51,10 @@ class Log:
         pairs = self.contents.pairs_to_grade(self.settings.scope)
         return Backlog(pairs, self.ledger.standings, self.record.uid, self.settings.overlap)
 
-    def next_time(self) -> float:
-        """Now, or just after the latest event if the clock says earlier: a correction must sort after its grade."""
-        return max(time.time(), self.ledger.latest_time + 1e-6)
+    def stamped(self, new_events: Sequence[Event]) -> list[Event]:
+        """Timed now, in order, and after every earlier event even if the clock was put back."""
+        start = max(time.time(), self.ledger.latest_time + _TICK)
+        return [event._replace(recorded_at=start + place * _TICK) for place, event in enumerate(new_events)]
 
     def append(self, new_events: Sequence[Event]) -> None:
         """Saves events that the log lacks. They show in `ledger` once it is next opened, and so only if committed."""

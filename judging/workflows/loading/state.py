@@ -81,6 +81,10 @@ class State:
         pairs = self.contents.pairs_to_grade(scope or self.settings.scope)
         return [pair for pair in pairs if self.standings.get(pair, UNTOUCHED).grade is None]
 
+    def queued(self, scope: str | None = None) -> list[Pair]:
+        """The ungraded pairs, less those that someone could not judge or that wait for adjudication."""
+        return [pair for pair in self.ungraded(scope) if not self.standings.get(pair, UNTOUCHED).answers]
+
     def backlog(self) -> Backlog:
         pairs = self.contents.pairs_to_grade(self.settings.scope)
         return Backlog(pairs, self.standings, self.record.uid, self.settings.overlap)

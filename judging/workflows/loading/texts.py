@@ -28,7 +28,7 @@ class Side:
 
 def _read(
     reader: Reader, sides: Sequence[Side], wanted: Collection[str]
-) -> tuple[Mapping[str, Document], list[Mapping[str, Document]]]:
+) -> tuple[Mapping[str, Document], Sequence[Mapping[str, Document]]]:
     """The shared documents, and each run's: its own file first, then the shared one, then its columns."""
     shared = _with_text(reader.documents("docs", wanted))
     own = [

@@ -1,0 +1,59 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from judging.cli.options import Command, common_options, open_workbench, read_options
+from judging.cli.render import progress
+from judging.cli.settings import settings_options
+from judging.cli.workload import emit_workload, open_queue
+from judging.core.settings import Changes
+from judging.workflows.loading.sources import UNITS
+
+
+def _file(flag: str, help_text: str) -> Callable[[Command], Command]:
+    return click.option(flag, type=click.Path(path_type=Path), metavar="FILE", help=help_text)
+
+
+@click.command("compare")
+@click.argument("baseline", type=click.Path(path_type=Path))
+@click.argument("candidate", type=click.Path(path_type=Path))
+@click.option("--name", help="Default: BASELINE-vs-CANDIDATE.")
+@_file("--qrels", "Base qrels. What they judge is not queued, and they never change.")
+@_file("--queries", "Query texts, and optionally strata and descriptions.")
+@_file("--docs", "Document texts for both runs.")
+@_file("--baseline-docs", "The baseline's own chunks.")
+@_file("--candidate-docs", "The candidate's own chunks.")
+@click.option("--parent-separator", metavar="S", help="Roll chunks up to documents: '#' reads faq#3 as faq.")
+@click.option(
+    "--unit",
+    type=click.Choice(UNITS),
+    help="What is judged. Default: chunks if each run has its own texts and no parents, else documents.",
+)
+@click.option("-k", "--depth", type=int, default=10, show_default=True, help="How many results to compare.")
+@click.option(
+    "--keep-depth",
+    type=int,
+    metavar="N",
+    help="Results a query to keep for deeper measures. Default: 1,000, or 100 for run files over 32 MB.",
+)
+@click.option("--version", metavar="V", help="The diff-only version's name. Default: the next free number.")
+@click.option("--reuse", is_flag=True, help="Take over earlier grades for the same query and text.")
+@click.option("--allow-other-run", is_flag=True, help="Accept diff-only base qrels made for other runs.")
+@click.option("--open", "open_app", is_flag=True, help="Then open the queue in the browser.")
+@settings_options
+@read_options
+@common_options
+def command(baseline: Path, candidate: Path, settings: Changes, open_app: bool, **given: Any) -> None:
+    """Create a comparison of two runs and print its workload.
+
+    A run is a file, a run folder, or the name of a stored run. Repeating the command keeps the grades, and
+    takes up new settings and texts.
+    """
+    workbench = open_workbench()
+    with progress() as report:
+        workload = workbench.comparisons.create(baseline, candidate, progress=report, **given, **settings)
+    emit_workload(workload)
+    if open_app:
+        open_queue(workbench, workload.name)

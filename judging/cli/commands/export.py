@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import click
+
+from judging.cli.options import common_options, open_workbench
+from judging.cli.render import emit, say
+from judging.errors import counted
+from storage.formats.exports import EXPORT_FORMATS
+
+
+@click.command("export")
+@click.argument("name")
+@click.option(
+    "-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="Default: <version>.txt, here."
+)
+@click.option(
+    "--format",
+    metavar="F",
+    help=f"One of {', '.join(EXPORT_FORMATS)}. Default: what FILE's ending asks for, else trec.",
+)
+@click.option("--with-base", is_flag=True, help="Include the base qrels.")
+@common_options
+def command(name: str, output: Path | None, format: str | None, with_base: bool) -> None:
+    """Write a comparison's diff-only qrels, with their manifest. NAME can also be a main version."""
+    export = open_workbench().versions.export(name, output, format=format, with_base=with_base)
+
+    def show() -> None:
+        say(f"Wrote {counted(export.grades, 'grade')} of {export.version} to {export.path}.")
+        say(f"Keep {export.manifest.name} beside it: it says which runs these grades may score.")
+        if export.runs:
+            say(f"The runs, with the ids that were judged: {' and '.join(map(str, export.runs))}.")
+
+    emit(export.to_json(), export.warnings, show)

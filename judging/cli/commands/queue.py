@@ -1,0 +1,67 @@
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from judging.cli.options import common_options, open_workbench, wants_json
+from judging.cli.render import emit, say, show_table
+from judging.cli.workload import command_line, open_queue
+from judging.errors import counted
+
+if TYPE_CHECKING:
+    from judging.workflows.labelling import Queue
+
+_TEXT_WIDTH = 50
+
+
+@click.command("queue")
+@click.argument("name")
+@click.option("--limit", type=click.IntRange(min=0), metavar="N", help="Only the first N pairs.")
+@click.option("--labeller", metavar="WHO", help="Add the pairs that want this person's second opinion.")
+@click.option("--with-text", is_flag=True, help="Include the query's and the document's text.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Write an xlsx workbook to grade offline.",
+)
+@click.option("--open", "open_app", is_flag=True, help="Open the queue in the browser.")
+@common_options
+def command(
+    name: str, limit: int | None, labeller: str | None, with_text: bool, output: Path | None, open_app: bool
+) -> None:
+    """List the pairs still to grade, in the order to grade them. It claims nothing."""
+    workbench = open_workbench()
+    if open_app:
+        open_queue(workbench, workbench.labelling.brief(name).name, labeller)
+        return
+    queue = workbench.labelling.queue(name, limit, labeller)
+    if output:
+        queue.write(output)
+    result = queue.to_json(with_text=with_text) if wants_json() else {}
+    emit(result, queue.warnings, lambda: _show_written(queue, output) if output else _show(queue, with_text))
+
+
+def _show_written(queue: "Queue", output: Path) -> None:
+    say(f"Wrote {counted(len(queue.pairs), 'pair')} to {output}. Fill in its grade column, then:")
+    say(command_line("grade", queue.name, "--labeller", "WHO", str(output)))
+
+
+def _show(queue: "Queue", with_text: bool) -> None:
+    if with_text:
+        rows = (
+            [
+                row.query_id,
+                row.doc_id,
+                row.query_text,
+                textwrap.shorten(row.title or row.text[:500], _TEXT_WIDTH),
+            ]
+            for row in queue.rows()
+        )
+        show_table(["query_id", "doc_id", "query", "document"], rows)
+    elif queue.pairs:
+        show_table(["query_id", "doc_id"], queue.pairs)
+    shown = f"{len(queue.pairs):,} of " if len(queue.pairs) < queue.total else ""
+    click.echo(f"{shown}{counted(queue.total, 'pair')} to grade.", err=True)

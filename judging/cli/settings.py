@@ -1,0 +1,81 @@
+"""The options for a comparison's settings, shared by `compare` and `configure`."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from judging.core.diffset import SCOPES
+from judging.core.grades import DISAGREEMENT_RULES
+from judging.core.measures import GAINS
+from judging.core.settings import MAX_GUIDELINES_LENGTH, Changes, Settings
+from storage.errors import InputError
+
+_DEFAULT = Settings()
+_OPTIONS = [
+    click.option(
+        "--scope",
+        type=click.Choice(list(SCOPES), case_sensitive=False),
+        help="Queue the documents in one list only (diff, the default), those that moved too, or both lists.",
+    ),
+    click.option(
+        "--scale",
+        help="graded (0-3, the default), binary, a range such as 0-4, or levels: '0=No; 1=Partly; 2=Yes'.",
+    ),
+    click.option("--guidelines", metavar="TEXT", help="Instructions that the labeller sees."),
+    click.option(
+        "--guidelines-file", type=click.Path(path_type=Path), metavar="FILE", help="The same, from a file."
+    ),
+    click.option(
+        "--gain", type=click.Choice(list(GAINS)), help="nDCG's gain: the grade (default), or 2^grade - 1."
+    ),
+    click.option(
+        "--relevant-from", type=float, metavar="GRADE", help="The lowest grade that is relevant. Default: 1."
+    ),
+    click.option(
+        "--measure", metavar="MEASURE", help="What the verdict rests on. Default: nDCG at the depth."
+    ),
+    click.option("--margin", type=float, help=f"How far that measure may fall. Default: {_DEFAULT.margin}."),
+    click.option(
+        "--confidence",
+        type=float,
+        help=f"How sure a forecast must be; 1 accepts only proof. Default: {_DEFAULT.confidence}.",
+    ),
+    click.option(
+        "--overlap", type=float, metavar="SHARE", help="The share of pairs that two people grade, 0 to 1."
+    ),
+    click.option(
+        "--disagreements",
+        type=click.Choice(list(DISAGREEMENT_RULES)),
+        help="; ".join(f"{name}: {rule.description}" for name, rule in DISAGREEMENT_RULES.items())
+        + f". Default: {_DEFAULT.disagreements}.",
+    ),
+    click.option(
+        "--count-model-grades/--no-count-model-grades",
+        default=None,
+        help="Whether model grades count where no person has graded. By default they do not.",
+    ),
+]
+
+
+def settings_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options, and passes them on as one `settings` argument."""
+
+    @functools.wraps(command)
+    def with_settings(*args: Any, guidelines_file: Path | None, **kwargs: Any) -> None:
+        settings = {name: kwargs.pop(name) for name in Changes.__annotations__}
+        if guidelines_file is not None:
+            settings["guidelines"] = _read(guidelines_file)
+        command(*args, settings=settings, **kwargs)
+
+    return functools.reduce(lambda wrapped, option: option(wrapped), reversed(_OPTIONS), with_settings)
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as stream:
+            return stream.read(MAX_GUIDELINES_LENGTH + 1)
+    except UnicodeDecodeError:
+        raise InputError(str(path), "it is not UTF-8 text. Save it as UTF-8.") from None

@@ -1,0 +1,72 @@
+"""Printing a comparison's workload, and the commands that come next."""
+
+import shlex
+from typing import TYPE_CHECKING
+from urllib.parse import urlencode
+
+from judging.cli.options import workspace_path
+from judging.cli.render import emit, say, show_table
+from judging.errors import counted
+
+if TYPE_CHECKING:
+    from judging.workbench import Workbench
+    from judging.workflows.comparisons import Workload
+
+
+def command_line(verb: str, name: str, *options: str) -> str:
+    """A command on a comparison, safe to paste, in the workspace that this one was given."""
+    workspace = ["--workspace", str(path)] if (path := workspace_path()) else []
+    words = [*options, *workspace, "--", name] if name.startswith("-") else [name, *options, *workspace]
+    return shlex.join(["diffset", verb, *words])
+
+
+def open_queue(workbench: "Workbench", name: str, labeller: str | None = None) -> None:
+    """Serves the app on the comparison's grading page, until it is stopped."""
+    from judging.ui.launch import serve
+
+    workbench.close()
+    link = {"comparison": name} | ({"labeller": labeller} if labeller else {})
+    serve(workbench.workspace.path, port=None, path=f"judge?{urlencode(link)}")
+
+
+def emit_workload(workload: "Workload") -> None:
+    emit(workload.to_json(), workload.warnings, lambda: show_workload(workload))
+
+
+def show_workload(workload: "Workload") -> None:
+    say(f"{workload.name}: {workload.baseline} (baseline) against {workload.candidate}", bold=True)
+    over = f", laid over {workload.base}" if workload.base else ""
+    say(
+        f"Top {workload.depth}, by {workload.unit}, scope {workload.scope}. Grades go to {workload.version}{over}.\n"
+    )
+    always = {
+        "Queries": workload.queries,
+        "  identical": workload.identical,
+        "  differing": workload.differing,
+        "  differing in order alone": workload.order_only,
+    }
+    rows = [(label, f"{count:,}", "") for label, count in always.items()]
+    rows += [
+        ("Mean overlap", f"{workload.mean_overlap:.0%}", ""),
+        ("Pairs already judged", f"{workload.already_judged:,}", ""),
+    ]
+    if_any = {"graded here": workload.graded, "skipped": workload.skipped, "disputed": workload.disputed}
+    rows += [(f"Pairs {label}", f"{count:,}", "") for label, count in if_any.items() if count]
+    rows += [
+        ("Pairs to grade", f"{workload.queued:,}", workload.time_needed if workload.queued else ""),
+        ("  with no text", f"{workload.without_text:,}", ""),
+    ]
+    show_table(["", "", ""], rows, numeric=[1])
+    say()
+    if workload.reused:
+        say(f"Grades for {counted(workload.reused, 'pair')} come from earlier comparisons.")
+    if workload.reusable:
+        say(
+            f"Earlier comparisons graded {workload.reusable:,} of these: {command_line('reuse', workload.name)}"
+        )
+    if workload.queued:
+        say(f"Grade:   {command_line('queue', workload.name, '--open')}")
+    elif moved := workload.queued_by_scope["moved"]:
+        widen = command_line("configure", workload.name, "--scope", "moved")
+        say(f"Nothing is queued, but {counted(moved, 'unjudged document')} moved: {widen}")
+    say(f"Results: {command_line('report', workload.name)}")

@@ -1,0 +1,70 @@
+"""The Python API: opens a workspace, and exposes each workflow as an attribute."""
+
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from judging.workflows.comparisons import Comparisons
+from judging.workflows.labelling import Labelling
+from judging.workflows.reports import Reports
+from judging.workflows.scoring import score
+from judging.workflows.versions import Versions
+from storage.workspace import Workspace
+
+if TYPE_CHECKING:
+    from judging.workflows.baselines import Baselines
+    from judging.workflows.embeddings import Embeddings
+    from judging.workflows.gates import Gates
+    from judging.workflows.interleaving import Interleaving
+
+
+class Workbench:
+    """The workspace is `path`, else $DIFFSET_WORKSPACE, else ./diffset-workspace. It is created on first use.
+
+    One workbench can serve many threads, and many processes can share one workspace.
+    """
+
+    score = staticmethod(score)
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        self.workspace = Workspace(path)
+        self.comparisons = Comparisons(self.workspace)
+        self.labelling = Labelling(self.workspace)
+        self.reports = Reports(self.workspace)
+        self.versions = Versions(self.workspace)
+
+    # The rest are imported on first use, to keep the main commands quick to start.
+
+    @cached_property
+    def gates(self) -> "Gates":
+        from judging.workflows.gates import Gates
+
+        return Gates(self.workspace)
+
+    @cached_property
+    def baselines(self) -> "Baselines":
+        from judging.workflows.baselines import Baselines
+
+        return Baselines()
+
+    @cached_property
+    def interleaving(self) -> "Interleaving":
+        from judging.workflows.interleaving import Interleaving
+
+        return Interleaving()
+
+    @cached_property
+    def embeddings(self) -> "Embeddings":
+        from judging.workflows.embeddings import Embeddings
+
+        return Embeddings()
+
+    def close(self) -> None:
+        self.labelling.finish()
+        self.workspace.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,262 @@
+"""Storing a draft: as a new comparison, or over the one that it repeats."""
+
+import time
+import uuid
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from judging.core.names import checked_name, checked_version, first_free, next_version, version_number
+from judging.core.settings import Changes, Settings
+from judging.errors import JudgingError
+from judging.workflows.comparisons.drafts import Draft
+from judging.workflows.loading.contents import Contents
+from judging.workflows.loading.log import open_log
+from judging.workflows.loading.state import State, load_state, snapshot
+from storage.bulk import Row, hash_rows
+from storage.engine import Connection
+from storage.rankings import SEPARATOR
+from storage.repositories import comparisons, inputs
+from storage.repositories.comparisons import ComparisonRecord
+from storage.repositories.inputs import InputRecord
+from storage.workspace import Workspace
+
+_KIND_OF = {"baseline": "run", "candidate": "run", "queries": "queries", "qrels": "qrels"}
+
+
+@dataclass(frozen=True)
+class _Catalogue:
+    """The names that a workspace has given out."""
+
+    records: list[ComparisonRecord]
+    named: dict[str, dict[str, InputRecord]]
+
+    @classmethod
+    def read(cls, connection: Connection) -> "_Catalogue":
+        named = {kind: inputs.named(connection, kind) for kind in set(_KIND_OF.values())}
+        return cls(comparisons.newest_first(connection), named)
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> "_Catalogue":
+        if not workspace.exists():
+            return cls([], {kind: {} for kind in _KIND_OF.values()})
+        with workspace.database.transaction() as connection:
+            return cls.read(connection)
+
+    def repeated_by(self, draft: Draft, name: str | None, version: str | None) -> ComparisonRecord | None:
+        for record in self.records:
+            same = record.provenance["identity"] == draft.identity
+            if record.name == name and not same:
+                raise JudgingError(
+                    f"A comparison named {name!r} exists, with other runs, queries, qrels or depth. "
+                    "Choose another name with --name."
+                )
+            if record.name == name and version not in (None, record.version):
+                raise JudgingError(f"{name!r} has the version {record.version}, which cannot be renamed.")
+            if same and (record.name == name or (name is None and version in (None, record.version))):
+                return record
+        return None
+
+    def name_input(
+        self, role: str, wanted: str, content_hash: str, details: Mapping[str, Any]
+    ) -> InputRecord:
+        """The stored input with this name and content, or else a new one under the first free name."""
+        kind, name, passed = _KIND_OF[role], wanted, set()
+        while known := self.named[kind].get(name):
+            if known.hash == content_hash:
+                return known
+            if kind == "qrels" and known.details["grades_hash"] == details["grades_hash"]:
+                return known
+            if kind == "qrels" and version_number(name) is not None:
+                raise JudgingError(
+                    f"This workspace has other grades under the name {name}, and a qrels version never "
+                    "changes. Rename the file, say to the next version number."
+                )
+            passed.add(name)
+            name = first_free(wanted, passed)
+        self.named[kind][name] = InputRecord(kind, name, content_hash, 0, dict(details))
+        return self.named[kind][name]
+
+
+def check_names(name: str | None, version: str | None) -> tuple[str | None, str | None]:
+    return (
+        None if name is None else checked_name("comparison", name),
+        None if version is None else checked_version(version),
+    )
+
+
+def changed_settings(state: State, changes: Changes) -> Settings:
+    settings = state.settings.changed(changes)
+    if settings.scale.grades != state.settings.scale.grades and any(
+        standing.votes or standing.deciders or standing.model_answers or standing.withdrawn_answers
+        for standing in state.standings.values()
+    ):
+        raise JudgingError(
+            f"{state.record.name!r} has grades on its present scale, so only the levels' wording can change. "
+            "For another scale, create a comparison under another name."
+        )
+    return settings
+
+
+def foresee(
+    workspace: Workspace, draft: Draft, name: str | None, version: str | None, changes: Changes
+) -> State:
+    """The comparison as `save` would leave it."""
+    name, version = check_names(name, version)
+    catalogue = _Catalogue.of(workspace)
+    draft, earlier = _with_earlier_texts(workspace, draft, catalogue.repeated_by(draft, name, version))
+    hashes = _store_rows(draft, lambda kind, rows: hash_rows(rows))
+    record = _record(catalogue, draft, hashes, name, version, changes, earlier)
+    return _state(workspace, draft, record, earlier)
+
+
+def save(
+    workspace: Workspace, draft: Draft, name: str | None, version: str | None, changes: Changes
+) -> State:
+    name, version = check_names(name, version)
+    catalogue = _Catalogue.of(workspace)
+    draft, earlier = _with_earlier_texts(workspace, draft, catalogue.repeated_by(draft, name, version))
+    if earlier is None:
+        Settings.at_depth(draft.runs.depth).changed(changes)
+    with workspace.bulk.staging() as staging:
+        hashes = _store_rows(draft, staging.add)
+        with workspace.database.transaction() as connection:
+            # Read again, since another process may have taken a name, or graded, while the files were written.
+            catalogue = _Catalogue.read(connection)
+            earlier = None
+            if repeated := catalogue.repeated_by(draft, name, version):
+                with open_log(workspace, repeated.name) as log:
+                    earlier = snapshot(log)
+            record = _record(catalogue, draft, hashes, name, version, changes, earlier)
+            with staging.published():
+                for named in catalogue.named.values():
+                    for new in (one for one in named.values() if not one.created_at):
+                        inputs.insert(connection, new.kind, new.name, new.hash, new.details)
+                (comparisons.update if earlier else comparisons.insert)(connection, record)
+    return _state(workspace, draft, record, earlier)
+
+
+def _with_earlier_texts(
+    workspace: Workspace, draft: Draft, repeated: ComparisonRecord | None
+) -> tuple[Draft, State | None]:
+    """A repeat that leaves out the documents or the queries file keeps those of the first time."""
+    if repeated is None:
+        return draft, None
+    earlier = load_state(workspace, repeated.name)
+    contents, runs = earlier.contents, draft.runs
+    queries = dict(runs.queries) if "queries" in draft.readings else dict(contents.queries)
+    for query_id, query in queries.items():
+        before = contents.queries[query_id].text
+        if before and before != query.text and earlier.events:
+            raise JudgingError(
+                f"Query {query_id!r} was {before!r} when {repeated.name!r} was graded, and is now "
+                f"{query.text!r}. Create a comparison under another name, with --name and --reuse."
+            )
+    kept = contents.texts(pair for pair in contents.text_hashes if pair not in runs.texts)
+    return replace(draft, runs=replace(runs, queries=queries, texts=kept | runs.texts)), earlier
+
+
+def _store_rows(draft: Draft, store: Callable[[str, Iterable[Row]], str]) -> dict[str, str]:
+    runs = draft.runs
+    hashes = {
+        "baseline": store("run", inputs.run_rows(runs.baseline)),
+        "candidate": store("run", inputs.run_rows(runs.candidate)),
+        "queries": store("queries", inputs.query_rows(runs.queries)),
+        "pool": store("pool", inputs.pool_rows(draft.text_hashes)),
+        "texts": store("texts", inputs.text_rows(draft.documents)),
+    }
+    if runs.qrels:
+        hashes["qrels"] = store("qrels", inputs.qrels_rows(runs.base, draft.base_text_hashes))
+    return hashes
+
+
+def _details(draft: Draft, role: str) -> dict[str, Any]:
+    runs = draft.runs
+    if role == "queries":
+        return {"rows": len(runs.queries)}
+    if role == "qrels":
+        manifest = runs.base_manifest
+        return {
+            "rows": sum(map(len, runs.base.values())),
+            "grades_hash": draft.grades_hash,
+            "manifest": asdict(manifest) if manifest and manifest.diff_only else None,
+        }
+    packed = getattr(runs, role).packed
+    rows = sum(joined.count(SEPARATOR) + 1 for joined in packed.values() if joined)
+    return {"rows": rows, "rolled_up": runs.rolled_up, "cut_at": runs.cut_at}
+
+
+def _record(
+    catalogue: _Catalogue,
+    draft: Draft,
+    hashes: Mapping[str, str],
+    name: str | None,
+    version: str | None,
+    changes: Changes,
+    earlier: State | None,
+) -> ComparisonRecord:
+    runs = draft.runs
+    named = {
+        role: catalogue.name_input(role, draft.name_of(role), hashes[role], _details(draft, role))
+        for role in _KIND_OF
+        if role in draft.readings
+    }
+    base = named.get("qrels")
+    if earlier:
+        settings = changed_settings(earlier, changes)
+        uid, name, version, created_at = earlier.record[:4]
+    else:
+        settings = Settings.at_depth(runs.depth).changed(changes)
+        uid, created_at = uuid.uuid4().hex, time.time()
+        default = f"{draft.name_of('baseline')}-vs-{draft.name_of('candidate')}"
+        name = name or first_free(default, {record.name for record in catalogue.records})
+        version = _version(catalogue, version, base.name if base else None)
+    return ComparisonRecord(
+        uid=uid,
+        name=name,
+        version=version,
+        created_at=created_at,
+        archived=False,
+        baseline_name=named["baseline"].name,
+        candidate_name=named["candidate"].name,
+        base_name=base.name if base else None,
+        baseline_hash=hashes["baseline"],
+        candidate_hash=hashes["candidate"],
+        queries_hash=hashes["queries"],
+        base_hash=base.hash if base else None,
+        pool_hash=hashes["pool"],
+        texts_hash=hashes["texts"],
+        settings=settings.to_json(),
+        provenance={
+            "identity": draft.identity,
+            "unit": runs.unit,
+            "rolled_up": runs.rolled_up,
+            "parent_separator": draft.sources.parent_separator,
+            "cut_at": runs.cut_at,
+            "has_texts": bool(runs.texts),
+            "own_queries": runs.own_query_ids is not None,
+            "judged_hashes": draft.judged_hashes,
+            "source_hashes": list(runs.source_hashes),
+            "sources": {role: draft.folder_of(role) for role in ("baseline", "candidate")},
+            "caveats": list(draft.caveats),
+        },
+    )
+
+
+def _version(catalogue: _Catalogue, wanted: str | None, base: str | None) -> str:
+    taken = {*catalogue.named["qrels"], *(record.version for record in catalogue.records)}
+    if wanted in taken:
+        raise JudgingError(f"This workspace has a version named {wanted}. Choose another with --version.")
+    return wanted or next_version(base, taken)
+
+
+def _state(workspace: Workspace, draft: Draft, record: ComparisonRecord, earlier: State | None) -> State:
+    """Built from what is in memory, which saves reading the files back."""
+    runs, contents = draft.runs, Contents(workspace.bulk, record)
+    contents.queries, contents.diff, contents.text_hashes = runs.queries, runs.diff, draft.text_hashes
+    if not record.base_hash or not workspace.bulk.path("qrels", record.base_hash).exists():
+        contents.stored_base = runs.base, draft.base_text_hashes
+    events = earlier.events if earlier else ()
+    return State(record, Settings.from_json(record.settings), contents, events, {}, frozenset()).at(
+        len(events)
+    )

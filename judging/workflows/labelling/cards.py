@@ -1,0 +1,65 @@
+"""What a labeller sees of a pair."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from judging.core.diffset import Pair
+from judging.workflows.loading.contents import Contents
+from storage.formats.records import Document
+
+_CHARACTERS_KEPT = 20_000_000
+_HEADING_LENGTH = 80
+_NO_TEXT = Document("")
+
+
+@dataclass(frozen=True)
+class Card:
+    # Opaque, like `query_key`: a chunk's id can give its run away.
+    pair: str
+    query_key: str
+    query: str
+    description: str
+    title: str
+    text: str
+    url: str
+    text_hash: str
+    # Given only when there is nothing else to go by.
+    doc_id: str
+
+    @property
+    def heading(self) -> str:
+        return self.title or self.doc_id or " ".join(self.text[:_HEADING_LENGTH].split())
+
+
+class CardMaker:
+    """Keeps recent texts, since every grade asks for nearly the same cards again."""
+
+    def __init__(self) -> None:
+        self._recent: dict[tuple[str, str], Document] = {}
+        self._characters = 0
+
+    def make(self, contents: Contents, pairs: Sequence[Pair]) -> list[Card]:
+        if self._characters > _CHARACTERS_KEPT:
+            # Replaced rather than emptied, as another thread may be reading it.
+            self._recent, self._characters = {}, 0
+        recent = self._recent
+        keys = {pair: (contents.texts_hash, contents.text_hashes.get(pair, "")) for pair in pairs}
+        for pair, document in contents.texts(pair for pair in pairs if keys[pair] not in recent).items():
+            recent[keys[pair]] = document
+            self._characters += len(document.text) + len(document.title)
+        return [_card(contents, pair, recent.get(keys[pair], _NO_TEXT), keys[pair][1]) for pair in pairs]
+
+
+def _card(contents: Contents, pair: Pair, document: Document, text_hash: str) -> Card:
+    query = contents.queries[pair[0]]
+    return Card(
+        pair=contents.token(pair),
+        query_key=contents.token((pair[0], "")),
+        query=query.text or pair[0],
+        description=query.description,
+        title=document.title,
+        text=document.text,
+        url=document.url,
+        text_hash=text_hash,
+        doc_id="" if text_hash else pair[1],
+    )

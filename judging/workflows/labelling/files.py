@@ -1,0 +1,157 @@
+"""Recording a file of grades: all of them, or none."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from judging.core.alignment import key_by_id
+from judging.core.diffset import Pair
+from judging.core.grades import GRADE, MAX_NOTE_LENGTH, MODEL, PERSON, UNTOUCHED, Event, Standing
+from judging.errors import counted
+from judging.workflows.loading.contents import Contents
+from judging.workflows.loading.log import open_log
+from judging.workflows.loading.state import State, load_state
+from storage.errors import InputError
+from storage.formats.qrels import read_grade_rows
+from storage.formats.records import GradeRow, ReadOptions, Source
+from storage.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Recorded:
+    saved: int
+    # Grades that this labeller, or the base qrels, had given already.
+    unchanged: int
+    ignored: int
+    queued: int
+    warnings: tuple[str, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def record(
+    workspace: Workspace,
+    name: str,
+    source: Source,
+    labeller: str,
+    model: bool,
+    ignore_extra: bool,
+    options: ReadOptions,
+) -> Recorded:
+    state = load_state(workspace, name)
+    rows, reading = read_grade_rows(source, options)
+    if not rows:
+        raise InputError(reading.source, "it holds no grades. Fill in the grade column, and save the file.")
+    matched, in_base, ignored = _match(state, rows, reading.source, ignore_extra)
+    text_hashes = state.contents.text_hashes
+    events = [
+        Event(
+            uuid.uuid4().hex,
+            GRADE,
+            labeller,
+            0,
+            *pair,
+            text_hash=row.text_hash or text_hashes.get(pair, ""),
+            grade=row.grade,
+            note=row.note[:MAX_NOTE_LENGTH],
+            source=MODEL if model else PERSON,
+        )
+        for pair, row in matched.items()
+    ]
+    with open_log(workspace, name) as log:
+        new = [
+            event for event in events if not _repeats(event, log.ledger.standings.get(event.pair, UNTOUCHED))
+        ]
+        log.append(log.stamped(new))
+
+    warnings = list(reading.warnings)
+    if ignored:
+        warnings.append(f"{counted(ignored, 'grade')} left out: not this comparison's to give.")
+    if outdated := sum(event.text_hash != text_hashes.get(event.pair, "") for event in new):
+        warnings.append(
+            f"{counted(outdated, 'grade')} given on a text that has changed since: kept, but not counted."
+        )
+    if model and not state.settings.count_model_grades:
+        warnings.append("Model grades do not count until `diffset configure NAME --count-model-grades`.")
+    if labeller in state.withdrawn:
+        warnings.append(f"The grades of {labeller} are withdrawn, and these do not count either.")
+    queued = len(load_state(workspace, name).queued())
+    return Recorded(len(new), len(events) - len(new) + in_base, ignored, queued, tuple(warnings))
+
+
+def _repeats(event: Event, standing: Standing) -> bool:
+    return any(
+        (answer.labeller, answer.source, answer.grade) == (event.labeller, event.source, event.grade)
+        and event.note in ("", answer.note)
+        for answer in (*standing.answers, *standing.model_answers, *standing.withdrawn_answers)
+    )
+
+
+def _match(
+    state: State, rows: Sequence[GradeRow], source: str, ignore_extra: bool
+) -> tuple[dict[Pair, GradeRow], int, int]:
+    """The row for each pair, the number that repeat the base qrels, and the number that were left out."""
+    contents, scale = state.contents, state.settings.scale.grades
+    ids_for = _query_ids(contents, rows)
+    matched: dict[Pair, GradeRow] = {}
+    in_base = ignored = 0
+    for row in rows:
+        about = f"query {row.query_id!r} and document {row.doc_id!r}"
+        pairs = [
+            pair for query_id in ids_for.get(row.query_id, ()) if (pair := _pooled(contents, query_id, row))
+        ]
+        base_grades = {
+            contents.base.get(query_id, {}).get(row.doc_id) for query_id in ids_for.get(row.query_id, ())
+        }
+        base_grades |= {contents.base[pair[0]][pair[1]] for pair in pairs if contents.in_base(pair)}
+        open_pairs = [pair for pair in pairs if not contents.in_base(pair)]
+        if not open_pairs and row.grade in base_grades:
+            in_base += 1
+        elif not open_pairs and ignore_extra:
+            ignored += 1
+        elif not open_pairs:
+            cause = (
+                f"the base qrels give {about} another grade, and they never change"
+                if base_grades - {None}
+                else f"{about} are not among the pairs on which the runs of {state.record.name!r} differ"
+            )
+            raise InputError(
+                source, f"{cause}. Nothing was saved. Remove such rows, or add --ignore-extra.", row.line
+            )
+        elif row.grade not in scale:
+            raise InputError(
+                source,
+                f"the grade {row.grade:g} for {about} is not on the scale. Nothing was saved. "
+                f"Give one of {', '.join(map(str, scale))}, or leave it blank.",
+                row.line,
+            )
+        for pair in open_pairs:
+            if (first := matched.setdefault(pair, row)).grade != row.grade:
+                raise InputError(
+                    source,
+                    f"{about} stand for the same text as document {first.doc_id!r}, which has the grade "
+                    f"{first.grade:g}. Nothing was saved. Give the text one grade.",
+                    row.line,
+                )
+    return matched, in_base, ignored
+
+
+def _query_ids(contents: Contents, rows: Sequence[GradeRow]) -> dict[str, list[str]]:
+    """The queries that each key of the file stands for, be it an id or a query's text."""
+    keys = {row.query_id: row.query_id for row in rows}
+    texts = {query_id: query.text for query_id, query in contents.queries.items()}
+    ids_for: dict[str, list[str]] = {}
+    for query_id, key in key_by_id(keys, texts, texts).items():
+        ids_for.setdefault(key, []).append(query_id)
+    return ids_for
+
+
+def _pooled(contents: Contents, query_id: str, row: GradeRow) -> Pair | None:
+    pair = query_id, row.doc_id
+    if contents.in_pool(pair):
+        return contents.twins.get(pair, pair)
+    # An offline queue of chunks holds tokens in place of ids.
+    by_token = contents.pair_by_token.get(row.doc_id)
+    return by_token if by_token and by_token[0] == query_id else None

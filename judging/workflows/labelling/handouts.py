@@ -1,0 +1,117 @@
+"""Sharing the queue out. A labeller gets a query's pairs together, whichever run they come from."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from judging.core import pace
+from judging.core.backlog import blind_order, by_query
+from judging.core.diffset import Pair
+from judging.workflows.labelling.cards import Card
+from judging.workflows.labelling.plans import Plan
+from judging.workflows.loading.log import Log
+from storage.repositories import claims
+from storage.repositories.claims import Claim
+
+CLAIM_SECONDS = 300.0
+_RENEW_AFTER = 0.2
+_MOST_HELD = 500
+
+
+@dataclass(frozen=True)
+class Progress:
+    # Pairs in scope that have a grade, from anyone.
+    done: int
+    # Pairs that this labeller could still answer, those held by others included.
+    remaining: int
+    mine: int
+    # Pairs that this labeller could not judge, and that still have no grade.
+    skipped: int
+    held_by_others: int
+    seconds_left: float
+    # The margin is settled. Which way is not told.
+    may_stop: bool
+
+
+@dataclass(frozen=True)
+class Handout:
+    cards: tuple[Card, ...]
+    progress: Progress
+
+
+def claim(
+    log: Log, plan: Plan, labeller: str, holding: Sequence[str], count: int
+) -> tuple[list[Pair], Progress]:
+    """At least `count` pairs where there are so many, since a query's group is never split."""
+    now, backlog = time.time(), log.backlog
+    stored = claims.of_comparison(log.connection, log.record.uid)
+    mine = stored.pop(labeller, Claim(0, []))
+    others = {
+        who: [pair for pair in held.pairs if backlog.is_open_to(who, pair)]
+        for who, held in stored.items()
+        if held.expires_at > now
+    }
+    taken = {query_id for pairs in others.values() for query_id, _ in pairs}
+    tokens = log.contents.pair_by_token
+    in_hand = [tokens[one] for one in islice(holding, _MOST_HELD) if isinstance(one, str) and one in tokens]
+
+    def available(pairs: Sequence[Pair]) -> list[Pair]:
+        return [pair for pair in pairs if pair[0] not in taken and backlog.is_open_to(labeller, pair)]
+
+    chosen = dict.fromkeys(available([*in_hand, *mine.pairs]))
+    groups = _groups(log, plan, labeller)
+    while len(chosen) < count and (group := next(groups, None)):
+        chosen.update(dict.fromkeys(available(group)))
+    pairs = list(chosen) or _take_over(log, labeller, others, stored)
+
+    queries, claimed_queries = ({query_id for query_id, _ in held} for held in (pairs, mine.pairs))
+    grew = not set(pairs) <= set(mine.pairs) or queries != claimed_queries
+    # A tab that only asks again, with nothing graded, lets its claim run out.
+    at_work = pairs != mine.pairs or (pairs and not holding)
+    if grew or (at_work and mine.expires_at < now + (1 - _RENEW_AFTER) * CLAIM_SECONDS):
+        claims.put(log.connection, log.record.uid, labeller, Claim(now + CLAIM_SECONDS, pairs))
+    held = {pair for held in others.values() for pair in held if backlog.is_open_to(labeller, pair)}
+    return pairs, _progress(log, plan, labeller, len(held - set(pairs)))
+
+
+def _groups(log: Log, plan: Plan, labeller: str) -> Iterator[Sequence[Pair]]:
+    """Second opinions come first, so that the overlap is there even when grading stops early."""
+    backlog, seed = log.backlog, log.record.uid
+    yield from by_query(blind_order(seed, backlog.answered_by_others(labeller, second_opinion=True)))
+    for group in plan.groups:
+        if fresh := [pair for pair in group if backlog.is_fresh(pair)]:
+            yield fresh
+    # Pairs that were undone since the plan was made, then those that others left ungraded.
+    yield from by_query(blind_order(seed, backlog.fresh()))
+    yield from by_query(blind_order(seed, backlog.answered_by_others(labeller, second_opinion=False)))
+
+
+def _take_over(
+    log: Log, labeller: str, others: Mapping[str, Sequence[Pair]], stored: Mapping[str, Claim]
+) -> list[Pair]:
+    """With nothing else left, a query that someone holds in reserve and has not begun."""
+    for who, held in others.items():
+        if held and held[-1][0] != held[0][0]:
+            query_id = held[-1][0]
+            pairs = [pair for pair in held if pair[0] == query_id and log.backlog.is_open_to(labeller, pair)]
+            if pairs:
+                rest = [pair for pair in held if pair[0] != query_id]
+                claims.put(log.connection, log.record.uid, who, Claim(stored[who].expires_at, rest))
+                return pairs
+    return []
+
+
+def _progress(log: Log, plan: Plan, labeller: str, held_by_others: int) -> Progress:
+    backlog, answers = log.backlog, log.answers_of.get(labeller, {})
+    remaining = backlog.count_open_to(labeller)
+    return Progress(
+        done=len(backlog) - backlog.count_ungraded(),
+        remaining=remaining,
+        mine=len(answers),
+        skipped=backlog.count_ungraded(passed_by=labeller),
+        held_by_others=held_by_others,
+        seconds_left=remaining
+        * pace.seconds_per_pair(answer.seconds for answer in reversed(answers.values())),
+        may_stop=plan.may_stop,
+    )

@@ -1,0 +1,84 @@
+"""The queue as a list, for scripts and for grading offline."""
+
+import os
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from judging.core.backlog import blind_order
+from judging.core.names import checked_name
+from judging.errors import JudgingError, counted
+from judging.workflows.labelling.plans import in_order
+from judging.workflows.loading.sources import CHUNK
+from judging.workflows.loading.state import State
+from storage.formats.exports import ExportRow, write_queue
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class QueuedPair(NamedTuple):
+    query_id: str
+    doc_id: str
+
+
+@dataclass(frozen=True)
+class Queue:
+    name: str
+    pairs: tuple[QueuedPair, ...]
+    # How many there are without the limit.
+    total: int
+    warnings: tuple[str, ...]
+    _state: State = field(repr=False, compare=False)
+
+    def rows(self) -> list[ExportRow]:
+        """The pairs with their texts."""
+        return self._state.contents.rows(self.pairs)
+
+    def to_json(self, *, with_text: bool = False) -> dict[str, Any]:
+        pairs = [pair._asdict() for pair in self.pairs]
+        if with_text:
+            shown = ("query_id", "doc_id", "query_text", "description", "title", "text", "text_hash")
+            pairs = [{name: getattr(row, name) for name in shown} for row in self.rows()]
+        return {"name": self.name, "total": self.total, "pairs": pairs, "warnings": list(self.warnings)}
+
+    def to_frame(self) -> "pd.DataFrame":
+        """With a blank `grade` column. Fill it in, and give the frame to `record`."""
+        import pandas as pd
+
+        return pd.DataFrame(self.to_json(with_text=True)["pairs"]).assign(grade=None)
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Writes a workbook to grade offline, which `record` reads back."""
+        if not str(path).lower().endswith(".xlsx"):
+            raise JudgingError(f"The offline queue is a workbook, so {path} must end in .xlsx.")
+        state, rows = self._state, self.rows()
+        if state.record.provenance["unit"] == CHUNK:
+            rows = [replace(row, doc_id=state.contents.token((row.query_id, row.doc_id))) for row in rows]
+        levels = [
+            (level.grade, f"{level.label}: {level.meaning}" if level.meaning else level.label)
+            for level in state.settings.scale.levels
+        ]
+        write_queue(path, rows, levels, state.settings.guidelines)
+
+
+def queue(state: State, limit: int | None, labeller: str | None) -> Queue:
+    if limit is not None and limit < 0:
+        raise JudgingError(f"The limit must be 0 or more, not {limit}.")
+    pairs = in_order(state)
+    warnings = []
+    if labeller is not None:
+        labeller, backlog, seed = checked_name("labeller", labeller), state.backlog(), state.record.uid
+        second, passed = (
+            blind_order(seed, backlog.answered_by_others(labeller, second_opinion=wanted))
+            for wanted in (True, False)
+        )
+        pairs = [
+            pair for pair in dict.fromkeys([*second, *pairs, *passed]) if backlog.is_open_to(labeller, pair)
+        ]
+    elif left_out := len(state.ungraded()) - len(pairs):
+        warnings.append(
+            f"{counted(left_out, 'pair')} without a grade left out: someone could not judge them, or they "
+            "wait for adjudication. --labeller lists those that another person can take."
+        )
+    listed = tuple(map(QueuedPair._make, pairs[:limit]))
+    return Queue(state.record.name, listed, len(pairs), tuple(warnings), state)
