@@ -45,6 +45,10 @@ class Fit:
     fail: float | None = None
     interval: tuple[float, float] | None = None
 
+    @property
+    def interval_text(self) -> str:
+        return " to ".join(f"{end:+.2f}" for end in self.interval or ())
+
 
 @dataclass(frozen=True)
 class Judged:

@@ -89,6 +89,9 @@ class Placed:
     verdict: str
     placed_because: str
 
+    def __str__(self) -> str:
+        return f"{self.name} is {self.value:.3f} ({self.verdict}): {self.placed_because}."
+
 
 @dataclass(frozen=True)
 class Step:

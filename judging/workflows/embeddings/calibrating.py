@@ -23,7 +23,21 @@ class Calibrated(Calibration):
     min_quality: float
     states: int
     acceptable: int
+    out: str | None
     warnings: tuple[str, ...]
+
+    @property
+    def summary(self) -> str:
+        return f"{self.acceptable} of {self.states} audits have {self.metric} >= {self.min_quality:g}."
+
+    @property
+    def outcome(self) -> str:
+        lines = [f"Leave one out: {self.leave_one_out}."]
+        if self.holdout:
+            lines.append(f"Holdout: {self.holdout}.")
+        if self.out:
+            lines.append(f"Wrote {self.out}: {', '.join(self.thresholds) or 'no pair'}.")
+        return "\n".join(lines)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -67,6 +81,7 @@ def calibrate(
         min_quality=min_quality,
         states=len(fitted),
         acceptable=sum(state.quality >= min_quality for state in fitted),
+        out=None if out is None else str(out),
         warnings=tuple(warnings),
     )
 

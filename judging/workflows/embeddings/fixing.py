@@ -44,6 +44,11 @@ class Fix:
     retrieval_changes: tuple[RetrievalChange, ...]
     warnings: tuple[str, ...]
 
+    @property
+    def summary(self) -> str:
+        kept = f"{self.rows_after:,} of {counted(self.rows_before, 'row')}"
+        return f"Wrote {self.folder}: {', '.join(self.fixes)}, keeping {kept}."
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {key: str(getattr(self, key)) for key in ("folder", "before", "after")}
 

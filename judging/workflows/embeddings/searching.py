@@ -43,6 +43,13 @@ class VectorRun:
     path: Path | None
     warnings: tuple[str, ...] = ()
 
+    @property
+    def summary(self) -> str:
+        summary = f"Wrote {self.path}: the top {self.k} of {counted(len(self.lists), 'query', 'queries')}."
+        if self.duplicate_result_share:
+            summary += f" {self.duplicate_result_share:.1%} of the top results repeat a higher one."
+        return summary
+
     def to_json(self) -> dict[str, Any]:
         return {
             "run": None if self.path is None else str(self.path),

@@ -67,7 +67,7 @@ def _show(audit: "Audit", given: Mapping[str, Any]) -> None:
     say(f"{counted(audit.inputs.rows, 'row')} of width {audit.inputs.width}, k = {audit.inputs.k}\n")
     show_table(
         ["Finding", "Value", "Verdict", "Warn / fail", "Meaning"],
-        ([one.name, f"{one.value:.3f}", one.verdict, one.limits, one.meaning] for one in audit.findings),
+        ([one.name, f"{one.value:z.3f}", one.verdict, one.limits, one.meaning] for one in audit.findings),
         numeric=[1],
     )
     if audit.retrieval:
@@ -111,7 +111,7 @@ def _movement(before: float, after: float) -> list[str]:
 def _show_step(step: Step, audit: "Audit", given: Mapping[str, Any]) -> None:
     say(f"\nStep {step.step}: {step.title}", bold=True)
     for one in step.findings:
-        say(f"  {one.name} is {one.value:.3f} ({one.verdict}): {one.placed_because}.")
+        say(f"  {one}")
         if examples := audit.examples(one.name):
             say(f"    See {examples}.")
     for label, text in step.advice.items():

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -46,29 +45,24 @@ class _WithHoldoutList(click.Command):
 @click.option("--allow-mixed-qrels", is_flag=True, help="Accept audits whose qrels or k differ.")
 @encoding_option
 @common_options
-def command(encoding: str, out: Path | None, **given: Any) -> None:
+def command(encoding: str, **given: Any) -> None:
     """Fit thresholds to audits of known quality.
 
     Each AUDIT is the JSON of an audit that had qrels.
     """
     from judging.workflows.embeddings import Embeddings
 
-    result = Embeddings.calibrate(**given, out=out, options=ReadOptions(encoding))
-    emit(result.to_json(), result.warnings, lambda: _show(result, out))
+    result = Embeddings.calibrate(**given, options=ReadOptions(encoding))
+    emit(result.to_json(), result.warnings, lambda: _show(result))
 
 
-def _show(result: "Calibrated", out: Path | None) -> None:
-    say(f"{result.acceptable} of {result.states} audits have {result.metric} >= {result.min_quality:g}\n")
+def _show(result: "Calibrated") -> None:
+    say(f"{result.summary}\n")
     headers = ["Finding", "Spearman", "95% interval", "Adjusted p", "Warn", "Fail", "Status"]
     show_table(headers, map(_row, result.findings), numeric=[1, 2, 3, 4, 5])
-    say(f"\nLeave one out: {result.leave_one_out}.")
-    if result.holdout:
-        say(f"Holdout: {result.holdout}.")
-    if out:
-        say(f"Wrote {out}: {', '.join(result.thresholds) or 'no pair'}.")
+    say(f"\n{result.outcome}")
 
 
 def _row(fit: Fit) -> list[str]:
-    interval = " to ".join(f"{end:+.2f}" for end in fit.interval or ())
     pair = ("" if threshold is None else f"{threshold:.4g}" for threshold in (fit.warn, fit.fail))
-    return [fit.name, f"{fit.spearman:+.2f}", interval, f"{fit.p_adjusted:.4f}", *pair, fit.status]
+    return [fit.name, f"{fit.spearman:+.2f}", fit.interval_text, f"{fit.p_adjusted:.4f}", *pair, fit.status]

@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -12,11 +12,7 @@ from judging.cli.commands.vectors.options import (
 )
 from judging.cli.options import common_options
 from judging.cli.render import emit, progress, say
-from judging.errors import counted
 from storage.formats.records import ReadOptions
-
-if TYPE_CHECKING:
-    from judging.workflows.embeddings.searching import VectorRun
 
 # Text, since a Path would drop the final slash that asks for a folder.
 _out_option = click.option(
@@ -45,7 +41,7 @@ def command(encoding: str, **given: Any) -> None:
 
     with progress() as report:
         run = Embeddings.search(**given, options=ReadOptions(encoding), progress=report)
-    emit(run.to_json(), run.warnings, lambda: _show(run))
+    emit(run.to_json(), run.warnings, lambda: say(run.summary))
 
 
 @click.command("convert")
@@ -65,10 +61,4 @@ def convert(encoding: str, **given: Any) -> None:
     from judging.workflows.embeddings import Embeddings
 
     run = Embeddings.convert(**given, options=ReadOptions(encoding))
-    emit(run.to_json(), run.warnings, lambda: _show(run))
-
-
-def _show(run: "VectorRun") -> None:
-    say(f"Wrote {run.path}: the top {run.k} of {counted(len(run.lists), 'query', 'queries')}.")
-    if run.duplicate_result_share:
-        say(f"{run.duplicate_result_share:.1%} of the top results repeat a higher one.")
+    emit(run.to_json(), run.warnings, lambda: say(run.summary))

@@ -1,0 +1,47 @@
+"""The Calibrate tab: thresholds fitted to saved audits."""
+
+import glob
+
+import streamlit as st
+
+from judging.core.vectors.retrieval import QUALITY_KEYS
+from judging.ui import literal, session
+from judging.ui.vectors import fields, tables
+
+_LISTING = "A path on each line. A star matches any name."
+
+
+def show() -> None:
+    with st.form("calibrate"):
+        st.caption("Fit the thresholds to your corpus, from ten or more audits of it that share their qrels.")
+        left, right = st.columns(2)
+        audits = left.text_area("Audits", placeholder="path/to/audits/*.json", help=_LISTING)
+        holdout = right.text_area("Audits to test the thresholds on", help=_LISTING)
+        left, middle, right = st.columns(3)
+        metric = left.selectbox("Quality measure", list(QUALITY_KEYS.values()))
+        min_quality = middle.number_input("Lowest acceptable quality", 0.0, 1.0, 0.5, format="%.3f")
+        out = fields.as_path(right.text_input("Thresholds to write", placeholder="path/to/thresholds.json"))
+        exploratory = st.checkbox("Keep pairs that chance could explain")
+        mixed = st.checkbox("Accept audits whose qrels or k differ")
+        if not st.form_submit_button("Calibrate", type="primary"):
+            return
+    result = session.workbench().embeddings.calibrate(
+        _listed(audits),
+        min_quality,
+        holdout=_listed(holdout),
+        metric=metric,
+        include_low_confidence=exploratory,
+        allow_mixed_qrels=mixed,
+        out=out,
+    )
+    for warning in result.warnings:
+        literal.notice(warning)
+    literal.text(result.summary)
+    tables.fits(result.findings)
+    literal.text(result.outcome)
+
+
+def _listed(text: str) -> list[str]:
+    """A line that matches nothing stays, so that the reader names it."""
+    lines = filter(None, map(fields.as_path, text.splitlines()))
+    return [path for line in lines for path in sorted(glob.glob(line)) or [line]]  # noqa: PTH207

@@ -1,0 +1,62 @@
+"""The path fields and the progress bar that the page's forms share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os.path import expanduser
+from typing import Any
+
+import streamlit as st
+
+from judging.errors import JudgingError
+from storage.formats.records import Progress
+
+# By the name of the workflow's argument: label, example and help.
+_PATHS = {
+    "corpus": ("Corpus vectors", "corpus.npy", "A row for each document."),
+    "queries": ("Query vectors", "queries.npy", "A row for each query, as wide as the corpus."),
+    "qrels": ("Qrels", "qrels.tsv", "Grades, by row number unless id files are given."),
+    "doc_ids": ("Document ids", "doc-ids.txt", "An id on each line. Without them, rows count from 0."),
+    "query_ids": ("Query ids", "query-ids.txt", "An id on each line. Without them, rows count from 0."),
+    "ranked": ("Index results", "ranked.npy", "What production returned: a line of rows for each query."),
+    "baseline": ("Baseline audit", "audit.json", "An earlier audit, to list what has changed."),
+    "thresholds": ("Thresholds", "thresholds.json", 'Warn, then fail, as in `{"hubness": [2, 4]}`.'),
+    "tolerances": ("Tolerances", "tolerances.json", 'Allowed worsening, as in `{"hubness": 0.5}`.'),
+    "docs": ("Document texts", "corpus.jsonl", "For grading the results that the fix changes."),
+    "query_texts": ("Query texts", "queries.tsv", "For grading the results that the fix changes."),
+}
+
+
+def as_path(text: str) -> str | None:
+    """Quotes come with a path that was copied from a file manager."""
+    return expanduser(text.strip().strip('"')) or None  # noqa: PTH111 (a final slash has to stay)
+
+
+def paths(form: str, *names: str) -> dict[str, Any]:
+    """A line of path fields. An empty one gives None."""
+    given = {}
+    for column, name in zip(st.columns(len(names)), names, strict=True):
+        label, example, explanation = _PATHS[name]
+        text = column.text_input(
+            label, key=f"{form}.{name}", placeholder=f"path/to/{example}", help=explanation
+        )
+        given[name] = as_path(text)
+    return given
+
+
+def require(given: dict[str, Any], *names: str) -> None:
+    if missing := [_PATHS[name][0] for name in names if not given[name]]:
+        raise JudgingError(f"Fill in {' and '.join(missing)}.")
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    bar = st.empty()
+
+    def report(step: str, share: float | None) -> None:
+        # Without the step, which can hold a file's name: a bar's text is Markdown.
+        bar.progress(share or 0.0, "Working")
+
+    try:
+        yield report
+    finally:
+        bar.empty()

@@ -1,0 +1,96 @@
+"""The plan's steps, each with a form that tries its fix and opens a comparison."""
+
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from judging import ERRORS
+from judging.core.vectors.plan import Step
+from judging.errors import JudgingError
+from judging.ui import literal, main, session
+from judging.ui.vectors import fields, tables
+from judging.workflows.comparisons import Workload
+from judging.workflows.embeddings.fixing import Fix
+from judging.workflows.embeddings.results import Audit
+
+_TRIED = "embeddings.tried"
+
+
+def forget() -> None:
+    st.session_state.pop(_TRIED, None)
+
+
+def show_plan(audit: Audit, given: dict[str, Any]) -> None:
+    st.header("Plan", anchor=False)
+    st.caption(
+        "Each step is a hypothesis. Adopt a fix because retrieval improved, not because a finding did."
+    )
+    for step in audit.plan:
+        with st.container(border=True):
+            st.subheader(f"Step {step.step}: {step.title}", anchor=False)
+            evidence, advice = st.columns(2, gap="large")
+            with evidence.container(gap="xsmall"):
+                for one in step.findings:
+                    literal.text(str(one))
+                    if examples := audit.examples(one.name):
+                        literal.caption(f"See {examples}.")
+            advice.markdown("  \n".join(f"**{label}:** {text}" for label, text in step.advice.items()))
+            if step.fixes and given["queries"]:
+                with literal.showing_errors():
+                    _offer(step, given)
+            elif step.fixes:
+                st.caption("To try this fix here, audit again with the query vectors.")
+
+
+def _offer(step: Step, given: dict[str, Any]) -> None:
+    form, corpus = f"fix.{step.name}", Path(given["corpus"])
+    tried: dict[str, tuple[Fix, Workload]] = st.session_state.setdefault(_TRIED, {})
+    with st.form(form, border=False):
+        folder, texts = st.columns([1, 2])
+        beside_corpus = corpus.with_name("-".join([corpus.stem, *step.fixes]))
+        out = fields.as_path(folder.text_input("New folder for the copy", str(beside_corpus)))
+        with texts:
+            for_grading = fields.paths(form, "query_texts", "docs")
+        submitted = st.form_submit_button(f"Try {' and '.join(step.fixes)} on a copy")
+    if submitted:
+        if out is None:
+            raise JudgingError("Name a new folder for the copy.")
+        tried[step.name] = _try(step, out, given | for_grading)
+    if step.name in tried:
+        _show_outcome(step, *tried[step.name])
+
+
+def _try(step: Step, out: str, given: dict[str, Any]) -> tuple[Fix, Workload]:
+    workbench = session.workbench()
+    inputs = {name: given[name] for name in ("corpus", "queries", "qrels", "doc_ids", "query_ids", "k")}
+    texts = {"queries": given["query_texts"], "docs": given["docs"]}
+    with fields.progress() as report:
+        fix = workbench.embeddings.fix(**inputs, out=out, steps=step.fixes, progress=report)
+        try:
+            return fix, workbench.comparisons.create(
+                fix.before, fix.after, qrels=given["qrels"], **texts, depth=given["k"], progress=report
+            )
+        except ERRORS as error:
+            raise JudgingError(
+                f"{error} The copy is whole: compare {fix.before} with {fix.after} on the Compare page."
+            ) from error
+
+
+def _show_outcome(step: Step, fix: Fix, workload: Workload) -> None:
+    literal.success(
+        f"{fix.summary} In the comparison {workload.name}, {workload.differing:,} of {workload.queries:,} "
+        f"queries differ, with {workload.queued:,} pairs to grade."
+    )
+    for warning in fix.warnings:
+        literal.notice(warning)
+    if workload.without_text:
+        literal.notice(
+            f"Grading needs texts: compare {fix.before} with {fix.after} again, and add them there."
+        )
+    tables.retrieval_changes(fix.retrieval_changes)
+    with st.container(horizontal=True):
+        if st.button("See the results", key=f"results.{step.name}", type="primary"):
+            main.go_to("results", workload.name)
+        if workload.queued and st.button("Grade the differences", key=f"judge.{step.name}"):
+            main.go_to("judge", workload.name)
