@@ -1,0 +1,45 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from judging.cli.gating import PATH, config_option, exit_status, qrels_option, show_gate
+from judging.cli.options import common_options, open_workbench, read_options, wants_json
+from judging.cli.render import emit
+from storage.atomic import write_text
+
+_STANDARD_OUTPUT = Path("-")
+
+
+@click.command("gate")
+@config_option
+@click.option("--run", type=PATH, metavar="DIR", help="The candidate's run folder. It needs no workspace.")
+@click.option("--comparison", metavar="NAME", help="A comparison in the workspace, with its grades so far.")
+@qrels_option
+@click.option("--markdown", type=PATH, metavar="FILE", help="Write a pull request comment. '-' prints it.")
+@click.option("--junit", type=PATH, metavar="FILE", help="Write JUnit XML. '-' prints it.")
+@click.option("--record", is_flag=True, help="Append the verdict to the history beside the gate file.")
+@read_options
+@common_options
+def command(config: Path, markdown: Path | None, junit: Path | None, **given: Any) -> None:
+    """Check the ship gate.
+
+    Exit status: 0 passed, 1 blocked, 2 bad input or failure, 3 needs labels.
+    """
+    if [markdown, junit].count(_STANDARD_OUTPUT) + wants_json() > 1:
+        raise click.UsageError("Only one of --json, --markdown and --junit can go to standard output.")
+    gates = open_workbench().gates
+    result = gates.check(config, **given)
+    printed = None
+    for path, render in ((markdown, gates.markdown), (junit, gates.junit)):
+        if path == _STANDARD_OUTPUT:
+            printed = render(result)
+        elif path:
+            write_text(path, render(result))
+    emit(
+        result.to_json(),
+        result.warnings,
+        lambda: click.echo(printed, nl=False) if printed else show_gate(result),
+    )
+    sys.exit(exit_status(result))

@@ -1,0 +1,89 @@
+"""What a rule can be about: a quality measure or a cost, over all queries or one stratum."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from judging.core.measures import FAMILIES, Measure
+from judging.errors import JudgingError, unknown_name
+
+TOKENS = "prompt_tokens_per_answer"
+INDEX_SIZE = "index_size_bytes"
+MEAN_LATENCY = "mean_latency_ms"
+# Measured once for a whole run, and so for no stratum.
+RUN_FIGURES = (INDEX_SIZE, "duplicate_result_share")
+COSTS = ("p50_latency_ms", "p95_latency_ms", "p99_latency_ms", MEAN_LATENCY, TOKENS, *RUN_FIGURES)
+
+_PERCENTILE = re.compile(r"p(100|[1-9][0-9]?(?:\.[0-9]{1,3})?)_latency_ms")
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    stratum: str | None = None
+    # None for a cost.
+    measure: Measure | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Metric":
+        """`ndcg@10`, `p95_latency_ms` or `ndcg@10:stratum=billing`."""
+        name, colon, qualifier = (part.strip() for part in text.partition(":"))
+        name = name.lower()
+        key, _, stratum = (part.strip() for part in qualifier.partition("="))
+        if colon and (key.lower() != "stratum" or not stratum):
+            meant = f"{name}:stratum={stratum or (key if key.lower() != 'stratum' else '') or 'NAME'}"
+            raise JudgingError(f"Cannot read the metric {text!r}. Did you mean {meant!r}?")
+        if "@" in name or name in FAMILIES:
+            measure = Measure.parse(name)
+            return cls(str(measure), stratum or None, measure)
+        if name not in COSTS and not _PERCENTILE.fullmatch(name):
+            raise unknown_name("metric", name, [*COSTS, *(f"{family}@10" for family in FAMILIES)])
+        if stratum and name in RUN_FIGURES:
+            raise JudgingError(
+                f"{name} is measured for a whole run, and has no stratum. Remove {qualifier!r}."
+            )
+        return cls(name, stratum or None)
+
+    def __str__(self) -> str:
+        return f"{self.name}:stratum={self.stratum}" if self.stratum else self.name
+
+    @property
+    def column(self) -> str | None:
+        """The per-request cost that it sums up, if any."""
+        if self.name.endswith("_latency_ms"):
+            return "latency_ms"
+        return "prompt_tokens" if self.name == TOKENS else None
+
+    @property
+    def is_score(self) -> bool:
+        """Whether it runs from 0 to 1."""
+        return self.column is None and self.name != INDEX_SIZE
+
+
+@dataclass(frozen=True)
+class RunCosts:
+    # By column, then by query: what each of its requests cost.
+    requests: Mapping[str, Mapping[str, Sequence[float]]] = field(default_factory=dict)
+    figures: Mapping[str, float] = field(default_factory=dict)
+
+    def measured(self, metric: Metric) -> Collection[str]:
+        """The queries that have this per-request cost."""
+        return self.requests.get(metric.column or "", {}).keys()
+
+    def value(self, metric: Metric, query_ids: Sequence[str] | None = None) -> float | None:
+        """Over every request, or over those of some queries. None if it was not measured."""
+        if metric.column is None:
+            return self.figures.get(metric.name)
+        by_query = self.requests.get(metric.column, {})
+        chosen = by_query if query_ids is None else query_ids
+        amounts = [amount for query_id in chosen for amount in by_query.get(query_id, ())]
+        if not amounts:
+            return None
+        percentile = _PERCENTILE.fullmatch(metric.name)
+        return float(np.percentile(amounts, float(percentile[1])) if percentile else np.mean(amounts))
+
+
+def monthly_cost(tokens_per_answer: float, answers: float, price_per_million: float) -> float:
+    return tokens_per_answer * answers * price_per_million / 1e6

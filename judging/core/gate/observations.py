@@ -1,0 +1,96 @@
+"""A metric's value for the baseline and the candidate, on the same queries and labels."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from judging.core.evidence import Evidence
+from judging.core.gate.metrics import Metric, RunCosts
+from judging.core.measures import Floats, GradedLists, Measure, join
+from judging.errors import JudgingError, unknown_name
+
+SIDES = ("baseline", "candidate")
+# A few queries may find nothing or time out. A run that lacks more was made on other queries.
+_SHARE_THAT_MAY_LACK = 0.1
+
+
+def lacks_too_many(lacking: int, total: int) -> bool:
+    return lacking > max(1, _SHARE_THAT_MAY_LACK * total)
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    # None where it was not measured. Unjudged documents count as 0.
+    baseline: float | None
+    candidate: float | None
+    # Why the two cannot be compared, if they cannot.
+    problem: str = ""
+    # For a quality measure: the judged share of each run's results, and a row of scores for each run.
+    judged: tuple[float, float] | None = None
+    query_ids: Sequence[str] = ()
+    per_query: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Observer:
+    evidence: Evidence
+    # Each stratum's places in `evidence.query_ids`.
+    strata: Mapping[str, Sequence[int]]
+    costs: tuple[RunCosts, RunCosts]
+    _joined: dict[int, list[GradedLists]] = field(default_factory=dict)
+
+    def rows(self, metric: Metric) -> Sequence[int]:
+        if metric.stratum is None:
+            return range(len(self.evidence.query_ids))
+        if not self.strata:
+            raise JudgingError(
+                f"There is no stratum {metric.stratum!r}: no query has one. "
+                "Add a stratum column to the queries file."
+            )
+        if metric.stratum not in self.strata:
+            raise unknown_name("stratum", metric.stratum, self.strata)
+        return self.strata[metric.stratum]
+
+    def is_deep(self, measure: Measure) -> bool:
+        """Whether it looks past the depth that is being judged, and so rests on the base qrels alone."""
+        return measure.k > self.evidence.depth
+
+    def observe(self, metric: Metric) -> Observation:
+        rows = list(self.rows(metric))
+        query_ids = [self.evidence.query_ids[row] for row in rows]
+        if metric.measure is None:
+            return self._cost(metric, query_ids if metric.stratum else None)
+        return self._quality(metric.measure, rows, query_ids)
+
+    def _quality(self, measure: Measure, rows: list[int], query_ids: Sequence[str]) -> Observation:
+        evidence = self.evidence
+        grades = evidence.base if self.is_deep(measure) else evidence.grades
+        if not any(grades.get(query_id) for query_id in query_ids):
+            return Observation(None, None, "no base qrels" if self.is_deep(measure) else "no labels yet")
+        if measure.k not in self._joined:
+            self._joined[measure.k] = [
+                join(evidence.query_ids, lists, grades, measure.k, evidence.scoring)
+                for lists in (evidence.baseline, evidence.candidate)
+            ]
+        joined = self._joined[measure.k]
+        scores = np.stack([measure.of(lists)[rows] for lists in joined])
+        before, after = (
+            float(lists.judged[rows].sum() / max(lists.retrieved_count[rows].sum(), 1)) for lists in joined
+        )
+        baseline, candidate = scores.mean(axis=1).tolist()
+        return Observation(baseline, candidate, "", (before, after), query_ids, scores)
+
+    def _cost(self, metric: Metric, query_ids: Sequence[str] | None) -> Observation:
+        values = [costs.value(metric, query_ids) for costs in self.costs]
+        if unmeasured := [side for side, value in zip(SIDES, values, strict=True) if value is None]:
+            return Observation(values[0], values[1], f"not measured for the {' or the '.join(unmeasured)}")
+        before, after = (_among(costs.measured(metric), query_ids) for costs in self.costs)
+        problem = ""
+        if lacks_too_many(len(before - after), len(before)):
+            problem = f"not measured for the candidate on {len(before - after):,} of {len(before):,} queries"
+        return Observation(values[0], values[1], problem)
+
+
+def _among(measured: Collection[str], query_ids: Sequence[str] | None) -> set[str]:
+    return set(measured) if query_ids is None else set(measured).intersection(query_ids)

@@ -1,0 +1,138 @@
+"""Each rule's outcome. Rules stand alone: nothing is combined into one score."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from judging.core.gate.observations import Observation, Observer
+from judging.core.gate.rules import TOLERANCE, Rule
+from judging.core.measures import Measure
+from judging.core.settling import Forecast, Outlook
+
+
+class Status(StrEnum):
+    """Mildest first."""
+
+    OK = "ok"
+    WARN = "warn"
+    NEEDS_LABELS = "needs_labels"
+    BLOCK = "block"
+
+
+class Basis(StrEnum):
+    MEASURED = "measured"
+    # No way of grading the unjudged documents changes the outcome.
+    BOUNDS = "bounds"
+    FORECAST = "forecast"
+    UNJUDGED_AS_ZERO = "unjudged_as_zero"
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    rule: Rule
+    seen: Observation
+    # Both None for a rule that could not be decided.
+    holds: bool | None = None
+    basis: Basis | None = None
+    # These two are of the delta, for a ratio rule too.
+    bounds: tuple[float, float] | None = None
+    forecast: Forecast | None = None
+    # That the rule holds once everything is graded.
+    probability: float | None = None
+    labels_needed: int = 0
+
+    @property
+    def wants_labels(self) -> bool:
+        return self.holds is None and self.rule.metric.measure is not None
+
+    @property
+    def status(self) -> Status:
+        if self.holds:
+            return Status.OK
+        if not self.rule.blocks:
+            return Status.WARN
+        return Status.NEEDS_LABELS if self.wants_labels else Status.BLOCK
+
+    @property
+    def change(self) -> float | None:
+        """The delta or the ratio, whichever the rule is about."""
+        before, after = self.seen.baseline, self.seen.candidate
+        return None if before is None or after is None else self.rule.change(before, after)
+
+    @property
+    def noise(self) -> float | None:
+        """The noise band or, where none is known, the standard error of the per-query deltas."""
+        scores = self.seen.per_query
+        if self.rule.band is not None or scores is None or scores.shape[1] < 2:
+            return self.rule.band
+        return float((scores[1] - scores[0]).std(ddof=1) / math.sqrt(scores.shape[1]))
+
+    @property
+    def narrow(self) -> bool:
+        """Whether the outcome lies within the noise of its threshold."""
+        before, after = self.seen.baseline, self.seen.candidate
+        if self.holds is None or before is None or after is None or self.noise is None:
+            return False
+        if self.forecast:
+            after = before + self.forecast.delta
+        return self.rule.distance(before, after) < self.noise - TOLERANCE
+
+
+def overall(verdicts: Iterable[Verdict]) -> Status:
+    return max((verdict.status for verdict in verdicts), key=list(Status).index)
+
+
+class Referee:
+    """With `complete`, the labels are taken as complete, and an unjudged document as irrelevant."""
+
+    def __init__(self, observer: Observer, confidence: float, complete: bool) -> None:
+        self._observer = observer
+        self._outlook = Outlook(observer.evidence)
+        self._confidence = confidence
+        self._complete = complete
+
+    def verdict(self, rule: Rule) -> Verdict:
+        seen, measure = self._observer.observe(rule.metric), rule.metric.measure
+        if measure is None:
+            return _as_seen(rule, seen, Basis.MEASURED)
+        if measure.family == "judged":
+            verdict = _as_seen(rule, seen, Basis.MEASURED)
+        elif self._complete or self._observer.is_deep(measure):
+            verdict = _as_seen(rule, seen, Basis.UNJUDGED_AS_ZERO)
+        else:
+            return self._settled(rule, seen, measure)
+        if verdict.wants_labels and not self._observer.is_deep(measure):
+            return replace(verdict, labels_needed=self._outlook.unjudged(self._observer.rows(rule.metric)))
+        return verdict
+
+    def _settled(self, rule: Rule, seen: Observation, measure: Measure) -> Verdict:
+        rows = self._observer.rows(rule.metric)
+        outlook = self._outlook
+        settled = outlook.settle(
+            measure,
+            rule.threshold,
+            at_least=rule.at_least,
+            kind=rule.kind,
+            confidence=self._confidence,
+            rows=rows,
+        )
+        verdict = Verdict(
+            rule,
+            seen,
+            settled.holds,
+            Basis(settled.basis) if settled.basis else None,
+            outlook.bounds(measure, rows),
+            outlook.forecast(measure, rows),
+            settled.probability,
+            settled.labels_needed,
+        )
+        # The bounds multiply a ratio out, by which 0 over 0 would meet every threshold.
+        nothing_found = not seen.baseline and not seen.candidate and not outlook.unjudged(rows)
+        return replace(verdict, holds=rule.holds(0, 0)) if nothing_found else verdict
+
+
+def _as_seen(rule: Rule, seen: Observation, basis: Basis) -> Verdict:
+    if seen.problem or seen.baseline is None or seen.candidate is None:
+        return Verdict(rule, seen)
+    return Verdict(rule, seen, rule.holds(seen.baseline, seen.candidate), basis)

@@ -1,0 +1,97 @@
+"""Running a baseline's archived settings on today's corpus, to make the baseline that takes its place."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from judging.core.measures import DEFAULT_SCORING
+from judging.errors import JudgingError, some
+from judging.workflows.baselines.capturing import DEFAULT_RESULTS, capture
+from judging.workflows.baselines.freezing import freeze, per_query_scores
+from judging.workflows.baselines.retrievers import Retriever
+from judging.workflows.baselines.summary import Summary, corpus_snapshot_of, summarise_costs
+from judging.workflows.loading.measured import Location, MeasuredRun, refuse_diff_only
+from judging.workflows.loading.runs import load_run_pair
+from judging.workflows.loading.sources import Sources
+from storage.formats.qrels import read_qrels
+from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
+from storage.formats.vector_folders import require_unused
+
+
+def replay(
+    baseline: Location,
+    retriever: str | Callable[..., Any],
+    out: Location,
+    *,
+    queries: "Source | None" = None,
+    qrels: "Source | None" = None,
+    corpus: Location | None = None,
+    corpus_snapshot: str | None = None,
+    index_size_bytes: int | None = None,
+    repeat: int = 1,
+    texts: bool = True,
+    restart: bool = False,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    progress: Progress = no_progress,
+) -> Summary:
+    """The queries and qrels are the archived ones unless others are given. The old folder is left as it is.
+
+    The retriever is always named by the caller: the name in the manifest is only compared with it.
+    """
+    folder = Path(out)
+    require_unused(folder)
+    old = MeasuredRun.open(baseline, options)
+    own, scoring = old.manifest.own, old.scoring or DEFAULT_SCORING
+    cutoff, separator = own.get("cutoff", 10), own.get("parent_separator")
+    sources = Sources(old.path, old.path, parent_separator=separator, options=options)
+    archived = load_run_pair(sources, depth=cutoff, with_texts=False)
+    qrels = old.files.qrels if qrels is None else qrels
+    if qrels is not None:
+        refuse_diff_only(read_qrels(qrels, options))
+    found = Retriever.find(retriever)
+    settings = {name: value for name, value in old.manifest.settings.items() if name != "k"}
+    passed = {name: value for name, value in settings.items() if "retriever" in own or found.takes(name)}
+    snapshot = corpus_snapshot_of(corpus, corpus_snapshot) or found.companion("corpus_snapshot", passed)
+    if old.manifest.corpus_snapshot and not snapshot:
+        raise JudgingError(
+            f"{old.path} names its corpus snapshot, so its replay has to name today's. "
+            "Add --corpus FILE or --corpus-snapshot NAME."
+        )
+    staging = folder.resolve().with_name(f".{folder.resolve().name}.replay")
+    captured = capture(
+        retriever,
+        old.path if queries is None else queries,
+        staging,
+        settings=passed,
+        k=own.get("k", old.manifest.settings.get("k", DEFAULT_RESULTS)),
+        corpus_snapshot=snapshot,
+        index_size_bytes=index_size_bytes,
+        repeat=repeat,
+        texts=texts,
+        restart=restart,
+        options=options,
+        progress=progress,
+    )
+    try:
+        frozen = freeze(
+            staging,
+            folder,
+            queries=old.files.queries if queries is None else queries,
+            qrels=qrels,
+            cutoff=cutoff,
+            scoring=scoring,
+            parent_separator=separator,
+            options=options,
+        )
+    finally:
+        shutil.rmtree(staging)
+    warnings = [*captured.warnings, *frozen.warnings]
+    if own.get("retriever", found.name) != found.name:
+        warnings.append(f"{old.path} was captured with {own['retriever']}, and replayed with {found.name}.")
+    if ignored := [name for name in settings if name not in passed]:
+        warnings.append(f"{found.name} does not take these archived settings: {some(ignored)}.")
+    means = {name: float(values.mean()) for name, values in per_query_scores(archived, scoring).items()}
+    before = {**means, **summarise_costs(old, archived.queries)}
+    return replace(frozen, before=before, warnings=tuple(dict.fromkeys(warnings)))

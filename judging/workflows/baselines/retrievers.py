@@ -1,0 +1,152 @@
+"""The user's retriever: finding it, calling it, and reading what it returns."""
+
+import importlib
+import inspect
+import math
+import numbers
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from judging.errors import JudgingError, unknown_name
+from storage.formats import columns
+from storage.formats.rows import id_problem
+
+_SHAPES = "Return a list of ids, of (id, score) or of dicts with doc_id, best first."
+
+
+class Hit(NamedTuple):
+    doc_id: str
+    score: float | None = None
+    text: str = ""
+    title: str = ""
+    url: str = ""
+    parent_id: str = ""
+
+
+@dataclass(frozen=True)
+class Retriever:
+    name: str
+    function: Callable[..., Any]
+
+    @classmethod
+    def find(cls, given: str | Callable[..., Any]) -> "Retriever":
+        """Imports `module:function`, which must come from the user and never from a data file."""
+        if callable(given):
+            name = getattr(given, "__qualname__", type(given).__name__)
+            return cls(f"{getattr(given, '__module__', '')}:{name}", given)
+        module, _, attribute = given.rpartition(":")
+        if not all(part.isidentifier() for part in (*module.split("."), *attribute.split("."))):
+            raise JudgingError(
+                f"Cannot read the retriever {given!r}. Write module:function, as in search.api:retrieve "
+                "for the function retrieve in search/api.py."
+            )
+        if str(Path.cwd()) not in sys.path:
+            sys.path.insert(0, str(Path.cwd()))
+        found = guarded(f"Importing {module}", lambda: importlib.import_module(module))
+        for part in attribute.split("."):
+            if not hasattr(found, part):
+                public = (name for name in dir(found) if name[0] != "_" and callable(getattr(found, name)))
+                raise unknown_name(f"function in {module}", part, public)
+            found = getattr(found, part)
+        if not callable(found):
+            raise JudgingError(f"{given} is a {type(found).__name__}, not a function. Name one that is.")
+        return cls(given, found)
+
+    def arguments(self, settings: Mapping[str, Any], k: int) -> dict[str, Any]:
+        """The keywords to call it with. A setting that it does not take is an error."""
+        taken = _keywords(self.function, skip=1)
+        if taken is not None:
+            for name in settings.keys() - taken:
+                raise unknown_name(f"setting of {self.name}", name, taken - {"k"})
+        return {**settings, "k": k} if taken is None or "k" in taken else dict(settings)
+
+    def takes(self, setting: str) -> bool:
+        taken = _keywords(self.function, skip=1)
+        return taken is None or setting in taken
+
+    def companion(self, name: str, settings: Mapping[str, Any]) -> Any:
+        """What the function of this name in the retriever's module returns, if there is one."""
+        function = getattr(inspect.getmodule(self.function), name, None)
+        if not callable(function):
+            return None
+        taken = _keywords(function, skip=0)
+        arguments = {key: value for key, value in settings.items() if taken is None or key in taken}
+        return guarded(f"{name}()", lambda: function(**arguments))
+
+
+def _keywords(function: Callable[..., Any], skip: int) -> set[str] | None:
+    """None if it takes any."""
+    parameters = list(inspect.signature(function).parameters.values())
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        return None
+    return {parameter.name for parameter in parameters[skip:]}
+
+
+def guarded(doing: str, call: Callable[[], Any]) -> Any:
+    """Runs the user's code, and reports its failure with the place where it happened."""
+    try:
+        return call()
+    except (Exception, SystemExit) as error:
+        trace = error.__traceback__
+        while trace and trace.tb_next:
+            trace = trace.tb_next
+        file = trace.tb_frame.f_code.co_filename if trace else "<"
+        ours = file.startswith("<") or Path(file).parent == Path(__file__).parent
+        place = f" ({file}, line {trace.tb_lineno})" if trace and not ours else ""
+        raise JudgingError(f"{doing} failed with {type(error).__name__}: {error}{place}.") from error
+
+
+def read_answer(answer: Any) -> tuple[list[Hit], float | None]:
+    """The results in the order returned, and the prompt's tokens if they were counted."""
+    tokens = None
+    if isinstance(answer, Mapping) and "results" in answer:
+        answer, tokens = answer["results"], answer.get("prompt_tokens")
+    elif isinstance(answer, Mapping):
+        scored = [_hit(pair) for pair in answer.items()]
+        return sorted(scored, key=lambda hit: -(hit.score or 0)), None
+    if isinstance(answer, str | bytes | set | frozenset) or not isinstance(answer, Iterable):
+        raise JudgingError(f"The retriever returned a {type(answer).__name__}. {_SHAPES}")
+    if hasattr(answer, "columns"):
+        answer = answer.to_dict("records")  # type: ignore[attr-defined]
+    return [_hit(result) for result in answer], None if tokens is None else amount("prompt_tokens", tokens)
+
+
+def amount(name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
+        raise JudgingError(f"The {name} is {columns.shown(value)}. Give a number, 0 or more.")
+    return int(value) if isinstance(value, numbers.Integral) else float(value)
+
+
+def _hit(result: Any) -> Hit:
+    if isinstance(result, tuple | list) and len(result) == 2:
+        return Hit(_id(result[0]), _score(result[1]))
+    if not isinstance(result, Mapping):
+        return Hit(_id(result))
+
+    def field(*names: str) -> Any:
+        return next((result[name] for name in names if result.get(name) is not None), None)
+
+    doc_id, parent_id = field(*columns.DOC_ID, "id", "_id"), field("parent_id")
+    if doc_id is None:
+        raise JudgingError(f"A result has no doc_id, only {columns.listed(list(map(str, result)))}. Add one.")
+    texts = (str(field(*names) or "") for names in (columns.DOC_TEXT, ("title",), ("url",)))
+    text, title, url = (one.encode(errors="replace").decode() for one in texts)
+    parent = "" if parent_id in (None, "") else _id(parent_id)
+    return Hit(_id(doc_id), _score(field("score", "_score")), text, title, url, parent)
+
+
+def _id(value: Any) -> str:
+    if not (isinstance(value, str | numbers.Integral) or type(value).__name__ == "UUID"):
+        raise JudgingError(f"The retriever returned {columns.shown(value)} as a document id. {_SHAPES}")
+    if problem := id_problem(str(value)) if str(value).strip() else "is blank. Give every result an id.":
+        raise JudgingError(f"The document id {columns.shown(value)} {problem}")
+    return str(value)
+
+
+def _score(value: Any) -> float | None:
+    if value is not None and not isinstance(value, numbers.Real):
+        raise JudgingError(f"The retriever returned {columns.shown(value)} as a score. {_SHAPES}")
+    return None if value is None else float(value)

@@ -1,0 +1,133 @@
+"""Checking a case against the gate's rules."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import numpy as np
+
+from judging.core.gate.metrics import TOKENS, Metric, monthly_cost
+from judging.core.gate.observations import SIDES
+from judging.core.gate.rules import TOLERANCE, Rule
+from judging.core.gate.verdicts import Referee, Status, Verdict
+from judging.errors import counted, some
+from judging.workflows.gates.case import Case
+from judging.workflows.gates.config import GateConfig
+from judging.workflows.gates.results import GateResult, Loss, MonthlyCost
+from judging.workflows.loading.measured import queries_hash
+from storage import fingerprints
+
+WORST_QUERIES = 5
+
+
+def check(config: GateConfig, rules: Sequence[Rule], case: Case, now: datetime) -> GateResult:
+    case.require_strata(config)
+    evidence = case.observer.evidence
+    referee = Referee(case.observer, config.confidence, config.complete)
+    verdicts = tuple(referee.verdict(rule) for rule in rules)
+    # A rule that only warns never widens the labelling that a blocking rule asks for.
+    blocking = [verdict for verdict in verdicts if verdict.status is Status.NEEDS_LABELS]
+    unsettled = blocking or [verdict for verdict in verdicts if verdict.wants_labels]
+    warnings = [
+        *case.warnings,
+        *_about_band(config, case, now),
+        *_about_lists(case, verdicts),
+        *_about_requests(case, rules),
+        *_about_labels(case, verdicts),
+    ]
+    return GateResult(
+        baseline=case.baseline,
+        candidate=case.candidate,
+        comparison=case.inputs.get("comparison"),
+        queries=len(case.queries),
+        scoring=evidence.scoring,
+        diff_only=bool(evidence.graded),
+        verdicts=verdicts,
+        labels_needed=max((verdict.labels_needed for verdict in unsettled), default=0),
+        command=case.labelling_command(unsettled) if unsettled else None,
+        monthly_cost=_monthly_cost(config, case),
+        worst_queries=_worst_queries(case, verdicts),
+        changed_settings=case.changed_settings,
+        warnings=tuple(dict.fromkeys(warnings)),
+    )
+
+
+def _monthly_cost(config: GateConfig, case: Case) -> MonthlyCost | None:
+    seen = case.observer.observe(Metric(TOKENS))
+    if config.pricing is None or seen.problem or seen.baseline is None or seen.candidate is None:
+        return None
+    tokens = seen.candidate - seen.baseline
+    return MonthlyCost(tokens, *config.pricing, monthly_cost(tokens, *config.pricing))
+
+
+def _worst_queries(case: Case, verdicts: Sequence[Verdict]) -> tuple[Loss, ...]:
+    """By the quality rule that fared worst."""
+    scored = [verdict for verdict in verdicts if verdict.seen.per_query is not None]
+    worst = max(scored, key=lambda verdict: list(Status).index(verdict.status), default=None)
+    if worst is None or worst.seen.per_query is None:
+        return ()
+    before, after = worst.seen.per_query
+    return tuple(
+        Loss(
+            str(worst.rule.metric),
+            query_id,
+            case.queries[query_id].text,
+            before[row].item(),
+            after[row].item(),
+        )
+        for row in np.argsort(after - before, kind="stable")[:WORST_QUERIES]
+        if after[row] < before[row] - TOLERANCE and (query_id := worst.seen.query_ids[row])
+    )
+
+
+def _about_band(config: GateConfig, case: Case, now: datetime) -> list[str]:
+    if (band := config.measured_band) is None:
+        return []
+    faults = []
+    if (age := now - band.measured_at) > config.max_band_age:
+        faults.append(f"is {counted(age.days, 'day')} old")
+    snapshot = case.inputs.get("corpus_snapshot")
+    others = {
+        "another corpus snapshot": snapshot and band.corpus_snapshot not in (None, snapshot),
+        "other queries": band.queries_hash != queries_hash(case.queries),
+        "other qrels": band.qrels_hash != fingerprints.of_grades(case.observer.evidence.base),
+    }
+    faults += [f"was measured on {what}" for what, differs in others.items() if differs]
+    fix = "Measure it again with `diffset noise`."
+    return [f"The noise band in {config.band_file} {' and '.join(faults)}. {fix}"] if faults else []
+
+
+def _about_lists(case: Case, verdicts: Sequence[Verdict]) -> list[str]:
+    measures = [verdict.rule.metric.measure for verdict in verdicts if verdict.rule.metric.measure]
+    evidence = case.observer.evidence
+    longest = [max(map(len, lists.values())) for lists in (evidence.baseline, evidence.candidate)]
+    cut = [measure for measure in measures if min(longest) < min(measure.k, max(longest))]
+    if not cut or min(longest) < evidence.depth:
+        return []
+    return [
+        f"The {SIDES[longest.index(min(longest))]} lists at most {counted(min(longest), 'result')} a query, "
+        f"and the other run more, which tilts {cut[0]}. Retrieve {cut[0].k} for both."
+    ]
+
+
+def _about_requests(case: Case, rules: Sequence[Rule]) -> list[str]:
+    warnings = []
+    for metric in (rule.metric for rule in rules if rule.metric.column):
+        before, after = (set(costs.measured(metric)) for costs in case.observer.costs)
+        if before and after and before != after:
+            warnings.append(f"Only one run has a {metric.column} for {some(sorted(before ^ after))}.")
+    return warnings
+
+
+def _about_labels(case: Case, verdicts: Sequence[Verdict]) -> list[str]:
+    """Names the queries with nothing relevant, once no label is awaited that could change that."""
+    quality = [verdict for verdict in verdicts if verdict.rule.metric.measure]
+    evidence = case.observer.evidence
+    if not quality or any(verdict.wants_labels for verdict in quality):
+        return []
+    hopeless = [
+        query_id
+        for query_id in evidence.query_ids
+        if max(evidence.grades.get(query_id, {}).values(), default=0) < evidence.scoring.relevant_from
+    ]
+    found = f"{counted(len(hopeless), 'query', 'queries')} ({some(hopeless)})"
+    return [f"Nothing is known to be relevant for {found}. They score 0 for both runs."] if hopeless else []

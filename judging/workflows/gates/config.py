@@ -1,0 +1,169 @@
+"""What a gate file asks for. Every fault in it is reported with its line."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from pathlib import Path
+
+from judging.core.gate.metrics import Metric
+from judging.core.gate.rollback import Trigger, parse_duration
+from judging.core.gate.rules import Rule
+from judging.core.measures import GAINS, Scoring
+from judging.core.scale import Scale
+from judging.errors import JudgingError
+from judging.workflows.loading.measured import Location
+from storage.formats.gate_config import Setting, read_gate_file
+from storage.formats.history import history_path
+from storage.formats.noise_bands import NoiseBand, read_noise_band
+
+DEFAULT_FILE = "ship-gate.yaml"
+_PRICING = ("monthly_answers", "price_per_million_tokens")
+_KEYS = (
+    *("gates", "baseline", "qrels", "docs", "noise_band", "noise_band_max_age", "confidence", "unjudged"),
+    *("rollback_trigger", *_PRICING, "parent_separator", "gain", "relevant_from", "scale"),
+)
+_MAX_BAND_AGE = timedelta(days=90)
+
+
+@contextmanager
+def blaming(setting: Setting) -> Iterator[Setting]:
+    """Gives any error in the block the setting's file and line."""
+    try:
+        yield setting
+    except JudgingError as error:
+        raise setting.error(str(error)) from None
+
+
+@dataclass(frozen=True)
+class Entry:
+    metric: Metric
+    blocks: bool
+    fields: Mapping[str, Setting]
+
+
+class GateConfig:
+    """The rules and the noise band are read last, so that `noise` can make the band that they refer to."""
+
+    def __init__(self, location: Location, encoding: str = "utf-8") -> None:
+        self.path = Path(location)
+        self._fields = fields = read_gate_file(self.path, encoding).fields(_KEYS, required=["gates"])
+        self.history = history_path(self.path)
+        self.entries = [_entry(setting) for setting in fields["gates"].items("each gate")]
+        if not self.entries:
+            raise fields["gates"].error("gates lists no rule, so everything would pass. Add one.")
+        self.confidence = fields["confidence"].number(0.6, 1) if "confidence" in fields else 0.99
+        self.complete = "unjudged" in fields and fields["unjudged"].choice(["bound", "zero"]) == "zero"
+        self.parent_separator = fields["parent_separator"].text() if "parent_separator" in fields else None
+        self.pricing = self._pricing()
+        self.trigger = _trigger(fields["rollback_trigger"]) if "rollback_trigger" in fields else None
+        self.scale, self.max_band_age = None, _MAX_BAND_AGE
+        if "scale" in fields:
+            with blaming(fields["scale"]) as given:
+                self.scale = Scale.parse(given.text()).grades
+        if "noise_band_max_age" in fields:
+            with blaming(fields["noise_band_max_age"]) as given:
+                self.max_band_age = parse_duration(given.text())
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return list(dict.fromkeys(metric for metric, _ in self.metric_settings))
+
+    @property
+    def metric_settings(self) -> list[tuple[Metric, Setting]]:
+        """Each metric with the place that names it."""
+        watched = [(self.trigger.metric, self._fields["rollback_trigger"])] if self.trigger else []
+        return [*((entry.metric, entry.fields["metric"]) for entry in self.entries), *watched]
+
+    @property
+    def baseline(self) -> Path:
+        if "baseline" not in self._fields:
+            raise JudgingError(f"{self.path} names no baseline. Add 'baseline: FOLDER' to check a run.")
+        return self._existing(self._fields["baseline"])
+
+    @property
+    def qrels(self) -> list[Path]:
+        listed = self._fields["qrels"].items("qrels") if "qrels" in self._fields else []
+        return [self._existing(setting) for setting in listed]
+
+    @property
+    def docs(self) -> Path | None:
+        return self._existing(self._fields["docs"]) if "docs" in self._fields else None
+
+    def scoring(self, otherwise: Scoring) -> Scoring:
+        gain, lowest = self._fields.get("gain"), self._fields.get("relevant_from")
+        return Scoring(
+            gain.choice(GAINS) if gain else otherwise.gain,
+            lowest.number(1e-6) if lowest else otherwise.relevant_from,
+        )
+
+    @property
+    def band_file(self) -> Path | None:
+        """Where noise_band points, if it is a file's name rather than a number."""
+        setting = self._fields.get("noise_band")
+        return self._found(setting) if setting and setting.text().lower().endswith(".json") else None
+
+    @cached_property
+    def measured_band(self) -> NoiseBand | None:
+        return read_noise_band(self._existing(self._fields["noise_band"])) if self.band_file else None
+
+    def band(self, metric: Metric) -> float | None:
+        if self.measured_band:
+            return self.measured_band.bands.get(str(metric))
+        band = self._fields["noise_band"].number(0, 1) if "noise_band" in self._fields else None
+        return band if metric.is_score else None
+
+    def rules(self) -> list[Rule]:
+        rules = []
+        for entry in self.entries:
+            with blaming(entry.fields["rule"]) as given:
+                rules.append(
+                    Rule.parse(entry.metric, given.text(), blocks=entry.blocks, band=self.band(entry.metric))
+                )
+        if self.trigger:
+            with blaming(self._fields["rollback_trigger"]):
+                self.trigger.limit(0, self.band(self.trigger.metric))
+        return rules
+
+    def _pricing(self) -> tuple[float, float] | None:
+        """Answers a month, and the price of a million tokens."""
+        given = [self._fields[key] for key in _PRICING if key in self._fields]
+        if len(given) == 1:
+            raise given[0].error(f"a monthly cost needs both {' and '.join(_PRICING)}. Add the other.")
+        return (given[0].number(), given[1].number()) if given else None
+
+    def _found(self, setting: Setting) -> Path:
+        """Relative to the gate file, else to the working directory."""
+        given = Path(setting.text()).expanduser()
+        beside = self.path.parent / given
+        return given if given.exists() and not beside.exists() else beside
+
+    def _existing(self, setting: Setting) -> Path:
+        if not (path := self._found(setting)).exists():
+            raise setting.error(
+                f"the {setting.name} {setting.text()!r} is neither beside this file nor in the working "
+                "directory. Check the path."
+            )
+        return path
+
+
+def _entry(setting: Setting) -> Entry:
+    fields = setting.fields(["metric", "rule", "on_fail"], required=["metric", "rule"])
+    with blaming(fields["metric"]) as given:
+        metric = Metric.parse(given.text())
+    blocks = "on_fail" not in fields or fields["on_fail"].choice(["block", "warn"]) == "block"
+    return Entry(metric, blocks, fields)
+
+
+def _trigger(setting: Setting) -> Trigger:
+    fields = setting.fields(["rule", "metric", "window"], required=["rule"])
+    metric = window = None
+    if "metric" in fields:
+        with blaming(fields["metric"]) as given:
+            metric = Metric.parse(given.text())
+    if "window" in fields:
+        with blaming(fields["window"]) as given:
+            window = parse_duration(given.text())
+    with blaming(fields["rule"]) as given:
+        return Trigger.parse(given.text(), metric, window)

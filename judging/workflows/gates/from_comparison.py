@@ -1,0 +1,67 @@
+"""A case from a comparison in the workspace, with the grades given so far."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from judging.core.gate.metrics import RunCosts
+from judging.core.gate.observations import SIDES, Observer
+from judging.workflows.gates import likeness
+from judging.workflows.gates.case import Case
+from judging.workflows.gates.commands import queue_command
+from judging.workflows.gates.config import GateConfig
+from judging.workflows.loading.measured import MeasuredRun, changed_settings
+from judging.workflows.loading.state import State, load_state
+from storage.formats.records import ReadOptions
+from storage.formats.runs import read_run
+from storage.workspace import Workspace
+
+
+def comparison_case(workspace: Workspace, config: GateConfig, name: str, options: ReadOptions) -> Case:
+    """The comparison brings its own baseline and labels, so the gate file's are not read."""
+    state = load_state(workspace, name)
+    record, queries = state.record, state.contents.queries
+    measures = [metric.measure for metric in config.metrics if metric.measure]
+    evidence = state.evidence_for(measures) if measures else state.evidence()
+    wants_costs = any(metric.measure is None for metric in config.metrics)
+    baseline, candidate = (_source_folder(state, side, options) for side in SIDES)
+    warnings, changed = state.caveats(), {}
+    if baseline and candidate:
+        warnings += likeness.require_same_corpus(baseline, candidate)
+        changed = changed_settings(baseline.manifest.settings, candidate.manifest.settings)
+    elif wants_costs:
+        warnings.append(
+            f"Costs come from the run folders that a comparison was made from, and {record.name} has none, "
+            "or they have changed. Check the cost rules with `diffset gate --run FOLDER`."
+        )
+    costs = [run.costs(queries) if run and wants_costs else RunCosts() for run in (baseline, candidate)]
+    evidence = replace(evidence, scoring=config.scoring(evidence.scoring))
+    return Case(
+        baseline=record.baseline_name,
+        candidate=record.candidate_name,
+        queries=queries,
+        observer=Observer(evidence, state.contents.strata, (costs[0], costs[1])),
+        changed_settings=changed,
+        inputs={
+            "comparison": record.name,
+            "log_position": len(state.events),
+            "baseline_hash": record.provenance["source_hashes"][0],
+            "run_hash": record.provenance["source_hashes"][1],
+            "scoring": str(evidence.scoring),
+        },
+        labelling_command=partial(queue_command, workspace, state),
+        warnings=tuple(warnings),
+    )
+
+
+def _source_folder(state: State, side: str, options: ReadOptions) -> MeasuredRun | None:
+    """The folder that a run was read from, if it still holds that run."""
+    provenance, depth = state.record.provenance, state.settings.depth
+    source = provenance.get("sources", {}).get(side)
+    if not source or not Path(source).is_dir() or not any(Path(source).glob("run.*")):
+        return None
+    query_ids = state.contents.query_ids if provenance["own_queries"] else None
+    found = read_run(source, options, depth=depth).rankings.fingerprint(depth, query_ids)
+    return (
+        MeasuredRun.open(source, options) if found == provenance["source_hashes"][SIDES.index(side)] else None
+    )

@@ -1,0 +1,202 @@
+"""A case from plain files: a baseline folder, a run, and any exported labels. It touches no workspace."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from judging.core.alignment import key_by_id
+from judging.core.evidence import Evidence, overlay
+from judging.core.gate.metrics import Metric
+from judging.core.gate.observations import Observer
+from judging.core.measures import DEFAULT_SCORING, Grades, Scoring
+from judging.core.scale import DEFAULT_SCALE
+from judging.errors import JudgingError
+from judging.workflows.gates import likeness
+from judging.workflows.gates.case import Case, strata_of
+from judging.workflows.gates.commands import compare_command
+from judging.workflows.gates.config import GateConfig
+from judging.workflows.loading.measured import (
+    Location,
+    MeasuredRun,
+    changed_settings,
+    is_diff_only,
+    queries_hash,
+    refuse_diff_only,
+)
+from judging.workflows.loading.runs import RunPair, load_run_pair
+from judging.workflows.loading.sources import Sources
+from storage import fingerprints
+from storage.formats.qrels import read_qrels
+from storage.formats.records import Qrels, ReadOptions
+from storage.workspace import Workspace
+
+_DEFAULT_DEPTH = 10
+_KEPT_DEPTH = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Folders:
+    config: GateConfig
+    baseline: MeasuredRun
+    candidate: MeasuredRun
+    label_files: Sequence[Path]
+    options: ReadOptions
+
+    @classmethod
+    def open(
+        cls,
+        config: GateConfig,
+        baseline: Location,
+        run: Location,
+        label_files: Sequence[Location],
+        options: ReadOptions,
+    ) -> "Folders":
+        runs = (MeasuredRun.open(location, options) for location in (baseline, run))
+        return cls(config, next(runs), next(runs), list(dict.fromkeys(map(Path, label_files))), options)
+
+    @cached_property
+    def overlays(self) -> list[Qrels]:
+        return [read_qrels(path, self.options) for path in self.label_files]
+
+    def _exported(self, name: str) -> Any:
+        """A setting of the comparison that the last exported labels came from."""
+        manifests = [labels.manifest for labels in self.overlays if labels.manifest]
+        return next((getattr(one, name) for one in reversed(manifests) if one.diff_only), None)
+
+    @property
+    def depth(self) -> int:
+        return int(self._exported("depth") or self.baseline.manifest.own.get("cutoff", _DEFAULT_DEPTH))
+
+    @property
+    def separator(self) -> str | None:
+        frozen = self.baseline.manifest.own.get("parent_separator")
+        found: str | None = self.config.parent_separator or frozen or self._exported("parent_separator")
+        return found
+
+    @property
+    def scoring(self) -> Scoring:
+        exported = self._exported("gain") and Scoring(self._exported("gain"), self._exported("relevant_from"))
+        return self.config.scoring(self.baseline.scoring or exported or DEFAULT_SCORING)
+
+    @cached_property
+    def sources(self) -> Sources:
+        return Sources(
+            self.baseline.path,
+            self.candidate.path,
+            docs=self.config.docs,
+            parent_separator=self.separator,
+            options=self.options,
+        )
+
+    @cached_property
+    def pair(self) -> RunPair:
+        keep_depth = max(_KEPT_DEPTH, _deepest(self.config.metrics))
+        pair = load_run_pair(self.sources, depth=self.depth, keep_depth=keep_depth, with_texts=False)
+        if pair.qrels:
+            refuse_diff_only(pair.qrels)
+        return pair
+
+    def require_alike(self) -> list[str]:
+        """Raises unless the two runs can be compared, and returns what could not be checked."""
+        warnings = likeness.require_same_corpus(self.baseline, self.candidate)
+        likeness.require_same_queries(self.baseline, self.candidate, self.pair)
+        warnings += likeness.require_same_qrels(self.baseline, self.candidate, self.pair)
+        for labels in self.overlays:
+            if is_diff_only(labels):
+                self._require_made_for_these(labels)
+        return warnings
+
+    def _require_made_for_these(self, labels: Qrels) -> None:
+        source, manifest = labels.reading.source, labels.manifest
+        if manifest is None:
+            raise JudgingError(
+                f"{source} is named as diff-only, but its manifest is missing, so nothing shows which runs "
+                f"it was made for. Commit {Path(source).name}.manifest.json beside it, or export it again."
+            )
+        if not self.pair.made_for(manifest):
+            raise JudgingError(
+                f"{source} was made for other runs ({manifest.baseline} and {manifest.candidate}, as they "
+                f"were then), not for {self.baseline.path} and {self.candidate.path}. Take it out of the "
+                "gate's qrels, and the gate will print the command that gets labels for these two."
+            )
+        brings_its_base = manifest.with_base and not self.pair.base
+        if manifest.base_hash not in (None, fingerprints.of_grades(self.pair.base)) and not brings_its_base:
+            detail = f"{source} was made on {manifest.base_version}, which the baseline does not hold"
+            likeness.refuse(self.baseline, "qrels", detail, "--qrels FILE")
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        pair = self.pair
+        texts = {query_id: query.text for query_id, query in pair.queries.items()}
+        base: Grades = pair.base
+        graded: dict[str, dict[str, float]] = {}
+        for labels in self.overlays:
+            grades = key_by_id(labels.grades, texts, pair.queries)
+            if not is_diff_only(labels):
+                base = overlay(base, grades)
+                continue
+            # An export may repeat its base, whose grades must not teach the forecast.
+            rest: dict[str, dict[str, float]] = {}
+            for query_id, row in grades.items():
+                for doc_id, grade in row.items():
+                    pooled = doc_id in pair.diff.pool.get(query_id, ())
+                    if base.get(query_id, {}).get(doc_id) != grade:
+                        (graded if pooled else rest).setdefault(query_id, {})[doc_id] = grade
+            base = overlay(base, rest)
+        depth = max(self.depth, _deepest(self.config.metrics))
+        query_ids = list(pair.queries)
+        lists = (run.top(depth, query_ids) for run in (pair.baseline, pair.candidate))
+        return Evidence(
+            query_ids, next(lists), next(lists), base, graded, self.depth, self._scale(base), self.scoring
+        )
+
+    def _scale(self, base: Grades) -> tuple[int, ...]:
+        """Unless it is stated, it reaches the highest grade seen, or the bounds would be too narrow."""
+        highest = max((grade for row in base.values() for grade in row.values()), default=0)
+        seen = tuple(range(min(math.ceil(highest), 9) + 1))
+        stated: tuple[int, ...] | None = self.config.scale or self._exported("scale")
+        return stated or max(seen, DEFAULT_SCALE.grades, key=len)
+
+    def case(self, workspace: Workspace, warnings: Sequence[str] = ()) -> Case:
+        pair, runs = self.pair, (self.baseline, self.candidate)
+        costs = self.baseline.costs(pair.queries), self.candidate.costs(pair.queries)
+        remarks = [one for labels in self.overlays for one in labels.reading.warnings]
+        settings = [run.manifest.settings for run in runs]
+        return Case(
+            baseline=self.baseline.name,
+            candidate=self.candidate.name,
+            queries=pair.queries,
+            observer=Observer(self.evidence, strata_of(pair.queries), costs),
+            changed_settings=changed_settings(*settings),
+            inputs=self._inputs(),
+            labelling_command=partial(compare_command, workspace, self.config, self.sources, self.evidence),
+            warnings=(*pair.warnings, *remarks, *(one for run in runs for one in run.warnings), *warnings),
+        )
+
+    def _inputs(self) -> dict[str, Any]:
+        def relative(path: Path) -> str:
+            return Path(os.path.relpath(path.resolve(), self.config.path.resolve().parent)).as_posix()
+
+        return {
+            "baseline": relative(self.baseline.path),
+            "run": relative(self.candidate.path),
+            "qrels": [relative(path) for path in self.label_files],
+            "baseline_hash": self.pair.source_hashes[0],
+            "run_hash": self.pair.source_hashes[1],
+            "queries_hash": queries_hash(self.pair.queries),
+            "strata_hash": fingerprints.of_value(strata_of(self.pair.queries)),
+            "labels_hash": fingerprints.of_grades(self.evidence.grades),
+            "corpus_snapshot": self.candidate.manifest.corpus_snapshot,
+            "scoring": str(self.scoring),
+            "parent_separator": self.separator,
+            "settings": dict(self.candidate.manifest.settings),
+            "baseline_settings": dict(self.baseline.manifest.settings),
+        }
+
+
+def _deepest(metrics: Sequence[Metric]) -> int:
+    return max((metric.measure.k for metric in metrics if metric.measure), default=1)

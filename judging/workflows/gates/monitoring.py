@@ -1,0 +1,159 @@
+"""Checking a later run against the value recorded at ship time."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NoReturn
+
+from judging.core.gate.metrics import Metric
+from judging.core.gate.observations import Observation
+from judging.core.gate.rollback import Trigger
+from judging.errors import JudgingError
+from judging.workflows.gates import likeness, wording
+from judging.workflows.gates.case import Case
+from judging.workflows.gates.config import GateConfig
+from judging.workflows.gates.from_folders import Folders
+from judging.workflows.gates.shipping import MONITOR, SHIPPED
+from judging.workflows.loading.measured import Location, changed_settings
+from storage.formats.history import Move, Record, append_record, read_history
+from storage.formats.records import ReadOptions
+from storage.workspace import Workspace
+
+FIRED, OK, CLOSED = "fired", "ok", "window_closed"
+
+
+@dataclass(frozen=True)
+class Watch:
+    status: str
+    trigger: Trigger
+    change: str
+    shipped_at: datetime
+    # None for a trigger with no window.
+    closes_at: datetime | None
+    shipped: float
+    later: float
+    # The value past which the trigger fires.
+    limit: float
+    warnings: tuple[str, ...]
+
+    @property
+    def fired(self) -> bool:
+        return self.status == FIRED
+
+    def __str__(self) -> str:
+        metric = str(self.trigger.metric)
+        shipped, later, limit = (wording.value(metric, one) for one in (self.shipped, self.later, self.limit))
+        moved = f"{metric} was {shipped} when {self.change} shipped, and is {later} now"
+        edge = f"{'below' if self.trigger.falls else 'above'} {limit}"
+        closes = f"{self.closes_at:%Y-%m-%d %H:%M} UTC" if self.closes_at else "the next change ships"
+        return {
+            FIRED: f"Roll back: {moved}. The trigger fires {edge}.",
+            OK: f"Holding: {moved}. The trigger fires {edge}, until {closes}.",
+            CLOSED: f"Not watched: the window closed on {closes}. {moved}.",
+        }[self.status]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "status": self.status,
+            "fired": self.fired,
+            "metric": str(self.trigger.metric),
+            "rule": str(self.trigger),
+            "change": self.change,
+            "shipped_at": self.shipped_at.isoformat(),
+            "closes_at": self.closes_at and self.closes_at.isoformat(),
+            "shipped": self.shipped,
+            "later": self.later,
+            "limit": self.limit,
+            "warnings": list(self.warnings),
+        }
+
+
+def monitor(
+    workspace: Workspace, config: GateConfig, run: Location, now: datetime, options: ReadOptions
+) -> Watch:
+    if (trigger := config.trigger) is None:
+        raise JudgingError(f"{config.path} has no rollback_trigger. Add one, with a rule and a window.")
+    metric = trigger.metric
+    live, shipped = _shipped_value(config, metric, now)
+    folders = _as_shipped(config, live, run, options)
+    case = folders.case(workspace)
+    case.require_strata(config)
+    warnings = [*case.warnings, *_require_alike(live, folders, case, metric)]
+    seen = case.observer.observe(metric)
+    if seen.candidate is None or (seen.problem and seen.baseline is not None):
+        raise JudgingError(f"{run} cannot be checked: {metric} is {seen.problem}. Capture it with its costs.")
+    band = config.band(metric)
+    closes_at = live.time + trigger.window if trigger.window else None
+    fires = trigger.fires(shipped, seen.candidate, band)
+    status = CLOSED if closes_at and now > closes_at else FIRED if fires else OK
+    warnings += _about_unjudged(live, seen)
+    changed = changed_settings(live.inputs.get("settings", {}), case.inputs["settings"])
+    if changed:
+        warnings.append(f"{run} has other settings than those shipped: {wording.settings(changed)}.")
+    move = Move(str(metric), shipped, seen.candidate, str(trigger), status)
+    append_record(
+        config.history, Record(now, MONITOR, live.change, status, "", (move,), changed, case.inputs)
+    )
+    limit = trigger.limit(shipped, band)
+    return Watch(
+        status, trigger, live.change, live.time, closes_at, shipped, seen.candidate, limit, tuple(warnings)
+    )
+
+
+def _shipped_value(config: GateConfig, metric: Metric, now: datetime) -> tuple[Record, float]:
+    ships = [record for record in read_history(config.history) if record.event in SHIPPED]
+    if not (ships := [record for record in ships if record.time <= now]):
+        raise JudgingError(f"{config.history} records nothing as shipped. Record it with `diffset ship`.")
+    live = ships[-1]
+    for move in live.moves:
+        if move.metric == str(metric) and move.candidate is not None:
+            return live, move.candidate
+    raise JudgingError(
+        f"No {metric} was recorded for {live.change}, the last change shipped. "
+        "Record it with `diffset ship --run FOLDER`."
+    )
+
+
+def _as_shipped(config: GateConfig, live: Record, run: Location, options: ReadOptions) -> Folders:
+    """The queries and labels of ship time, though the gate file may have moved on to the next change."""
+    root = config.path.parent
+    baseline = root / str(live.inputs.get("baseline"))
+    labels = [root / path for path in live.inputs.get("qrels", ())]
+    present = [path for path in labels if path.exists()]
+    return Folders.open(config, baseline if baseline.exists() else config.baseline, run, present, options)
+
+
+def _require_alike(live: Record, folders: Folders, case: Case, metric: Metric) -> list[str]:
+    then, today = live.inputs.get("corpus_snapshot"), case.inputs["corpus_snapshot"]
+    if then and today and then != today:
+        _refuse("corpus snapshots", f"{live.change} shipped on {then}, and this run is on {today}")
+    if detail := likeness.other_queries(folders.baseline, folders.candidate, folders.pair):
+        _refuse("query sets", detail)
+    compared = {"queries_hash": "query sets"}
+    if metric.stratum:
+        compared["strata_hash"] = "strata"
+    if metric.measure:
+        compared |= {"labels_hash": "qrels", "scoring": "scorings", "parent_separator": "parent separators"}
+    for key, what in compared.items():
+        if live.inputs.get(key) != case.inputs[key]:
+            files = ", ".join([str(live.inputs.get("baseline")), *live.inputs.get("qrels", ())])
+            _refuse(what, f"{live.change} was measured with the gate file and {files} as they were then")
+    if bool(then) == bool(today):
+        return []
+    return ["Only one of the two runs names its corpus_snapshot, so a changed corpus would go unnoticed."]
+
+
+def _refuse(what: str, detail: str) -> NoReturn:
+    raise JudgingError(
+        f"The {what} differ, so this is not like for like: {detail}. Measure again on what was used at "
+        "ship time, or replay the baseline on today's inputs (`diffset baseline replay`) and check the gate."
+    )
+
+
+def _about_unjudged(live: Record, seen: Observation) -> list[str]:
+    then = live.inputs.get("judged")
+    if not isinstance(then, float) or seen.judged is None or seen.judged[1] > then - 0.01:
+        return []
+    return [
+        f"{seen.judged[1]:.0%} of this run's results are judged, against {then:.0%} at ship time. Unjudged "
+        "documents count as 0, so part of a drop may be missing labels: grade them with `diffset compare`."
+    ]

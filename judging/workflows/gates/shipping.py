@@ -1,0 +1,121 @@
+"""Recording what the gate said, and what was shipped."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from judging.core.names import checked_name
+from judging.errors import JudgingError
+from judging.workflows.gates import wording
+from judging.workflows.gates.case import Case
+from judging.workflows.gates.config import GateConfig
+from judging.workflows.gates.results import GateResult
+from storage.formats.history import Move, Record, append_record, read_history
+
+CHECK, SHIP, OVERRIDE, REVERT, MONITOR = "check", "ship", "override", "revert", "monitor"
+# The events after which something else is live.
+SHIPPED = (SHIP, OVERRIDE, REVERT)
+
+
+@dataclass(frozen=True, eq=False)
+class Shipment:
+    record: Record
+    # None for a revert that was recorded without a run.
+    gate: GateResult | None
+    warnings: tuple[str, ...]
+
+    @property
+    def shipped(self) -> bool:
+        return self.record.event in SHIPPED
+
+    def __str__(self) -> str:
+        change, reason = self.record.change, self.record.reason
+        return {
+            CHECK: f"Not shipped: {change} did not pass the gate. An override, with its reason, ships it anyway.",
+            SHIP: f"Recorded as shipped: {change}.",
+            OVERRIDE: f"Recorded as shipped by override: {change} ({reason}).",
+            REVERT: f"Recorded as a revert: {change} ({reason}).",
+        }[self.record.event]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **(self.gate.to_json() if self.gate else {}),
+            "shipped": self.shipped,
+            "record": self.record.to_json(),
+            "warnings": list(self.warnings),
+        }
+
+
+def require_reason(override: str | None, revert: str | None) -> None:
+    if override is not None and revert is not None:
+        raise JudgingError("A change is either an override or a revert. Give one of them.")
+    if any(reason is not None and not reason.strip() for reason in (override, revert)):
+        raise JudgingError("An override or a revert is recorded with its reason. Give one.")
+
+
+def record_of(config: GateConfig, case: Case, result: GateResult, now: datetime) -> Record:
+    moves = [
+        Move(str(one.rule.metric), one.seen.baseline, one.seen.candidate, str(one.rule), one.status.value)
+        for one in result.verdicts
+    ]
+    inputs = dict(case.inputs)
+    if config.trigger:
+        watched = case.observer.observe(config.trigger.metric)
+        inputs["judged"] = watched.judged and watched.judged[1]
+        if all(move.metric != str(config.trigger.metric) for move in moves):
+            moves.append(Move(str(config.trigger.metric), watched.baseline, watched.candidate))
+    return Record(
+        now, CHECK, case.candidate, result.status.value, "", tuple(moves), case.changed_settings, inputs
+    )
+
+
+def ship(
+    config: GateConfig,
+    case: Case,
+    result: GateResult,
+    now: datetime,
+    *,
+    name: str | None,
+    override: str | None,
+    revert: str | None,
+) -> Shipment:
+    """A change that the gate stops is recorded as a check, unless it is overridden or a revert."""
+    earlier = read_history(config.history)
+    warnings = list(result.warnings)
+    event = REVERT if revert else SHIP if result.passed else OVERRIDE if override else CHECK
+    if override and result.passed:
+        warnings.append("The gate passed, so there was nothing to override.")
+    if revert:
+        _require_pure(case, earlier)
+    record = replace(
+        record_of(config, case, result, now),
+        event=event,
+        change=case.candidate if name is None else checked_name("change", name),
+        reason=(revert or override or "").strip(),
+    )
+    watched = str(config.trigger.metric) if config.trigger else None
+    if event != CHECK and any(move.metric == watched and move.candidate is None for move in record.moves):
+        warnings.append(f"{watched} was not measured, so the rollback trigger has nothing to watch.")
+    append_record(config.history, record)
+    return Shipment(record, result, tuple(warnings))
+
+
+def revert_unmeasured(config: GateConfig, now: datetime, name: str | None, reason: str) -> Shipment:
+    """Rolling back must never wait for a measurement."""
+    live = [record.change for record in read_history(config.history) if record.event in SHIPPED]
+    change = f"revert of {live[-1]}" if live else "revert"
+    record = Record(now, REVERT, change if name is None else checked_name("change", name), "", reason.strip())
+    append_record(config.history, record)
+    return Shipment(record, None, ())
+
+
+def _require_pure(case: Case, history: list[Record]) -> None:
+    """A revert skips the gate only if it goes back to settings that were live before."""
+    settings = case.inputs["settings"]
+    live = [record for record in history if record.event in SHIPPED and record.inputs.get("settings")]
+    known = [record.inputs.get(key) for record in live for key in ("settings", "baseline_settings")]
+    if settings and known and settings not in known and case.changed_settings:
+        raise JudgingError(
+            f"This is no pure revert: {case.candidate} has settings that were never live "
+            f"({wording.settings(case.changed_settings)}). Let it pass the gate, or use --override."
+        )

@@ -1,0 +1,139 @@
+"""The gate's answer in words, the same for the terminal, the page, Markdown and JUnit."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from judging.core.gate.metrics import Metric
+from judging.core.gate.verdicts import Basis, Status, Verdict
+from judging.errors import counted
+from judging.workflows.gates.results import GateResult, MonthlyCost
+
+HEADERS = ("Metric", "Before", "After", "Change", "Rule", "Outcome", "Why")
+NUMERIC = (1, 2, 3)
+MISSING = "-"
+OUTCOMES = {"ok": "ok", "warn": "warn", "needs_labels": "needs labels", "block": "block"}
+
+_HEADLINES = {
+    Status.OK: "Passed",
+    Status.WARN: "Passed",
+    Status.NEEDS_LABELS: "Needs labels",
+    Status.BLOCK: "Blocked",
+}
+
+
+def value(metric: str, number: float | None, sign: str = "") -> str:
+    if number is None:
+        return MISSING
+    if Metric.parse(metric).is_score:
+        return f"{number:{sign}z.4f}"
+    decimals = 0 if abs(number) >= 100 or number == round(number) else 1 if abs(number) >= 10 else 3
+    return f"{number:{sign}z,.{decimals}f}"
+
+
+def cells(verdict: Verdict) -> tuple[str, ...]:
+    """One for each of HEADERS."""
+    rule, seen, change = verdict.rule, verdict.seen, verdict.change
+    metric = str(rule.metric)
+    if rule.kind == "delta" or change is None:
+        shown = value(metric, change, "+")
+    else:
+        shown = "from 0" if change == math.inf else f"x{change:,.3f}"
+    outcome = OUTCOMES[verdict.status] + (", narrowly" if verdict.narrow else "")
+    values = value(metric, seen.baseline), value(metric, seen.candidate)
+    return metric, *values, shown, str(rule), outcome, reason(verdict)
+
+
+def reason(verdict: Verdict) -> str:
+    parts = [_basis(verdict)]
+    if verdict.narrow:
+        noise = value(str(verdict.rule.metric), verdict.noise)
+        kind = "one standard error" if verdict.rule.band is None else "the noise band"
+        parts.append(f"within {kind} ({noise}) of the threshold")
+    return "; ".join(filter(None, parts))
+
+
+def _basis(verdict: Verdict) -> str:
+    seen, bounds, forecast = verdict.seen, verdict.bounds, verdict.forecast
+    if verdict.basis is Basis.UNJUDGED_AS_ZERO and seen.judged:
+        return f"unjudged as 0; {seen.judged[0]:.0%} and {seen.judged[1]:.0%} judged"
+    if verdict.basis is Basis.BOUNDS and bounds:
+        span = f"{bounds[0]:+z.4f} to {bounds[1]:+z.4f}"
+        return "proved by the bounds" + ("" if math.isclose(*bounds, abs_tol=1e-9) else f" (delta {span})")
+    if verdict.basis is Basis.FORECAST and forecast and verdict.probability is not None:
+        sure = math.floor(max(verdict.probability, 1 - verdict.probability) * 1000) / 10
+        return f"rests on the forecast (delta {forecast.delta:+z.4f}, {min(sure, 99.9):g}% sure)"
+    if verdict.labels_needed:
+        span = f" (delta could be {bounds[0]:+z.4f} to {bounds[1]:+z.4f})" if bounds else ""
+        return f"not settled{span}: about {counted(verdict.labels_needed, 'more label')}"
+    return seen.problem
+
+
+def title(result: GateResult) -> str:
+    changes = f" ({settings(result.changed_settings)})" if result.changed_settings else ""
+    return f"{result.candidate} against {result.baseline}{changes}"
+
+
+def settings(changed: Mapping[str, list[Any]]) -> str:
+    def shown(setting: Any) -> str:
+        return "unset" if setting is None else setting if isinstance(setting, str) else json.dumps(setting)
+
+    return ", ".join(f"{name} {shown(old)} to {shown(new)}" for name, (old, new) in changed.items())
+
+
+def summary(result: GateResult) -> str:
+    """As in `Blocked: 2 blocking failures, 1 warning.`"""
+    statuses = [verdict.status for verdict in result.verdicts]
+    nouns = {
+        Status.BLOCK: ("blocking failure", None),
+        Status.NEEDS_LABELS: ("rule needs labels", "rules need labels"),
+        Status.WARN: ("warning", None),
+        Status.OK: ("rule holds", "rules hold"),
+    }
+    counts = [counted(statuses.count(status), *noun) for status, noun in nouns.items() if status in statuses]
+    return f"{_HEADLINES[result.status]}: {', '.join(counts)}."
+
+
+def notes(result: GateResult) -> list[str]:
+    lines = [monthly(result.monthly_cost)] if result.monthly_cost else []
+    queries = counted(result.queries, "query", "queries")
+    if any(verdict.rule.metric.measure for verdict in result.verdicts):
+        lines.append(f"{queries}; {result.scoring}; unjudged documents count as 0 in Before and After.")
+    if result.diff_only:
+        lines.append("Diff-only labels: these scores hold for this comparison only.")
+    if any(one.seen.problem and not one.rule.metric.measure for one in result.verdicts):
+        lines.append(
+            "A missing measurement never passes. Latency and tokens come from a run folder's costs.*, "
+            "and the other costs from its manifest.json."
+        )
+    if any(one.wants_labels and not one.labels_needed for one in result.verdicts):
+        lines.append(
+            "A measure deeper than the comparison is scored on base qrels. Add qrels, or compare to that depth with -k."
+        )
+    return lines
+
+
+def monthly(cost: MonthlyCost) -> str:
+    amount = f"${abs(cost.delta):,.{0 if abs(cost.delta) >= 100 else 2}f}"
+    return (
+        f"Monthly cost: {amount} {'less' if cost.delta < 0 else 'more'} ({cost.tokens_per_answer:+z,.0f} tokens "
+        f"on {cost.answers:,.0f} answers at ${cost.price_per_million_tokens:g} a million)."
+    )
+
+
+def how_to_label(result: GateResult) -> str:
+    """Introduces `result.command`."""
+    amount = f"about {counted(result.labels_needed, 'more label')}" if result.labels_needed else "the labels"
+    return (
+        f"To get {amount}:" if result.status is Status.NEEDS_LABELS else f"To settle the rest, get {amount}:"
+    )
+
+
+def after_labelling(result: GateResult) -> str:
+    if result.comparison:
+        return "Then check the gate again."
+    return (
+        "Then run `diffset export NAME`, commit the two files that it writes, "
+        "and list the labels under `qrels:` in the gate file."
+    )

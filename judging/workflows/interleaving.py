@@ -1,0 +1,111 @@
+"""Comparing two rankings on live traffic, with no labels. It needs no workspace."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from judging.core.interleaving import CANDIDATE, Draft, Preference, team_draft
+from judging.errors import JudgingError, counted
+from storage.errors import InputError
+from storage.formats.click_logs import Shown, open_click_log, results_shown
+from storage.formats.columns import shown
+from storage.formats.records import DEFAULT_OPTIONS, ReadOptions, Source
+
+# A fair coin splits the results shown this unevenly once in a million logs.
+_UNFAIR_P_VALUE = 1e-6
+
+
+@dataclass(frozen=True)
+class Credit:
+    preference: Preference
+    # What casts one vote: a user where the log names them, else an impression.
+    unit: str
+    impressions: int
+    clicks: int
+    warnings: tuple[str, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        votes = self.preference
+        return {
+            "preferred": votes.preferred,
+            "preference": votes.share,
+            "interval": list(votes.interval),
+            "p_value": votes.p_value,
+            "unit": self.unit,
+            "wins": votes.wins,
+            "losses": votes.losses,
+            "ties": votes.ties,
+            "impressions": self.impressions,
+            "clicks": self.clicks,
+            "warnings": list(self.warnings),
+        }
+
+
+class Interleaving:
+    @staticmethod
+    def merge(baseline: Sequence[str], candidate: Sequence[str], *, seed: int | str, k: int = 10) -> Draft:
+        """One list to show. Seed it with the request's id: the same seed always gives the same list."""
+        if k < 1 or isinstance(baseline, str) or isinstance(candidate, str):
+            raise JudgingError("Give two lists of document ids, best first, and a k of 1 or more.")
+        return team_draft(baseline, candidate, seed, k)
+
+    @staticmethod
+    def credit(
+        log: "Source | Sequence[Mapping[str, Any]]", *, options: ReadOptions = DEFAULT_OPTIONS
+    ) -> Credit:
+        """Each impression goes to the team with more clicks, and each user to the team that won more."""
+        table = open_click_log(log, options)  # type: ignore[arg-type]
+        tally = _Tally(results_shown(table))
+        if not tally.leads:
+            raise InputError(table.source, "it is empty. Give an impression_id and a team on each row.")
+        votes: dict[tuple[str, str], int] = {}
+        for impression, lead in tally.leads.items():
+            user = tally.users[impression]
+            voter = (user, "") if user else ("", impression)
+            votes[voter] = votes.get(voter, 0) + (lead > 0) - (lead < 0)
+        warnings = list(table.reading(len(tally.leads)).warnings)
+        if "clicked" not in table.columns:
+            warnings.append(
+                f"{table.source} has no clicked column, so every row counts as a click. "
+                "If it lists every result shown, name that column with --column clicked=COLUMN."
+            )
+        elif Preference.of(tally.balance.values()).p_value < _UNFAIR_P_VALUE and tally.unclicked:
+            warnings.append(
+                "One team was shown far more results than the other, which a team draft does not do. "
+                "Check how the teams are logged before you trust this preference."
+            )
+        if tally.repeats:
+            warnings.append(f"{counted(tally.repeats, 'repeated click')} on the same result counted once.")
+        unit = "user" if any(tally.users.values()) else "impression"
+        return Credit(Preference.of(votes.values()), unit, len(tally.leads), tally.clicks, tuple(warnings))
+
+
+class _Tally:
+    """By impression: the candidate's clicks less the baseline's, the same for results shown, and the user."""
+
+    def __init__(self, results: Iterable[Shown]) -> None:
+        self.leads: dict[str, int] = {}
+        self.balance: dict[str, int] = {}
+        self.users: dict[str, str] = {}
+        self.clicks = self.unclicked = self.repeats = 0
+        self._clicked: set[tuple[str, str]] = set()
+        for result in results:
+            self._add(result)
+
+    def _add(self, result: Shown) -> None:
+        impression = result.impression_id
+        if self.users.setdefault(impression, result.user_id) != result.user_id:
+            raise result.row.error(
+                f"impression {shown(impression)} has two users. Give each list shown an id of its own."
+            )
+        side = 0 if result.team is None else 1 if result.team == CANDIDATE else -1
+        self.leads.setdefault(impression, 0)
+        self.balance[impression] = self.balance.get(impression, 0) + side
+        if not result.clicked:
+            self.unclicked += 1
+        elif result.doc_id and (impression, result.doc_id) in self._clicked:
+            self.repeats += 1
+        else:
+            self._clicked.add((impression, result.doc_id))
+            self.leads[impression] += side
+            self.clicks += 1

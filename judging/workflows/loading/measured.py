@@ -1,0 +1,94 @@
+"""A run folder's measurements, and what its manifest says they were taken on."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from judging.core.alignment import key_by_id
+from judging.core.gate.metrics import RunCosts
+from judging.core.measures import Scoring
+from judging.errors import JudgingError
+from storage import fingerprints
+from storage.formats.costs import Costs, read_costs
+from storage.formats.folders import RunFolder, locate
+from storage.formats.journal import JOURNAL_NAME
+from storage.formats.records import Qrels, Query, ReadOptions
+from storage.formats.run_manifests import RunManifest, read_run_manifest
+
+Location: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredRun:
+    """A run folder, or a plain run file, which has no measurements."""
+
+    path: Path
+    files: RunFolder
+    manifest: RunManifest
+    options: ReadOptions
+
+    @classmethod
+    def open(cls, location: Location, options: ReadOptions) -> "MeasuredRun":
+        """Refuses a frozen baseline that has been changed."""
+        path = Path(location)
+        if (path / JOURNAL_NAME).exists():
+            raise JudgingError(f"The capture into {path} is unfinished. Run the same command again.")
+        files = locate(path)
+        return cls(path, files, read_run_manifest(files, options.encoding), options)
+
+    @property
+    def name(self) -> str:
+        return self.path.resolve().name
+
+    @property
+    def scoring(self) -> Scoring | None:
+        """The scoring that a baseline was frozen with."""
+        own = self.manifest.own
+        return Scoring(own["gain"], own.get("relevant_from", 1)) if "gain" in own else None
+
+    @cached_property
+    def requests(self) -> Costs | None:
+        return read_costs(self.files.costs, self.options) if self.files.costs else None
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.requests.reading.warnings if self.requests else ()
+
+    def costs(self, queries: Mapping[str, Query]) -> RunCosts:
+        texts = {query_id: query.text for query_id, query in queries.items()}
+        columns: dict[str, dict[str, list[float]]] = {"latency_ms": {}, "prompt_tokens": {}}
+        for request in self.requests.requests if self.requests else ():
+            for column, by_query in columns.items():
+                if (amount := getattr(request, column)) is not None:
+                    by_query.setdefault(request.query_id, []).append(amount)
+        keyed = {column: key_by_id(by_query, texts, queries) for column, by_query in columns.items()}
+        return RunCosts(keyed, self.manifest.figures)
+
+
+def queries_hash(queries: Mapping[str, Query]) -> str:
+    """Strata play no part: regrouping queries does not change what a retriever is asked."""
+    return fingerprints.of_value({query_id: query.text for query_id, query in queries.items()})
+
+
+def changed_settings(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """Each as [before, after]. Where one side states no settings at all, no change is known."""
+    names = {**before, **after} if before and after else {}
+    return {
+        name: [before.get(name), after.get(name)] for name in names if before.get(name) != after.get(name)
+    }
+
+
+def is_diff_only(qrels: Qrels) -> bool:
+    """By the manifest or, where that was lost, by the name."""
+    return qrels.manifest.diff_only if qrels.manifest else qrels.reading.name.lower().endswith("-diffonly")
+
+
+def refuse_diff_only(qrels: Qrels) -> None:
+    if is_diff_only(qrels):
+        raise JudgingError(
+            f"{qrels.reading.source} is diff-only: it judges only where two particular runs differ, so it "
+            "cannot be a baseline's qrels. Give the main qrels, or make new ones with `diffset promote`."
+        )
