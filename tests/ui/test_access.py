@@ -4,8 +4,8 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
+from streamlit import config
 from streamlit.testing.v1 import AppTest
-from streamlit.testing.v1.util import patch_config_options
 
 from judging import JudgingError, Workbench
 from judging.ui import access, launch
@@ -42,10 +42,10 @@ def test_both_ways_of_starting_are_private_and_alike():
         (ROOT / folder / ".streamlit/config.toml").read_text() for folder in (".", "judging/ui")
     )
     assert root == packaged
-    config = tomllib.loads(root)
-    assert access.is_loopback(config["server"]["address"])
-    assert config["server"]["maxUploadSize"] == MAX_UPLOAD_MB
-    assert config["browser"]["gatherUsageStats"] is False
+    options = tomllib.loads(root)
+    assert access.is_loopback(options["server"]["address"])
+    assert options["server"]["maxUploadSize"] == MAX_UPLOAD_MB
+    assert options["browser"]["gatherUsageStats"] is False
 
 
 @pytest.mark.parametrize("host", [None, "", "0.0.0.0", "::", "192.0.2.1", "localhost.example"])
@@ -64,8 +64,12 @@ def test_the_command_refuses_before_it_listens(diffset, monkeypatch):
 
 
 def test_the_script_shows_no_page_on_another_address_without_a_secret():
-    with patch_config_options({"server.address": "0.0.0.0"}):
+    before = config.get_option("server.address")
+    config.set_option("server.address", "0.0.0.0")
+    try:
         app = AppTest.from_file(ROOT / "app.py", default_timeout=30).run()
+    finally:
+        config.set_option("server.address", before)
     assert not app.exception
     assert "needs a secret" in app.get("html")[-1].proto.body
     assert not app.button

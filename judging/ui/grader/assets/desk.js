@@ -113,7 +113,7 @@ class Desk {
   take(reply, held) {
     this.error = reply.error ?? null;
     if (reply.progress) {
-      this.progress = reply.progress;
+      this.progress = withTotal(reply.progress, this.progress);
       this.handedOut = reply.order.length;
       this.queue.refill(reply, held, this.outbox.answeredPairs());
     }

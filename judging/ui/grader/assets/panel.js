@@ -20,7 +20,7 @@ class Panel {
     this.parts.meanings.replaceChildren(
       ...levels.flatMap(({ grade, label, meaning }) => [
         element("dt", "", element("kbd", "", String(grade))),
-        element("dd", "", element("strong", "", label), meaning && ` ${meaning}`),
+        element("dd", "", element("strong", "", label), meaning && `: ${meaning}`),
       ]),
     );
   }

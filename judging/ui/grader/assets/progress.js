@@ -12,8 +12,12 @@ function timeLeft(seconds) {
 
 /** The server's count, moved on by the answers that it has yet to hear. */
 function countingUnsaved(progress, steps) {
-  const step = Math.max(-progress.done, Math.min(steps, progress.remaining));
-  return { ...progress, done: progress.done + step, remaining: progress.remaining - step };
+  return { ...progress, remaining: Math.max(0, Math.min(progress.total, progress.remaining - steps)) };
+}
+
+/** Adds the size of the job. It never shrinks, so a second opinion counts as a step like any other. */
+function withTotal(progress, before) {
+  return { ...progress, total: Math.max(before?.total ?? 0, progress.done + progress.skipped + progress.remaining) };
 }
 
 /** Why there is no pair on screen: [state, headline, detail]. */

@@ -107,12 +107,12 @@ class View {
     for (const button of [...grades.children, skip, addNote]) button.disabled = !enabled;
   }
 
-  showProgress({ done, remaining, seconds_left, may_stop }) {
+  showProgress({ total, remaining, seconds_left, may_stop }) {
     const { count, time, bar, mayStop } = this.parts;
-    write(count, `${done.toLocaleString("en")} of ${(done + remaining).toLocaleString("en")}`);
+    write(count, `${(total - remaining).toLocaleString("en")} of ${total.toLocaleString("en")}`);
     write(time, remaining && seconds_left ? timeLeft(seconds_left) : "");
-    bar.max = done + remaining || 1;
-    bar.value = done;
+    bar.max = total || 1;
+    bar.value = total - remaining;
     mayStop.hidden = !(may_stop && remaining);
   }
 
