@@ -4,7 +4,9 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+from judging import Workbench
 from judging.cli.main import main
+from tests.example import reference_example
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -25,3 +27,15 @@ def diffset(tmp_path, monkeypatch):
         return result
 
     return run
+
+
+@pytest.fixture
+def workbench(tmp_path):
+    """On the workspace that the `diffset` fixture uses."""
+    with Workbench(tmp_path / "diffset-workspace") as opened:
+        yield opened
+
+
+@pytest.fixture
+def example(tmp_path):
+    return reference_example(tmp_path / "example")

@@ -13,6 +13,7 @@ from judging.workflows.loading.contents import Contents
 from judging.workflows.loading.log import open_log
 from judging.workflows.loading.state import State, load_state
 from storage.errors import InputError
+from storage.formats.columns import unused_mappings
 from storage.formats.qrels import read_grade_rows
 from storage.formats.records import GradeRow, ReadOptions, Source
 from storage.workspace import Workspace
@@ -66,7 +67,7 @@ def record(
         ]
         log.append(log.stamped(new))
 
-    warnings = list(reading.warnings)
+    warnings = [*reading.warnings, *unused_mappings(options, [reading])]
     if ignored:
         warnings.append(f"{counted(ignored, 'grade')} left out: not this comparison's to give.")
     if outdated := sum(event.text_hash != text_hashes.get(event.pair, "") for event in new):

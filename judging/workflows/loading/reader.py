@@ -1,12 +1,13 @@
 """Reading a comparison's inputs, each on its own."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from judging.workflows.loading.sources import Sources
 from storage.errors import InputError
-from storage.formats.documents import read_documents, read_parents
+from storage.formats.columns import unused_mappings
+from storage.formats.documents import has_parents, read_documents, read_parents
 from storage.formats.qrels import read_qrels
 from storage.formats.queries import read_queries
 from storage.formats.records import Corpus, Document, Progress, Qrels, QuerySet, Reading, Run
@@ -28,6 +29,11 @@ class Reader:
         except InputError as error:
             error.role = role
             raise
+
+    def warnings(self) -> tuple[str, ...]:
+        readings = list(self.readings.values())
+        remarks = (warning for reading in readings for warning in reading.warnings)
+        return (*remarks, *unused_mappings(self.sources.options, readings))
 
     def run(self, role: str, depth: int | None, cutoff: int) -> Run:
         run = self.sources.of(role)
@@ -69,9 +75,16 @@ class Reader:
         self.readings[role] = corpus.reading
         return corpus.documents
 
-    def parents(self, role: str) -> Mapping[str, str]:
+    def has_parents(self, role: str) -> bool:
         corpus = self.sources.of(role)
         if corpus is None or isinstance(corpus, Corpus):
-            return {}
+            return False
         with self._reading(role):
-            return read_parents(corpus, self.sources.options_for(role), progress=self.progress)
+            return has_parents(corpus, self.sources.options_for(role))
+
+    def parents(self, role: str, runs: Iterable[Run]) -> Mapping[str, str]:
+        """The parents of the runs' chunks."""
+        wanted = {chunk_id for run in runs for chunk_ids in run.rankings.values() for chunk_id in chunk_ids}
+        with self._reading(role):
+            options = self.sources.options_for(role)
+            return read_parents(self.sources.of(role), options, wanted=wanted, progress=self.progress)

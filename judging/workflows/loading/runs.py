@@ -38,7 +38,9 @@ class RunPair:
     source_hashes: tuple[str, ...]
     # By role.
     readings: Mapping[str, Reading]
-    # What bears on every score, as against the readers' remarks.
+    # The readers' warnings.
+    remarks: tuple[str, ...]
+    # What bears on every score.
     caveats: tuple[str, ...]
 
     @property
@@ -51,8 +53,7 @@ class RunPair:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        remarks = (warning for reading in self.readings.values() for warning in reading.warnings)
-        return tuple(dict.fromkeys([*remarks, *self.caveats]))
+        return tuple(dict.fromkeys([*self.remarks, *self.caveats]))
 
     def made_for(self, manifest: Manifest) -> bool:
         """Whether diff-only grades were made for these two runs, in either order."""
@@ -112,6 +113,7 @@ def load_run_pair(
         own_query_ids=own_query_ids,
         source_hashes=tuple(side.given.fingerprint(depth, own_query_ids) for side in sides),
         readings=reader.readings,
+        remarks=reader.warnings(),
         caveats=(*mismatches, *caveats, *_about_base(tops, qrels)),
     )
 
@@ -137,15 +139,20 @@ def _read_sides(
     if sources.parent_separator is not None:
         by_separator = chunks.parent_by_separator(sources.parent_separator)
     by_column = sources.unit != CHUNK and by_separator is None
-    shared = reader.parents("docs") if by_column else {}
-    parents = [(reader.parents(f"{role}_docs") if by_column else {}) or shared for role in _SIDES]
-    # One result more than is kept shows whether a list goes on.
-    runs = [
-        reader.run(role, None if by_separator or known else keep_depth + 1, depth)
-        for role, known in zip(_SIDES, parents, strict=True)
+    with_parents = [
+        next((role for role in (f"{side}_docs", "docs") if by_column and reader.has_parents(role)), None)
+        for side in _SIDES
     ]
-    if by_column:
-        parents = [{**known, **run.parents} for known, run in zip(parents, runs, strict=True)]
+    # Chunks are rolled up before they are cut. One result more than is kept shows whether a list goes on.
+    runs = [
+        reader.run(side, None if by_separator or documents else keep_depth + 1, depth)
+        for side, documents in zip(_SIDES, with_parents, strict=True)
+    ]
+    listed = {role: reader.parents(role, runs) for role in dict.fromkeys(with_parents) if role}
+    parents = [
+        {**listed.get(documents or "", {}), **run.parents} if by_column else {}
+        for documents, run in zip(with_parents, runs, strict=True)
+    ]
     caveats = []
     if sources.unit is None and qrels and _judges_chunks(qrels.grades, parents[0]):
         parents = [{}, {}]

@@ -105,12 +105,25 @@ class State:
         outdated |= self.contents.outdated_base
         changed = sum(self.standings.get(pair, UNTOUCHED).grade is None for pair in outdated)
         notes = list(self.record.provenance["caveats"])
+        notes += self._about_scale()
         if changed:
             notes.append(
                 f"The text of {counted(changed, 'graded pair')} has changed since. "
                 "Those grades no longer count, and the pairs are queued again where the runs differ."
             )
         return notes
+
+    def _about_scale(self) -> list[str]:
+        """Grades on two scales would favour the run whose results get the higher one."""
+        base_top = max((grade for row in self.contents.base.values() for grade in row.values()), default=0)
+        top = self.settings.scale.grades[-1]
+        if base_top <= top and not base_top == 1 < top:
+            return []
+        option = "--scale binary" if base_top == 1 else "--scale"
+        return [
+            f"The base grades go up to {base_top:g}, but this comparison's scale goes up to {top}. "
+            f"Unless they are on the same scale, match it with {option} before grading."
+        ]
 
 
 def load_state(workspace: Workspace, name: str) -> State:

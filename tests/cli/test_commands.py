@@ -1,0 +1,75 @@
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from judging.cli.reference import reference
+from tests.example import write_run
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def runs(diffset):
+    return write_run("old.trec", {"q": ["a", "b"]}), write_run("new.trec", {"q": ["c", "b"]})
+
+
+def test_the_command_reference_is_current():
+    assert (ROOT / "docs" / "commands.md").read_text() == reference(), "Run `make commands`."
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [("--help", "numpy duckdb"), ("compare old.trec new.trec", "pandas scipy streamlit altair openpyxl")],
+)
+def test_commands_import_no_more_than_they_need(runs, arguments, unwanted):
+    command = [sys.executable, "-X", "importtime", "-m", "judging", *arguments.split()]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
+    assert "click" in imported
+    assert not set(unwanted.split()) & set(imported)
+
+
+@pytest.mark.parametrize("verb", ["queue", "report", "export", "configure", "reuse", "promote", "archive"])
+def test_an_unknown_name_suggests_the_right_one(diffset, runs, verb):
+    assert "no workspace" in diffset(verb, "chunks", status=2).stderr
+    assert not Path("diffset-workspace").exists()
+    diffset("compare", *runs, "--name", "chunks")
+    assert "Did you mean 'chunks'" in diffset(verb, "chunk", "--json", status=2).json["error"]
+
+
+@pytest.mark.parametrize("content", [b"", b"q 0 a 1\n", b"\x00\xff\xfe binary", b"q Q0 a 1 nan tag\n"])
+def test_a_wrong_file_is_named_and_changes_nothing(diffset, runs, content):
+    Path("wrong.txt").write_bytes(content)
+    assert "wrong.txt" in diffset("compare", runs[0], "wrong.txt", status=2).stderr
+    assert not Path("diffset-workspace").exists()
+
+
+@pytest.mark.parametrize("name", ["it's; $(true) [bold]x[/bold]", "-x", "'); DROP TABLE events; --"])
+def test_a_printed_command_runs_whatever_the_name(diffset, runs, name):
+    printed = diffset("compare", *runs, f"--name={name}", "--workspace", "my work").stdout
+    command = shlex.split(printed.splitlines()[-1].removeprefix("Results: "))
+    assert diffset(*command[1:]).stdout.startswith(f"{name}: old")
+
+
+def test_the_workspace_comes_from_the_option_then_the_environment(diffset, runs, monkeypatch):
+    monkeypatch.setenv("DIFFSET_WORKSPACE", "from-environment")
+    diffset("compare", *runs, "--name", "first")
+    diffset("--workspace", "from-option", "compare", *runs, "--name", "second")
+    for options, name in (([], "first"), (["--workspace", "from-option"], "second")):
+        assert [one["name"] for one in diffset("list", "--json", *options).json["comparisons"]] == [name]
+
+
+def test_the_demo_has_one_comparison_waiting_and_one_finished(diffset):
+    for _ in range(2):
+        demo = diffset("demo", "--no-app", "--json").json
+    listed = diffset("list", "--workspace", demo["workspace"], "--json").json["comparisons"]
+    assert {one["name"]: bool(one["queued"]) for one in listed} == {
+        demo["waiting"]: True,
+        demo["finished"]: False,
+    }
+    assert not Path("diffset-workspace").exists()
+    report = diffset("report", demo["finished"], "--workspace", demo["workspace"], "--per-query")
+    assert "model-labelled" in report.stderr
+    assert "error (" in report.stdout

@@ -1,0 +1,78 @@
+import pytest
+
+QUERIES = [f"q{n}" for n in range(20)]
+OLD = {query_id: ["old", "shared"] for query_id in QUERIES}
+NEW = {query_id: ["new", "shared"] for query_id in QUERIES}
+
+
+def every_query(**grades):
+    return dict.fromkeys(QUERIES, grades)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"), [(0, 3, "better"), (3, 0, "worse"), (2, 2, "within the margin")]
+)
+def test_the_answer_comes_first(workbench, old, new, verdict):
+    workbench.comparisons.create(OLD, NEW, name="c", qrels=every_query(shared=3))
+    waiting = workbench.reports.report("c")
+    assert (waiting.answer.verdict, waiting.main.forecast) == ("not known yet", None)
+    workbench.labelling.record("c", every_query(old=old, new=new), labeller="a")
+    report = workbench.reports.report("c")
+    assert (report.answer.verdict, report.answer.basis, report.next_step) == (verdict, "bounds", None)
+    assert report.headline.lower().startswith(verdict)
+    assert report.main.bounds == pytest.approx((report.main.delta,) * 2)
+
+
+def test_an_empty_queue_offers_the_moved_documents(workbench):
+    workbench.comparisons.create(OLD, {query_id: ["shared", "old"] for query_id in QUERIES}, name="c")
+    report = workbench.reports.report("c")
+    assert (report.workload.queued, report.answer.verdict) == (0, "not known yet")
+    assert (report.next_step.scope, report.next_step.pairs) == ("moved", 40)
+
+
+def test_identical_runs_need_no_grades(workbench):
+    workbench.comparisons.create(OLD, OLD, name="c")
+    report = workbench.reports.report("c")
+    assert (report.answer.verdict, report.main.p_value, report.main.ci) == ("within the margin", 1, (0, 0))
+
+
+def test_too_few_queries_are_not_blamed_on_labels(workbench):
+    workbench.comparisons.create(OLD, NEW, name="c", qrels=every_query(shared=0))
+    grades = {query_id: {"old": int(n < 9), "new": int(n >= 9)} for n, query_id in enumerate(QUERIES)}
+    workbench.labelling.record("c", grades, labeller="a")
+    report = workbench.reports.report("c")
+    assert "Other queries might not agree" in report.headline
+    assert "more labels will not help" in report.uncertainties[1].answer
+
+
+def test_another_labellers_verdict_is_reported(workbench):
+    workbench.comparisons.create(OLD, NEW, name="c", qrels=every_query(shared=0))
+    workbench.labelling.record("c", every_query(old=1, new=3), labeller="a")
+    assert workbench.reports.report("c").uncertainties[2].answer.startswith("Not measured")
+    workbench.labelling.record("c", every_query(new=0), labeller="b")
+    report = workbench.reports.report("c")
+    assert report.answer.verdict == "worse"
+    assert [(one.labeller, one.differing, one.verdict) for one in report.labellers] == [
+        ("a", 20, "better"),
+        ("b", 0, "worse"),
+    ]
+    assert "a's grades give 'better'" in report.uncertainties[2].answer
+
+
+def test_the_trend_narrows_to_the_delta(workbench):
+    workbench.comparisons.create(OLD, NEW, name="c", qrels=every_query(shared=3))
+    workbench.labelling.record("c", every_query(old=1, new=2), labeller="a")
+    points = workbench.reports.trend("c")
+    widths = [point.bounds[1] - point.bounds[0] for point in points]
+    assert (points[0].grades, points[-1].grades) == (0, 40)
+    assert widths == sorted(widths, reverse=True)
+    assert points[-1].bounds == pytest.approx((workbench.reports.report("c").main.delta,) * 2)
+
+
+def test_results_do_not_depend_on_the_order_of_rows(workbench, example):
+    for name, order in (("forward", list), ("backward", reversed)):
+        runs = (dict(order(run.items())) for run in (example.baseline, example.candidate))
+        workbench.comparisons.create(*runs, name=name)
+        workbench.labelling.record(name, example.grades_for(order(sorted(example.to_grade))), labeller="a")
+    forward, backward = (workbench.reports.report(name, ["ndcg@10"]).main for name in ("forward", "backward"))
+    assert forward.to_json() == backward.to_json()
