@@ -1,5 +1,7 @@
 """What the gate's commands share: their options, the table of rules, and the exit status."""
 
+import shutil
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,9 +31,16 @@ def show_gate(result: "GateResult") -> None:
     from judging.workflows.gates import wording
 
     say(wording.title(result) + "\n")
-    show_table(wording.HEADERS, map(wording.cells, result.verdicts), numeric=wording.NUMERIC)
+    rows = [wording.HEADERS, *map(wording.cells, result.verdicts)]
+    notes = wording.notes(result)
+    width = sum(max(map(len, column)) + 2 for column in zip(*rows, strict=True))
+    if sys.stdout.isatty() and width > shutil.get_terminal_size().columns:
+        # The reasons go below the table, so that each rule keeps to one row.
+        notes = [*(f"{row[0]}: {row[-1]}." for row in rows[1:] if row[-1]), *notes]
+        rows = [row[:-1] for row in rows]
+    show_table(rows[0], rows[1:], numeric=wording.NUMERIC)
     say()
-    for note in wording.notes(result):
+    for note in notes:
         say(note)
     say(wording.summary(result), bold=True)
     if result.command:

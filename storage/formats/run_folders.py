@@ -43,16 +43,18 @@ def write_queries(folder: Path, queries: Mapping[str, Query]) -> None:
     _write_lines(folder / "queries.jsonl", header, ((key, *astuple(one)) for key, one in queries.items()))
 
 
-def write_grades(folder: Path, grades: Mapping[str, Mapping[str, float]]) -> None:
+def write_grades(folder: Path, grades: Mapping[str, Mapping[str, float]], version: int | None) -> None:
+    """The name keeps the version's number, which later versions count on from."""
+    name = "qrels" if version is None else f"qrels.v{version}"
     plain = {
         query_id: {doc_id: writers.plain_number(grade) for doc_id, grade in sorted(row.items())}
         for query_id, row in sorted(grades.items())
     }
     if _fits_trec(plain):
         rows = ((query, 0, doc, grade) for query, row in plain.items() for doc, grade in row.items())
-        write_text(folder / "qrels.txt", writers.spaced(rows).decode())
+        write_text(folder / f"{name}.txt", writers.spaced(rows).decode())
     else:
-        write_text(folder / "qrels.json", writers.as_json(plain).decode())
+        write_text(folder / f"{name}.json", writers.as_json(plain).decode())
 
 
 def write_scores(folder: Path, query_ids: Sequence[str], scores: Mapping[str, Sequence[float]]) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from judging.core.measures import DEFAULT_SCORING, Floats, Scoring, evaluate, parse_measures
+from judging.core.names import version_number
 from judging.core.settings import Settings
 from judging.errors import JudgingError
 from judging.workflows.baselines.summary import Summary, corpus_snapshot_of, summarise_costs
@@ -62,7 +63,6 @@ def freeze(
         "gain": scoring.gain,
         "relevant_from": scoring.relevant_from,
         "parent_separator": parent_separator,
-        "qrels": labels.reading.name if labels else None,
     }
     with new_folder(folder) as draft:
         run_folders.write_results(draft, given.rankings, given.parents)
@@ -71,7 +71,7 @@ def freeze(
         if measured.requests:
             write_costs(draft, measured.requests.requests)
         if labels:
-            run_folders.write_grades(draft, pair.base)
+            run_folders.write_grades(draft, pair.base, version_number(labels.reading.name))
             run_folders.write_scores(draft, list(pair.queries), {m: v.tolist() for m, v in scores.items()})
         write_run_manifest(draft, replace(manifest, own={**manifest.own, **frozen}), sealed=True)
     means = {name: float(values.mean()) for name, values in scores.items()}

@@ -9,7 +9,6 @@ from judging.workflows.gates import wording
 from judging.workflows.gates.results import GateResult
 
 _NOT_IN_XML = re.compile("[^\t\n -~\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
-_LONGEST_QUERY = 200
 
 
 def _printable(text: str) -> str:
@@ -53,19 +52,10 @@ def to_markdown(result: GateResult) -> str:
         command = f"{fence}sh\n{_printable(result.command)}\n{fence}"
         blocks += [wording.how_to_label(result), command, wording.after_labelling(result)]
     if result.worst_queries:
-        losses = (
-            (
-                _code(loss.query_id[:_LONGEST_QUERY]),
-                _code(loss.text[:_LONGEST_QUERY]),
-                *(
-                    f"{score:.4f}"
-                    for score in (loss.baseline, loss.candidate, loss.candidate - loss.baseline)
-                ),
-            )
-            for loss in result.worst_queries
-        )
+        cells = map(wording.loss_cells, result.worst_queries)
+        losses = ((_code(query_id), _code(text), *scores) for query_id, text, *scores in cells)
         blocks.append(f"#### Worst queries by {_code(result.worst_queries[0].metric)}")
-        blocks.append(_table(("Id", "Query", "Before", "After", "Change"), losses, (2, 3, 4)))
+        blocks.append(_table(wording.LOSS_HEADERS, losses, wording.LOSS_NUMERIC))
     if result.warnings:
         blocks += ["#### Warnings", "\n".join(f"- {_code(warning)}" for warning in result.warnings)]
     return "\n\n".join(filter(None, blocks)) + "\n"

@@ -8,13 +8,16 @@ from typing import Any
 from judging.core.gate.metrics import Metric
 from judging.core.gate.verdicts import Basis, Status, Verdict
 from judging.errors import counted
-from judging.workflows.gates.results import GateResult, MonthlyCost
+from judging.workflows.gates.results import GateResult, Loss, MonthlyCost
 
 HEADERS = ("Metric", "Before", "After", "Change", "Rule", "Outcome", "Why")
 NUMERIC = (1, 2, 3)
+LOSS_HEADERS = ("Id", "Query", "Before", "After", "Change")
+LOSS_NUMERIC = (2, 3, 4)
 MISSING = "-"
 OUTCOMES = {"ok": "ok", "warn": "warn", "needs_labels": "needs labels", "block": "block"}
 
+_LONGEST_QUERY = 200
 _HEADLINES = {
     Status.OK: "Passed",
     Status.WARN: "Passed",
@@ -68,6 +71,12 @@ def _basis(verdict: Verdict) -> str:
         span = f" (delta could be {bounds[0]:+z.4f} to {bounds[1]:+z.4f})" if bounds else ""
         return f"not settled{span}: about {counted(verdict.labels_needed, 'more label')}"
     return seen.problem
+
+
+def loss_cells(loss: Loss) -> tuple[str, ...]:
+    """One for each of LOSS_HEADERS."""
+    scores = (f"{score:.4f}" for score in (loss.baseline, loss.candidate, loss.candidate - loss.baseline))
+    return loss.query_id[:_LONGEST_QUERY], loss.text[:_LONGEST_QUERY], *scores
 
 
 def title(result: GateResult) -> str:

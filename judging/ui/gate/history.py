@@ -1,0 +1,48 @@
+"""The History tab: which change moved which number."""
+
+import altair as alt
+import streamlit as st
+
+from judging.ui import literal
+from judging.ui.gate import table
+from judging.workflows.gates import timeline
+from judging.workflows.gates.shipping import SHIPPED
+
+_RECORDS_SHOWN = 50
+
+
+def show(history: timeline.History) -> None:
+    if not history.records:
+        literal.notice("Nothing is recorded yet. Ships, monitor checks and recorded verdicts appear here.")
+        return
+    _show_moves(history)
+    newest = history.records[::-1][:_RECORDS_SHOWN]
+    table.show(
+        timeline.HEADERS, (row for record in newest for row in timeline.rows(record)), timeline.NUMERIC
+    )
+    literal.caption(f"The newest {len(newest):,} of {len(history.records):,}, from {history.path}")
+
+
+def _show_moves(history: timeline.History) -> None:
+    """Deltas, since each change was scored on labels of its own and the levels cannot be joined up."""
+    shipped = [record for record in history.records if record.event in SHIPPED]
+    deltas = [
+        {"metric": metric, "change": f"{number}. {record.change}", "delta": after - before}
+        for number, record in enumerate(shipped, 1)
+        for metric, (before, after) in {move.metric: move[1:3] for move in record.moves}.items()
+        if before is not None and after is not None
+    ]
+    if not deltas:
+        return
+    metric = st.selectbox("What each shipped change did to", dict.fromkeys(row["metric"] for row in deltas))
+    rows = [row for row in deltas if row["metric"] == metric][-_RECORDS_SHOWN:]
+    chart = (
+        alt.Chart(alt.InlineData(rows))
+        .mark_bar(color="#2f8791", size=16)
+        .encode(
+            x=alt.X("delta:Q", title="Delta against its baseline", axis=alt.Axis(tickCount=6)),
+            y=alt.Y("change:N", title=None, sort=None, axis=alt.Axis(labelLimit=260)),
+            tooltip=["change:N", "delta:Q"],
+        )
+    )
+    st.altair_chart(chart, height=70 + 30 * len(rows))

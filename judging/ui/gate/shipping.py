@@ -1,0 +1,58 @@
+"""The tab that records a ship, and checks a later run against the rollback trigger."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from judging.errors import JudgingError
+from judging.ui import literal, session
+from judging.ui.vectors.fields import as_path
+
+_KINDS = {"If the gate passes": None, "As an override": "override", "As a revert": "revert"}
+
+
+def show(config: str, run: str | None, qrels: Sequence[str]) -> None:
+    ship_column, monitor_column = st.columns(2, gap="large")
+    with ship_column, literal.showing_errors():
+        _ship(config, run, qrels)
+    with monitor_column, literal.showing_errors():
+        _monitor(config)
+
+
+def _ship(config: str, run: str | None, qrels: Sequence[str]) -> None:
+    with st.form("ship"):
+        st.subheader("Ship", anchor=False)
+        st.caption("Records the run folder's values in the history. It deploys nothing.")
+        name = st.text_input("Name of the change", placeholder="the run folder's")
+        kind = _KINDS[st.radio("Record it", list(_KINDS), horizontal=True)]
+        reason = st.text_input("Reason", placeholder="for an override or a revert")
+        if not st.form_submit_button("Record the ship", type="primary"):
+            return
+    if run is None and kind != "revert":
+        raise JudgingError("Name the run folder of what ships, above. Only a revert can go without one.")
+    shipment = session.workbench().gates.ship(
+        config,
+        run=run,
+        qrels=qrels,
+        name=name or None,
+        override=reason if kind == "override" else None,
+        revert=reason if kind == "revert" else None,
+    )
+    (literal.success if shipment.shipped else literal.error)(str(shipment))
+    for warning in shipment.warnings:
+        literal.warning(warning)
+
+
+def _monitor(config: str) -> None:
+    with st.form("monitor"):
+        st.subheader("Monitor", anchor=False)
+        st.caption("Checks a later run of what was shipped against the rollback trigger.")
+        later = as_path(st.text_input("Later run folder", placeholder="path/to/runs/today"))
+        if not st.form_submit_button("Check the trigger"):
+            return
+    if later is None:
+        raise JudgingError("Name the later run's folder.")
+    watch = session.workbench().gates.monitor(config, later)
+    (literal.error if watch.fired else literal.success)(str(watch))
+    for warning in watch.warnings:
+        literal.warning(warning)

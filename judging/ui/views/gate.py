@@ -1,0 +1,63 @@
+"""The Gate page: the verdict that CI gives, recording a ship, and the history."""
+
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from judging.ui import literal, session
+from judging.ui.gate import history, shipping, verdict
+from judging.ui.vectors.fields import as_path
+from judging.workflows.gates.config import DEFAULT_FILE
+from sample_data import FOLDER
+
+_RUN, _COMPARISON = "A run folder", "A comparison"
+
+
+def show() -> None:
+    st.title("Gate", anchor=False)
+    st.caption(
+        "May this change ship? Each rule of the gate file is judged alone, just as `diffset gate` does in CI."
+    )
+    st.session_state.setdefault("gate.config", DEFAULT_FILE if Path(DEFAULT_FILE).is_file() else "")
+    file_column, source_column = st.columns([3, 2], gap="large")
+    config = as_path(
+        file_column.text_input("Gate file", key="gate.config", placeholder=f"path/to/{DEFAULT_FILE}")
+    )
+    source = source_column.radio("Check", [_RUN, _COMPARISON], key="gate.source", horizontal=True)
+    if config is None:
+        literal.notice("Name a gate file, by its path on the machine that runs this app.")
+        st.button("Try the sample's", on_click=_use_sample)
+        return
+    candidate = _candidate(source)
+    verdict_tab, ship_tab, history_tab = st.tabs(["Verdict", "Ship and monitor", "History"])
+    with verdict_tab, literal.showing_errors():
+        if candidate.get("run") or candidate.get("comparison"):
+            verdict.show(config, candidate)
+        elif source == _RUN:
+            literal.notice("Name the candidate's run folder.")
+    with ship_tab, literal.showing_errors():
+        shipping.show(config, candidate.get("run"), candidate.get("qrels", []))
+    with history_tab, literal.showing_errors():
+        history.show(session.workbench().gates.history(config))
+
+
+def _use_sample() -> None:
+    st.session_state["gate.config"] = str(FOLDER / DEFAULT_FILE)
+    st.session_state["gate.run"] = str(FOLDER / "gate" / "runs" / "chunk-1500-200")
+    st.session_state["gate.source"] = _RUN
+
+
+def _candidate(source: str) -> dict[str, Any]:
+    """The arguments that tell the gate what to check."""
+    if source == _COMPARISON:
+        return {"comparison": session.pick_comparison()}
+    run_column, labels_column = st.columns([3, 2], gap="large")
+    run = run_column.text_input("Run folder", key="gate.run", placeholder="path/to/runs/candidate")
+    labels = labels_column.text_input(
+        "Exported labels",
+        key="gate.qrels",
+        placeholder="optional",
+        help="A diff-only qrels file for these two runs, if the gate file does not list it yet.",
+    )
+    return {"run": as_path(run), "qrels": list(filter(None, [as_path(labels)]))}
