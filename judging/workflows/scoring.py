@@ -176,8 +176,8 @@ def _about_labels(labels: Qrels, cutoff: int, scoring: Scoring) -> list[str]:
     manifest = labels.manifest
     if manifest is None:
         lost = (
-            f"{labels.reading.source} is named as diff-only qrels, but has no manifest beside it. Such scores "
-            "hold for one comparison only, and whether this run is one of its two cannot be checked."
+            f"{labels.reading.source} is named as diff-only qrels, but has no manifest beside it. Such "
+            "scores hold for one comparison only, and whether this run is one of its two cannot be checked."
         )
         return [lost] if labels.reading.name.lower().endswith("-diffonly") else []
     warnings = []

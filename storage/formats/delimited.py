@@ -10,7 +10,7 @@ from storage.formats import limits
 from storage.formats.columns import Headerless, Matcher, shown
 from storage.formats.rows import Row, Shape, comma_columns
 from storage.formats.streams import Block, InputFile
-from storage.formats.table import SAMPLE_ROWS, Table
+from storage.formats.table import SAMPLE_ROWS, Table, rows_above
 
 SEPARATORS = {
     "\t": "TSV",
@@ -176,7 +176,9 @@ def _with_header(
                 shape = Shape(str(file.path), matcher.require(header, number))
                 layout = Headerless(name, tuple(header), separator, quoted=True)
                 needed = [shape.positions.get(role, 0) for group in matcher.schema.groups for role in group]
-                return _table(TextRows(file, layout, shape, number, max(1, *needed) + 1), lines[index + 1 :])
+                rows = TextRows(file, layout, shape, number, max(1, *needed) + 1)
+                above = [(earlier, split_line(text, separator)) for earlier, text in lines[:index]]
+                return replace(_table(rows, lines[index + 1 :]), warnings=rows_above(number, header, above))
     return None
 
 

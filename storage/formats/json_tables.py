@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -48,13 +49,25 @@ def entries(mapping: Mapping[Any, Any]) -> Iterable[tuple[Any, Any]]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=str, parse_int=str, parse_constant=str)
 
 
+def _scan_by_entry(text: str, start: int) -> Any:
+    """The C scanner remembers every key until it returns, which is slow for the millions in a nested run."""
+    scan = _DECODER.scan_once  # type: ignore[attr-defined]
+    if not text.startswith("{", start):
+        return scan(text, start)
+    return json.decoder.JSONObject((text, start + 1), True, scan, None, _object)  # type: ignore[attr-defined]
+
+
+_FILE_DECODER = json.JSONDecoder()
+_FILE_DECODER.scan_once = _scan_by_entry  # type: ignore[attr-defined]
+
+
 def is_json(file: InputFile) -> bool:
     head = file.head()
     named = bool({".json", ".jsonl", ".ndjson"} & set(map(str.lower, file.path.suffixes))) and "{" in head
     return "\0" not in head and (named or bool(_START.match(head)))
 
 
-def parse(file: InputFile, text: str, line: int = 1) -> Any:
+def parse(file: InputFile, text: str, line: int = 1, decoder: json.JSONDecoder = _DECODER) -> Any:
     if (
         text.count("[") + text.count("{") > limits.MAX_JSON_NESTING
         and _nesting(text) > limits.MAX_JSON_NESTING
@@ -63,7 +76,7 @@ def parse(file: InputFile, text: str, line: int = 1) -> Any:
             f"the JSON is nested deeper than the limit of {limits.MAX_JSON_NESTING} levels. Flatten it.", line
         )
     try:
-        return _DECODER.decode(text)
+        return decoder.decode(text)
     except json.JSONDecodeError as error:
         raise file.error(
             f"this is not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno}). "
@@ -105,7 +118,7 @@ def open_json(file: InputFile, matcher: Matcher) -> Table:
     if _has_a_record_a_line(file):
         table = _of_records("JSON Lines", lambda: _lines(file), matcher, file.path, "line")
         return replace(table, rows=JsonLines(file, matcher, table.columns))
-    value = parse(file, file.text())
+    value = parse(file, file.text(), decoder=_FILE_DECODER)
     if isinstance(value, list):
         return open_list(value, matcher, "JSON", file.path)
     if not isinstance(value, dict):
@@ -158,12 +171,20 @@ def _unnested(value: Mapping[Any, Any], matcher: Matcher) -> Records:
 
 
 def _flat(records: Records, matcher: Matcher, unit: str) -> Records:
+    @lru_cache(_SAMPLE_RECORDS)
+    def gap_fillers(keys: tuple[str, ...], metadata_keys: tuple[str, ...]) -> list[str]:
+        """A doc_id among a chunk's metadata must not displace the chunk's own id."""
+        filled = matcher.positions(keys).keys() - matcher.mapped.keys()
+        return [key for key in metadata_keys if filled.isdisjoint(matcher.positions([key]))]
+
     for line, record in records:
         if not isinstance(record, dict | Mapping) or isinstance(record, _Repeating):
             problem = f'{shown(record)} is not an object with each key once, as in {{"doc_id": "d1"}}.'
             raise Row(Shape(matcher.source, {}, unit=unit), line, ()).error(problem)
         metadata = record.get("metadata")
-        yield line, {**metadata, **record} if metadata and isinstance(metadata, Mapping) else record
+        if metadata and isinstance(metadata, Mapping):
+            record = {**{key: metadata[key] for key in gap_fillers(tuple(record), tuple(metadata))}, **record}
+        yield line, record
 
 
 def _rows(records: Records, matcher: Matcher, unit: str) -> Iterator[Row]:

@@ -83,6 +83,9 @@ class RunRows:
         if isinstance(results, list):
             return -np.arange(1.0, len(results) + 1)
         try:
+            # Python alone reads 1_0 as ten.
+            if str in set(map(type, results.values())) and "_" in "".join(results.values()):
+                return None
             keys = np.fromiter(map(float, results.values()), np.float64)
         except (TypeError, ValueError, OverflowError):
             return None

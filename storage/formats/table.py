@@ -1,6 +1,6 @@
 """What every reader of a table returns."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,6 +41,23 @@ class Table:
         named = tuple(f"{self.source}: {warning}" for warning in (*self.warnings, *warnings))
         name = bare_name(self.path) if self.path else ""
         return Reading(self.source, name, self.layout, rows, self.columns, named)
+
+
+def rows_above(
+    header_line: int, header: Sequence[object], sample: Iterable[tuple[int, Sequence[object]]]
+) -> tuple[str, ...]:
+    """A warning if what stands above the header is as wide as a row, as it is once a file has been sorted."""
+
+    def width(cells: Sequence[object]) -> int:
+        return sum(cell not in (None, "") for cell in cells)
+
+    wide = [number for number, cells in sample if number < header_line and width(cells) == width(header)]
+    if not wide:
+        return ()
+    return (
+        f"the header is on line {header_line}, and nothing above it was read, though line {wide[0]} looks "
+        "like a row. If it is one, move the header to the top.",
+    )
 
 
 def bare_name(path: Path) -> str:

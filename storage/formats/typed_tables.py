@@ -3,6 +3,7 @@
 import io
 import warnings
 import zipfile
+from collections import UserString
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from storage.formats import limits
 from storage.formats.columns import Matcher, listed
 from storage.formats.rows import Row, Shape, comma_columns
 from storage.formats.streams import InputFile
-from storage.formats.table import SAMPLE_ROWS, Table
+from storage.formats.table import SAMPLE_ROWS, Table, rows_above
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -145,8 +146,14 @@ def _filled_rows(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
             yield number, cells
 
 
+class FailedFormula(UserString):
+    """Such as #N/A. It reads as text, but never as an id."""
+
+
 def _cell_value(cell: Any) -> Any:
     value = cell.value
+    if cell.data_type == "e":
+        return FailedFormula(value)
     if isinstance(value, str):
         value = value.replace("_x000D_", "").replace("_x005F_", "_")
         return value if value == value.strip() or cell.number_format == TEXT_FORMAT else value.strip()
@@ -185,7 +192,8 @@ def open_workbook(file: InputFile, matcher: Matcher) -> Table:
                 if number % _BATCH_ROWS == 0:
                     file.report(None)
 
-    notes = (f"only the sheet {title} was read, not {listed(others)}.",) if others else ()
+    notes = rows_above(header_line, header, samples[title])
+    notes += (f"only the sheet {title} was read, not {listed(others)}.",) if others else ()
     return Table(
         "xlsx", ["" if name is None else str(name) for name in header], shape, rows, file.path, notes
     )

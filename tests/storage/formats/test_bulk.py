@@ -55,6 +55,8 @@ LAYOUTS = {
     "csv": ("A title\n\nqid,docid,rank,score", "{q},{d},{r},{s}"),
     "quoted csv": ('"qid","query","docid","score"', '"{q}","about, {q}","{d}",{s}'),
     "semicolons": ("qid;docid;rank;score", "{q};{d};{r};{s}"),
+    "json lines": (None, '{{"qid": "{q}", "docid": "{d}", "rank": {r}, "score": {s}, "x": [{{}}]}}'),
+    "json lines with number ids": (None, '{{"qid": {q}, "docid": {d}, "score": {s}}}'),
     "tsv": ("score\tdoc id\tquery id\tx", "{s}\t{d}\t{q}\t"),
 }
 
@@ -123,6 +125,23 @@ def test_the_readers_agree_on_odd_text(layout, both_ways, tmp_path):
             isinstance(both_ways(path, options, depth=rng.choice([1, 3, 10, None]), cutoff=3), str)
         )
     assert any(refused) and not all(refused)
+
+
+def test_nested_results_taken_at_once_read_as_they_do_by_row(monkeypatch):
+    def outcome(source):
+        try:
+            run = runs.read_run(source, depth=3)
+        except InputError as error:
+            return str(error)
+        return list(run.rankings.items()), run.reading
+
+    sources = [{"q": {"a": 2, "-1": 5, odd: 2}, "r": {}} for odd in (*ODD_IDS, 7, None)]
+    sources += [{"q": {"a": 1, "b": odd}} for odd in (*ODD_NUMBERS, None, [1], 10**400)]
+    sources += [{"r": [], odd: ["a", "b", "a", odd]} for odd in (*ODD_IDS, 7)]
+    at_once = list(map(outcome, sources))
+    monkeypatch.setattr(RunRows, "_plain_keys", lambda self, results: None)
+
+    assert list(map(outcome, sources)) == at_once
 
 
 @pytest.mark.parametrize("form", ["trec", "parquet", "frame"])
