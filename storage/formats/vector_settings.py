@@ -51,7 +51,8 @@ def read_json(file: InputFile) -> Any:
     def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         fields: dict[str, Any] = {}
         for name, value in pairs:
-            if fields.setdefault(name, value) != value:
+            # By identity first, since NaN differs from itself.
+            if fields.setdefault(name, value) is not value and fields[name] != value:
                 raise file.error(f"{shown(name)} stands twice, with different values. Keep one.")
         return fields
 
@@ -86,7 +87,7 @@ def _read_fields(source: SettingsSource, role: str, encoding: str) -> tuple[str,
         name, fields = str(source), _read_yaml(file) if is_yaml else read_json(file)
     if not isinstance(fields, Mapping):
         raise InputError(name, f"it holds no names with values, as {role} would. Check the path.")
-    if fields.get("format", FORMAT) != FORMAT:
+    if fields.get("format", FORMAT) not in (FORMAT, str(FORMAT)):
         raise InputError(name, f"its format is {shown(fields['format'])}, not {FORMAT}. Upgrade Diffset.")
     return name, {str(key): value for key, value in fields.items() if key != "format"}
 
@@ -139,7 +140,7 @@ def read_audit(source: SettingsSource, role: str = "an audit", encoding: str = "
         return SavedAudit(
             source=name,
             inputs=_inputs(fields["inputs"]),
-            findings={one["name"]: _value_and_scale(one) for one in fields["findings"]},
+            findings={str(one["name"]): _value_and_scale(one) for one in fields["findings"]},
             retrieval={
                 side: {key: _number(value) for key, value in retrieval[side].items()}
                 for side in ("exact", "ranked")

@@ -1,28 +1,21 @@
-"""Arrays of vectors, arrays of ranked rows, and the files that give their rows ids."""
+"""Arrays of vectors, and arrays of ranked rows."""
 
-import csv
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, overload
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from storage.errors import InputError
-from storage.formats.columns import DOC_ID, QUERY_ID, shown, simplified
-from storage.formats.rows import id_problem
 from storage.formats.streams import InputFile
-from storage.formats.vector_settings import read_json
 
 ArraySource: TypeAlias = str | os.PathLike[str] | NDArray[Any]
-IdSource: TypeAlias = ArraySource | Sequence[str] | Sequence[int]
 
 # The widest embeddings in use have a few thousand columns. More is a transposed array.
 MAX_WIDTH = 65_536
 _BLOCK_CELLS = 1 << 20
-_HEADERS = {simplified(name) for name in ("id", "_id", "ids", *DOC_ID, *QUERY_ID)}
 
 
 @dataclass(frozen=True)
@@ -90,7 +83,7 @@ def read_ranked(source: ArraySource, corpus_rows: int | None) -> Array:
 
 
 def _read_matrix(source: ArraySource, role: str) -> Array:
-    array = _read_array(source, role)
+    array = read_array(source, role)
     if not array.values.size:
         raise InputError(
             array.source, f"it is empty, with shape {array.values.shape}. Give at least one row."
@@ -104,7 +97,7 @@ def _read_matrix(source: ArraySource, role: str) -> Array:
     return array
 
 
-def _read_array(source: IdSource, role: str) -> Array:
+def read_array(source: ArraySource, role: str) -> Array:
     if not isinstance(source, str | os.PathLike):
         try:
             return Array(np.asarray(source), role)
@@ -131,71 +124,6 @@ def _read_array(source: IdSource, role: str) -> Array:
         ) from None
 
 
-class RowNumbers(Sequence[str]):
-    """The ids of rows that have no others, without a string in memory for each."""
-
-    def __init__(self, count: int) -> None:
-        self._rows = range(count)
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    @overload
-    def __getitem__(self, row: int) -> str: ...
-    @overload
-    def __getitem__(self, row: slice) -> list[str]: ...
-    def __getitem__(self, row: int | slice) -> str | list[str]:
-        return list(map(str, self._rows[row])) if isinstance(row, slice) else str(self._rows[row])
-
-
-def read_ids(source: IdSource, role: str, rows_of: Array | None = None, encoding: str = "utf-8") -> list[str]:
-    """One id on each line, or a JSON list, or an array. With `rows_of`, there must be one for each row."""
-    name = str(source) if isinstance(source, str | os.PathLike) else role
-    numbered = _numbered_ids(source, role, encoding)
-    if not numbered:
-        raise InputError(name, "it is empty. Give one id on each line, in the order of the rows.")
-    seen: set[str] = set()
-    for line, one in numbered:
-        problem = "is blank. Fill it in." if not one.strip() else id_problem(one)
-        if "\t" in one or "\n" in one or "\r" in one:
-            problem = "holds a tab or a line break. Give the ids alone, one on each line."
-        if one in seen:
-            problem = "stands twice. Give each row an id of its own."
-        if problem:
-            raise InputError(name, f"the id {shown(one)} {problem}", line)
-        seen.add(one)
-    expected = None if rows_of is None else len(rows_of.values)
-    if expected != len(numbered) and simplified(numbered[0][1]) in _HEADERS:
-        del numbered[0]
-    if rows_of is not None and expected != len(numbered):
-        raise InputError(
-            name,
-            f"it holds {len(numbered):,} ids, but {rows_of.source} has shape {rows_of.values.shape}. "
-            "Give one id for each row, in order, with no title and no other lines.",
-        )
-    return [one for _, one in numbered]
-
-
-def _numbered_ids(source: IdSource, role: str, encoding: str) -> list[tuple[int | None, str]]:
-    if not isinstance(source, str | os.PathLike):
-        return _listed_ids(list(source), role)
-    file = InputFile(Path(source), encoding)
-    if is_array(source):
-        return _listed_ids(_read_array(source, role).values.tolist(), str(source))
-    if ".json" in file.path.suffixes:
-        return _listed_ids(read_json(file), str(source))
-    lines = ((line, text.strip()) for line, text in file.lines())
-    if ".csv" in file.path.suffixes:
-        lines = ((line, "\t".join(next(csv.reader([text]), [])).strip()) for line, text in lines)
-    return [(line, text) for line, text in lines if text]
-
-
-def _listed_ids(values: object, source: str) -> list[tuple[int | None, str]]:
-    if not isinstance(values, list) or not all(isinstance(one, str | int | np.integer) for one in values):
-        raise InputError(source, "it is not a flat list of texts or whole numbers. Give one id for each row.")
-    return [(None, str(one)) for one in values]
-
-
 class RowSource(Protocol):
     @property
     def shape(self) -> tuple[int, ...]: ...
@@ -211,7 +139,3 @@ def write_vectors(path: Path, vectors: RowSource) -> None:
         np.lib.format.write_array_header_1_0(stream, header)
         for start in range(0, count, step := _BLOCK_CELLS // width):
             stream.write(vectors[start : start + step].tobytes())
-
-
-def write_ids(path: Path, ids: Sequence[str]) -> None:
-    path.write_bytes("".join(f"{one}\n" for one in ids).encode())

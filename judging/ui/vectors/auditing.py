@@ -90,4 +90,4 @@ def _show_plots(plots: Sequence[charts.Plot]) -> None:
         for column, plot in zip(st.columns(2, gap="large"), plots[start : start + 2], strict=False):
             column.subheader(plot.title, anchor=False)
             column.caption(plot.reading)
-            column.altair_chart(plot.chart, height=240)
+            column.altair_chart(plot.chart, height=270)

@@ -38,7 +38,7 @@ def _histogram(groups: Mapping[str, Floats], edges: Floats, title: str) -> Any:
         .query("count > 0")
         for name, values in groups.items()
     )
-    legend = alt.Legend(title=None, orient="top-right") if len(groups) > 1 else None
+    legend = alt.Legend(title=None, orient="top") if len(groups) > 1 else None
     return (
         alt.Chart(bins)
         .mark_bar(opacity=0.7, orient="vertical")

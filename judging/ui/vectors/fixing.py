@@ -29,13 +29,13 @@ def show_plan(audit: Audit, given: dict[str, Any]) -> None:
     for step in audit.plan:
         with st.container(border=True):
             st.subheader(f"Step {step.step}: {step.title}", anchor=False)
-            evidence, advice = st.columns(2, gap="large")
+            advice, evidence = st.columns([2, 3], gap="large")
             with evidence.container(gap="xsmall"):
                 for one in step.findings:
                     literal.text(str(one))
                     if examples := audit.examples(one.name):
                         literal.caption(f"See {examples}.")
-            advice.markdown("  \n".join(f"**{label}:** {text}" for label, text in step.advice.items()))
+            advice.markdown("\n\n".join(f"**{label}:** {text}" for label, text in step.advice.items()))
             if step.fixes and given["queries"]:
                 with literal.showing_errors():
                     _offer(step, given)
@@ -86,7 +86,7 @@ def _show_outcome(step: Step, fix: Fix, workload: Workload) -> None:
         literal.notice(warning)
     if workload.without_text:
         literal.notice(
-            f"Grading needs texts: compare {fix.before} with {fix.after} again, and add them there."
+            f"Grading needs texts: compare {fix.before} with {fix.after} on the Compare page, and add them there."
         )
     tables.retrieval_changes(fix.retrieval_changes)
     with st.container(horizontal=True):

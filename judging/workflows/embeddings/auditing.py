@@ -29,8 +29,9 @@ from judging.workflows.embeddings.results import Audit, Retrieval
 from storage import fingerprints
 from storage.formats import vector_settings
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
+from storage.formats.vector_ids import IdSource
 from storage.formats.vector_settings import AuditInputs, SavedAudit, SettingsSource
-from storage.formats.vectors import ArraySource, IdSource
+from storage.formats.vectors import ArraySource
 
 MAX_K = 1_000
 

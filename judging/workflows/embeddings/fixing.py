@@ -28,8 +28,9 @@ from judging.workflows.embeddings.inputs import (
 from storage.formats import vector_settings
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
 from storage.formats.vector_folders import new_folder, require_unused
+from storage.formats.vector_ids import IdSource, write_ids
 from storage.formats.vector_settings import SettingsSource
-from storage.formats.vectors import ArraySource, IdSource, read_vectors, write_ids, write_vectors
+from storage.formats.vectors import ArraySource, read_vectors, write_vectors
 
 
 @dataclass(frozen=True)

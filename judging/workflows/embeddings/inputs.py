@@ -14,16 +14,8 @@ from judging.errors import JudgingError, counted, some
 from storage.formats.qrels import read_qrels
 from storage.formats.records import Progress, ReadOptions, Source
 from storage.formats.runs import read_run
-from storage.formats.vectors import (
-    Array,
-    ArraySource,
-    IdSource,
-    RowNumbers,
-    is_array,
-    read_ids,
-    read_ranked,
-    read_vectors,
-)
+from storage.formats.vector_ids import IdSource, RowNumbers, read_ids
+from storage.formats.vectors import Array, ArraySource, is_array, read_ranked, read_vectors
 
 Target: TypeAlias = str | os.PathLike[str]
 
@@ -56,7 +48,7 @@ class Vectors:
 
 
 def load_corpus(source: ArraySource, ids: IdSource | None, options: ReadOptions) -> Vectors:
-    return _with_ids(read_vectors(source, "the corpus"), ids, "--doc-ids", options)
+    return _with_ids(read_vectors(source, "the corpus"), ids, "doc_id", options)
 
 
 def load_queries(source: ArraySource, ids: IdSource | None, corpus: Vectors, options: ReadOptions) -> Vectors:
@@ -66,14 +58,12 @@ def load_queries(source: ArraySource, ids: IdSource | None, corpus: Vectors, opt
             f"The widths differ: {corpus.array.source} has shape {corpus.array.values.shape}, and "
             f"{array.source} has shape {array.values.shape}. Embed both with the same model."
         )
-    return _with_ids(array, ids, "--query-ids", options)
+    return _with_ids(array, ids, "query_id", options)
 
 
-def _with_ids(array: Array, ids: IdSource | None, option: str, options: ReadOptions) -> Vectors:
-    if ids is None:
-        return Vectors(array, RowNumbers(len(array.values)), option)
-    role = f"the {option.strip('-').replace('-', ' ')}"
-    return Vectors(array, read_ids(ids, role, array, options.encoding), option)
+def _with_ids(array: Array, ids: IdSource | None, role: str, options: ReadOptions) -> Vectors:
+    named = RowNumbers(len(array.values)) if ids is None else read_ids(ids, role, array, options)
+    return Vectors(array, named, f"--{role.replace('_', '-')}s")
 
 
 def about_zero_queries(queries: Vectors) -> list[str]:

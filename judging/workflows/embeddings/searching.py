@@ -25,7 +25,8 @@ from judging.workflows.embeddings.inputs import (
 from storage.formats.exports import write_run
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, no_progress
 from storage.formats.vector_folders import write_run_folder
-from storage.formats.vectors import ArraySource, IdSource, RowNumbers, read_ids, read_ranked
+from storage.formats.vector_ids import IdSource, RowNumbers, read_ids
+from storage.formats.vectors import ArraySource, read_ranked
 
 # The same for every run, however deep, so that a gate compares like with like.
 SHARE_DEPTH = 10
@@ -119,16 +120,12 @@ def convert(
     documents = None if corpus is None else load_corpus(corpus, doc_ids, options)
     names = None if documents is None else documents.ids
     if names is None and doc_ids is not None:
-        names = read_ids(doc_ids, "the doc ids", encoding=options.encoding)
+        names = read_ids(doc_ids, "doc_id", None, options)
     array = read_ranked(ranked, None if names is None else len(names))
     rows = array.values
     if rows.max() < 0:
         raise JudgingError(f"{array.source} holds only padding. Check that the index was filled.")
-    asked = (
-        RowNumbers(len(rows))
-        if query_ids is None
-        else read_ids(query_ids, "the query ids", array, options.encoding)
-    )
+    asked = RowNumbers(len(rows)) if query_ids is None else read_ids(query_ids, "query_id", array, options)
     lists = _lists(rows, asked, names)
     slots = top_slots(rows, SHARE_DEPTH)
     share = duplicate_result_share(documents.array.values, slots) if documents else None

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from storage.errors import InputError
+from storage.formats.vector_ids import read_ids
 from storage.formats.vector_settings import read_thresholds, read_tolerances
-from storage.formats.vectors import Array, read_ids, read_ranked, read_vectors
+from storage.formats.vectors import Array, read_ranked, read_vectors
 
 THREE_ROWS = Array(np.ones((3, 2)), "corpus.npy")
 
@@ -72,12 +73,15 @@ def test_distances_are_not_ranked_rows():
         ("ids.txt", "007\nNA\na b"),
         ("ids.txt", "\ufeff007\r\nNA \r\n\r\na b\r\n\r\n"),
         ("ids.csv", 'Doc ID\n007\n"NA"\na b\n'),
-        ("ids.json", '["007", "NA", "a b"]'),
+        ("ids.csv", '007\nNA\n"a b"\n'),
+        ("ids.csv", "Our documents\n\ntitle;id\nOne;007\nTwo;NA\nThree;a b\n"),
+        ("corpus.jsonl", '{"_id": "007", "text": "One"}\n{"_id": "NA"}\n{"_id": "a b"}\n'),
+        ("ids.JSON", '["007", "NA", "a b"]'),
     ],
 )
 def test_ids_are_exact_text(tmp_path, name, text):
     (tmp_path / name).write_bytes(text.encode())
-    assert read_ids(tmp_path / name, "ids", THREE_ROWS) == ["007", "NA", "a b"]
+    assert read_ids(tmp_path / name, "doc_id", THREE_ROWS) == ["007", "NA", "a b"]
 
 
 @pytest.mark.parametrize(
@@ -85,6 +89,7 @@ def test_ids_are_exact_text(tmp_path, name, text):
     [
         ("", "it is empty"),
         ("a\nb\n", r"2 ids, but corpus.npy has shape \(3, 2\)"),
+        ("doc_id\na\nb\n", "2 ids"),
         ("My ids\na\nb\nc\n", "4 ids"),
         ("a\nb\na\n", "line 3: the id 'a' stands twice"),
         ("a\ttext\nb\ttext\nc\ttext\n", "line 1: .*Give the ids alone"),
@@ -93,7 +98,7 @@ def test_ids_are_exact_text(tmp_path, name, text):
 def test_bad_ids(tmp_path, text, message):
     (tmp_path / "ids.txt").write_text(text)
     with pytest.raises(InputError, match=message):
-        read_ids(tmp_path / "ids.txt", "ids", THREE_ROWS)
+        read_ids(tmp_path / "ids.txt", "doc_id", THREE_ROWS)
 
 
 @pytest.mark.parametrize(
@@ -113,6 +118,7 @@ def test_thresholds(tmp_path, name, text):
         (read_thresholds, '{"norms": [1, 2],\n}', "line .: this is not valid JSON"),
         (read_tolerances, '{"norms": 1, "norms": 2}', "stands twice"),
         (read_tolerances, '{"norms": true}', "Give one number"),
+        (read_tolerances, '{"norms": NaN}', "Give one number"),
         (read_tolerances, "[1]", "no names with values"),
     ],
 )

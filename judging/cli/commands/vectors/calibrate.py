@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from judging.cli.commands.vectors.options import FILE, encoding_option
+from judging.cli.commands.vectors.options import FILE
 from judging.cli.options import common_options
 from judging.cli.render import emit, say, show_table
 from judging.core.vectors.calibration import Fit
@@ -43,7 +43,7 @@ class _WithHoldoutList(click.Command):
 @click.option("-o", "--out", type=FILE, metavar="FILE", help="Write the thresholds, for audit --thresholds.")
 @click.option("--include-low-confidence", is_flag=True, help="Keep pairs that chance could explain.")
 @click.option("--allow-mixed-qrels", is_flag=True, help="Accept audits whose qrels or k differ.")
-@encoding_option
+@click.option("--encoding", default="utf-8", show_default=True, help="The audits' text encoding.")
 @common_options
 def command(encoding: str, **given: Any) -> None:
     """Fit thresholds to audits of known quality.

@@ -20,9 +20,6 @@ thresholds_option = click.option(
     metavar="FILE",
     help='JSON or YAML, as in {"hubness": [2, 4]}: warn, then fail.',
 )
-encoding_option = click.option(
-    "--encoding", default="utf-8", show_default=True, help="The input files' text encoding."
-)
 
 
 def queries_option(required: bool = True) -> Callable[[Command], Command]:
@@ -33,6 +30,8 @@ def queries_option(required: bool = True) -> Callable[[Command], Command]:
 
 def id_options(command: Command) -> Command:
     for name, rows in ("--query-ids", "query"), ("--doc-ids", "corpus"):
-        text = f"An id on each line, for each {rows} row. Default: row numbers, from 0."
+        text = (
+            f"Each {rows} row's id: one on each line, or a table's id column. Default: row numbers, from 0."
+        )
         command = click.option(name, type=FILE, metavar="FILE", help=text)(command)
     return command

@@ -5,14 +5,12 @@ import click
 from judging.cli.commands.vectors.options import (
     FILE,
     corpus_argument,
-    encoding_option,
     id_options,
     k_option,
     queries_option,
 )
-from judging.cli.options import common_options
+from judging.cli.options import common_options, read_options
 from judging.cli.render import emit, progress, say
-from storage.formats.records import ReadOptions
 
 # Text, since a Path would drop the final slash that asks for a folder.
 _out_option = click.option(
@@ -30,9 +28,9 @@ _out_option = click.option(
 @_out_option
 @k_option
 @id_options
-@encoding_option
+@read_options
 @common_options
-def command(encoding: str, **given: Any) -> None:
+def command(**given: Any) -> None:
     """Search every row by cosine, and write a run.
 
     Among equal cosines, the lower row comes first.
@@ -40,7 +38,7 @@ def command(encoding: str, **given: Any) -> None:
     from judging.workflows.embeddings import Embeddings
 
     with progress() as report:
-        run = Embeddings.search(**given, options=ReadOptions(encoding), progress=report)
+        run = Embeddings.search(**given, progress=report)
     emit(run.to_json(), run.warnings, lambda: say(run.summary))
 
 
@@ -51,14 +49,14 @@ def command(encoding: str, **given: Any) -> None:
     "--corpus", type=FILE, metavar="FILE", help="The corpus's vectors, to measure duplicate_result_share."
 )
 @id_options
-@encoding_option
+@read_options
 @common_options
-def convert(encoding: str, **given: Any) -> None:
+def convert(**given: Any) -> None:
     """Write an index's results as a run.
 
     RANKED is an integer .npy with a line of corpus rows for each query. Negative rows are padding.
     """
     from judging.workflows.embeddings import Embeddings
 
-    run = Embeddings.convert(**given, options=ReadOptions(encoding))
+    run = Embeddings.convert(**given)
     emit(run.to_json(), run.warnings, lambda: say(run.summary))
