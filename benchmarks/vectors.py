@@ -1,4 +1,4 @@
-"""Times the embedding audit beside vecscope, and exact search beside plain numpy. Takes about 3 minutes.
+"""Times the embedding audit beside vecscope, and exact search beside plain numpy. Takes 2 to 3 minutes.
 
 Each contender runs as a process of its own on the same files, and the best of the repeats counts.
 Memory is the peak of what a process holds beyond its mapped files, sampled every 10 ms. Linux only.
@@ -136,7 +136,7 @@ def main():
     parser.add_argument("--only", choices=["audit", "search"])
     parser.add_argument("--audit-rows", type=int, default=40_000)
     parser.add_argument("--search-rows", type=int, default=1_000_000, help="a million take 1.5 GB of disk")
-    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=1)
     arguments = parser.parse_args()
     met = []
     with tempfile.TemporaryDirectory() as name:
@@ -146,8 +146,9 @@ def main():
                 met += audit(folder, arguments.audit_rows, normalised, arguments.repeats)
         if arguments.only != "audit":
             corpus = write_vectors(folder / "corpus.npy", arguments.search_rows, 1)
-            for query_count in (100, 1000):
-                met += search(folder, corpus, query_count, arguments.repeats)
+            # The short race is the noisy one, and its first round warms the file for both.
+            met += search(folder, corpus, 100, 3 * arguments.repeats)
+            met += search(folder, corpus, 1000, arguments.repeats)
     sys.exit(not all(met))
 
 
