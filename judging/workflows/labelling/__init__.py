@@ -57,9 +57,12 @@ class Labelling:
     def hand_out(self, name: str, labeller: str, holding: Sequence[str] = (), count: int = 10) -> Handout:
         """The next pairs, under a claim that expires. `holding` names those that the labeller has already."""
         labeller = checked_name("labeller", labeller)
-        plan = self._planner.current(name)
-        with open_log(self._workspace, name) as log:
-            pairs, progress = handouts.claim(log, plan, labeller, holding, count)
+        while True:
+            with open_log(self._workspace, name) as log:
+                if plan := self._planner.ready(log):
+                    pairs, progress = handouts.claim(log, plan, labeller, holding, count)
+                    break
+            self._planner.prepare(log.record)
         return Handout(tuple(self._cards.make(log.contents, pairs)[:count]), progress)
 
     def submit(self, name: str, labeller: str, outbox: Sequence[Mapping[str, Any]]) -> Receipt:

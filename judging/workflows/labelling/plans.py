@@ -12,7 +12,7 @@ from judging.core.backlog import by_query
 from judging.core.diffset import Pair
 from judging.core.settling import Outlook
 from judging.errors import JudgingError
-from judging.workflows.loading.log import open_log
+from judging.workflows.loading.log import Log
 from judging.workflows.loading.state import State, load_state
 from storage.errors import StorageError
 from storage.repositories.comparisons import ComparisonRecord
@@ -53,18 +53,21 @@ class Planner:
         self._plans: dict[str, Plan] = {}
         self._planning = threading.Lock()
 
-    def current(self, name: str) -> Plan:
-        """Waits only for a comparison's first plan, or the first after its settings changed."""
-        with open_log(self._workspace, name) as log:
-            record, position = log.record, log.position
-        plan = self._plans.get(record.uid)
-        if plan is None or plan.record != record:
-            with self._planning:
-                plan = self._plans.get(record.uid)
-                return plan if plan is not None and plan.record == record else self._plan(name)
-        if plan.is_due(position) and self._planning.acquire(blocking=False):
-            threading.Thread(target=self._plan_in_background, args=(name,)).start()
+    def ready(self, log: Log) -> Plan | None:
+        """The latest plan, while a newer one is made if it is due. None at first, and after settings change."""
+        plan = self._plans.get(log.record.uid)
+        if plan is None or plan.record != log.record:
+            return None
+        if plan.is_due(log.position) and self._planning.acquire(blocking=False):
+            threading.Thread(target=self._plan_in_background, args=(log.record.name,)).start()
         return plan
+
+    def prepare(self, record: ComparisonRecord) -> None:
+        """Makes the first plan, unless another labeller's request has just made it."""
+        with self._planning:
+            plan = self._plans.get(record.uid)
+            if plan is None or plan.record != record:
+                self._plan(record.name)
 
     def wait(self) -> None:
         """Returns once no plan is being made."""
@@ -79,7 +82,7 @@ class Planner:
         finally:
             self._planning.release()
 
-    def _plan(self, name: str) -> Plan:
+    def _plan(self, name: str) -> None:
         started = time.thread_time()
         state = load_state(self._workspace, name)
         # Built here, so that the first hand-out does not build it while holding the database.
@@ -89,4 +92,3 @@ class Planner:
         took = time.thread_time() - started
         plan = Plan(state.record, len(state.events), groups, may_stop, time.monotonic(), took)
         self._plans[state.record.uid] = plan
-        return plan

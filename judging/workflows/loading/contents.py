@@ -134,8 +134,9 @@ class Contents:
     def pairs_to_grade(self, scope: str) -> Sequence[Pair]:
         """The pairs in scope that the base qrels have not judged."""
         if scope not in self._to_grade:
-            twins, base = self.twins, self.base
-            pairs = dict.fromkeys(twins.get(pair, pair) for pair in self.diff.pairs(scope))
+            twins, base, pairs = self.twins, self.base, self.diff.pairs(scope)
+            if twins:
+                pairs = iter(dict.fromkeys(twins.get(pair, pair) for pair in pairs))
             self._to_grade[scope] = [pair for pair in pairs if pair[1] not in base.get(pair[0], ())]
         return self._to_grade[scope]
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from typing import Any
 
 from judging.core.backlog import Backlog
 from judging.core.diffset import Pair
@@ -71,6 +72,9 @@ class Log:
                 rows = events.since(connection, self.record.uid, 0)
             else:
                 rows = rows[1:]
+        self.take_in(rows)
+
+    def take_in(self, rows: Sequence[Sequence[Any]]) -> None:
         for pair in self.ledger.add(map(Event._make, rows)):
             self._index(pair)
 
@@ -116,9 +120,11 @@ def open_log(workspace: Workspace, name: str) -> Iterator[Log]:
                     log.catch_up(connection)
                     yield log
                     return
-        # Reading bulk files is slow, so it happens between two transactions.
+            rows = events.since(connection, record.uid, 0)
+        # Reading bulk files and resolving a long log are slow, so they happen between two transactions.
         unchanged = known and (known.record.files, known.record.provenance) == (
             record.files,
             record.provenance,
         )
         prepared = Log(record, known.contents if known and unchanged else Contents(workspace.bulk, record))
+        prepared.take_in(rows)

@@ -53,13 +53,23 @@ class State:
 
     def evidence(self, depth: int = 0, graded: Grades | None = None) -> Evidence:
         """With lists as deep as `depth`, or as the comparison if that is deeper."""
+        if depth <= self.settings.depth and graded is None:
+            return self._plain_evidence
+        return self._evidence(depth, self.graded if graded is None else graded)
+
+    @cached_property
+    def _plain_evidence(self) -> Evidence:
+        """Kept, so that the queue's order and the forecast share what they learn from it."""
+        return self._evidence(0, self.graded)
+
+    def _evidence(self, depth: int, graded: Grades) -> Evidence:
         baseline, candidate = self.contents.lists(depth)
         return Evidence(
             query_ids=self.contents.query_ids,
             baseline=baseline,
             candidate=candidate,
             base=self.contents.base,
-            graded=self.graded if graded is None else graded,
+            graded=graded,
             depth=self.settings.depth,
             scale=self.settings.scale.grades,
             scoring=self.settings.scoring,
