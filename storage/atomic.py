@@ -1,36 +1,97 @@
 """Writing a file so that it is either whole or absent."""
 
 import os
+import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock
+
 from storage.errors import StorageError
 
 DRAFT_SUFFIX = ".partial"
+_IN_USE = "in-use.lock"
+# Far longer than it takes a new folder to get its lock, or a file that is being written to grow.
+_GRACE_SECONDS = 60
+
+
+def _draft_in(folder: Path) -> Path:
+    return folder / f".{uuid.uuid4().hex}{DRAFT_SUFFIX}"
+
+
+def cannot_write(path: Path, error: OSError) -> StorageError:
+    return StorageError(
+        f"Cannot write {path}: {error.strerror or error}. "
+        "Check that the folder is writable and the disk has room, then try again."
+    )
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a draft beside `path`, which takes its place once the block ends without an error."""
-    draft = path.parent / f".{uuid.uuid4().hex}{DRAFT_SUFFIX}"
+    draft = _draft_in(path.parent)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
-        draft.replace(path)
+        move(draft, path)
     except OSError as error:
-        raise StorageError(
-            f"Cannot write {path}: {error.strerror or error}. "
-            "Check that the folder is writable and the disk has room, then try again."
-        ) from error
+        raise cannot_write(path, error) from error
     finally:
-        with suppress(OSError):
-            draft.unlink()
+        # DuckDB keeps a .wal beside a database, even a draft.
+        for left in (draft, draft.with_name(f"{draft.name}.wal")):
+            with suppress(OSError):
+                left.unlink()
+
+
+def move(draft: Path, path: Path) -> None:
+    """Once it returns, not even a power cut undoes it."""
+    with draft.open("rb+") as written:
+        os.fsync(written.fileno())
+    draft.replace(path)
+    # Windows and some network drives cannot flush a folder.
+    with suppress(OSError):
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_bytes(text.encode())
+
+
+@contextmanager
+def draft_folder(parent: Path) -> Iterator[Path]:
+    """A folder that lasts for the block. If `parent` had to be made for it and stays empty, that goes too."""
+    parent = parent.absolute()
+    made = [folder for folder in (parent, *parent.parents) if not folder.exists()]
+    drafts = _draft_in(parent)
+    try:
+        drafts.mkdir(parents=True)
+        with FileLock(drafts / _IN_USE):
+            yield drafts
+    finally:
+        shutil.rmtree(drafts, ignore_errors=True)
+        with suppress(OSError):
+            for folder in made:
+                folder.rmdir()
+
+
+def clear_abandoned(folder: Path) -> int:
+    """Removes the drafts that killed processes left, and none that is still in use. Returns how many."""
+    cleared = 0
+    for draft in folder.glob(f".*{DRAFT_SUFFIX}*"):
+        with suppress(OSError):
+            if (draft / _IN_USE).exists():
+                # A lock dies with its process. If that is alive, this raises.
+                FileLock(draft / _IN_USE).acquire(blocking=False).lock.release()
+            elif time.time() - draft.stat().st_mtime < _GRACE_SECONDS:
+                continue
+            (shutil.rmtree if draft.is_dir() else os.unlink)(draft)
+            cleared += 1
+    return cleared

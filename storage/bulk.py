@@ -3,7 +3,6 @@
 import glob
 import hashlib
 import json
-import tempfile
 import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -45,13 +44,14 @@ def _cursor() -> engine.Connection:
         return _memory().cursor()
 
 
-def _lines(rows: Iterable[Row]) -> Iterator[bytes]:
+def lines(rows: Iterable[Row]) -> Iterator[bytes]:
+    """What a file's hash is taken over."""
     return (f"{_encode(row)}\n".encode() for row in rows)
 
 
 def hash_rows(rows: Iterable[Row]) -> str:
     digest = hashlib.sha256()
-    for line in _lines(rows):
+    for line in lines(rows):
         digest.update(line)
     return digest.hexdigest()[:HASH_LENGTH]
 
@@ -76,19 +76,24 @@ class BulkStore:
                 cursor.execute(sql, values)
                 while batch := cursor.fetchmany(_ROWS_AT_ONCE):
                     yield from batch
-        except duckdb.Error as error:
-            raise WorkspaceError(
-                f"{path} is missing or damaged ({str(error).splitlines()[0]}). "
-                "Run `diffset check`, and bring a backup back with `diffset restore`."
-            ) from error
+        except (duckdb.Error, UnicodeDecodeError) as error:
+            raise _damaged(path, str(error).splitlines()[0]) from error
+
+    def verified_lines(self, kind: str, content_hash: str) -> Iterator[bytes]:
+        """The rows as JSON Lines. It raises at the end if they are not those that the file is named for."""
+        digest = hashlib.sha256()
+        for line in lines(self.rows(kind, content_hash)):
+            digest.update(line)
+            yield line
+        if digest.hexdigest()[:HASH_LENGTH] != content_hash:
+            raise _damaged(self.path(kind, content_hash), "its rows do not match its hash")
 
     @contextmanager
     def staging(self) -> Iterator["Staging"]:
         """Files are written apart, and join the store only through `Staging.published`."""
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(atomic.DRAFT_SUFFIX, ".", self.folder.parent) as drafts:
-                yield Staging(self, Path(drafts).absolute())
+            with atomic.draft_folder(self.folder.parent) as drafts:
+                yield Staging(self, drafts)
         except (OSError, duckdb.IOException) as error:
             raise WorkspaceError(
                 f"Cannot write to the workspace {self.folder.parent} ({getattr(error, 'strerror', error)}). "
@@ -96,16 +101,39 @@ class BulkStore:
             ) from error
 
 
+def _damaged(path: Path, cause: str) -> WorkspaceError:
+    return WorkspaceError(
+        f"{path} is missing or damaged ({cause}). "
+        "Run `diffset check`, and bring a backup back with `diffset restore`."
+    )
+
+
+@dataclass(frozen=True)
+class LayeredStore(BulkStore):
+    """Reads from `beneath` what its own folder lacks."""
+
+    beneath: BulkStore
+
+    def path(self, kind: str, content_hash: str) -> Path:
+        own = super().path(kind, content_hash)
+        return own if own.exists() else self.beneath.path(kind, content_hash)
+
+
 @dataclass(frozen=True)
 class Staging:
     store: BulkStore
     drafts: Path
 
+    @property
+    def as_published(self) -> BulkStore:
+        """The store as it would be with the drafts in it."""
+        return LayeredStore(self.drafts, self.store)
+
     def add(self, kind: str, rows: Iterable[Row]) -> str:
         """Writes a draft, unless the store has these rows already, and returns their hash."""
         spool, digest, longest = self.drafts / "rows.jsonl", hashlib.sha256(), 0
         with spool.open("wb") as stream:
-            for line in _lines(rows):
+            for line in lines(rows):
                 digest.update(line)
                 longest = max(longest, len(line))
                 stream.write(b'{"row":' + line[:-1] + b"}\n")
@@ -117,20 +145,23 @@ class Staging:
         return content_hash
 
     @contextmanager
-    def published(self) -> Iterator[None]:
-        """Moves the drafts into the store, and out again if the block fails.
+    def published(self, only: Collection[tuple[str, str]] | None = None) -> Iterator[None]:
+        """Moves the drafts, or `only` those of these kinds and hashes, into the store, and out if the block fails.
 
         Use it inside the transaction that refers to them, so that no other import can come to rely on them first.
         """
-        moved = []
+        moved, wanted = [], {self.store.path(*file) for file in only or ()}
         try:
+            self.store.folder.mkdir(exist_ok=True)
             for draft in self.drafts.glob("*.parquet"):
-                if not (stored := self.store.folder / draft.name).exists():
-                    moved.append(draft.replace(stored))
+                stored = self.store.folder / draft.name
+                if not stored.exists() and (only is None or stored in wanted):
+                    moved.append(stored)
+                    atomic.move(draft, stored)
             yield
         except BaseException:
             for stored in moved:
-                stored.unlink()
+                stored.unlink(missing_ok=True)
             raise
 
 

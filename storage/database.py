@@ -17,11 +17,19 @@ from filelock import FileLock, Timeout
 
 from storage import schema
 from storage.engine import Connection
-from storage.errors import WorkspaceError
+from storage.errors import DamagedError, WorkspaceError
 
 IDLE_SECONDS = 2.0
 WAIT_SECONDS = 30.0
 _POLL_SECONDS = 0.01
+_FAILURES = (
+    OSError,
+    duckdb.OperationalError,
+    duckdb.FatalException,
+    duckdb.InternalException,
+    duckdb.PermissionException,
+)
+_SIGNS_OF_DAMAGE = ("not a valid duckdb", "corrupt", "could not read enough", "serializ", "replaying wal")
 
 _open_databases: "weakref.WeakSet[Database]" = weakref.WeakSet()
 
@@ -66,15 +74,29 @@ class Database:
 
     @contextmanager
     def closed(self) -> Iterator[None]:
-        """Keeps the file closed in every Diffset process, for copying or replacing it (with its .wal, if any)."""
+        """Keeps the file closed in every Diffset process, for copying or replacing it (with its .wal, if any).
+
+        It refuses a file that another program holds or a newer release made, but not a damaged one.
+        """
         with self._mutex:
             self.close()
-            with self._explaining_failures():
-                self._take_turn()
             try:
+                with self._explaining_failures():
+                    self._take_turn()
+                    self._fold_in_wal()
                 yield
             finally:
                 self._hold.release(force=True)
+
+    def _fold_in_wal(self) -> None:
+        try:
+            if self.path.exists():
+                schema.open_current(self.path).close()
+        except (DamagedError, duckdb.Error) as error:
+            if not isinstance(error, DamagedError) and not isinstance(
+                _explain(self.path, error), DamagedError
+            ):
+                raise
 
     def close(self) -> None:
         with self._mutex:
@@ -126,19 +148,23 @@ class Database:
                 f"Another Diffset process has kept {self.path} busy for {WAIT_SECONDS:g} s. "
                 "Nothing was changed. Let it finish, then try again."
             ) from error
-        except (OSError, duckdb.OperationalError, duckdb.FatalException, duckdb.PermissionException) as error:
+        except _FAILURES as error:
             # DuckDB refuses all work after a failed write, until the file is opened anew.
             self.close()
-            raise WorkspaceError(_explain(self.path, error)) from error
+            raise _explain(self.path, error) from error
 
 
-def _explain(path: Path, error: Exception) -> str:
+def _explain(path: Path, error: Exception) -> WorkspaceError:
     cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).splitlines()[0]
     if "could not set lock" in cause.lower() or "already open" in cause.lower():
-        return f"Another program has {path} open ({cause}). Close it there, then try again."
-    if any(sign in cause.lower() for sign in ("not a valid duckdb", "corrupt", "could not read enough")):
-        return f"{path} is damaged ({cause}). Bring a backup back with `diffset restore`."
-    return (
+        return WorkspaceError(f"Another program has {path} open ({cause}). Close it there, then try again.")
+    if "with version number" in cause.lower():
+        return WorkspaceError(
+            f"{path} was written by a newer DuckDB ({cause}). It was left untouched. Upgrade Diffset to open it."
+        )
+    if any(sign in cause.lower() for sign in _SIGNS_OF_DAMAGE):
+        return DamagedError(f"{path} is damaged ({cause}). Bring a backup back with `diffset restore`.")
+    return WorkspaceError(
         f"Cannot write to the workspace {path.parent} ({cause}). Nothing saved earlier is lost. "
         "Make the folder writable or free some disk space, then try again."
     )

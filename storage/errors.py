@@ -31,3 +31,7 @@ class UnknownColumnsError(InputError):
 
 class WorkspaceError(StorageError):
     """A workspace that cannot be used right now. Nothing was changed, so the call can be repeated."""
+
+
+class DamagedError(WorkspaceError):
+    """A database that no retry will open."""

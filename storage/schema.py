@@ -9,7 +9,7 @@ import duckdb
 
 from storage import atomic, engine, migrations
 from storage.engine import Connection
-from storage.errors import WorkspaceError
+from storage.errors import DamagedError, WorkspaceError
 from storage.migrations import Migration
 
 
@@ -35,7 +35,7 @@ def _format_of(connection: Connection, path: Path, newest: int) -> int:
     try:
         found: int = connection.execute("SELECT max(number) FROM migrations").fetchall()[0][0]
     except (duckdb.CatalogException, duckdb.BinderException) as error:
-        raise WorkspaceError(
+        raise DamagedError(
             f"{path} is not a Diffset database. Choose another folder with --workspace."
         ) from error
     if found > newest:
@@ -48,7 +48,7 @@ def _format_of(connection: Connection, path: Path, newest: int) -> int:
 
 def _create(path: Path, known: Sequence[Migration]) -> None:
     if path.with_name(f"{path.name}.wal").exists():
-        raise WorkspaceError(
+        raise DamagedError(
             f"{path} is missing, though its .wal is there. Put it back, or run `diffset restore`."
         )
     with atomic.replacing(path) as draft, closing(engine.connect(draft)) as connection:

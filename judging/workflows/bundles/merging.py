@@ -1,0 +1,131 @@
+"""Merging a bundle into the comparison that it is a copy of. A merged log is the union of both."""
+
+from collections.abc import Sequence
+
+from judging.core.grades import RESTORE, WITHDRAW, Event
+from judging.core.settings import Settings
+from judging.core.validity import faults_in_grades
+from judging.errors import JudgingError, counted, some
+from judging.workflows.loading.contents import Contents
+from judging.workflows.loading.log import Log
+from storage.repositories.comparisons import ComparisonRecord
+
+_APART = "Import it as a comparison of its own, with --name and a new name."
+
+
+def counterpart(
+    records: Sequence[ComparisonRecord], theirs: ComparisonRecord, name: str | None
+) -> ComparisonRecord | None:
+    """The workspace's comparison to merge into, if it has one."""
+    alike = [record for record in records if record.provenance["identity"] == theirs.provenance["identity"]]
+    if name is not None:
+        named = next((record for record in records if name in (record.name, record.version)), None)
+        if named is not None and named not in alike:
+            raise JudgingError(
+                f"A comparison named {name!r} exists, with other runs, queries, qrels or depth than the "
+                "bundle's. Choose another name with --name."
+            )
+        return named
+    on_scale = [record for record in alike if _scale(record) == _scale(theirs)]
+    found = (
+        [record for record in alike if record.uid == theirs.uid]
+        or [record for record in on_scale if record.name == theirs.name]
+        or on_scale
+    )
+    if len(found) > 1:
+        raise JudgingError(
+            f"The bundle fits several comparisons: {some(record.name for record in found)}. "
+            "Say which to merge it into, with --name."
+        )
+    return found[0] if found else None
+
+
+def _scale(record: ComparisonRecord) -> tuple[int, ...]:
+    return Settings.from_json(record.settings).scale.grades
+
+
+def merged(
+    log: Log, theirs: ComparisonRecord, contents: Contents, events: Sequence[Event], take_settings: bool
+) -> tuple[ComparisonRecord, list[Event], list[str]]:
+    """Returns the comparison as it will be, the events that are new to it, and warnings."""
+    ours, known = log.record, log.ledger.events
+    _require_same_task(log, contents)
+    for event in events:
+        # A reused grade names its first version, and two machines may call that differently.
+        if known.get(event.request_id, event)._replace(origin="") != event._replace(origin=""):
+            raise JudgingError(
+                f"The bundle and {ours.name!r} give different accounts of the event {event.request_id}, "
+                f"so one was altered. Nothing was changed. {_APART}"
+            )
+    new = [event for event in events if event.request_id not in known]
+    result, to_check = ours, new
+    if take_settings:
+        result = result._replace(settings=theirs.settings)
+    if theirs.provenance["has_texts"] and (take_settings or not ours.provenance["has_texts"]):
+        result = _with_texts_of(theirs, result)
+    if _has_query_texts(contents) and (take_settings or not _has_query_texts(log.contents)):
+        result = result._replace(queries_hash=theirs.queries_hash)
+    if result != ours:
+        to_check = [*known.values(), *new]
+    _require_one_scale(ours, theirs, list(known.values()) if take_settings else new)
+    shown = contents if result.pool_hash == theirs.pool_hash else log.contents
+    for fault in faults_in_grades(to_check, shown.text_hashes, _scale(result), shown.in_base):
+        raise JudgingError(f"Cannot merge the bundle into {ours.name!r}: {fault}. {_APART}")
+    return result, new, _differences(result, theirs, shown, new)
+
+
+def _require_same_task(log: Log, theirs: Contents) -> None:
+    ours = log.contents
+    if (ours.query_ids, ours.depth, ours.stored_base[0]) != (
+        theirs.query_ids,
+        theirs.depth,
+        theirs.stored_base[0],
+    ):
+        raise JudgingError(f"The bundle has other queries, qrels or depth than {log.record.name!r}. {_APART}")
+    for query_id, query in theirs.queries.items():
+        here = ours.queries[query_id].text
+        if here and query.text and here != query.text:
+            raise JudgingError(
+                f"Query {query_id!r} is {here!r} in {log.record.name!r}, and {query.text!r} in the bundle. {_APART}"
+            )
+
+
+def _require_one_scale(ours: ComparisonRecord, theirs: ComparisonRecord, moving: Sequence[Event]) -> None:
+    """A 1 on one scale is not a 1 on another. `moving` are the events that would change scale."""
+    if _scale(ours) != _scale(theirs) and any(event.grade is not None for event in moving):
+        here, there = (", ".join(map(str, _scale(record))) for record in (ours, theirs))
+        raise JudgingError(f"{ours.name!r} is graded {here}, and the bundle {there}. {_APART}")
+
+
+def _has_query_texts(contents: Contents) -> bool:
+    return any(query.text for query in contents.queries.values())
+
+
+def _with_texts_of(theirs: ComparisonRecord, ours: ComparisonRecord) -> ComparisonRecord:
+    provenance = {**ours.provenance, "has_texts": True}
+    if theirs.provenance["judged_hashes"] != ours.provenance["judged_hashes"]:
+        # A chunk's judged id depends on its text, so the lists come with the texts.
+        ours = ours._replace(baseline_hash=theirs.baseline_hash, candidate_hash=theirs.candidate_hash)
+        provenance |= {key: theirs.provenance[key] for key in ("judged_hashes", "cut_at")}
+    return ours._replace(pool_hash=theirs.pool_hash, texts_hash=theirs.texts_hash, provenance=provenance)
+
+
+def _differences(
+    ours: ComparisonRecord, theirs: ComparisonRecord, shown: Contents, new: Sequence[Event]
+) -> list[str]:
+    warnings = []
+    here, there = (Settings.from_json(record.settings).to_json() for record in (ours, theirs))
+    if other := [name.replace("_", "-") for name in here if here[name] != there[name]]:
+        warnings.append(
+            f"The bundle's settings differ ({', '.join(other)}). This workspace's stay, unless you add --take-settings."
+        )
+    graded = [event for event in new if event.grade is not None]
+    if stale := sum(event.text_hash not in ("", shown.text_hashes.get(event.pair, "")) for event in graded):
+        warnings.append(
+            f"{counted(stale, 'grade')} given on another text than this workspace's: kept, but not counted."
+        )
+    elif theirs.provenance["has_texts"] and ours.pool_hash != theirs.pool_hash:
+        warnings.append("The bundle's texts differ. This workspace's stay, unless you add --take-settings.")
+    if ruled_on := sorted({event.labeller for event in new if event.kind in (WITHDRAW, RESTORE)}):
+        warnings.append(f"The bundle withdraws or brings back the grades of {some(ruled_on)}.")
+    return warnings

@@ -1,0 +1,78 @@
+"""The pairs that want a ruling, those that move the verdict most first."""
+
+import statistics
+from collections.abc import Collection, Mapping, Sequence
+
+from judging.core.diffset import Pair
+from judging.core.grades import Event
+from judging.core.priority import stakes
+from judging.workflows.loading.state import State
+from judging.workflows.review.results import Case, Cases, Opinion
+
+
+def cases(state: State, limit: int | None) -> tuple[Cases, Cases, Cases]:
+    """The disagreements, the skipped pairs, and the adjudicated ones."""
+    levels = state.settings.scale.grades
+    spreads: dict[Pair, int] = {}
+    supposed: dict[Pair, float] = {}
+    disagreed, skipped, ruled = [], [], []
+    for pair, standing in state.standings.items():
+        if not state.contents.in_pool(pair):
+            continue
+        if standing.adjudication:
+            ruled.append(standing.adjudication)
+        elif standing.disagreed:
+            grades = [vote.grade for vote in standing.answers if vote.grade is not None]
+            disagreed.append(pair)
+            spreads[pair] = levels.index(max(grades)) - levels.index(min(grades))
+            # Weighed at the middle grade under any rule, since a held pair has none.
+            supposed[pair] = statistics.median_low(grades)
+        elif standing.skipped:
+            skipped.append(pair)
+            spreads[pair] = len(levels) - 1
+    at_stake = {pair: step * spreads[pair] for pair, step in _steps(state, spreads, supposed).items()}
+    for pairs in (disagreed, skipped):
+        pairs.sort(key=lambda pair: (-at_stake[pair], -spreads[pair], pair))
+    latest = [ruling.pair for ruling in sorted(ruled, key=lambda ruling: ruling.order, reverse=True)]
+    return (
+        _listed(state, disagreed, at_stake, limit),
+        _listed(state, skipped, at_stake, limit),
+        _listed(state, latest, at_stake, limit),
+    )
+
+
+def _steps(state: State, pairs: Collection[Pair], supposed: Mapping[Pair, float]) -> dict[Pair, float]:
+    """What one level is worth for each pair, together with the chunks that share its grade."""
+    if not pairs:
+        return {}
+    twins = {twin: first for twin, first in state.contents.twins.items() if first in pairs}
+    evidence = state.evidence(graded=state.graded_with(supposed))
+    steps = stakes(evidence, [*pairs, *twins], state.settings.main_measure)
+    for twin, first in twins.items():
+        steps[first] += steps[twin]
+    return {pair: steps[pair] for pair in pairs}
+
+
+def _listed(state: State, pairs: Sequence[Pair], at_stake: Mapping[Pair, float], limit: int | None) -> Cases:
+    shown, listed = pairs[:limit], []
+    for pair, row in zip(shown, state.contents.rows(shown), strict=True):
+        standing = state.standings[pair]
+        listed.append(
+            Case(
+                *pair,
+                query=row.query_text or row.query_id,
+                description=row.description,
+                title=row.title,
+                text=row.text,
+                text_hash=row.text_hash,
+                opinions=tuple(map(_opinion, standing.answers)),
+                ruling=_opinion(standing.adjudication) if standing.adjudication else None,
+                grade=standing.grade,
+                stake=at_stake.get(pair, 0.0),
+            )
+        )
+    return Cases(len(pairs), tuple(listed))
+
+
+def _opinion(event: Event) -> Opinion:
+    return Opinion(event.labeller, event.grade, event.note)
