@@ -13,9 +13,12 @@ from storage.workspace import Workspace
 
 if TYPE_CHECKING:
     from judging.workflows.baselines import Baselines
+    from judging.workflows.bundles import Bundles
     from judging.workflows.embeddings import Embeddings
     from judging.workflows.gates import Gates
     from judging.workflows.interleaving import Interleaving
+    from judging.workflows.review import Review
+    from judging.workflows.upkeep import Upkeep
 
 
 class Workbench:
@@ -58,6 +61,24 @@ class Workbench:
         from judging.workflows.embeddings import Embeddings
 
         return Embeddings()
+
+    @cached_property
+    def review(self) -> "Review":
+        from judging.workflows.review import Review
+
+        return Review(self.workspace)
+
+    @cached_property
+    def bundles(self) -> "Bundles":
+        from judging.workflows.bundles import Bundles
+
+        return Bundles(self.workspace)
+
+    @cached_property
+    def upkeep(self) -> "Upkeep":
+        from judging.workflows.upkeep import Upkeep
+
+        return Upkeep(self.workspace)
 
     def close(self) -> None:
         self.labelling.finish()
