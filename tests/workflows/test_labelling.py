@@ -5,7 +5,7 @@ from itertools import groupby
 
 import pytest
 
-from judging import StorageError
+from judging import StorageError, Workbench
 from judging.workflows.labelling import handouts
 from judging.workflows.loading.state import load_state
 
@@ -201,3 +201,15 @@ def test_the_queue_as_a_frame_goes_back_in(labelling):
     frame = labelling.queue("c", limit=5).to_frame()
     frame.loc[:2, "grade"] = 2
     assert labelling.record("c", frame, labeller="a").saved == 3
+
+
+def test_grading_sees_what_another_process_does_between_two_grades(workbench, labelling):
+    first, second = labelling.hand_out("c", "a").cards[:2]
+    labelling.submit("c", "a", [entry(first)])
+    with Workbench(workbench.workspace.path) as other:
+        other.labelling.submit("c", "b", [entry(second)])
+        other.comparisons.configure("c", guidelines="Be strict.")
+    assert labelling.hand_out("c", "a").progress.done == 2
+    assert labelling.brief("c").guidelines == "Be strict."
+    workbench.comparisons.configure("c", guidelines="Be kind.")
+    assert labelling.brief("c").guidelines == "Be kind."

@@ -4,7 +4,7 @@ import time
 import weakref
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -33,6 +33,9 @@ class Log:
         self.record = record
         self.contents = contents
         self.settings = Settings.from_json(record.settings)
+        # What the last transaction appended, and that transaction's turn once it is committed.
+        self.appended: Sequence[Event] = ()
+        self.committed: tuple[int, Sequence[Event]] | None = None
         self._start_over()
 
     def _start_over(self) -> None:
@@ -61,6 +64,7 @@ class Log:
         """Saves events that the log lacks. They show in `ledger` once it is next opened, and so only if committed."""
         if new_events:
             events.append(self.connection, self.record.uid, self.position, new_events)
+            self.appended = new_events
 
     def catch_up(self, connection: Connection) -> None:
         self.connection = connection
@@ -128,3 +132,31 @@ def open_log(workspace: Workspace, name: str) -> Iterator[Log]:
         )
         prepared = Log(record, known.contents if known and unchanged else Contents(workspace.bulk, record))
         prepared.take_in(rows)
+
+
+@contextmanager
+def open_log_to_grade(workspace: Workspace, name: str) -> Iterator[Log]:
+    """As `open_log`, for work that writes only events and claims, and in no outer transaction.
+
+    When one such transaction follows another, nothing has to be read back, which halves the cost of a grade.
+    """
+    with ExitStack() as stack:
+        log = _follow_on(stack, workspace, name) or stack.enter_context(open_log(workspace, name))
+        log.appended = ()
+        yield log
+        outcome = workspace.database.turn, log.appended
+    log.committed = outcome
+
+
+def _follow_on(stack: ExitStack, workspace: Workspace, name: str) -> Log | None:
+    database = workspace.database
+    log = next((one for one in list(_logs.get(workspace, {}).values()) if one.record.name == name), None)
+    if log is None or not workspace.exists():
+        return None
+    connection = stack.enter_context(database.transaction())
+    if log.committed is None or log.committed[0] + 1 != database.turn:
+        stack.close()
+        return None
+    log.connection = connection
+    log.take_in(log.committed[1])
+    return log
