@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
 from typing import Any
 
 import click
@@ -13,6 +14,9 @@ import click
 from judging.cli.options import wants_json
 
 _CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# Fitting takes about a millisecond a row.
+_MOST_ROWS_TO_FIT = 500
+_WIDEST_PADDING = 120
 
 
 def literal(text: str) -> str:
@@ -42,21 +46,36 @@ def say(text: str = "", *, bold: bool = False) -> None:
 def show_table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], *, numeric: Iterable[int] = ()
 ) -> None:
-    """Aligned columns. Those whose index is in `numeric` align right."""
+    """Aligned columns, a row to a line. Those whose index is in `numeric` align right."""
+    lines = [[literal(str(cell)).replace("\n", " ").replace("\t", " ") for cell in row] for row in rows]
+    right = set(numeric)
+    if sys.stdout.isatty() and len(lines) <= _MOST_ROWS_TO_FIT:
+        _fit_to_terminal(headers, lines, right)
+        return
+    # A log or a pipe has no width to fit, and a row that stays on one line can be searched.
+    lines = [list(map(literal, headers)), *lines] if any(headers) else lines
+    widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip_longest(*lines, fillvalue="")]
+    for line in lines:
+        cells = (
+            cell.rjust(widths[place]) if place in right else cell.ljust(widths[place])
+            for place, cell in enumerate(line)
+        )
+        click.echo("  ".join(cells).rstrip())
+
+
+def _fit_to_terminal(headers: Sequence[str], lines: Sequence[Sequence[str]], right: set[int]) -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     table = Table(box=None, pad_edge=False, show_header=any(headers))
-    right = set(numeric)
-    for index, header in enumerate(headers):
+    for place, header in enumerate(headers):
         table.add_column(
-            Text(literal(header)), justify="right" if index in right else "left", overflow="fold"
+            Text(literal(header)), justify="right" if place in right else "left", overflow="fold"
         )
-    for row in rows:
-        table.add_row(*(Text(literal(str(cell))) for cell in row))
-    # A log or a pipe has no width to fit, and a row that stays on one line can be searched.
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+    for line in lines:
+        table.add_row(*map(Text, line))
+    Console().print(table)
 
 
 @contextmanager

@@ -25,8 +25,11 @@ def command(name: str, settings: Changes) -> None:
         show_workload(workload)
         if not changing:
             say()
-            show_table(
-                ["Setting", "Value"], ((key.replace("_", "-"), value) for key, value in vars(now).items())
+            rows = (
+                [key.replace("_", "-") if place == 0 else "", line]
+                for key, value in vars(now).items()
+                for place, line in enumerate(str(value).splitlines())
             )
+            show_table(["Setting", "Value"], rows)
 
     emit({**workload.to_json(), "settings": now.to_json()}, workload.warnings, show)
