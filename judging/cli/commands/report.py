@@ -1,5 +1,6 @@
 import textwrap
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -8,6 +9,7 @@ from judging.cli.options import common_options, open_workbench, wants_json
 from judging.cli.render import emit, say, show_table
 from judging.cli.workload import command_line
 from judging.core.measures import FAMILIES
+from storage.atomic import write_text
 
 if TYPE_CHECKING:
     from judging.workflows.reports import Metric, Report, SideBySide
@@ -27,10 +29,21 @@ _WIDTH = 100
 )
 @click.option("--per-query", is_flag=True, help="Print each changed query's scores too, worst first.")
 @click.option("--query", "query_id", metavar="ID", help="Print one query's two lists instead.")
+@click.option(
+    "--html",
+    type=click.Path(path_type=Path, dir_okay=False),
+    metavar="FILE",
+    help="Also write the report as one self-contained HTML file.",
+)
 @common_options
-def command(name: str, measures: tuple[str, ...], per_query: bool, query_id: str | None) -> None:
+def command(
+    name: str, measures: tuple[str, ...], per_query: bool, query_id: str | None, html: Path | None
+) -> None:
     """Score both runs of a comparison, on its base and diff-only grades."""
     reports = open_workbench().reports
+    if html is not None:
+        write_text(html, reports.html(name, measures))
+        click.echo(f"Wrote {html}.", err=True)
     if query_id is not None:
         lists = reports.side_by_side(name, query_id)
         emit(lists.to_json(), (), lambda: _show_lists(lists))
@@ -81,6 +94,8 @@ def _show(report: "Report", per_query: bool) -> None:
 
 def _show_metrics(title: str, metrics: Mapping[str, "Metric"]) -> None:
     rows = [{title: label, **metric.cells()} for label, metric in metrics.items()]
+    if all(metric.is_final for metric in metrics.values()):
+        rows = [{key: cell for key, cell in row.items() if key not in ("Bounds", "Forecast")} for row in rows]
     show_table(list(rows[0]), (list(row.values()) for row in rows), numeric=range(1, len(rows[0])))
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from judging.core.answer import Answer
 from judging.core.measures import Floats
 from judging.core.settings import Settings
-from judging.core.settling import Forecast
+from judging.core.settling import TOLERANCE, Forecast
 from judging.core.significance import PairedTest
 from judging.workflows.loading.workload import Workload
 from storage.formats.records import Query
@@ -52,6 +52,11 @@ class Metric:
     @property
     def delta(self) -> float:
         return float(self.deltas.mean())
+
+    @property
+    def is_final(self) -> bool:
+        """No further grade can move the delta."""
+        return self.bounds[1] - self.bounds[0] <= TOLERANCE
 
     @property
     def ci(self) -> tuple[float, float]:

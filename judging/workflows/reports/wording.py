@@ -6,21 +6,17 @@ from collections.abc import Sequence
 from judging.core.answer import BETTER, NOT_KNOWN, WORSE, Answer
 from judging.core.grades import DISAGREEMENT_RULES
 from judging.core.settings import Settings
+from judging.core.settling import TOLERANCE
 from judging.errors import counted
 from judging.workflows.loading.workload import Workload
 from judging.workflows.reports.results import Metric, NextStep, OtherLabeller, Uncertainty, signed, span
 
 _LEVEL = 0.05
-_NO_WIDTH = 1e-9
 _WIDER_SCOPES = {"moved": "moved documents", "union": "documents that both runs return"}
 
 
 def chance(p_value: float) -> str:
     return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
-
-
-def _is_final(main: Metric) -> bool:
-    return main.bounds[1] - main.bounds[0] <= _NO_WIDTH
 
 
 def headline(answer: Answer, main: Metric, settings: Settings, workload: Workload) -> str:
@@ -35,7 +31,7 @@ def headline(answer: Answer, main: Metric, settings: Settings, workload: Workloa
         )
         return f"Not known yet: the change in {measure} {outlook} on either side of the -{margin} margin."
     queries = counted(workload.queries, "query", "queries")
-    if _is_final(main) or main.forecast is None:
+    if main.is_final or main.forecast is None:
         change = f"{measure} goes from {main.baseline:.4f} to {main.candidate:.4f} ({signed(main.delta)})"
     else:
         change = f"{measure} is forecast to change by {signed(main.forecast.delta)}"
@@ -63,7 +59,7 @@ def about_unjudged(main: Metric, unjudged: int) -> Uncertainty:
     if not unjudged:
         return Uncertainty(question, "Nothing: both lists are graded in full wherever the runs differ.")
     pairs = counted(unjudged, "unjudged pair")
-    if _is_final(main):
+    if main.is_final:
         return Uncertainty(question, f"Nothing: no grading of the {pairs} can move this delta.")
     wide = "" if main.exact else " (a safe range, which may be wider than need be)"
     likely = (
@@ -96,7 +92,7 @@ def about_queries(main: Metric, settings: Settings, unjudged: int) -> Uncertaint
     size = abs(main.forecast.delta)
     if size >= test.detectable:
         return Uncertainty(question, f"Not clear yet. {sample}")
-    needed = math.ceil(count * (test.detectable / max(size, settings.margin, _NO_WIDTH)) ** 2)
+    needed = math.ceil(count * (test.detectable / max(size, settings.margin, TOLERANCE)) ** 2)
     remedy = (
         f" About {float(f'{needed:.2g}'):,.0f} queries would detect a delta of {max(size, settings.margin):.3f}."
         if count > 1 and count < needed < 10_000_000
