@@ -19,9 +19,10 @@ class NoiseBand:
     bands: Mapping[str, float]
     runs: tuple[str, ...]
     settings: Mapping[str, Any]
+    # Each None where it is not known.
     corpus_snapshot: str | None
-    queries_hash: str
-    qrels_hash: str
+    queries_hash: str | None
+    qrels_hash: str | None
 
     def to_json(self) -> dict[str, Any]:
         return {**asdict(self), "measured_at": self.measured_at.isoformat()}

@@ -52,4 +52,4 @@ def _show_next_step(result: GateResult) -> None:
     if result.comparison:
         st.page_link(main.page("judge"), label="Grade now")
     else:
-        literal.caption(wording.after_labelling(result))
+        st.caption(wording.after_labelling(result))

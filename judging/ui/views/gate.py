@@ -22,9 +22,13 @@ def show() -> None:
     st.session_state.setdefault("gate.config", DEFAULT_FILE if Path(DEFAULT_FILE).is_file() else "")
     file_column, source_column = st.columns([3, 2], gap="large")
     config = as_path(
-        file_column.text_input("Gate file", key="gate.config", placeholder=f"path/to/{DEFAULT_FILE}")
+        file_column.text_input(
+            "Gate file", key="gate.config", persist_state="session", placeholder=f"path/to/{DEFAULT_FILE}"
+        )
     )
-    source = source_column.radio("Check", [_RUN, _COMPARISON], key="gate.source", horizontal=True)
+    source = source_column.radio(
+        "Check", [_RUN, _COMPARISON], key="gate.source", persist_state="session", horizontal=True
+    )
     if config is None:
         literal.notice("Name a gate file, by its path on the machine that runs this app.")
         st.button("Try the sample's", on_click=_use_sample)
@@ -53,10 +57,13 @@ def _candidate(source: str) -> dict[str, Any]:
     if source == _COMPARISON:
         return {"comparison": session.pick_comparison()}
     run_column, labels_column = st.columns([3, 2], gap="large")
-    run = run_column.text_input("Run folder", key="gate.run", placeholder="path/to/runs/candidate")
+    run = run_column.text_input(
+        "Run folder", key="gate.run", persist_state="session", placeholder="path/to/runs/candidate"
+    )
     labels = labels_column.text_input(
         "Exported labels",
         key="gate.qrels",
+        persist_state="session",
         placeholder="optional",
         help="A diff-only qrels file for these two runs, if the gate file does not list it yet.",
     )

@@ -15,6 +15,7 @@ from judging.workflows.baselines.summary import Summary, corpus_snapshot_of, sum
 from judging.workflows.loading.measured import Location, MeasuredRun, refuse_diff_only
 from judging.workflows.loading.runs import load_run_pair
 from judging.workflows.loading.sources import Sources
+from storage.formats.journal import JOURNAL_NAME
 from storage.formats.qrels import read_qrels
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
 from storage.formats.vector_folders import require_unused
@@ -52,7 +53,7 @@ def replay(
         refuse_diff_only(read_qrels(qrels, options))
     found = Retriever.find(retriever)
     settings = {name: value for name, value in old.manifest.settings.items() if name != "k"}
-    passed = {name: value for name, value in settings.items() if "retriever" in own or found.takes(name)}
+    passed = {name: value for name, value in settings.items() if found.takes(name)}
     snapshot = corpus_snapshot_of(corpus, corpus_snapshot) or found.companion("corpus_snapshot", passed)
     if old.manifest.corpus_snapshot and not snapshot:
         raise JudgingError(
@@ -60,6 +61,8 @@ def replay(
             "Add --corpus FILE or --corpus-snapshot NAME."
         )
     staging = folder.resolve().with_name(f".{folder.resolve().name}.replay")
+    if not (staging / JOURNAL_NAME).exists():
+        shutil.rmtree(staging, ignore_errors=True)
     captured = capture(
         retriever,
         old.path if queries is None else queries,
@@ -91,7 +94,9 @@ def replay(
     if own.get("retriever", found.name) != found.name:
         warnings.append(f"{old.path} was captured with {own['retriever']}, and replayed with {found.name}.")
     if ignored := [name for name in settings if name not in passed]:
-        warnings.append(f"{found.name} does not take these archived settings: {some(ignored)}.")
+        warnings.append(
+            f"{found.name} does not take these archived settings, so it ran without: {some(ignored)}."
+        )
     means = {name: float(values.mean()) for name, values in per_query_scores(archived, scoring).items()}
     before = {**means, **summarise_costs(old, archived.queries)}
     return replace(frozen, before=before, warnings=tuple(dict.fromkeys(warnings)))

@@ -99,8 +99,8 @@ def measure_noise(
         runs=tuple(run.name for run in runs),
         settings=runs[0].manifest.settings,
         corpus_snapshot=runs[0].manifest.corpus_snapshot,
-        queries_hash=queries_hash(pair.queries),
-        qrels_hash=fingerprints.of_grades(pair.base),
+        queries_hash=queries_hash(pair.queries) if "queries" in pair.readings else None,
+        qrels_hash=fingerprints.of_grades(pair.base) if pair.base else None,
     )
     path = Path(out or (config and (config.band_file or config.path.parent / DEFAULT_FILE)) or DEFAULT_FILE)
     if path.exists():

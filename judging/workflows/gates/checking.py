@@ -88,8 +88,8 @@ def _about_band(config: GateConfig, case: Case, now: datetime) -> list[str]:
     snapshot = case.inputs.get("corpus_snapshot")
     others = {
         "another corpus snapshot": snapshot and band.corpus_snapshot not in (None, snapshot),
-        "other queries": band.queries_hash != queries_hash(case.queries),
-        "other qrels": band.qrels_hash != fingerprints.of_grades(case.observer.evidence.base),
+        "other queries": band.queries_hash not in (None, queries_hash(case.queries)),
+        "other qrels": band.qrels_hash not in (None, fingerprints.of_grades(case.observer.evidence.base)),
     }
     faults += [f"was measured on {what}" for what, differs in others.items() if differs]
     fix = "Measure it again with `diffset noise`."

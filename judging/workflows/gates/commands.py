@@ -10,7 +10,7 @@ from judging.workflows.gates.config import GateConfig
 from judging.workflows.loading.sources import Sources
 from judging.workflows.loading.state import State
 from storage.formats.records import DEFAULT_OPTIONS
-from storage.workspace import Workspace
+from storage.workspace import DEFAULT_FOLDER, Workspace
 
 # The only scope that settles every rule. The queue serves the weightiest pairs first, so it costs no more.
 _WIDEST = "union"
@@ -74,8 +74,9 @@ def _span(grades: Sequence[float]) -> str:
 
 
 def _command(workspace: Workspace, verb: str, operands: Sequence[object], *flags: object) -> str:
-    """It names the workspace only where the same shell would not find it."""
-    options = [*flags, *(() if workspace.path == Workspace().path else ("--workspace", workspace.path))]
+    """It may be pasted into another shell, so it does not count on $DIFFSET_WORKSPACE."""
+    usual = workspace.path == Workspace().path == Workspace(DEFAULT_FOLDER).path
+    options = [*flags, *(() if usual else ("--workspace", workspace.path))]
     dashed = any(str(operand).startswith("-") for operand in operands)
     words = [*options, "--", *operands] if dashed else [*operands, *options]
     return shlex.join(["diffset", verb, *map(str, words)])

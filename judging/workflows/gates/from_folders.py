@@ -69,7 +69,8 @@ class Folders:
 
     @property
     def depth(self) -> int:
-        return int(self._exported("depth") or self.baseline.manifest.own.get("cutoff", _DEFAULT_DEPTH))
+        cutoff = self.baseline.manifest.own.get("cutoff", _DEFAULT_DEPTH)
+        return int(max(cutoff, self._exported("depth") or 0))
 
     @property
     def separator(self) -> str | None:

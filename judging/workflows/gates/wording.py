@@ -68,8 +68,9 @@ def _basis(verdict: Verdict) -> str:
         sure = math.floor(max(verdict.probability, 1 - verdict.probability) * 1000) / 10
         return f"rests on the forecast (delta {forecast.delta:+z.4f}, {min(sure, 99.9):g}% sure)"
     if verdict.labels_needed:
+        start = " to start with" if bounds and not forecast else ""
         span = f" (delta could be {bounds[0]:+z.4f} to {bounds[1]:+z.4f})" if bounds else ""
-        return f"not settled{span}: about {counted(verdict.labels_needed, 'more label')}"
+        return f"not settled{span}: about {counted(verdict.labels_needed, 'more label')}{start}"
     return seen.problem
 
 
@@ -96,7 +97,7 @@ def summary(result: GateResult) -> str:
     statuses = [verdict.status for verdict in result.verdicts]
     nouns = {
         Status.BLOCK: ("blocking failure", None),
-        Status.NEEDS_LABELS: ("rule needs labels", "rules need labels"),
+        Status.NEEDS_LABELS: ("unsettled rule", None),
         Status.WARN: ("warning", None),
         Status.OK: ("rule holds", "rules hold"),
     }
@@ -133,16 +134,15 @@ def monthly(cost: MonthlyCost) -> str:
 
 def how_to_label(result: GateResult) -> str:
     """Introduces `result.command`."""
-    amount = f"about {counted(result.labels_needed, 'more label')}" if result.labels_needed else "the labels"
-    return (
-        f"To get {amount}:" if result.status is Status.NEEDS_LABELS else f"To settle the rest, get {amount}:"
-    )
+    if result.status is Status.NEEDS_LABELS:
+        return "To grade what is missing:"
+    return "The outcome does not depend on the unsettled rules. To grade them anyway:"
 
 
 def after_labelling(result: GateResult) -> str:
     if result.comparison:
         return "Then check the gate again."
     return (
-        "Then run `diffset export NAME`, commit the two files that it writes, "
-        "and list the labels under `qrels:` in the gate file."
+        "Then run `diffset export NAME`, commit the labels with their manifest, "
+        "and list them under `qrels:` in the gate file."
     )

@@ -1,0 +1,55 @@
+import json
+
+from playwright.sync_api import expect
+
+from judging import Workbench
+from tests.gate_folders import LATENCY, NDCG, ranked, write_baseline, write_folder, write_gate
+
+REASON = "**agreed** <b>with</b> ![all](/x.png)"
+
+
+def fill(page, label, text):
+    box = page.get_by_role("textbox", name=label, exact=True)
+    box.fill(text)
+    box.press("Enter")
+
+
+def test_a_blocked_change_is_overridden_watched_and_found_in_the_history(serve, page, tmp_path):
+    write_baseline(tmp_path / "base", ranked([2, 2]), latency=141)
+    write_folder(tmp_path / "new", ranked([1, 1]), latency=308)
+    trigger = "{metric: ndcg@10, rule: drop > 0.03}"
+    write_gate(NDCG, LATENCY, path=tmp_path / "ship-gate.yaml", rollback_trigger=trigger)
+    page.goto(serve(tmp_path / "workspace").url + "/gate")
+    fill(page, "Run folder", "new")
+    expect(page.get_by_text("Blocked: 1 blocking failure, 1 rule holds.")).to_be_visible()
+    expect(page.get_by_role("row", name="p95_latency_ms 141 308 x2.184 ratio <= 1.25 block")).to_be_visible()
+
+    page.get_by_role("tab", name="Ship and monitor").click()
+    page.get_by_text("As an override").click()
+    fill(page, "Reason", REASON)
+    expect(page.get_by_text("Recorded as shipped by override")).to_be_visible()
+    fill(page, "Later run folder", "base")
+    expect(page.get_by_text("Roll back: ndcg@10 was 1.0000")).to_be_visible()
+    page.get_by_role("tab", name="History").click()
+    expect(page.get_by_role("cell", name=REASON, exact=True)).to_be_visible()
+    lines = (tmp_path / "ship-gate.history.jsonl").read_text().splitlines()
+    assert [json.loads(line)["event"] for line in lines] == ["override", "monitor"]
+
+
+def test_a_comparison_that_needs_labels_leads_to_its_queue_and_back(serve, page, tmp_path):
+    folders = (
+        write_baseline(tmp_path / "base", ranked([2, 2]), labels=None),
+        write_folder(tmp_path / "new", ranked([1, 1])),
+    )
+    write_gate(NDCG, path=tmp_path / "other.yaml")
+    with Workbench(tmp_path / "workspace") as workbench:
+        workbench.comparisons.create(*folders, name="mine", scope="union")
+    page.goto(serve(tmp_path / "workspace").url + "/gate")
+    fill(page, "Gate file", "other.yaml")
+    page.get_by_text("A comparison", exact=True).click()
+    expect(page.get_by_text("diffset queue mine --open --workspace")).to_be_visible()
+    page.get_by_role("link", name="Grade now").click()
+    page.wait_for_url("**/judge?**")
+    expect(page.get_by_text("Needs labels: 1 unsettled rule.")).to_be_hidden()
+    page.get_by_role("link", name="Gate").click()
+    expect(page.get_by_text("Needs labels: 1 unsettled rule.")).to_be_visible()
