@@ -1,0 +1,109 @@
+"""Giving pairs their final grade.
+
+Other people's grades can reorder the list between two reruns. So each form is keyed by its pair and text, and
+saves in a callback that was bound when the form was drawn.
+"""
+
+from functools import partial
+
+import streamlit as st
+
+from judging import ERRORS
+from judging.core.grades import DISAGREEMENT_RULES, MAX_NOTE_LENGTH
+from judging.core.names import MAX_NAME_LENGTH
+from judging.ui import literal, session
+from judging.ui.review.drawing import draw
+from judging.workflows.review import ADJUDICATOR, Case, Overview
+from storage import fingerprints
+
+_PAGE_SIZE = 5
+_BY = "review.by"
+_FAILURE = "review.failure"
+_KINDS = ("Disagreements", "Skipped", "Adjudicated")
+
+
+def limit(name: str) -> int:
+    shown: int = st.session_state.get(f"review.limit.{name}", _PAGE_SIZE)
+    return shown
+
+
+def _show_more(name: str) -> None:
+    st.session_state[f"review.limit.{name}"] = limit(name) + _PAGE_SIZE
+
+
+def show(overview: Overview) -> None:
+    settings = overview.settings
+    lists = dict(zip(_KINDS, (overview.disagreements, overview.skipped, overview.adjudicated), strict=True))
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
+        kind = st.radio("Pairs", _KINDS, horizontal=True, key="review.kind", label_visibility="collapsed")
+        st.text_input("Your name", key=_BY, placeholder=ADJUDICATOR, max_chars=MAX_NAME_LENGTH, width=240)
+    cases = lists[kind]
+    about = {
+        "Disagreements": "Those that move the verdict most come first. Until you decide, "
+        f"{DISAGREEMENT_RULES[settings.disagreements].description}.",
+        "Skipped": "Nobody could judge these. They count as unjudged until they get a grade.",
+        "Adjudicated": "The latest come first.",
+    }
+    literal.text(f"{kind}: {cases.total:,}. {about[kind] if cases.total else ''}")
+    failed_key, failure = st.session_state.pop(_FAILURE, ("", ""))
+    keys = [fingerprints.of_value([overview.name, *_identity(case)]) for case in cases.listed]
+    with st.container():
+        if failure and failed_key not in keys:
+            literal.error(failure)
+        if cases.total:
+            draw("scale", settings.scale.levels)
+        if cases.total and settings.guidelines:
+            literal.caption(settings.guidelines)
+    for case, key in zip(cases.listed, keys, strict=True):
+        _card(overview, case, key, failure if key == failed_key else "")
+    if len(cases.listed) < cases.total:
+        st.button("Show more", on_click=_show_more, args=(overview.name,))
+
+
+def _identity(case: Case) -> tuple[str, str, str]:
+    return case.query_id, case.doc_id, case.text_hash
+
+
+def _card(overview: Overview, case: Case, key: str, failure: str) -> None:
+    scale = overview.settings.scale
+    with st.form(f"review.case.{key}", enter_to_submit=False):
+        reading, deciding = st.columns([3, 2], gap="large")
+        with reading:
+            draw("reading", case)
+        with deciding:
+            labels = {level.grade: level.label for level in scale.levels}
+            draw("opinions", case, labels, overview.settings.measure)
+            st.segmented_control("Final grade", scale.grades, key=f"review.grade.{key}")
+            st.text_input(
+                "Note",
+                key=f"review.note.{key}",
+                placeholder="Why? (optional)",
+                max_chars=MAX_NOTE_LENGTH,
+                label_visibility="collapsed",
+            )
+            save = partial(_save, overview.name, case, key)
+            with st.container(horizontal=True):
+                st.form_submit_button("Save", type="primary", on_click=partial(save, take_back=False))
+                if case.ruling:
+                    st.form_submit_button("Take back", on_click=partial(save, take_back=True))
+            if failure:
+                literal.error(failure)
+
+
+def _save(name: str, case: Case, key: str, *, take_back: bool) -> None:
+    review, state = session.workbench().review, st.session_state
+    by, grade = state[_BY].strip() or ADJUDICATOR, state[f"review.grade.{key}"]
+    try:
+        if take_back:
+            review.reopen(name, case.query_id, case.doc_id, by=by)
+            st.toast("Taken back.")
+        elif grade is None:
+            state[_FAILURE] = key, "Choose a grade first."
+        else:
+            note = state[f"review.note.{key}"]
+            review.adjudicate(
+                name, case.query_id, case.doc_id, grade, by=by, note=note, text_hash=case.text_hash
+            )
+            st.toast(f"Saved grade {grade:d}.")
+    except ERRORS as error:
+        state[_FAILURE] = key, str(error)
