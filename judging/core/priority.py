@@ -1,5 +1,6 @@
 """Which pairs to grade first: those that can move the verdict most."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -10,11 +11,13 @@ from judging.core.bounds import formulas, join_runs
 from judging.core.diffset import Pair
 from judging.core.evidence import Evidence
 from judging.core.forecast.doubt import Doubt
-from judging.core.forecast.model import Model
+from judging.core.forecast.model import model_of
 from judging.core.measures import Measure
-from judging.core.slots import Flags, Slots
+from judging.core.slots import Flags, Ints, Slots
 
-GROUP = 3
+SMALLEST_GROUP, _LARGEST_GROUP = 2, 6
+# Reading a new query costs time, so a pair may be worth this much less than the next query's and still come first.
+_WORTH_STAYING = 0.6
 _ROUND_GROWTH = 3
 
 
@@ -24,40 +27,51 @@ def order(evidence: Evidence, open_pairs: Iterable[Pair], measure: Measure, *, s
     waiting = slots.spread([pair in wanted for pair in slots.pairs]) > 0
     ordered: list[Pair] = []
     if waiting.any():
-        doubt = Doubt(Model(evidence), slots, formulas(measure, slots, join_runs(evidence, measure.k)))
+        doubt = Doubt(model_of(evidence), slots, formulas(measure, slots, join_runs(evidence, measure.k)))
         for row, group in _groups(doubt, waiting):
             ordered += blind_order(seed, [(slots.query_ids[row], slots.doc_ids[row][slot]) for slot in group])
     return ordered + blind_order(seed, wanted.difference(ordered))
 
 
 def _groups(doubt: Doubt, waiting: Flags) -> Iterator[tuple[int, list[int]]]:
-    """Rows, each with a few of its slots. Every round supposes that the rounds before it have been graded."""
+    """Rows, each with a few of its slots. A round supposes that the rounds before it have been graded."""
     served = 0
     while len(rows := np.flatnonzero(waiting.any(axis=1))):
-        promise = np.sort(np.where(waiting, doubt.gains(slice(None)), 0)[rows])[:, -GROUP:].sum(axis=1)
-        # Planning one group at a time matters at the head of the queue. The rest is planned again before its turn.
+        gains = np.where(waiting, doubt.gains(slice(None)), 0)[rows]
+        promise = np.sort(gains)[:, -SMALLEST_GROUP:].mean(axis=1)
+        ranked = np.argsort(-promise, kind="stable")
+        # Small rounds matter at the head of the queue. The rest is planned again before its turn comes.
         size = min(1 + served // _ROUND_GROWTH, max(len(waiting) // 3, 1))
-        rows = rows[np.argsort(-promise, kind="stable")[:size]]
-        groups: dict[int, list[int]] = {row: [] for row in rows.tolist()}
-        for taken in range(1, GROUP + 2):
-            slots = np.where(waiting[rows], doubt.gains(rows), -1).argmax(axis=1)
-            doubt.learn(rows, slots)
-            waiting[rows, slots] = False
-            for row, slot in zip(rows.tolist(), slots.tolist(), strict=True):
-                groups[row].append(slot)
-            # A query's last pair joins the group, so that nobody reads the query again for that alone.
-            left = waiting[rows].sum(axis=1)
-            rows = rows[left > 0 if taken < GROUP else left == 1]
-            if not len(rows):
-                break
+        bar = _WORTH_STAYING * promise[ranked[min(size, len(rows) - 1)]]
+        groups = _round(doubt, waiting, rows[ranked[:size]], bar)
         served += len(groups)
         yield from groups.items()
+
+
+def _round(doubt: Doubt, waiting: Flags, rows: Ints, bar: float) -> dict[int, list[int]]:
+    """Takes each row's weightiest slots out of `waiting`, for as long as they reach the bar."""
+    groups: dict[int, list[int]] = {row: [] for row in rows.tolist()}
+    for taken in itertools.count():
+        gains, left = np.where(waiting[rows], doubt.gains(rows), -1), waiting[rows].sum(axis=1)
+        worthwhile = (taken < SMALLEST_GROUP) | ((taken < _LARGEST_GROUP) & (gains.max(axis=1) >= bar))
+        # A query's last pair joins the group, so that nobody reads the query again for that alone.
+        stay = (worthwhile & (left > 0)) | (left == 1)
+        if not stay.any():
+            break
+        rows, slots = rows[stay], gains[stay].argmax(axis=1)
+        doubt.learn(rows, slots)
+        waiting[rows, slots] = False
+        for row, slot in zip(rows.tolist(), slots.tolist(), strict=True):
+            groups[row].append(slot)
+    return groups
 
 
 def stakes(evidence: Evidence, pairs: Iterable[Pair], measure: Measure) -> dict[Pair, float]:
     """How far the mean delta moves when a pair's grade goes one step up or down, whichever moves it more."""
     found = dict.fromkeys(pairs, 0.0)
-    slots = Slots.where(evidence, lambda *pair: pair in found)
+    slots = Slots.where(
+        evidence, lambda query_id, doc_ids: {doc_id for doc_id in doc_ids if (query_id, doc_id) in found}
+    )
     lifted = set(slots.pairs)
     rest = {
         query_id: {doc_id: grade for doc_id, grade in grades.items() if (query_id, doc_id) not in lifted}

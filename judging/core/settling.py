@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import NormalDist
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -12,7 +11,8 @@ import numpy as np
 from judging.core.bounds import formulas, join_runs
 from judging.core.bounds.formula import Formula
 from judging.core.evidence import Evidence
-from judging.core.forecast.model import FEWEST_GRADES, Model
+from judging.core.forecast.model import FEWEST_GRADES, model_of
+from judging.core.forecast.stopping import chance_of_room, share_to_forecast, share_to_prove
 from judging.core.measures import Floats, GradedLists, Measure
 from judging.core.slots import Flags, Ints, Levels, Slots
 
@@ -20,8 +20,6 @@ from judging.core.slots import Flags, Ints, Levels, Slots
 Rows: TypeAlias = Sequence[int] | Ints | None
 
 TOLERANCE = 1e-9
-# Worlds are scored in single precision.
-_WORLD_TOLERANCE = 1e-6
 _SLOT_DRAWS = 2_000_000
 _FEWEST_WORLDS, _MOST_WORLDS = 200, 2_000
 
@@ -108,12 +106,20 @@ class Outlook:
         unjudged = self.unjudged(rows)
         outcomes = self._outcomes(measure, factor, shares)
         if outcomes is None:
-            return Settlement(None, None, None, min(unjudged, 2 * FEWEST_GRADES))
+            return Settlement(
+                None, None, None, min(unjudged, 2 * FEWEST_GRADES) if confidence < 1 else unjudged
+            )
         room = sign * (outcomes - target)
-        probability = _chance_of_room(room)
+        probability = chance_of_room(room)
         if confidence < 1 and max(probability, 1 - probability) >= confidence:
             return Settlement(probability > 0.5, "forecast", probability, 0)
-        return Settlement(None, None, probability, max(unjudged // 2, 1))
+        if confidence < 1:
+            share = share_to_forecast(
+                room, confidence, model_of(self.evidence).example_count, self.unjudged()
+            )
+        else:
+            share = share_to_prove(room, worst, best)
+        return Settlement(None, None, probability, math.ceil(share * unjudged))
 
     def _shares(self, rows: Rows) -> Floats:
         """Each query's weight in the mean."""
@@ -149,15 +155,12 @@ class Outlook:
         return low, high
 
     @cached_property
-    def _model(self) -> Model:
-        return Model(self.evidence)
-
-    @cached_property
     def _worlds(self) -> list[Levels] | None:
-        if not self._model.can_forecast(self._unjudged):
+        model = model_of(self.evidence)
+        if not model.can_forecast(self._unjudged):
             return None
         count = min(max(_SLOT_DRAWS // self._unjudged.filled.size, _FEWEST_WORLDS), _MOST_WORLDS)
-        return list(self._model.worlds(self._unjudged, count))
+        return list(model.worlds(self._unjudged, count))
 
     def _outcomes(self, measure: Measure, factor: float, shares: Floats) -> Floats | None:
         """The mean of candidate - factor * baseline in each world."""
@@ -169,14 +172,6 @@ class Outlook:
                 (each.scores(levels) - each.known[..., None]).astype(np.float32) for each, levels in blocks
             ]
             self._simulated[measure] = np.concatenate(changes, axis=1)
-        changes = shares[self._unjudged.rows] @ self._simulated[measure]
-        baseline, candidate = (self._known(measure) @ shares)[:, None] + changes
+        change = shares[self._unjudged.rows] @ self._simulated[measure]
+        baseline, candidate = (self._known(measure) @ shares)[:, None] + change
         return np.asarray(candidate - factor * baseline)
-
-
-def _chance_of_room(room: Floats) -> float:
-    """The share of worlds with room to spare, or a normal curve's if that is less sure: few worlds reach a tail."""
-    room = room + _WORLD_TOLERANCE
-    counted = (float((room >= 0).sum()) + 0.5) / (len(room) + 1)
-    smooth = NormalDist().cdf(room.mean() / max(room.std(), math.ulp(1)))
-    return min(counted, smooth, key=lambda chance: abs(chance - 0.5))

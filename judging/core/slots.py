@@ -1,6 +1,6 @@
 """Chosen documents of the differing queries, laid out as arrays: a row for each query, a slot for each document."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
@@ -28,21 +28,23 @@ class Slots:
     _ranks: dict[int, Floats] = field(default_factory=dict)
 
     @classmethod
-    def where(cls, evidence: Evidence, chosen: Callable[[str, str], bool]) -> "Slots":
-        """The chosen pairs among both top lists of the differing queries. A query with none gets no row."""
-        rows, doc_ids = [], []
+    def where(cls, evidence: Evidence, choose: Callable[[str, set[str]], set[str]]) -> "Slots":
+        """`choose` picks among a differing query's two top lists. A query with none chosen gets no row."""
+        chosen = {}
         for row, query_id in enumerate(evidence.query_ids):
             before = tuple(evidence.baseline[query_id][: evidence.depth])
             after = tuple(evidence.candidate[query_id][: evidence.depth])
-            if before != after and (found := sorted(d for d in {*before, *after} if chosen(query_id, d))):
-                rows.append(row)
-                doc_ids.append(found)
-        return cls(evidence, np.array(rows, dtype=np.intp), doc_ids)
+            if before != after and (found := choose(query_id, {*before, *after})):
+                chosen[row] = sorted(found)
+        # Longest first, so that a block's rows need little padding.
+        rows = sorted(chosen, key=lambda row: -len(chosen[row]))
+        return cls(evidence, np.array(rows, dtype=np.intp), [chosen[row] for row in rows])
 
     @classmethod
     def unjudged(cls, evidence: Evidence) -> "Slots":
-        grades = evidence.grades
-        return cls.where(evidence, lambda query_id, doc_id: doc_id not in grades.get(query_id, ()))
+        return cls.where(
+            evidence, lambda query_id, doc_ids: doc_ids.difference(evidence.grades.get(query_id, ()))
+        )
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -76,13 +78,15 @@ class Slots:
         """By run (baseline, candidate), query and slot. From 1, and infinite outside the run's top k."""
         if k not in self._ranks:
             runs = (self.evidence.baseline, self.evidence.candidate)
-            self._ranks[k] = np.stack([self.spread(list(self._find(run, k)), np.inf) for run in runs])
+            self._ranks[k] = np.stack([self.spread(self._find(run, k), np.inf) for run in runs])
         return self._ranks[k]
 
-    def _find(self, run: Lists, k: int) -> Iterator[float]:
+    def _find(self, run: Lists, k: int) -> list[float]:
+        found: list[float] = []
         for query_id, doc_ids in zip(self.query_ids, self.doc_ids, strict=True):
             ranks = {doc_id: rank for rank, doc_id in enumerate(run[query_id][:k], 1)}
-            yield from [ranks.get(doc_id, np.inf) for doc_id in doc_ids]
+            found += [ranks.get(doc_id, np.inf) for doc_id in doc_ids]
+        return found
 
     def nearest_levels(self) -> Levels:
         """Each slot's grade as a place on the scale. Unjudged is the lowest."""
@@ -93,8 +97,9 @@ class Slots:
     @cached_property
     def blocks(self) -> list["Slots"]:
         """A few rows at a time, which keeps memory flat however many worlds are scored."""
-        size = max(_SLOTS_IN_A_BLOCK // max(self.filled.shape[1], 1), 1)
-        return [
-            Slots(self.evidence, self.rows[start : start + size], self.doc_ids[start : start + size])
-            for start in range(0, len(self), size)
-        ]
+        blocks, start = [], 0
+        while start < len(self):
+            stop = start + max(_SLOTS_IN_A_BLOCK // len(self.doc_ids[start]), 1)
+            blocks.append(Slots(self.evidence, self.rows[start:stop], self.doc_ids[start:stop]))
+            start = stop
+        return blocks

@@ -152,4 +152,5 @@ class Judged(Additive):
         return np.maximum(super().highest(weights), weights @ self.known)
 
     def exact(self) -> Flags:
-        return np.isclose(*self._weights().sum(axis=-1))
+        baseline, candidate = self._weights().sum(axis=-1)
+        return np.asarray(np.isclose(baseline, candidate))

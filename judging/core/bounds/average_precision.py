@@ -59,7 +59,7 @@ class AveragePrecision(Formula):
             added, chosen = search(terms[rows, :size, :size])
             reached = (known[rows, None] + added) / (count[rows, None] + chosen)
             best[rows] = np.maximum(best[rows], reached.max(axis=1))
-        return np.minimum(best, weights.max())
+        return best.clip(max=weights.max())
 
 
 def _every_choice(terms: Floats) -> tuple[Floats, Floats]:

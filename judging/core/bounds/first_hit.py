@@ -24,7 +24,7 @@ class FirstHit(Formula):
         alone = np.maximum(self._weights(), self.known[..., None])
         if not self._relevance_is_open:
             return weights @ (self.known if self.relevant_level else alone.max(axis=-1))
-        return np.maximum(np.tensordot(weights, alone, 1).max(axis=-1), weights @ self.known)
+        return np.asarray(np.maximum(np.tensordot(weights, alone, 1).max(axis=-1), weights @ self.known))
 
 
 class Mrr(FirstHit):

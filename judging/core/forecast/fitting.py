@@ -1,21 +1,23 @@
 """Fits a logistic model with shared and per-query effects, by expectation propagation.
 
-Each yes-or-no answer is replaced by a Gaussian stand-in, and the stand-ins are refined until they agree with one
-another. Unlike a fit at the mode, this stays accurate with two or three grades a query and with rare positives.
+Each yes-or-no answer is replaced by a Gaussian stand-in, and the stand-ins are refined until they agree with
+one another. Unlike a fit at the mode, this stays accurate with two or three grades a query.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from judging.core.forecast.design import Design
+from judging.core.forecast.design import Design, Prior
 from judging.core.measures import Floats
-from judging.core.slots import Flags
+from judging.core.slots import Levels
 
 # The first guess at a spread counts for as much as this many queries whose effect is known.
 _GUESS_WEIGHT = 3
-_DAMPING = 0.7
-_CONVERGED = 0.01
+_DAMPING = 0.8
+# In log-odds, as the root mean square of one pass's changes.
+_CONVERGED = 0.02
 _MOST_PASSES = 40
 
 
@@ -23,12 +25,10 @@ _MOST_PASSES = 40
 class Posterior:
     shared_mean: Floats
     shared_covariance: Floats
-    # By query. Given the shared effects s, a query's own have the mean `own_mean - own_pull @ (s - shared_mean)`.
+    # By query. Given shared effects s, its own have the mean `own_mean - own_pull @ (s - shared_mean)`.
     own_mean: Floats
     own_pull: Floats
     own_covariance: Floats
-    # Of each own effect across queries: all that is known of a query with no grades.
-    own_variance: Floats
 
     def log_odds(self, shared: Floats, own: Floats) -> tuple[Floats, Floats]:
         """Their mean and variance, for design columns by query, answer and effect."""
@@ -38,82 +38,86 @@ class Posterior:
         return mean, variance + np.einsum("qae,qae->qa", own @ self.own_covariance, own)
 
 
-def fit(design: Design, asked: Flags, passed: Flags) -> Posterior:
-    """`asked` and `passed` are by query, slot and step: whether a grade got to that step, and beyond it."""
-    queries, slots, steps = asked.shape
-    flat = (queries, slots * steps)
-    # Most cells are padding, or steps that a grade never got to.
-    order = np.argsort(~asked.reshape(flat), axis=1, kind="stable")[
-        :, : asked.sum(axis=(1, 2)).max(initial=0)
-    ]
-    kept = (np.arange(queries)[:, None], order)
-    shared = design.shared.reshape(*flat, len(design.shared_spread))[kept]
-    own = design.own.reshape(*flat, len(design.own_kinds))[kept]
-    counted, answers = asked.reshape(flat)[kept], passed.reshape(flat)[kept]
+class Answers:
+    """A block of graded slots, as answers to "did the grade climb this step?", each with its stand-in."""
 
-    precision, shift = counted * 0.15, counted * (answers - 0.5)
-    variances, before = design.own_spread**2, np.inf
+    def __init__(self, design: Design, levels: Levels) -> None:
+        """`levels` is by query and slot, and negative in padding."""
+        steps = np.arange(design.own.shape[2])
+        asked = (levels[..., None] >= steps).reshape(len(levels), -1)
+        # Many cells are steps that a grade never got to.
+        order = np.argsort(~asked, axis=1, kind="stable")[:, : asked.sum(axis=1).max()]
+        rows, (slot, step) = np.arange(len(levels))[:, None], np.divmod(order, len(steps))
+        self._shared, self._own = design.shared[rows, slot, step], design.own[rows, slot, step]
+        self._asked, self._climbed = asked[rows, order], levels[rows, slot] > step
+        self._precision, self._shift = self._asked * 0.15, self._asked * (self._climbed - 0.5)
+        self._mean = np.zeros(order.shape)
+        self.count = int(asked.sum())
+
+    def eliminate(self, own_variance: Floats) -> tuple[Floats, Floats]:
+        """What these answers say of the shared effects alone: a precision, and that times a mean."""
+        weighted = (self._own * self._precision[..., None]).transpose(0, 2, 1)
+        self._covariance: Floats = np.linalg.inv(weighted @ self._own + np.diag(1 / own_variance))
+        cross = weighted @ self._shared
+        self._pull = self._covariance @ cross
+        self._alone = ((self._shift[:, None] @ self._own) @ self._covariance)[:, 0]
+        rows, cross, pull = (part.reshape(-1, part.shape[-1]) for part in (self._shared, cross, self._pull))
+        precision = (rows.T * self._precision.ravel()) @ rows - cross.T @ pull
+        return precision, self._shift.ravel() @ rows - self._alone.ravel() @ cross
+
+    def posterior(self, mean: Floats, covariance: Floats) -> Posterior:
+        """Given the shared effects' posterior, after `eliminate`."""
+        return Posterior(mean, covariance, self._alone - self._pull @ mean, self._pull, self._covariance)
+
+    def refine(self, posterior: Posterior) -> float:
+        """Makes each stand-in move what all the others say as its answer would. Returns the squared change."""
+        mean, variance = posterior.log_odds(self._shared, self._own)
+        others_variance = variance / (1 - variance * self._precision)
+        others_mean = mean + others_variance * (mean * self._precision - self._shift)
+        soft = softening(others_variance)
+        chance = logistic(soft * others_mean)
+        slope, curvature = soft * (self._climbed - chance), soft**2 * chance * (1 - chance)
+        scale = self._asked / (1 - others_variance * curvature)
+        self._precision += _DAMPING * (curvature * scale - self._precision)
+        self._shift += _DAMPING * ((slope + others_mean * curvature) * scale - self._shift)
+        change, self._mean = (mean - self._mean)[self._asked], mean
+        return float(change @ change)
+
+
+def fit(prior: Prior, blocks: Sequence[Answers]) -> Posterior:
+    """Has a row for each of the blocks' queries, and a last one for any query that has no grades."""
+    variances = prior.own_spread**2
     for _ in range(_MOST_PASSES):
-        posterior = _solve(
-            shared, own, precision, shift, design.shared_spread**2, variances[design.own_kinds]
+        own_variance = variances[prior.own_kinds]
+        precision, shift = np.diag(prior.shared_spread**-2), np.zeros(len(prior.shared_spread))
+        for block in blocks:
+            more_precision, more_shift = block.eliminate(own_variance)
+            precision, shift = precision + more_precision, shift + more_shift
+        covariance: Floats = np.linalg.inv(precision)
+        mean = covariance @ shift
+        parts = [block.posterior(mean, covariance) for block in blocks]
+        posterior = Posterior(
+            mean,
+            covariance,
+            np.concatenate([*(part.own_mean for part in parts), np.zeros((1, len(own_variance)))]),
+            np.concatenate([*(part.own_pull for part in parts), np.zeros((1, len(own_variance), len(mean)))]),
+            np.concatenate([*(part.own_covariance for part in parts), np.diag(own_variance)[None]]),
         )
-        mean, variance = posterior.log_odds(shared, own)
-        if np.abs((mean - before)[counted]).max(initial=0) < _CONVERGED:
+        change = sum(block.refine(part) for block, part in zip(blocks, parts, strict=True))
+        if change <= _CONVERGED**2 * sum(block.count for block in blocks):
             break
-        before = mean
-        new_precision, new_shift = _stand_ins(answers, mean, variance, precision, shift)
-        precision += _DAMPING * counted * (new_precision - precision)
-        shift += _DAMPING * counted * (new_shift - shift)
-        variances = _own_variances(posterior, design)
+        variances = _own_variances(posterior, prior, own_variance)
     return posterior
 
 
-def _solve(
-    shared: Floats,
-    own: Floats,
-    precision: Floats,
-    shift: Floats,
-    shared_variance: Floats,
-    own_variance: Floats,
-) -> Posterior:
-    """Queries touch only through the shared effects, so each query's own are eliminated first."""
-    effects = len(shared_variance)
-    weighted = (own * precision[..., None]).transpose(0, 2, 1)
-    own_covariance = np.linalg.inv(weighted @ own + np.diag(1 / own_variance))
-    cross = weighted @ shared
-    pull = own_covariance @ cross
-    alone = (own_covariance @ (shift[:, None] @ own).transpose(0, 2, 1))[..., 0]
-    rows, cross = shared.reshape(-1, effects), cross.reshape(-1, effects)
-    covariance = np.linalg.inv(
-        (rows.T * precision.ravel()) @ rows
-        - cross.T @ pull.reshape(-1, effects)
-        + np.diag(1 / shared_variance)
-    )
-    mean = covariance @ (shift.ravel() @ rows - alone.ravel() @ cross)
-    return Posterior(mean, covariance, alone - pull @ mean, pull, own_covariance, own_variance)
-
-
-def _stand_ins(
-    answers: Flags, mean: Floats, variance: Floats, precision: Floats, shift: Floats
-) -> tuple[Floats, Floats]:
-    """The Gaussian that moves what all the other answers say just as this answer would."""
-    others_variance = variance / (1 - variance * precision)
-    others_mean = mean + others_variance * (mean * precision - shift)
-    soft = softening(others_variance)
-    chance = logistic(soft * others_mean)
-    slope, curvature = soft * (answers - chance), soft**2 * chance * (1 - chance)
-    scale = 1 / (1 - others_variance * curvature)
-    return curvature * scale, (slope + others_mean * curvature) * scale
-
-
-def _own_variances(posterior: Posterior, design: Design) -> Floats:
+def _own_variances(posterior: Posterior, prior: Prior, own_variance: Floats) -> Floats:
     """MacKay's update: the effects' squares, over how many of them the grades really determine."""
     pull = posterior.own_pull
     unknown = posterior.own_covariance.diagonal(axis1=1, axis2=2)
-    unknown = unknown + ((pull @ posterior.shared_covariance) * pull).sum(axis=-1)
-    determined = np.bincount(design.own_kinds, (1 - unknown / posterior.own_variance).sum(axis=0))
-    squares = np.bincount(design.own_kinds, (posterior.own_mean**2).sum(axis=0))
-    return np.asarray((squares + _GUESS_WEIGHT * design.own_spread**2) / (determined + _GUESS_WEIGHT))
+    unknown = unknown + np.einsum("qoe,qoe->qo", pull @ posterior.shared_covariance, pull)
+    determined = np.bincount(prior.own_kinds, (1 - unknown / own_variance).sum(axis=0))
+    squares = np.bincount(prior.own_kinds, (posterior.own_mean**2).sum(axis=0))
+    return np.asarray((squares + _GUESS_WEIGHT * prior.own_spread**2) / (determined + _GUESS_WEIGHT))
 
 
 def logistic(log_odds: Floats) -> Floats:

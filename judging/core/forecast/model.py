@@ -1,13 +1,14 @@
 """The fitted model of one comparison, and the worlds drawn from it."""
 
 from collections.abc import Iterator
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from judging.core.evidence import Evidence
 from judging.core.forecast.design import design
-from judging.core.forecast.fitting import Posterior, fit
-from judging.core.measures import Floats
+from judging.core.forecast.fitting import Answers, Posterior, fit
 from judging.core.slots import Levels, Slots
 
 SEED = 0
@@ -18,56 +19,41 @@ _FEWEST_QUERIES = 5
 class Model:
     def __init__(self, evidence: Evidence) -> None:
         graded, base = evidence.graded, evidence.base
-        self._examples = Slots.where(
+        examples = Slots.where(
             evidence,
-            lambda query_id, doc_id: (
-                doc_id in graded.get(query_id, ()) and doc_id not in base.get(query_id, ())
+            lambda query_id, doc_ids: (
+                (doc_ids & graded.get(query_id, {}).keys()) - base.get(query_id, {}).keys()
             ),
         )
-        self._levels = self._examples.nearest_levels()
-        levels, steps = self._levels[..., None], np.arange(len(evidence.scale) - 1)
-        asked = self._examples.filled[..., None] & (levels >= steps)
-        self._posterior = fit(design(self._examples), asked, levels > steps)
-
-    @property
-    def example_count(self) -> int:
-        return int(self._examples.counts.sum())
+        levels = [np.where(block.filled, block.nearest_levels(), -1) for block in examples.blocks]
+        answers = [
+            Answers(design(block), given) for block, given in zip(examples.blocks, levels, strict=True)
+        ]
+        self._fitted = fit(design(Slots(evidence, examples.rows[:0], [])).prior, answers)
+        # Each query's row in the fit. The last stands for all that have no grades.
+        self._places = np.full(len(evidence.query_ids), -1)
+        self._places[examples.rows] = np.arange(len(examples))
+        self._graded_rows = examples.rows
+        self._saw_lowest = any((given == 0).any() for given in levels)
+        self.example_count = int(examples.counts.sum())
 
     def can_forecast(self, unjudged: Slots) -> bool:
         """Grades that never include the lowest may be a file of positives, which says nothing of the rest."""
-        queries = len(np.union1d(self._examples.rows, unjudged.rows))
-        return (
-            self.example_count >= FEWEST_GRADES
-            and len(self._examples) >= min(_FEWEST_QUERIES, queries)
-            and bool((self._levels[self._examples.filled] == 0).any())
-        )
+        queries = min(_FEWEST_QUERIES, len(np.union1d(self._graded_rows, unjudged.rows)))
+        return self.example_count >= FEWEST_GRADES and len(self._graded_rows) >= queries and self._saw_lowest
 
     def posterior(self, slots: Slots) -> Posterior:
         """With a row for each of the slots' queries, graded or not."""
-        fitted, rows = self._posterior, self._examples.rows
-        seen = np.isin(slots.rows, rows)
-        places = np.searchsorted(rows, slots.rows[seen])
-
-        def lay_out(known: Floats, otherwise: Floats | float) -> Floats:
-            table = np.full((len(slots), *known.shape[1:]), otherwise)
-            table[seen] = known[places]
-            return table
-
-        return Posterior(
-            fitted.shared_mean,
-            fitted.shared_covariance,
-            lay_out(fitted.own_mean, 0.0),
-            lay_out(fitted.own_pull, 0.0),
-            lay_out(fitted.own_covariance, np.diag(fitted.own_variance)),
-            fitted.own_variance,
-        )
+        fitted, places = self._fitted, self._places[slots.rows]
+        own = (part[places] for part in (fitted.own_mean, fitted.own_pull, fitted.own_covariance))
+        return Posterior(fitted.shared_mean, fitted.shared_covariance, *own)
 
     def worlds(self, slots: Slots, count: int) -> Iterator[Levels]:
         """For each block of the slots. Every world draws effects of its own, so the fit's doubt is carried along."""
         random = np.random.default_rng(SEED)
-        root = np.linalg.cholesky(self._posterior.shared_covariance)
+        root = np.linalg.cholesky(self._fitted.shared_covariance)
         swing = (root @ _mirrored(random, (len(root),), count)).astype(np.float32)
-        shared = self._posterior.shared_mean[:, None].astype(np.float32) + swing
+        shared = self._fitted.shared_mean[:, None].astype(np.float32) + swing
         for block in slots.blocks:
             posterior, described = self.posterior(block), design(block)
             own = np.linalg.cholesky(posterior.own_covariance).astype(np.float32)
@@ -89,7 +75,17 @@ class Model:
             yield levels
 
 
-def _mirrored(random: np.random.Generator, shape: tuple[int, ...], count: int) -> Floats:
+_MODELS: WeakKeyDictionary[Evidence, Model] = WeakKeyDictionary()
+
+
+def model_of(evidence: Evidence) -> Model:
+    """Fitted once for the queue and the forecast. A model must not refer to its evidence, or neither is freed."""
+    if evidence not in _MODELS:
+        _MODELS[evidence] = Model(evidence)
+    return _MODELS[evidence]
+
+
+def _mirrored(random: np.random.Generator, shape: tuple[int, ...], count: int) -> NDArray[np.float32]:
     """Standard normal draws, each beside its negative: half the cost, and a steadier mean."""
     half = random.standard_normal((*shape, (count + 1) // 2), dtype=np.float32)
     return np.concatenate([half, -half], axis=-1)[..., :count]
