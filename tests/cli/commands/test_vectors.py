@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from judging import Workbench
 from tests import embeddings
 from tests.embeddings import QUERIES, ROWS, healthy
 
@@ -75,10 +76,12 @@ def test_a_fix_carries_the_texts_for_grading(diffset, save):
     save(embeddings.rogue_dimension)
     Path("docs.tsv").write_text("".join(f"{row}\tDocument {row}\n" for row in range(ROWS)))
     Path("asked.tsv").write_text("".join(f"{row}\tQuestion {row}\n" for row in range(QUERIES)))
-    texts = ("--docs", "docs.tsv", "--query-texts", "asked.tsv")
+    texts = ("--docs", "docs.tsv", "--query-texts", "asked.tsv", "--scale", "binary")
     fix = diffset("vectors", "fix", *VECTORS, "-o", "copy", "--name", "tamed", *texts, "--json").json
     assert (fix["name"], fix["without_text"]) == ("tamed", 0)
     assert not any("no query text" in warning for warning in fix["warnings"])
+    with Workbench() as workbench:
+        assert len(workbench.comparisons.settings("tamed").scale.grades) == 2
 
 
 def test_a_fix_that_changes_no_result_says_so(diffset, save):

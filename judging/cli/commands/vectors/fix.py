@@ -41,6 +41,7 @@ _PRESENT_FILE = click.Path(exists=True, path_type=Path)
 )
 @qrels_option
 @click.option("--name", help="The comparison's name. Default: made from DIR.")
+@click.option("--scale", help="The comparison's grade scale, as for compare.")
 @click.option("--docs", type=_PRESENT_FILE, metavar="FILE", help="The documents' texts, for grading.")
 @click.option("--query-texts", type=_PRESENT_FILE, metavar="FILE", help="The queries' texts, for grading.")
 @thresholds_option
@@ -48,14 +49,15 @@ _PRESENT_FILE = click.Path(exists=True, path_type=Path)
 @id_options
 @read_options
 @common_options
-def command(name: str | None, docs: Path | None, query_texts: Path | None, **given: Any) -> None:
+def command(query_texts: Path | None, **given: Any) -> None:
     """Try a fix on a copy, and compare before and after.
 
     DIR receives the fixed corpus and queries, and a run from each side. Adopt a fix because retrieval
     improved, not because a finding turned ok.
     """
     workbench = open_workbench()
-    inputs = {"name": name, "qrels": given["qrels"], "queries": query_texts, "docs": docs}
+    inputs = {name: given.pop(name) for name in ("name", "scale", "docs")}
+    inputs |= {"qrels": given["qrels"], "queries": query_texts}
     with progress() as report:
         fix = workbench.embeddings.fix(**given, progress=report)
         try:
