@@ -1,5 +1,13 @@
-"""Starts the pages: `streamlit run app.py`."""
+"""Starts the app: `streamlit run app.py`."""
 
-from judging.ui.main import run
+import streamlit as st
 
-run()
+from judging.ui import launch, main, server
+
+if __name__ == "__main__":
+    # Streamlit's AppTest runs this file as a page's script.
+    main.run()
+else:
+    launch.join_streamlit_run()
+
+app = st.App(**server.parts())

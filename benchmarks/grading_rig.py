@@ -29,16 +29,17 @@ addEventListener("keydown", (event) => {
   const doc = desk?.querySelector("[data-part=title]").textContent;
   presses.push({doc, grade: Number(event.key), at: event.timeStamp});
 }, true);
-const store = Storage.prototype.setItem;
+// A grade enters the outbox at its key, and leaves when the server has confirmed it.
+const { setItem, removeItem } = Storage.prototype;
 Storage.prototype.setItem = function (key, value) {
-  if (key.includes("/outbox/")) byRequest.set(JSON.parse(value).entry.id, presses.at(-1));
-  store.call(this, key, value);
+  if (key.includes("/outbox/")) byRequest.set(key, presses.at(-1));
+  setItem.call(this, key, value);
 };
-addEventListener("diffset:reply", () => {
-  for (const press of (diffsetWire.reply.saved ?? []).map((id) => byRequest.get(id))) {
-    press.saved ??= performance.now() - press.at;
-  }
-});
+Storage.prototype.removeItem = function (key) {
+  const press = byRequest.get(key);
+  if (press) press.saved ??= performance.now() - press.at;
+  removeItem.call(this, key);
+};
 new MutationObserver(() => {
   const press = presses.at(-1);
   if (!press || !document.querySelector(".desk[data-pair]")) return;

@@ -16,6 +16,7 @@ URL_VARIABLE = "DIFFSET_URL"
 MIN_SECRET_LENGTH = 16
 ENGINEER_KEY = "engineer_key"
 LABELLER_KEY = "key"
+NO_KEY = "This link's key is missing, cut short or out of date. Ask whoever runs the app for a new link."
 
 _MAKE_ONE = f"export {SECRET_VARIABLE}=$(python3 -c 'import secrets; print(secrets.token_urlsafe())')"
 

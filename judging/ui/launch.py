@@ -7,7 +7,10 @@ import threading
 import time
 import webbrowser
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+
+import click
 
 from judging.errors import JudgingError
 from judging.ui import access
@@ -16,7 +19,7 @@ DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8501
 DEFAULT_URL = f"http://{DEFAULT_HOST}:{DEFAULT_PORT}"
 
-_SCRIPT = Path(__file__).with_name("main.py")
+_SERVER = Path(__file__).with_name("server.py")
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -37,25 +40,41 @@ def serve(
     access.check_address(host)
     port = choose_port(host, port)
     os.environ["DIFFSET_WORKSPACE"] = str(workspace.expanduser().absolute())
+    _greet(host, port, path, open_browser, announce)
+
+    from streamlit.web import cli
+
+    flags = [f"--server.address={host}", f"--server.port={port}", "--server.headless=true"]
+    with suppress(click.Abort):
+        cli.main(["run", str(_SERVER), *flags], prog_name="streamlit", standalone_mode=False)
+
+
+def join_streamlit_run() -> None:
+    """Does for `streamlit run app.py` what `serve` does for the commands."""
+    import streamlit as st
+
+    host = st.get_option("server.address")
+    try:
+        access.check_address(host)
+        _greet(
+            host or "::", st.get_option("server.port"), "", not st.get_option("server.headless"), print_link
+        )
+    except JudgingError as error:
+        raise SystemExit(f"Error: {error}") from None
+
+
+def _greet(host: str, port: int, path: str, open_browser: bool, announce: Callable[[str], None]) -> None:
     local = _EVERY_ADDRESS.get(host, host)
     base_url = access.base_url(f"http://[{local}]:{port}" if ":" in local else f"http://{local}:{port}")
+    link = access.engineer_link(base_url, path)
 
-    def greet() -> None:
+    def once_listening() -> None:
         _wait_until_listening(local, port)
-        link = access.engineer_link(base_url, path)
         announce(link)
         if open_browser:
             webbrowser.open(link)
 
-    from streamlit.web import cli
-
-    # Keys make any host name safe, and a proxy or a colleague may use one that is unknown here.
-    hosts = ["*"] if access.secret() else [host, "localhost"]
-    flags = [f"--server.address={host}", f"--server.port={port}", "--server.headless=true"]
-    flags += [f"--server.allowedHosts={name}" for name in hosts]
-    flags += ["--logger.hideWelcomeMessage=true", "--logger.level=warning"]
-    threading.Thread(target=greet, daemon=True).start()
-    cli.main(["run", str(_SCRIPT), *flags], prog_name="streamlit", standalone_mode=False)
+    threading.Thread(target=once_listening, daemon=True).start()
 
 
 def choose_port(host: str, wanted: int | None) -> int:

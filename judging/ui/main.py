@@ -6,7 +6,6 @@ from pathlib import Path
 
 import streamlit as st
 
-from judging.errors import JudgingError
 from judging.ui import access, literal, session
 
 # URL path and module in views/: title and icon. The first is the home page.
@@ -24,16 +23,12 @@ LABELLERS_PAGE = "judge"
 _HERE = Path(__file__).parent
 # Any menu item brings the menu back, and with it the choice of light or dark.
 _ABOUT = "**Diffset**: judge only where two search configurations differ."
-_NO_KEY = "This link's key is missing, cut short or out of date. Ask whoever runs the app for a new link."
 
 
 def run() -> None:
     st.set_page_config(page_icon=_HERE / "icon.svg", layout="wide", menu_items={"About": _ABOUT})
     st.html(_HERE / "shell.css")
-    try:
-        visitor, refusal = session.admit(), _NO_KEY
-    except JudgingError as error:
-        visitor, refusal = None, str(error)
+    visitor = session.admit()
     # Streamlit serves its default page at / alone, so a hidden one stands there and the rest keep theirs.
     home = st.Page(_go_home, title="Home", url_path="home", default=True, visibility="hidden")
     pages = [home, *map(page, PAGES)]
@@ -41,7 +36,7 @@ def run() -> None:
     st.set_page_config(page_title=f"{current.title} · Diffset")
     if visitor is None:
         literal.heading("Diffset cannot let you in", level=1)
-        literal.error(refusal)
+        literal.error(access.NO_KEY)
     else:
         current.run()
 

@@ -34,7 +34,6 @@ def workbench() -> "Workbench":
 
 def admit() -> access.Visitor | None:
     """Checks the link. Its key is put back when a change of page drops it, so that a reload still works."""
-    access.check_address(st.get_option("server.address"))
     admitted = access.identify(st.query_params.to_dict()) or visitor()
     st.session_state[_VISITOR] = admitted
     if admitted is not None:

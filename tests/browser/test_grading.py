@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from playwright.sync_api import expect
 
@@ -189,14 +187,13 @@ def test_users_text_stays_text(tmp_path, serve, page, tab):
 def test_nothing_sent_to_the_page_tells_the_runs_apart(tmp_path, serve, page, tab):
     docs = {f"q0-d{doc}": {"title": f"Page {'abcdef'[doc]}", "text": "Some words."} for doc in range(6)}
     create(tmp_path, queries=1, each=3, docs=docs)
-    page.add_init_script(
-        "window.heard = []; addEventListener('diffset:reply', () => heard.push(diffsetWire.reply))"
-    )
+    replies = []
+    page.on("response", lambda response: "/api/grade" in response.url and replies.append(response))
     tab.open(serve(tmp_path)).reaches("grading")
     page.keyboard.press("h")
     tab.grade(3, 0, 3, 0, 3, 0)
     tab.reaches("finished")
-    sent = json.dumps(page.evaluate("heard")) + tab.desk.inner_html()
+    sent = "".join(reply.text() for reply in replies) + tab.desk.inner_html()
     assert "Page a" in sent
     for telling in ("baseline", "candidate", "rank", "score", "delta", "ndcg", "verdict", "q0-d"):
         assert telling not in sent.lower()

@@ -1,7 +1,12 @@
+import signal
+
+import psutil
 import pytest
 from playwright.sync_api import expect
 
 from judging.ui import access
+from judging.ui.grader.exchange import NOT_HERE
+from judging.ui.grader.route import MAX_REQUEST_BYTES
 from judging.ui.main import PAGES
 from tests.browser.labeller import Tab, create, logged
 
@@ -28,21 +33,17 @@ def test_a_labellers_link_opens_one_queue_and_nothing_else(server, page):
     page.goto(link)
     given = tab.grade(2)
     tab.saved()
-    card = page.evaluate("document.querySelector('.desk').dataset.pair")
-    entries = [{"id": "off-the-scale", "kind": "grade", "pair": card, "grade": 9}]
-    request = {"serial": "typed", "comparison": "private", "labeller": "bo", "entries": entries}
-    reply = page.evaluate(
-        """request => new Promise((done) => {
-          const heard = () => diffsetWire.reply.serial === "typed" && done(diffsetWire.reply);
-          addEventListener("diffset:reply", heard);
-          setInterval(() => diffsetWire.send(request), 200);
-        })""",
-        request,
-    )
-    assert list(reply["rejected"]) == ["off-the-scale"]
-    assert reply["progress"]["mine"] == 1
-    assert "private" not in str(reply)
+    entries = [{"id": "mine", "kind": "grade", "pair": tab.desk.get_attribute("data-pair"), "grade": 1}]
+    request = {"comparison": "private", "labeller": "bo", "entries": entries}
+    route = link.replace("/judge", "/api/grade")
+    for wrong in (route.replace("=trial", "=private"), route.replace("=ada", "=bo"), route.split("&key")[0]):
+        assert page.request.post(wrong, data=request).status == 403
     assert logged(server.workspace) == given
+    assert "private" not in page.request.post(route, data=request).text()
+    assert logged(server.workspace, "labeller, grade") == [("ada", 2), ("ada", 1)]
+
+    page.goto(access.labeller_link(server.url, "gone", "ada"))
+    expect(page.get_by_role("alert")).to_have_text(NOT_HERE)
 
     for wrong in (server.url, link.replace("=trial", "=private"), link.replace("=ada", "=bo"), link[:-1]):
         page.goto(wrong)
@@ -61,3 +62,29 @@ def test_the_printed_engineers_link_keeps_its_key_and_comparison_across_pages(se
     page.get_by_role("button", name="Start grading").click()
     expect(Tab(page).part("seat")).to_have_text("ada · trial")
     assert access.engineer_link(server.url) in server.log.read_text()
+
+
+@pytest.mark.parametrize("script", [False, True])
+def test_with_no_secret_the_server_is_local_checks_requests_and_stops_cleanly(tmp_path, serve, page, script):
+    create(tmp_path)
+    server = serve(tmp_path, script=script)
+    Tab(page).open(server).reaches("grading")
+    listening = [
+        one.laddr.ip for one in psutil.Process(server.process.pid).net_connections() if one.status == "LISTEN"
+    ]
+    assert listening == ["127.0.0.1"]
+    assert page.request.get(server.url, headers={"Host": "diffset.example"}).status == 403
+
+    route = f"{server.url}/api/grade?comparison=trial&labeller=ada"
+    for kind, body, status in [
+        ("text/plain", b"{}", 415),
+        ("application/json", b"{", 400),
+        ("application/json", b"[" * 100_000, 400),
+        ("application/json", b" " * (MAX_REQUEST_BYTES + 1), 413),
+    ]:
+        assert page.request.post(route, headers={"Content-Type": kind}, data=body).status == status
+
+    server.process.send_signal(signal.SIGINT)
+    server.process.wait(timeout=30)
+    assert server.log.read_text().startswith(f"Diffset is running at {server.url}/\n")
+    assert "Error" not in server.log.read_text()

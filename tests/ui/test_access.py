@@ -1,3 +1,4 @@
+import runpy
 import socket
 import tomllib
 from pathlib import Path
@@ -5,11 +6,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from streamlit import config
-from streamlit.testing.v1 import AppTest
 
 from judging import JudgingError, Workbench
-from judging.ui import access, launch
-from judging.ui.grader.exchange import answer
+from judging.ui import access, launch, server
+from judging.ui.grader.exchange import NOT_HERE, answer
 from storage.formats.limits import MAX_UPLOAD_MB
 
 ROOT = Path(__file__).parents[2]
@@ -63,16 +63,41 @@ def test_the_command_refuses_before_it_listens(diffset, monkeypatch):
     assert "16 characters or more" in diffset("ui", status=2).stderr
 
 
-def test_the_script_shows_no_page_on_another_address_without_a_secret():
+def test_streamlit_run_stops_on_another_address_without_a_secret():
     before = config.get_option("server.address")
     config.set_option("server.address", "0.0.0.0")
     try:
-        app = AppTest.from_file(ROOT / "app.py", default_timeout=30).run()
+        with pytest.raises(SystemExit, match="needs a secret"):
+            runpy.run_path(str(ROOT / "app.py"))
     finally:
         config.set_option("server.address", before)
-    assert not app.exception
-    assert "needs a secret" in app.get("html")[-1].proto.body
-    assert not app.button
+
+
+@pytest.mark.parametrize("kind", ["http", "websocket"])
+@pytest.mark.parametrize(
+    ("peer", "host", "local"),
+    [
+        ("127.0.0.1", "localhost:8501", True),
+        ("::1", "[::1]:8501", True),
+        ("192.0.2.1", "localhost:8501", False),
+        ("127.0.0.1", "diffset.example", False),
+    ],
+)
+def test_only_this_machine_is_answered_without_a_secret(kind, peer, host, local, request):
+    def gets_through():
+        reached = []
+
+        async def note(scope, *_):
+            reached.append(scope["type"])
+
+        scope = {"type": kind, "client": (peer, 1), "path": "/", "headers": [(b"host", host.encode())]}
+        # Nothing here waits, so the coroutine ends in one step, without an event loop.
+        next(server.local_unless_secret(note)(scope, None, note).__await__(), None)
+        return reached == [kind]
+
+    assert gets_through() == local
+    request.getfixturevalue("secret")
+    assert gets_through()
 
 
 def test_a_taken_port_is_refused_if_asked_for_and_passed_over_if_not(monkeypatch):
@@ -126,7 +151,7 @@ def test_link_explains_what_is_missing(diffset, workbench):
         None,
         "text",
         {"entries": "text", "holding": 5, "history": -1, "reopen": []},
-        {"entries": [None, 5, {}, {"id": []}], "holding": [[], "unknown"], "history": 10**30, "serial": {}},
+        {"entries": [None, 5, {}, {"id": []}], "holding": [[], "unknown"], "history": 10**30},
         {"reopen": "unknown"},
     ],
 )
@@ -134,3 +159,17 @@ def test_a_malformed_request_saves_nothing_and_is_still_answered(workbench, sent
     reply = answer(workbench, "a & b", "ada", sent)
     assert not reply.get("saved")
     assert (reply["progress"]["done"], len(reply["cards"])) == (0, 2)
+
+
+def test_only_the_tabs_own_workspace_may_refuse_a_grade(workbench):
+    pair = answer(workbench, "a & b", "ada", {})["order"][0]
+    entries = [{"id": "off-the-scale", "kind": "grade", "pair": pair, "grade": 9}]
+    uid = workbench.labelling.brief("a & b").uid
+    assert list(answer(workbench, "a & b", "ada", {"uid": uid, "entries": entries})["rejected"]) == [
+        "off-the-scale"
+    ]
+    assert answer(workbench, "a & b", "ada", {"uid": "other", "entries": entries}) == {
+        "saved": [],
+        "error": NOT_HERE,
+    }
+    assert answer(workbench, "gone", "ada", {"uid": uid, "entries": entries}) == {"error": NOT_HERE}

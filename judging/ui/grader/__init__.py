@@ -1,1 +1,1 @@
-"""The grading component: a desk that runs in the browser, and the wire that it talks to the server by."""
+"""The grading component: a desk that runs in the browser, and the route that it saves grades by."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from judging import ERRORS, JudgingError
+from judging import JudgingError, StorageError
 
 if TYPE_CHECKING:
     from judging.workbench import Workbench
@@ -13,39 +13,42 @@ if TYPE_CHECKING:
 PREFETCH = 15
 HISTORY_PAGE = 50
 MAX_LISTED = 500
+# The usual error for an unknown name lists the other comparisons, which a labeller must not learn.
+NOT_HERE = "This link's comparison is not in the app's workspace. Tell whoever runs the app."
 
 
 def answer(workbench: "Workbench", comparison: str, labeller: str, request: object) -> dict[str, Any]:
     """Saves the request's entries and refills its queue. What was done before a failure is still reported."""
     asked: Mapping[str, Any] = request if isinstance(request, Mapping) else {}
-    serial, reopen, offset = asked.get("serial"), asked.get("reopen"), asked.get("history")
+    reopen, offset = asked.get("reopen"), asked.get("history")
     holding = _listed(asked.get("holding"), str)
-    reply: dict[str, Any] = {"serial": serial if isinstance(serial, str) else None}
+    reply: dict[str, Any] = {}
     labelling = workbench.labelling
     try:
         if entries := _listed(asked.get("entries"), dict):
             receipt = labelling.submit(comparison, labeller, entries)
-            reply |= {"saved": list(receipt.saved), "rejected": dict(receipt.rejected)}
+            reply["saved"] = list(receipt.saved)
+            # Another workspace may have taken over the port. A refusal from it would make the tab drop good grades.
+            if receipt.rejected and labelling.brief(comparison).uid != asked.get("uid"):
+                return {**reply, "error": NOT_HERE}
+            reply["rejected"] = dict(receipt.rejected)
         handout = labelling.hand_out(comparison, labeller, holding=holding, count=PREFETCH)
         reply["progress"] = asdict(handout.progress)
         reply["order"] = [card.pair for card in handout.cards]
         reply["cards"] = [asdict(card) for card in handout.cards if card.pair not in holding]
         if isinstance(offset, int) and 0 <= offset < 2**31:
             rows = labelling.own_grades(comparison, labeller, limit=HISTORY_PAGE + 1, offset=offset)
-            page = [asdict(row) for row in rows[:HISTORY_PAGE]]
-            reply["history"] = {
-                "offset": offset,
-                "size": HISTORY_PAGE,
-                "rows": page,
-                "more": len(rows) > len(page),
-            }
+            page, more = [asdict(row) for row in rows[:HISTORY_PAGE]], len(rows) > HISTORY_PAGE
+            reply["history"] = {"offset": offset, "size": HISTORY_PAGE, "rows": page, "more": more}
         if isinstance(reopen, str):
             try:
                 reply["reopened"] = asdict(labelling.card(comparison, labeller, reopen))
             except JudgingError as error:
                 reply["not_reopened"] = str(error)
-    except ERRORS as error:
+    except StorageError as error:
         reply["error"] = str(error)
+    except JudgingError:
+        reply["error"] = NOT_HERE
     return reply
 
 

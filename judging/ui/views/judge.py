@@ -7,6 +7,7 @@ import streamlit as st
 from judging.core.names import MAX_NAME_LENGTH, checked_name
 from judging.ui import access, literal, session
 from judging.ui.grader.component import grade
+from judging.ui.grader.exchange import NOT_HERE
 from storage.errors import WorkspaceError
 
 _LABELLER = "judge.labeller"
@@ -16,10 +17,12 @@ _RETRY_SECONDS = 2
 def show() -> None:
     try:
         visitor = session.visitor()
-        if isinstance(visitor, access.Labeller):
+        if not isinstance(visitor, access.Labeller):
+            _show_to_engineer()
+        elif session.has_comparison(visitor.comparison):
             grade(visitor.comparison, visitor.name, may_leave=False)
         else:
-            _show_to_engineer()
+            literal.error(NOT_HERE)
     except WorkspaceError as error:
         literal.error(str(error))
         literal.caption("This page tries again by itself. Unsaved grades stay in this browser until then.")

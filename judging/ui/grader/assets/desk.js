@@ -6,6 +6,7 @@
 const HASTY_MS = 300;
 const UNDO_DEPTH = 50;
 const SLOW_SAVE_MS = 1000;
+const RETRY_MS = 1000;
 const POLL_MS = { usually: 30_000, forFreedPairs: 3000 };
 // A tab left alone for this long stops asking for work, so that it keeps none from others.
 const ABANDONED_MS = 10 * 60_000;
@@ -16,7 +17,8 @@ class Desk {
     this.panel = new Panel(this.view.parts, brief, (row) => this.askToReopen(row));
     this.outbox = new Outbox(brief.seat);
     this.queue = new Queue(brief.seat);
-    this.line = new Line(() => this.request());
+    this.line = new Line(brief, () => this.request(), (reply, request) => this.receive(reply, request));
+    this.uid = brief.uid;
     this.memory = new Shelf("sessionStorage", "desk", brief.seat);
     this.answers = this.memory.get("answers") ?? [];
     this.turn = this.painted = this.progress = this.reopening = this.error = null;
@@ -84,6 +86,7 @@ class Desk {
     // The pair on screen goes first, so that the server leaves it with this labeller.
     const onScreen = this.queue.pairs.filter((pair) => pair === this.turn?.card.pair);
     return {
+      uid: this.uid,
       entries: this.outbox.toSend(),
       holding: [...new Set([...onScreen, ...this.queue.pairs])],
       history: this.panel.wantedPage,
@@ -91,14 +94,12 @@ class Desk {
     };
   }
 
-  receive({ reply, send }) {
-    this.line.send = send;
-    const request = this.line.close(reply);
+  receive(reply, request) {
+    const unsaved = this.outbox.size;
     this.settle(reply);
-    if (request || (reply.serial === null && !this.progress)) this.take(reply, request?.holding ?? []);
-    // The server speaks unasked when it has just started, and has then forgotten any open request.
-    if (reply.serial === null) this.line.transmit();
-    else if (!reply.error && (this.line.wanted || this.outbox.size)) this.line.sync();
+    this.take(reply, request.holding);
+    // A long outbox goes in several requests.
+    if (this.outbox.size > 0 && this.outbox.size < unsaved) this.line.sync();
     this.redraw();
   }
 
@@ -128,7 +129,7 @@ class Desk {
     }
     // A pair is never swapped under someone's eyes: their key may already be on its way down.
     const outdated = document.hidden && !this.turn?.earlier && !this.queue.pairs.includes(this.turn?.card.pair);
-    if (!this.turn || outdated) this.advance();
+    if (this.turn ? outdated : this.queue.cards.length > 0) this.advance();
   }
 
   /** Another tab of this labeller has answered, or taken an answer back. */
@@ -142,8 +143,8 @@ class Desk {
     this.offline = dismissConnectionError();
     const present = performance.now() - this.touchedAt < ABANDONED_MS;
     const poll = !this.turn && this.progress?.remaining ? POLL_MS.forFreedPairs : POLL_MS.usually;
-    const due = this.error || this.line.open.size ? RESEND_MS : poll;
-    if (!this.offline && (present || this.outbox.size) && this.line.quietMs > due) this.line.sync();
+    const due = this.error || this.outbox.size ? RETRY_MS : poll;
+    if ((present || this.outbox.size) && !this.line.busy && this.line.quietMs > due) this.line.sync();
     if (this.problem() !== this.drawnProblem) this.redraw();
   }
 
@@ -178,8 +179,8 @@ class Desk {
   }
 
   problem() {
-    const slow = this.outbox.size > 0 && this.line.waitedMs > SLOW_SAVE_MS;
-    const cause = this.offline ? "The server cannot be reached." : (this.error ?? (slow && "The server is slow to answer."));
+    const slow = this.outbox.size > 0 && this.line.busy && this.line.quietMs > SLOW_SAVE_MS;
+    const cause = this.error ?? (slow && "The server is slow to answer.");
     if (!cause) return "";
     const where = this.outbox.durable ? "in this browser" : "in this tab only, so leave it open,";
     return `${cause} Unsaved grades are kept ${where} and sent as soon as they can be.`;

@@ -1,55 +1,55 @@
-// Talks to the server, one request at a time. Streamlit merges and drops messages, so each request carries the
-// whole outbox, and is sent again until it is answered.
+// Talks to the server, one request at a time. Each carries the whole outbox, so a failed one costs nothing.
 
-const RESEND_MS = 2000;
+// Longer than the server waits for a busy database.
+const GIVE_UP_MS = 40_000;
 
 class Line {
-  constructor(compose) {
+  /** `compose()` makes a request, and `receive(reply, request)` takes its reply, which may be just an error. */
+  constructor({ route, credentials }, compose, receive) {
+    // Beside the page, wherever a proxy has put that.
+    const folder = location.pathname.replace(/[^/]*\/?$/, "");
+    this.url = `${folder || "/"}${route}?${new URLSearchParams(credentials)}`;
     this.compose = compose;
-    this.send = null;
-    // Requests sent since the last reply, by serial.
-    this.open = new Map();
+    this.receive = receive;
     this.sentAt = -Infinity;
-    this.waitingSince = null;
-    this.wanted = false;
+    this.busy = this.wanted = false;
   }
 
-  get waitedMs() {
-    return this.waitingSince === null ? 0 : performance.now() - this.waitingSince;
-  }
-
+  /** The time since the last request was sent. */
   get quietMs() {
     return performance.now() - this.sentAt;
   }
 
   /** Sends now, or as soon as the open request is answered. */
-  sync() {
+  async sync() {
     this.wanted = true;
-    if (this.send && (this.open.size === 0 || this.quietMs > RESEND_MS)) this.transmit();
+    if (this.busy) return;
+    this.busy = true;
+    try {
+      while (this.wanted) {
+        this.wanted = false;
+        this.sentAt = performance.now();
+        const request = this.compose();
+        this.receive(await this.post(request), request);
+      }
+    } finally {
+      this.busy = false;
+    }
   }
 
-  transmit() {
-    const request = { ...this.compose(), serial: randomId() };
-    this.open.set(request.serial, request);
-    this.wanted = false;
-    this.sentAt = performance.now();
-    this.waitingSince ??= this.sentAt;
-    this.send(request);
-  }
-
-  /** The request that a reply answers, or null if it answers none that is open. */
-  close(reply) {
-    const request = this.open.get(reply.serial);
-    if (!request) return null;
-    // The reply to a later copy will be passed over, so what only that copy held must go again.
-    this.wanted ||= this.open.size > 1;
-    this.open.clear();
-    this.waitingSince = null;
-    return request;
+  async post(request) {
+    const headers = { "Content-Type": "application/json" };
+    const signal = AbortSignal.timeout(GIVE_UP_MS);
+    try {
+      const response = await fetch(this.url, { method: "POST", headers, signal, body: JSON.stringify(request) });
+      return await response.json().catch(() => ({ error: `The server failed (HTTP ${response.status}).` }));
+    } catch {
+      return { error: "The server cannot be reached." };
+    }
   }
 }
 
-/** Whether Streamlit's socket is down. Its dialog about that would block grading, and the desk says it better. */
+/** Streamlit's dialog about a lost connection would block grading, and the desk says it better. */
 function dismissConnectionError() {
   const state = document.querySelector("[data-test-connection-state]")?.dataset.testConnectionState;
   const down = Boolean(state) && state !== "CONNECTED";

@@ -8,7 +8,6 @@ function openDesk(root, brief) {
   const desk = new Desk(root, brief);
   const lifetime = new AbortController();
   const { signal } = lifetime;
-  const hear = () => root.isConnected && window.diffsetWire?.seat === brief.seat && desk.receive(window.diffsetWire);
   const timer = setInterval(() => (root.isConnected ? desk.tick() : close()), TICK_MS);
 
   function close() {
@@ -20,8 +19,7 @@ function openDesk(root, brief) {
 
   attachControls(desk, signal);
   desk.outbox.shelf.watch((slip) => desk.overhear(slip), signal);
-  window.addEventListener("diffset:reply", hear, { signal });
-  hear();
+  desk.line.sync();
   return { root, desk, close };
 }
 

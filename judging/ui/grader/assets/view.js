@@ -2,6 +2,7 @@
 
 // Laying out more than this at once would hold up the next pair.
 const TEXT_STEP = 20_000;
+const FLASH_MS = 180;
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -125,7 +126,7 @@ class View {
   }
 
   showLast({ text, hasty }, canUndo) {
-    this.parts.last.textContent = text;
+    if (this.parts.last.textContent !== text) this.parts.last.textContent = text;
     this.parts.last.dataset.hasty = hasty;
     this.parts.undo.disabled = !canUndo;
   }
@@ -135,10 +136,11 @@ class View {
     this.parts.refusal.hidden = !reason;
   }
 
-  /** Confirms which grade was given, since the pair is gone at once. */
+  /** Confirms which grade was given, since the pair is gone at once. A fade would cost twenty frames. */
   flash(grade) {
     const button = this.parts.grades.querySelector(`[data-grade="${grade}"]`) ?? this.parts.skip;
-    button.animate([{ backgroundColor: "var(--desk-pressed)" }, {}], { duration: 350, easing: "ease-out" });
+    button.classList.add("desk-pressed");
+    setTimeout(() => button.classList.remove("desk-pressed"), FLASH_MS);
   }
 
   /** Lets the arrow keys scroll, and keeps Space from pressing the last button clicked. */

@@ -1,0 +1,52 @@
+"""The web application: Streamlit's pages, the grading route, and a guard before both."""
+
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+from starlette.middleware import Middleware
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from judging.ui import access
+from judging.ui.grader import route
+
+SCRIPT = Path(__file__).with_name("main.py")
+
+_LOCAL_ONLY = (
+    f"Without {access.SECRET_VARIABLE}, Diffset answers only its own machine, at 127.0.0.1 or localhost.\n"
+)
+
+
+def local_unless_secret(app: ASGIApp) -> ASGIApp:
+    """Holds whatever the server listens on. The Host header gives away a proxy, and DNS rebinding."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or access.secret() or _is_local(HTTPConnection(scope)):
+            await app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
+        else:
+            await PlainTextResponse(_LOCAL_ONLY, 403)(scope, receive, send)
+
+    return guarded
+
+
+def _is_local(connection: HTTPConnection) -> bool:
+    peer = connection.client.host if connection.client else None
+    return access.is_loopback(peer) and access.is_loopback(connection.url.hostname)
+
+
+def parts() -> dict[str, Any]:
+    """The arguments of `st.App`. `streamlit run` looks for that call in the very file that it is given."""
+    path = "/".join(filter(None, [st.get_option("server.baseUrlPath").strip("/"), route.PATH]))
+    return {
+        "script_path": SCRIPT,
+        "routes": [Route(f"/{path}", route.grade, methods=["POST"])],
+        "middleware": [Middleware(local_unless_secret)],
+    }
+
+
+app = st.App(**parts())
