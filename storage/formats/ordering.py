@@ -158,7 +158,7 @@ def _ranks_disagree(kept: _Results, *, always: bool = False) -> bool:
 
 
 def _holds(packed: str, doc_id: str) -> bool:
-    return doc_id in packed and doc_id in packed.split(SEPARATOR)
+    return f"{SEPARATOR}{doc_id}{SEPARATOR}" in f"{SEPARATOR}{packed}{SEPARATOR}"
 
 
 def _queries(query_ids: list[str]) -> str:
