@@ -1,6 +1,7 @@
 """A comparison's results."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from judging.core.measures import Measure
 from judging.workflows.loading.log import open_log
@@ -29,6 +30,16 @@ class Reports:
         """The bounds and the forecast as they stood at several points of the grading."""
         state = load_state(self._workspace, name)
         return details.trend(state, Measure.parse(measure or state.settings.measure))
+
+    def html(self, name: str, measures: Iterable[str] = ()) -> str:
+        """The report as one page to send around. It quotes the documents of the queries that changed most."""
+        from judging.workflows.reports import html_report
+
+        state = load_state(self._workspace, name)
+        trend = details.trend(state, state.settings.main_measure)
+        return html_report.document(
+            scoring.report(state, measures), trend, partial(details.side_by_side, state)
+        )
 
     def revision(self, name: str) -> str:
         """Changes whenever the results could, so it serves as a key to cache them by."""

@@ -1,0 +1,143 @@
+"""A new comparison: its files, how they were read, its settings and its workload. Only the last button stores."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import streamlit as st
+
+from judging import ERRORS
+from judging.core.names import MAX_NAME_LENGTH
+from judging.core.settings import MAX_DEPTH, Changes, Settings
+from judging.errors import counted
+from judging.ui import columns, flash, literal, memo, messages, parts, session, uploads
+from judging.ui.compare import inputs, preview, settings
+from judging.ui.compare.inputs import FIELDS, Inputs
+from judging.workflows.comparisons import Draft
+from storage.errors import InputError, WorkspaceError
+
+# Part of every field's key, so that counting it up empties the form.
+_FORMS_SAVED = "compare.forms_saved"
+_JUST_SAVED = "compare.just_saved"
+_PROGRESS_SECONDS = 0.2
+
+
+def just_saved() -> bool:
+    return bool(st.session_state.pop(_JUST_SAVED, False))
+
+
+def show() -> None:
+    key = f"compare.new{st.session_state.get(_FORMS_SAVED, 0)}"
+    st.subheader("Files", anchor=False)
+    st.caption("TREC, CSV, TSV, JSON, JSON Lines, Parquet or xlsx. Only the two runs are required.")
+    given = inputs.gather(key)
+    readings = st.container()
+
+    st.subheader("Settings", anchor=False)
+    first, second, third = st.columns([2, 2, 1])
+    name = first.text_input(
+        "Name", key=f"{key}.name", max_chars=MAX_NAME_LENGTH, placeholder="After the two runs"
+    )
+    version = second.text_input(
+        "Version name",
+        key=f"{key}.version",
+        max_chars=MAX_NAME_LENGTH,
+        placeholder="The next free number",
+        help="The new grades are kept apart from the base qrels, as a version such as qrels-v5-diffonly.",
+    )
+    depth = third.number_input(
+        "Depth", 1, MAX_DEPTH, Settings().depth, key=f"{key}.depth", help="How many top results to compare."
+    )
+    usual = Settings.at_depth(depth)
+    changes = settings.differing(usual, settings.scope(usual, key) | settings.others(usual, key))
+
+    st.subheader("Workload", anchor=False)
+    ending = st.empty()
+    if given is None:
+        ending.caption("Give two runs to see how they differ, and how much there is to grade.")
+        return
+    with readings:
+        draft = _read(given, depth)
+    if draft is None:
+        ending.caption("One of the files needs your attention, above. Nothing has been stored.")
+        return
+    with ending.container(), messages.showing_errors():
+        _offer(draft, name.strip() or None, version.strip() or None, changes)
+
+
+def _read(given: Inputs, depth: int) -> Draft | None:
+    status = st.empty()
+    shown_at = 0.0
+
+    def progress(step: str, share: float | None) -> None:
+        nonlocal shown_at
+        if share is None or time.monotonic() - shown_at > _PROGRESS_SECONDS:
+            shown_at = time.monotonic()
+            status.html(parts.markup("progress", step, share))
+
+    def read() -> Draft | Exception:
+        progress("Reading the files", None)
+        try:
+            draft = session.workbench().comparisons.read(
+                given.sources(),
+                depth=depth,
+                keep_depth=given.keep_depth,
+                allow_other_run=given.allow_other_run,
+                progress=progress,
+            )
+        except WorkspaceError:
+            raise
+        except ERRORS as error:
+            return error.with_traceback(None)
+        # Caveats are stored, and would name a temporary folder for ever.
+        return replace(draft, caveats=tuple(map(uploads.without_folders, draft.caveats)))
+
+    outcome = memo.remembered("draft", (given, depth), read)
+    status.empty()
+    if isinstance(outcome, Exception):
+        _explain(outcome, given)
+        return None
+    st.subheader("How they were read", anchor=False)
+    preview.show(outcome, given)
+    return outcome
+
+
+def _explain(error: Exception, given: Inputs) -> None:
+    role = error.role if isinstance(error, InputError) else None
+    source = given.given.get(role or "")
+    if role is None or not isinstance(source, Path):
+        literal.error(messages.for_page(str(error)))
+        return
+    with st.container(border=True, key="attention"):
+        literal.heading(FIELDS[role].label, level=4)
+        columns.explain(error, source, FIELDS[role].schema, given.options[role])
+
+
+def _offer(draft: Draft, name: str | None, version: str | None, changes: Changes) -> None:
+    comparisons = session.workbench().comparisons
+    workload = memo.remembered(
+        "workload",
+        (draft, name, version, changes, memo.revisions()),
+        lambda: comparisons.preview(draft, name=name, version=version, **changes),
+    )
+    parts.draw("workload", workload)
+    told = {warning for reading in draft.readings.values() for warning in reading.warnings}
+    messages.warn(dict.fromkeys(uploads.without_folders(one) for one in workload.warnings if one not in told))
+    repeats = session.has_comparison(workload.name)
+    if repeats:
+        literal.notice(
+            f"This repeats {workload.name}. It keeps its grades, and takes up new texts and changed settings."
+        )
+    reuse = bool(workload.reusable) and st.checkbox(
+        f"Reuse {counted(workload.reusable, 'grade')} that earlier comparisons gave for the same query and "
+        f"text, leaving {workload.queued - workload.reusable:,} to grade",
+        value=True,
+    )
+    if st.button("Update comparison" if repeats else "Create comparison", type="primary"):
+        with st.spinner("Storing the comparison"):
+            saved = comparisons.save(draft, name=name, version=version, reuse=reuse, **changes)
+        st.session_state.update({_FORMS_SAVED: st.session_state.get(_FORMS_SAVED, 0) + 1, _JUST_SAVED: True})
+        memo.forget("draft")
+        memo.forget("workload")
+        session.choose_comparison(saved.name)
+        flash.rerun_with(f"{saved.name} is ready, with {counted(saved.queued, 'pair')} to grade.")

@@ -1,0 +1,173 @@
+"""The fields for a new comparison's files, and for how to read them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import streamlit as st
+
+from judging.core.measures import MAX_CUTOFF
+from judging.ui import columns, literal, session, uploads
+from judging.workflows.comparisons import Sources, Stored
+from judging.workflows.loading.sources import UNITS
+from storage.formats.columns import Schema
+from storage.formats.documents import DOCUMENTS
+from storage.formats.manifests import MANIFEST_SUFFIX, manifest_path
+from storage.formats.qrels import QRELS
+from storage.formats.queries import QUERIES
+from storage.formats.records import ReadOptions
+from storage.formats.runs import RUN
+
+
+class Field(NamedTuple):
+    label: str
+    hint: str
+    schema: Schema
+    # Which stored inputs it can take.
+    kind: str
+
+
+FIELDS = {
+    "baseline": Field("Baseline run", "The ranked results before your change.", RUN, "run"),
+    "candidate": Field("Candidate run", "The ranked results after it.", RUN, "run"),
+    "queries": Field("Queries", "Ids and texts, and optionally strata.", QUERIES, "queries"),
+    "docs": Field("Documents", "Ids and texts, for the labeller to read.", DOCUMENTS, "docs"),
+    "qrels": Field("Base qrels", "Grades that you have already, if any.", QRELS, "qrels"),
+    "baseline_docs": Field(
+        "Baseline's own chunks", "If the runs were chunked differently.", DOCUMENTS, "docs"
+    ),
+    "candidate_docs": Field(
+        "Candidate's own chunks", "If the runs were chunked differently.", DOCUMENTS, "docs"
+    ),
+}
+_ORDERS: tuple[Literal["score", "rank"], ...] = ("score", "rank")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Equal from one rerun to the next for as long as reading would give the same."""
+
+    given: Mapping[str, Path | Stored]
+    options: Mapping[str, ReadOptions]
+    parent_separator: str | None
+    unit: str | None
+    keep_depth: int | None
+    allow_other_run: bool
+
+    def sources(self) -> Sources:
+        given: dict[str, Any] = dict(self.given)
+        return Sources(
+            **given, parent_separator=self.parent_separator, unit=self.unit, options_by_role=self.options
+        )
+
+
+def gather(key: str) -> Inputs | None:
+    """None until there are two runs, and while a field holds what it cannot use."""
+    stored = session.workbench().comparisons.stored_inputs()
+    given: dict[str, Path | Stored] = {}
+    usable = True
+
+    def row(*roles: str) -> None:
+        nonlocal usable
+        for role, column in zip(roles, st.columns(len(roles), border=True), strict=True):
+            with column, st.container(key=f"field-{role}", gap="xsmall"):
+                found = _field(role, f"{key}.{role}", stored[FIELDS[role].kind])
+            usable &= found is not False
+            if found:
+                given[role] = found
+
+    row("baseline", "candidate")
+    row("queries", "docs", "qrels")
+    with st.expander("Chunks: the runs return pieces of documents"):
+        left, right = st.columns(2)
+        separator = left.text_input(
+            "Parent separator",
+            key=f"{key}.separator",
+            placeholder="Such as #, if faq#3 is a chunk of faq",
+            help="Rolls chunks up, so that whole documents are judged. A parent_id column does the same.",
+        )
+        unit = right.selectbox(
+            "Judge by",
+            UNITS,
+            None,
+            key=f"{key}.unit",
+            placeholder="Decide from the files",
+            help="Left blank: by chunk if each run has its own texts and no parents, else by document.",
+        )
+        row("baseline_docs", "candidate_docs")
+    with st.expander("How to read the files"):
+        first, second, third = st.columns(3)
+        with first:
+            encoding = choose_encoding(key)
+        order_by = second.selectbox(
+            "Order results by", _ORDERS, key=f"{key}.order", help="For a run that has both columns."
+        )
+        keep_depth = third.number_input(
+            "Results to keep",
+            1,
+            MAX_CUTOFF,
+            None,
+            key=f"{key}.keep",
+            placeholder="1,000, or 100 of a large run",
+            help="For each query. Measures such as recall@50 can look this deep.",
+        )
+        other_run = st.checkbox("Accept diff-only qrels made for other runs", key=f"{key}.other_run")
+    if not usable or not given.keys() >= {"baseline", "candidate"}:
+        return None
+    shared = ReadOptions(encoding, order_by=order_by)
+    options = {
+        role: replace(shared, columns=dict(columns.mapping(source)))
+        for role, source in given.items()
+        if isinstance(source, Path)
+    }
+    return Inputs(given, options, separator or None, unit, keep_depth, other_run)
+
+
+def choose_encoding(key: str) -> str:
+    return st.selectbox(
+        "Text encoding",
+        ["utf-8", "cp1252", "utf-16", "latin-1"],
+        key=f"{key}.encoding",
+        accept_new_options=True,
+        help="Excel on Windows often saves cp1252. Type the name of any other.",
+    )
+
+
+def _field(role: str, key: str, stored: Sequence[str]) -> Path | Stored | Literal[False] | None:
+    field = FIELDS[role]
+    st.markdown(f"**{field.label}**  \n:small[:gray[{field.hint}]]")
+    picked = None
+    uploaded = st.file_uploader(
+        field.label,
+        key=f"{key}.upload",
+        accept_multiple_files=role == "qrels",
+        label_visibility="collapsed",
+    )
+    files = uploaded if isinstance(uploaded, list) else [uploaded] if uploaded else []
+    paths = uploads.keep(role, files)
+    if paths:
+        return _qrels_among(paths) if role == "qrels" else paths[0]
+    if stored:
+        picked = st.selectbox(
+            f"{field.label}, stored",
+            stored,
+            None,
+            key=f"{key}.stored",
+            placeholder="Or a comparison's texts" if field.kind == "docs" else "Or pick a stored one",
+            label_visibility="collapsed",
+        )
+    return Stored(picked) if picked else None
+
+
+def _qrels_among(paths: Sequence[Path]) -> Path | Literal[False]:
+    """An export's manifest may come with it. The readers find it by its name."""
+    qrels = [path for path in paths if not path.name.endswith(MANIFEST_SUFFIX)]
+    if len(qrels) != 1:
+        literal.error("Give one qrels file. If Diffset exported it, add its .manifest.json too.")
+        return False
+    expected = manifest_path(qrels[0].with_suffix("") if qrels[0].suffix == ".gz" else qrels[0])
+    for stray in set(paths) - {qrels[0], expected, manifest_path(qrels[0])}:
+        literal.error(f"{stray.name} is not the manifest of {qrels[0].name}, which would be {expected.name}.")
+        return False
+    return qrels[0]

@@ -1,0 +1,154 @@
+"""The fields for a comparison's settings, when it is made and later."""
+
+from collections.abc import Mapping
+from typing import cast
+
+import streamlit as st
+
+from judging.core.grades import DISAGREEMENT_RULES
+from judging.core.measures import GAINS
+from judging.core.scale import NAMED_SCALES, Scale
+from judging.core.settings import Changes, Settings
+from judging.errors import counted
+from judging.ui import literal
+
+_SCOPES = {
+    "diff": "Documents in one list only",
+    "moved": "Also those that changed rank",
+    "union": "Both lists in full",
+}
+_OWN_SCALE = "your own"
+
+
+def scope(current: Settings, key: str, queued: Mapping[str, int] | None = None) -> Changes:
+    chosen = st.radio(
+        "Scope: what is queued",
+        list(_SCOPES),
+        list(_SCOPES).index(current.scope),
+        key=f"{key}.scope",
+        horizontal=True,
+        captions=[
+            f"{what}: {counted(queued[name], 'pair')}" if queued else what for name, what in _SCOPES.items()
+        ],
+        help="Start with diff. If a wider scope could change the answer, the Results page says so.",
+    )
+    return {"scope": chosen}
+
+
+def others(current: Settings, key: str) -> Changes:
+    with st.expander("Grade scale and guidelines"):
+        changes = _for_the_labeller(current, key)
+    with st.expander("Margin and scoring"):
+        changes |= _for_the_verdict(current, key)
+    with st.expander("Several labellers"):
+        changes |= _for_a_team(current, key)
+    return changes
+
+
+def differing(current: Settings, changes: Changes) -> Changes:
+    """A field that was left alone must not undo what is set elsewhere."""
+    return cast("Changes", {name: new for name, new in changes.items() if new != getattr(current, name)})
+
+
+def _for_the_labeller(current: Settings, key: str) -> Changes:
+    names = [*NAMED_SCALES, _OWN_SCALE]
+    named = next((name for name, scale in NAMED_SCALES.items() if scale == current.scale), _OWN_SCALE)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        name = st.radio("Grade scale", names, names.index(named), key=f"{key}.scale", horizontal=True)
+        scale: Scale | str
+        if name == _OWN_SCALE:
+            scale = st.text_area(
+                "One level a line, as grade=label: meaning", str(current.scale), key=f"{key}.levels"
+            )
+        else:
+            scale = NAMED_SCALES[name]
+            literal.caption(str(scale).replace("=", "  "))
+    guidelines = right.text_area(
+        "Guidelines",
+        current.guidelines,
+        height=150,
+        key=f"{key}.guidelines",
+        placeholder="Who is searching, and what counts as an answer? The labeller sees this.",
+    )
+    return {"scale": scale, "guidelines": guidelines}
+
+
+def _for_the_verdict(current: Settings, key: str) -> Changes:
+    first, second, third = st.columns(3)
+    measure = first.text_input(
+        "Measure",
+        key=f"{key}.measure",
+        placeholder=current.measure,
+        help="What the answer rests on, such as ndcg@10, mrr@10 or recall@5.",
+    )
+    margin = second.number_input(
+        "Margin",
+        0.0,
+        1.0,
+        float(current.margin),
+        0.005,
+        "%g",
+        key=f"{key}.margin",
+        help="How far the measure may fall before the candidate counts as worse.",
+    )
+    confidence = third.number_input(
+        "Confidence",
+        0.6,
+        1.0,
+        float(current.confidence),
+        0.01,
+        "%g",
+        key=f"{key}.confidence",
+        help="How sure the forecast must be before grading may stop. 1 accepts only proof.",
+    )
+    gain = first.selectbox(
+        "nDCG's gain",
+        list(GAINS),
+        list(GAINS).index(current.gain),
+        key=f"{key}.gain",
+        help="Linear is the grade, as in trec_eval. Exponential is 2^grade - 1.",
+    )
+    relevant_from = second.number_input(
+        "Relevant from grade",
+        value=float(current.relevant_from),
+        step=1.0,
+        format="%g",
+        key=f"{key}.relevant_from",
+        help="For the measures that know only relevant or not, such as recall.",
+    )
+    return {
+        "measure": measure.strip() or None,
+        "margin": margin,
+        "confidence": confidence,
+        "gain": gain,
+        "relevant_from": relevant_from,
+    }
+
+
+def _for_a_team(current: Settings, key: str) -> Changes:
+    left, right = st.columns([1, 2])
+    overlap = left.number_input(
+        "Overlap",
+        0.0,
+        1.0,
+        float(current.overlap),
+        0.05,
+        "%g",
+        key=f"{key}.overlap",
+        help="The share of pairs that a second person grades too, from 0 to 1. It shows how well people agree.",
+    )
+    rule = right.selectbox(
+        "Where people disagree",
+        list(DISAGREEMENT_RULES),
+        list(DISAGREEMENT_RULES).index(current.disagreements),
+        lambda name: DISAGREEMENT_RULES[name].description,
+        key=f"{key}.disagreements",
+    )
+    models = st.checkbox(
+        "Count model grades",
+        current.count_model_grades,
+        key=f"{key}.models",
+        help="Grades that were uploaded as a model's then count where no person has graded.",
+    )
+    return {"overlap": overlap, "disagreements": rule, "count_model_grades": models}

@@ -1,0 +1,47 @@
+"""The workflows' messages speak of files by path and of options by flag. A page has uploads and fields."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from judging import ERRORS
+from judging.ui import literal, uploads
+
+_IN_PLACE_OF = {
+    "--allow-other-run": "“Accept diff-only qrels made for other runs”",
+    "--baseline-docs": "“Baseline's own chunks”",
+    "--candidate-docs": "“Candidate's own chunks”",
+    "--column": "“Change columns”:",
+    "--docs": "the “Documents” field",
+    "--encoding": "“Text encoding”",
+    "--ignore-extra": "a tick at “Leave out other pairs”",
+    "--name": "the “Name” field",
+    "--order-by": "“Order results by”",
+    "--parent-separator": "“Parent separator”",
+    "--queries": "the “Queries” field",
+    "--reuse": "“Reuse”",
+    "--unit": "“Judge by”",
+    "--version": "the “Version name” field",
+    "--with-base": "“Include the base qrels”",
+    "`diffset configure NAME --count-model-grades`": "you tick “Count model grades” in the comparison's settings",
+    "`diffset promote`": "“Promote” on the Versions page",
+    "Run the same `diffset compare` again with --keep-depth": "Create it again with “Results to keep” at",
+}
+_FLAG = re.compile(rf"(?<!\S)(?:{'|'.join(map(re.escape, _IN_PLACE_OF))})(?![\w-])")
+
+
+def for_page(message: str) -> str:
+    return _FLAG.sub(lambda found: _IN_PLACE_OF[found[0]], uploads.without_folders(message))
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        literal.warning(for_page(warning))
+
+
+@contextmanager
+def showing_errors() -> Iterator[None]:
+    try:
+        yield
+    except ERRORS as problem:
+        literal.error(for_page(str(problem)))

@@ -1,0 +1,61 @@
+"""Where the runs differ: each query's change, and any query's two lists."""
+
+import streamlit as st
+
+from judging.ui import session
+from judging.ui.memo import remembered
+from judging.ui.results.drawing import chart, draw
+from judging.workflows.reports import Report
+from judging.workflows.reports.html_report import charts
+from judging.workflows.reports.results import signed
+
+_QUERY = "results.query"
+_LONGEST_TEXT = 20_000
+_LONGEST_LABEL = 120
+
+
+def _chosen(report: Report, measure: str) -> str:
+    """The query that the user chose in this comparison, else the worst."""
+    name, query_id = st.session_state.get(_QUERY, (None, None))
+    metric = report.metrics[measure]
+    known = name == report.name and query_id in report.queries
+    return str(query_id) if known else metric.query_ids[int(metric.deltas.argmin())]
+
+
+def _choose(report: Report, query_id: str) -> None:
+    st.session_state[_QUERY] = report.name, query_id
+
+
+def show_chart(report: Report, measure: str) -> None:
+    bars = charts.per_query(report, measure)
+    chosen = _chosen(report, measure)
+    chart("per_query", report, measure, bars, chosen, on_click=lambda query_id: _choose(report, query_id))
+
+
+def show_lists(report: Report, measure: str, revision: str) -> None:
+    scores = report.metrics[measure].per_query
+    in_order = sorted(scores, key=lambda query_id: scores[query_id]["delta"])
+    query_id = _chosen(report, measure)
+    place = in_order.index(query_id)
+
+    def label(one: str) -> str:
+        return f"{signed(scores[one]['delta'])}  {one}: {report.queries[one].text[:_LONGEST_LABEL]}"
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        key = f"{_QUERY}.box"
+        st.session_state[key] = query_id
+        st.selectbox(
+            "Query, worst first. Type to search, or click a bar above.",
+            in_order,
+            format_func=label,
+            key=key,
+            filter_mode="contains",
+            on_change=lambda: _choose(report, st.session_state[key]),
+        )
+        for text, step in (("Previous", -1), ("Next", 1)):
+            st.button(text, on_click=_choose, args=(report, in_order[(place + step) % len(in_order)]))
+    lists = remembered(
+        "lists", (revision, query_id), lambda: session.workbench().reports.side_by_side(report.name, query_id)
+    )
+    draw("query", lists, scores[query_id], measure)
+    draw("lists", report, lists, _LONGEST_TEXT)

@@ -1,0 +1,98 @@
+"""Grading away from the app: the queue goes out as a workbook, and a file of grades comes back."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import streamlit as st
+
+from judging.core.names import MAX_NAME_LENGTH
+from judging.errors import counted
+from judging.ui import columns, flash, literal, memo, messages, session, uploads
+from judging.ui.compare.inputs import choose_encoding
+from storage.errors import InputError
+from storage.formats.qrels import QRELS
+from storage.formats.records import ReadOptions
+
+# Part of the upload's key, so that counting it up empties the field.
+_FILES_SAVED = "offline.files_saved"
+_REFUSAL = "offline.refusal"
+
+
+def show(comparison: str) -> None:
+    out, back = st.columns(2, border=True)
+    with out, messages.showing_errors():
+        _send_out(comparison)
+    with back, messages.showing_errors():
+        _take_back(comparison)
+
+
+def _send_out(comparison: str) -> None:
+    workbench = session.workbench()
+    st.subheader("Send the queue out", anchor=False)
+    st.caption(
+        "A workbook with each query and document, the most telling first, and a grade column to fill in."
+    )
+    revision = workbench.reports.revision(comparison)
+    workload = memo.remembered(
+        "queued", revision, lambda: workbench.comparisons.workload(comparison, offer_reuse=False)
+    )
+    if not workload.queued:
+        literal.text("Nothing is left to grade.")
+        return
+    limit = st.number_input(
+        "How many pairs", 1, value=None, step=50, placeholder=f"All {workload.queued:,}", width=200
+    )
+
+    def workbook() -> bytes:
+        with TemporaryDirectory(prefix="diffset-queue-") as folder:
+            path = Path(folder, "queue.xlsx")
+            workbench.labelling.queue(comparison, limit).write(path)
+            return path.read_bytes()
+
+    name = f"{workload.version}.queue.xlsx"
+    st.download_button("Download the queue", workbook, name, icon=":material/download:", on_click="ignore")
+
+
+def _take_back(comparison: str) -> None:
+    st.subheader("Bring grades back", anchor=False)
+    st.caption("That workbook, or qrels in any format. All of its grades are saved, or none.")
+    saved = st.session_state.get(_FILES_SAVED, 0)
+    file = st.file_uploader("File of grades", key=f"offline.file{saved}", label_visibility="collapsed")
+    paths = uploads.keep("grades", [file] if file else [])
+    left, right = st.columns([2, 1])
+    labeller = left.text_input("Who graded it", max_chars=MAX_NAME_LENGTH)
+    with right:
+        encoding = choose_encoding("offline")
+    model = st.checkbox(
+        "A model gave these grades", help="They are kept apart, and count only if you say so."
+    )
+    ignore_extra = st.checkbox(
+        "Leave out other pairs", help="Without this, a row that is not this comparison's refuses the file."
+    )
+    pressed = st.button("Save grades", type="primary", disabled=not paths)
+    if not paths:
+        return
+    options = ReadOptions(encoding, dict(columns.mapping(paths[0])))
+    if pressed:
+        try:
+            recorded = session.workbench().labelling.record(
+                comparison,
+                paths[0],
+                labeller=labeller,
+                model=model,
+                ignore_extra=ignore_extra,
+                options=options,
+            )
+        except InputError as error:
+            st.session_state[_REFUSAL] = comparison, paths, error.with_traceback(None)
+        else:
+            st.session_state[_FILES_SAVED] = saved + 1
+            known = f", and {recorded.unchanged:,} had been given already" if recorded.unchanged else ""
+            flash.rerun_with(
+                f"Saved {counted(recorded.saved, 'grade')}{known}. {counted(recorded.queued, 'pair')} to grade.",
+                recorded.warnings,
+            )
+    # The refusal stays up while columns are being chosen.
+    refusal = st.session_state.get(_REFUSAL)
+    if refusal and refusal[:2] == (comparison, paths):
+        columns.explain(refusal[2], paths[0], QRELS, options)

@@ -1,0 +1,42 @@
+"""The home page: the workspace's comparisons, and the form for a new one."""
+
+import streamlit as st
+
+from judging.sample import load_sample
+from judging.ui import flash, parts, session
+from judging.ui.compare import cards, form
+
+_TAB = "compare.tab"
+_EXISTING, _NEW = _TABS = ("Comparisons", "New comparison")
+
+
+def show() -> None:
+    parts.add_styles()
+    summaries = session.workbench().comparisons.list(include_archived=True)
+    st.title("Compare" if summaries else "Did your search get better?", anchor=False)
+    if form.just_saved():
+        st.session_state[_TAB] = _EXISTING
+    flash.show()
+    if not summaries:
+        _welcome()
+        form.show()
+        return
+    existing, new = st.tabs(_TABS, key=_TAB, on_change="rerun")
+    # The form is drawn even when hidden, since a field that is left out forgets its upload.
+    with existing:
+        if existing.open:
+            cards.show(summaries)
+    with new:
+        form.show()
+
+
+def _welcome() -> None:
+    parts.draw("steps")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        wanted = st.button("Load the sample", type="primary", icon=":material/science:")
+        st.caption("A help centre's search, with 140 queries. Or start from your own files, below.")
+    if wanted:
+        with st.spinner("Loading the sample"):
+            waiting, finished = load_sample(session.workbench())
+        session.choose_comparison(waiting)
+        flash.rerun_with(f"The sample is loaded. Try grading {waiting}, or see the results of {finished}.")

@@ -1,0 +1,116 @@
+"""Where the marks of the report's two charts go. parts.html draws them as SVG."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from judging.workflows.reports.details import TrendPoint
+from judging.workflows.reports.results import Metric, Report
+
+_MOST_BARS = 160
+_WIDEST_BAR = 28
+_TICKS = 5
+# Smaller than any real change, and larger than the rounding error of two equal scores.
+_TIE = 1e-12
+
+
+class Change(NamedTuple):
+    query_id: str
+    baseline: float
+    candidate: float
+    delta: float
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Called with a value, it gives the place in the picture."""
+
+    low: float
+    high: float
+    start: float
+    end: float
+
+    def __call__(self, value: float) -> float:
+        return round(self.start + (value - self.low) / (self.high - self.low) * (self.end - self.start), 1)
+
+    def ticks(self, smallest_step: float = 0) -> list[float]:
+        rough = max((self.high - self.low) / _TICKS, smallest_step)
+        unit = 10.0 ** math.floor(math.log10(rough))
+        step = unit * next(factor for factor in (1, 2, 5, 10) if unit * factor >= rough * 0.85)
+        first, last = math.ceil(self.low / step), math.floor(self.high / step)
+        return [round(index * step, 10) for index in range(first, last + 1)]
+
+
+def _across(high: float) -> Axis:
+    return Axis(0, max(high, 1), 52, 544)
+
+
+def _up(values: Iterable[float]) -> Axis:
+    ends = [0, *values]
+    room = max((max(ends) - min(ends)) * 0.08, 0.005)
+    return Axis(min(ends) - room, max(ends) + room, 226, 6)
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    x: Axis
+    y: Axis
+    points: Sequence[TrendPoint]
+    # As SVG's lists of points.
+    bounds: str
+    likely: str
+    forecast: str
+
+
+@dataclass(frozen=True)
+class PerQuery:
+    x: Axis
+    y: Axis
+    bars: Sequence[Change]
+    bar_width: float
+    # More than there are bars, when they do not all fit.
+    changed: int
+
+
+def changed_queries(metric: Metric) -> list[Change]:
+    """Worst first."""
+    before, after, deltas = metric.baseline_values, metric.candidate_values, metric.deltas
+    return [
+        Change(metric.query_ids[row], float(before[row]), float(after[row]), float(deltas[row]))
+        for row in np.argsort(deltas, kind="stable").tolist()
+        if abs(deltas[row]) > _TIE
+    ]
+
+
+def narrowing(report: Report, points: Sequence[TrendPoint]) -> Narrowing:
+    x = _across(points[-1].grades + report.workload.queued)
+    y = _up([-report.settings.margin, *(end for point in points for end in point.bounds)])
+    forecasts = [(point.grades, point.forecast) for point in points if point.forecast]
+
+    def line(vertices: Iterable[tuple[int, float]]) -> str:
+        return " ".join(f"{x(grades)},{y(value)}" for grades, value in vertices)
+
+    def band(ranges: Sequence[tuple[int, tuple[float, float]]]) -> str:
+        return line([*((at, low) for at, (low, _) in ranges), *((at, top) for at, (_, top) in ranges[::-1])])
+
+    return Narrowing(
+        x,
+        y,
+        points,
+        bounds=band([(point.grades, point.bounds) for point in points]),
+        likely=band([(grades, forecast.interval) for grades, forecast in forecasts]),
+        forecast=line((grades, forecast.delta) for grades, forecast in forecasts),
+    )
+
+
+def per_query(report: Report, measure: str) -> PerQuery:
+    """Of too many queries, evenly spaced ones stand for all: that keeps the shape, and both extremes."""
+    changed = changed_queries(report.metrics[measure])
+    places = np.linspace(0, len(changed) - 1, min(len(changed), _MOST_BARS))
+    bars = [changed[round(place)] for place in places.tolist()]
+    x = _across(len(bars))
+    width = min((x.end - x.start) / x.high * 0.8, _WIDEST_BAR)
+    return PerQuery(x, _up(bar.delta for bar in bars), bars, round(width, 2), len(changed))
