@@ -11,6 +11,9 @@ from judging.cli.options import FAILED, common_options
 from judging.errors import JudgingError, unknown_name
 from storage.errors import StorageError
 
+# Read when numpy loads. Idle BLAS threads otherwise spin after each small product, and take a core.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+
 # Summaries stand here so that `--help` imports no command, and with it no numpy or DuckDB.
 COMMANDS: dict[str, dict[str, str]] = {
     "Compare and grade": {

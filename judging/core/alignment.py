@@ -54,7 +54,8 @@ def missing_queries(
     if not missing:
         return []
     count = counted(len(missing), "query", "queries")
-    return [f"{other_name} lacks {count} of {name} ({some(missing)}): {effect}."]
+    subject = re.sub(r"^the ", "The ", other_name)
+    return [f"{subject} lacks {count} of {name} ({some(missing)}): {effect}."]
 
 
 def in_natural_order(ids: Iterable[str]) -> list[str]:

@@ -80,7 +80,7 @@ class Draft:
         return fingerprints.of_value([lists, list(runs.queries), self.grades_hash, runs.depth, runs.unit])
 
     def with_warnings(self, workload: Workload) -> Workload:
-        return replace(workload, warnings=tuple(dict.fromkeys([*self.runs.warnings, *workload.warnings])))
+        return replace(workload, warnings=tuple(dict.fromkeys([*self.runs.remarks, *workload.warnings])))
 
 
 def read(

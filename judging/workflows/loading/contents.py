@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from judging.core import chunks
-from judging.core.diffset import DiffSet, Pair
+from judging.core.diffset import DiffSet, Pair, Reason, scope_reasons
 from judging.core.measures import Grades
 from storage import fingerprints
 from storage.bulk import BulkStore
@@ -134,11 +134,34 @@ class Contents:
     def pairs_to_grade(self, scope: str) -> Sequence[Pair]:
         """The pairs in scope that the base qrels have not judged."""
         if scope not in self._to_grade:
-            twins, base, pairs = self.twins, self.base, self.diff.pairs(scope)
-            if twins:
-                pairs = iter(dict.fromkeys(twins.get(pair, pair) for pair in pairs))
-            self._to_grade[scope] = [pair for pair in pairs if pair[1] not in base.get(pair[0], ())]
+            wanted = scope_reasons(scope)
+            pairs = [pair for pair, reason in self._unjudged if reason in wanted]
+            if twins := self.twins:
+                firsts = dict.fromkeys(twins.get(pair, pair) for pair in pairs)
+                pairs = [pair for pair in firsts if not self.in_base(pair)]
+            self._to_grade[scope] = pairs
         return self._to_grade[scope]
+
+    @cached_property
+    def _unjudged(self) -> list[tuple[Pair, Reason]]:
+        base = self.base
+        return [
+            ((query_id, doc_id), reason)
+            for query_id, documents in self.diff.pool.items()
+            for judged in [base.get(query_id, ())]
+            for doc_id, reason in documents.items()
+            if doc_id not in judged
+        ]
+
+    def count_judged(self, scope: str) -> int:
+        """The pairs in scope that the base qrels have judged."""
+        wanted, pool = scope_reasons(scope), self.diff.pool
+        return sum(
+            pool[query_id].get(doc_id) in wanted
+            for query_id, row in self.base.items()
+            if query_id in pool
+            for doc_id in row
+        )
 
     def token(self, pair: Pair) -> str:
         """Stands for a pair wherever a labeller could see it, since a chunk's id can give its run away."""

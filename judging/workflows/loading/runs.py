@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from judging.core import chunks
 from judging.core.alignment import in_natural_order, key_by_id, missing_queries, require_shared_queries
@@ -38,7 +39,7 @@ class RunPair:
     source_hashes: tuple[str, ...]
     # By role.
     readings: Mapping[str, Reading]
-    # The readers' warnings.
+    # What matters only while the files are being read.
     remarks: tuple[str, ...]
     # What bears on every score.
     caveats: tuple[str, ...]
@@ -78,7 +79,8 @@ def load_run_pair(
     reader = Reader(sources, progress)
     query_set, qrels = reader.queries(), reader.qrels()
     sides, caveats = _read_sides(reader, query_set, qrels, depth, keep_depth)
-    queries, qrels, mismatches = _match_queries(sides, query_set, qrels)
+    queries, mismatches = _match_queries(sides, query_set)
+    qrels, about_qrels = _match_qrels(qrels, queries)
     query_ids, base = list(queries), qrels.grades if qrels else {}
     rolled_up = any(side.parent_of or _was_rolled_up(side.run) for side in sides)
     own_texts = [sources.of(f"{side.role}_docs") is not None or bool(side.run.documents) for side in sides]
@@ -113,7 +115,7 @@ def load_run_pair(
         own_query_ids=own_query_ids,
         source_hashes=tuple(side.given.fingerprint(depth, own_query_ids) for side in sides),
         readings=reader.readings,
-        remarks=reader.warnings(),
+        remarks=(*reader.warnings(), *about_qrels),
         caveats=(*mismatches, *caveats, *_about_base(tops, qrels)),
     )
 
@@ -157,7 +159,7 @@ def _read_sides(
     if sources.unit is None and qrels and _judges_chunks(qrels.grades, parents[0]):
         parents = [{}, {}]
         caveats.append(
-            f"{qrels.reading.source} grades chunks, so they are not rolled up by their parent_id. "
+            f"{_label(qrels.reading)} grades chunks, so they are not rolled up by their parent_id. "
             "To judge whole documents, add --unit document and give qrels for documents."
         )
     texts = _query_texts(runs, query_set)
@@ -184,35 +186,42 @@ def _query_texts(runs: Sequence[Run], query_set: QuerySet | None) -> dict[str, s
     return {query_id: text for run in runs for query_id, text in run.query_texts.items() if text != query_id}
 
 
-def _match_queries(
-    sides: Sequence[Side], query_set: QuerySet | None, qrels: Qrels | None
-) -> tuple[dict[str, Query], Qrels | None, list[str]]:
-    """The comparison's queries, the qrels keyed by their ids, and warnings about those that an input lacks."""
-    texts = _query_texts([side.run for side in sides], query_set)
-    named = [(side.run.reading.source, side.given) for side in sides]
-    require_shared_queries(*named[0], *named[1])
+def _label(reading: Reading) -> str:
+    """Caveats are stored, and travel in bundles and reports, where this machine's folders have no place."""
+    return Path(reading.source).name
+
+
+def _match_queries(sides: Sequence[Side], query_set: QuerySet | None) -> tuple[dict[str, Query], list[str]]:
+    """The comparison's queries, and warnings about those that an input lacks."""
+    first, second = ((side.run.reading.source, side.given) for side in sides)
+    require_shared_queries(*first, *second)
+    named = [(f"the {side.role} ({_label(side.run.reading)})", side.given) for side in sides]
     warnings = []
     if query_set:
-        source, queries = query_set.reading.source, query_set.queries
-        for run_name, run_ids in named:
-            require_shared_queries(run_name, run_ids, source, queries)
-            warnings += missing_queries(source, queries, run_name, run_ids, "scored as 0 for that run")
-            warnings += missing_queries(run_name, run_ids, source, queries, "left out of the comparison")
+        label, queries = _label(query_set.reading), query_set.queries
+        for given, run in zip((first, second), named, strict=True):
+            require_shared_queries(*given, query_set.reading.source, queries)
+            warnings += missing_queries(label, queries, *run, "scored as 0 for that run")
+            warnings += missing_queries(*run, label, queries, "left out of the comparison")
     else:
-        source = "the runs"
+        texts = _query_texts([side.run for side in sides], None)
         queries = {query_id: Query(texts.get(query_id, "")) for _, ids in named for query_id in ids}
-        for having, lacking in (named, reversed(named)):
+        for having, lacking in (named, named[::-1]):
             warnings += missing_queries(*having, *lacking, "scored as 0 for that run")
-    if qrels:
-        qrels = replace(qrels, grades=key_by_id(qrels.grades, texts, queries))
-        require_shared_queries(source, queries, qrels.reading.source, qrels.grades)
-        warnings += missing_queries(
-            source, queries, qrels.reading.source, qrels.grades, "they start with no grades"
-        )
-        warnings += missing_queries(
-            qrels.reading.source, qrels.grades, "The comparison", queries, "their grades are not used"
-        )
-    return {query_id: queries[query_id] for query_id in in_natural_order(queries)}, qrels, warnings
+    return {query_id: queries[query_id] for query_id in in_natural_order(queries)}, warnings
+
+
+def _match_qrels(qrels: Qrels | None, queries: Mapping[str, Query]) -> tuple[Qrels | None, list[str]]:
+    """The qrels keyed by the queries' ids, and warnings about the queries that only one side has."""
+    if qrels is None:
+        return None, []
+    texts = {query_id: query.text for query_id, query in queries.items()}
+    source, grades = qrels.reading.source, key_by_id(qrels.grades, texts, queries)
+    require_shared_queries("The comparison", queries, source, grades)
+    return replace(qrels, grades=grades), [
+        *missing_queries("the comparison", queries, source, grades, "they start with no grades"),
+        *missing_queries(source, grades, "the comparison", queries, "their grades are not used"),
+    ]
 
 
 def _cut(side: Side, depth: int) -> tuple[Rankings, int | None]:
@@ -253,6 +262,6 @@ def _about_base(tops: Sequence[Mapping[str, Sequence[str]]], qrels: Qrels | None
     ):
         return []
     return [
-        f"{qrels.reading.source} judges nothing that the runs retrieve. "
+        f"{_label(qrels.reading)} judges nothing that the runs retrieve. "
         "If their ids are chunks of the judged documents, roll them up with --parent-separator."
     ]

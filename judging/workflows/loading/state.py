@@ -1,8 +1,9 @@
 """A comparison as it stands at one position of its grade log."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import filterfalse
 
 from judging.core.backlog import Backlog
 from judging.core.diffset import Pair
@@ -88,12 +89,23 @@ class State:
 
     def ungraded(self, scope: str | None = None) -> list[Pair]:
         """The pairs of a scope, by default the comparison's, that still have no grade."""
-        pairs = self.contents.pairs_to_grade(scope or self.settings.scope)
-        return [pair for pair in pairs if self.standings.get(pair, UNTOUCHED).grade is None]
+        return self._in_scope_but(scope, self._with_grade)
 
     def queued(self, scope: str | None = None) -> list[Pair]:
         """The ungraded pairs, less those that someone could not judge or that wait for adjudication."""
-        return [pair for pair in self.ungraded(scope) if not self.standings.get(pair, UNTOUCHED).answers]
+        return self._in_scope_but(scope, self._with_answer)
+
+    def _in_scope_but(self, scope: str | None, left_out: Set[Pair]) -> list[Pair]:
+        pairs = self.contents.pairs_to_grade(scope or self.settings.scope)
+        return list(filterfalse(left_out.__contains__, pairs) if left_out else pairs)
+
+    @cached_property
+    def _with_grade(self) -> Set[Pair]:
+        return {pair for pair, standing in self.standings.items() if standing.grade is not None}
+
+    @cached_property
+    def _with_answer(self) -> Set[Pair]:
+        return self._with_grade | {pair for pair, standing in self.standings.items() if standing.answers}
 
     def backlog(self) -> Backlog:
         pairs = self.contents.pairs_to_grade(self.settings.scope)

@@ -54,8 +54,8 @@ def workload_of(state: State) -> Workload:
     record, contents, scope = state.record, state.contents, state.settings.scope
     diff = contents.diff
     queues = {name: state.queued(name) for name in SCOPES}
-    standings = [state.standing(pair) for pair in contents.pairs_to_grade(scope)]
-    without_text = sum(pair not in contents.text_hashes for pair in queues[scope])
+    standings = list(filter(None, map(state.standings.get, contents.pairs_to_grade(scope))))
+    without_text = len(queues[scope]) - sum(map(contents.text_hashes.__contains__, queues[scope]))
     warnings = state.caveats()
     if without_text:
         warnings.append(
@@ -78,7 +78,7 @@ def workload_of(state: State) -> Workload:
         differing=diff.differing,
         order_only=diff.order_only,
         mean_overlap=diff.mean_overlap,
-        already_judged=sum(map(contents.in_base, diff.pairs(scope))),
+        already_judged=contents.count_judged(scope),
         graded=sum(standing.grade is not None for standing in standings),
         skipped=sum(standing.skipped for standing in standings),
         disputed=sum(standing.disputed for standing in standings),
