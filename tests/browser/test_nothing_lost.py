@@ -21,7 +21,7 @@ sys.stdin.read()
 
 @pytest.fixture
 def server(tmp_path, serve):
-    create(tmp_path)
+    create(tmp_path, queries=20)
     return serve(tmp_path)
 
 

@@ -75,6 +75,8 @@ def test_distances_are_not_ranked_rows():
         ("ids.csv", 'Doc ID\n007\n"NA"\na b\n'),
         ("ids.csv", '007\nNA\n"a b"\n'),
         ("ids.csv", "Our documents\n\ntitle;id\nOne;007\nTwo;NA\nThree;a b\n"),
+        ("ids.csv", ",doc_id\n0,007\n1,NA\n2,a b\n"),
+        ("ids.csv", "doc_id,\n007,\nNA,\na b,\n"),
         ("corpus.jsonl", '{"_id": "007", "text": "One"}\n{"_id": "NA"}\n{"_id": "a b"}\n'),
         ("ids.JSON", '["007", "NA", "a b"]'),
     ],
