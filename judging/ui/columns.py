@@ -10,6 +10,7 @@ from judging.ui import literal, messages
 from judging.ui.memo import remembered
 from storage.errors import InputError, UnknownColumnsError
 from storage.formats.columns import Schema, listed
+from storage.formats.delimited import SEPARATORS, TextRows
 from storage.formats.records import ReadOptions
 from storage.formats.tables import open_table
 
@@ -51,12 +52,12 @@ def explain(error: Exception, path: Path, schema: Schema, options: ReadOptions) 
     _choose(path, [role for role in schema.roles if role in asked], error.found, {})
 
 
-def offer_change(path: Path, schema: Schema, options: ReadOptions) -> None:
+def offer_change(path: Path, schema: Schema, options: ReadOptions, label: str = "Change columns") -> None:
     header, guessed = remembered(
         f"header.{path.parent.name}", (path, options), lambda: _header(path, schema, options)
     )
     if len(header) > 1:
-        with st.expander("Change columns", type="compact"):
+        with st.expander(label, type="compact", key=f"columns.{path.parent}"):
             _choose(path, list(schema.roles), header, guessed)
 
 
@@ -66,6 +67,9 @@ def _header(path: Path, schema: Schema, options: ReadOptions) -> tuple[Sequence[
         table = open_table(path, schema, options)
     except InputError as error:
         return error.found if isinstance(error, UnknownColumnsError) else (), {}
+    if isinstance(table.rows, TextRows) and table.layout not in SEPARATORS.values():
+        # Without a header, as in TREC, a field's place decides its role.
+        return (), {}
     return [name for name in table.header if name], table.columns
 
 

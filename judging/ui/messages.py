@@ -20,6 +20,8 @@ _IN_PLACE_OF = {
     "--parent-separator": "“Parent separator”",
     "--queries": "the “Queries” field",
     "--reuse": "“Reuse”",
+    "--scale": "“Grade scale”",
+    "--scale binary": "the grade scale “binary”",
     "--unit": "“Judge by”",
     "--version": "the “Version name” field",
     "--with-base": "“Include the base qrels”",
@@ -27,7 +29,7 @@ _IN_PLACE_OF = {
     "`diffset promote`": "“Promote” on the Versions page",
     "Run the same `diffset compare` again with --keep-depth": "Create it again with “Results to keep” at",
 }
-_FLAG = re.compile(rf"(?<!\S)(?:{'|'.join(map(re.escape, _IN_PLACE_OF))})(?![\w-])")
+_FLAG = re.compile(rf"(?<!\S)(?:{'|'.join(map(re.escape, sorted(_IN_PLACE_OF, reverse=True)))})(?![\w-])")
 
 
 def for_page(message: str) -> str:

@@ -15,6 +15,7 @@ from judging.ui.compare import inputs, preview, settings
 from judging.ui.compare.inputs import FIELDS, Inputs
 from judging.workflows.comparisons import Draft
 from storage.errors import InputError, WorkspaceError
+from storage.formats.limits import MAX_UPLOAD_MB
 
 # Part of every field's key, so that counting it up empties the form.
 _FORMS_SAVED = "compare.forms_saved"
@@ -29,14 +30,17 @@ def just_saved() -> bool:
 def show() -> None:
     key = f"compare.new{st.session_state.get(_FORMS_SAVED, 0)}"
     st.subheader("Files", anchor=False)
-    st.caption("TREC, CSV, TSV, JSON, JSON Lines, Parquet or xlsx. Only the two runs are required.")
+    st.caption(
+        f"TREC, CSV, TSV, JSON, JSON Lines, Parquet or xlsx, up to {MAX_UPLOAD_MB:,} MB each. "
+        "Only the runs are required."
+    )
     given = inputs.gather(key)
     readings = st.container()
 
     st.subheader("Settings", anchor=False)
     first, second, third = st.columns([2, 2, 1])
     name = first.text_input(
-        "Name", key=f"{key}.name", max_chars=MAX_NAME_LENGTH, placeholder="After the two runs"
+        "Name", key=f"{key}.name", max_chars=MAX_NAME_LENGTH, placeholder="baseline-vs-candidate"
     )
     version = second.text_input(
         "Version name",
@@ -103,14 +107,20 @@ def _read(given: Inputs, depth: int) -> Draft | None:
 
 
 def _explain(error: Exception, given: Inputs) -> None:
-    role = error.role if isinstance(error, InputError) else None
-    source = given.given.get(role or "")
-    if role is None or not isinstance(source, Path):
-        literal.error(messages.for_page(str(error)))
-        return
+    uploaded = {role: source for role, source in given.given.items() if isinstance(source, Path)}
+    at_fault = error.role if isinstance(error, InputError) else None
     with st.container(border=True, key="attention"):
-        literal.heading(FIELDS[role].label, level=4)
-        columns.explain(error, source, FIELDS[role].schema, given.options[role])
+        if at_fault in uploaded:
+            literal.heading(FIELDS[at_fault].label, level=4)
+            columns.explain(error, uploaded[at_fault], FIELDS[at_fault].schema, given.options[at_fault])
+        else:
+            literal.error(messages.for_page(str(error)))
+            # Files that do not fit together may have had the wrong column taken for an id.
+            for role, path in uploaded.items():
+                field = FIELDS[role]
+                columns.offer_change(
+                    path, field.schema, given.options[role], f"Change columns: {field.label}"
+                )
 
 
 def _offer(draft: Draft, name: str | None, version: str | None, changes: Changes) -> None:
@@ -132,6 +142,7 @@ def _offer(draft: Draft, name: str | None, version: str | None, changes: Changes
         f"Reuse {counted(workload.reusable, 'grade')} that earlier comparisons gave for the same query and "
         f"text, leaving {workload.queued - workload.reusable:,} to grade",
         value=True,
+        key="compare.reuse",
     )
     if st.button("Update comparison" if repeats else "Create comparison", type="primary"):
         with st.spinner("Storing the comparison"):

@@ -15,19 +15,19 @@ _ROWS = 3
 
 def show(draft: Draft, inputs: Inputs) -> None:
     roles = [role for role in FIELDS if role in draft.readings]
-    for start in range(0, len(roles), 2):
-        for role, column in zip(roles[start : start + 2], st.columns(2), strict=False):
+    for row in filter(None, (roles[:2], roles[2:5], roles[5:])):
+        for role, column in zip(row, st.columns(max(len(row), 2)), strict=False):
             with column.container(border=True, key=f"reading-{role}", height="stretch", gap="xsmall"):
                 _reading(draft, inputs, role)
 
 
 def _reading(draft: Draft, inputs: Inputs, role: str) -> None:
     reading, source, field = draft.readings[role], inputs.given[role], FIELDS[role]
-    headings, *rows = islice(_understood(draft, role), _ROWS + 1)
-    filled = [place for place in range(len(headings)) if not rows or any(row[place] for row in rows)]
-    headings, *rows = ([row[place] for place in filled] for row in (headings, *rows))
-    parts.draw("reading", reading, f"{field.label}: {source.name}", headings, rows)
-    messages.warn(reading.warnings)
+    table = islice(_understood(draft, role), _ROWS + 1)
+    filled = [column for column in zip(*table, strict=True) if len(column) == 1 or any(column[1:])]
+    headings, *rows = zip(*filled, strict=True)
+    warnings = [messages.for_page(one.removeprefix(f"{reading.source}: ")) for one in reading.warnings]
+    parts.draw("reading", field.label, source.name, reading, headings, rows, warnings)
     if isinstance(source, Path):
         columns.offer_change(source, field.schema, inputs.options[role])
 

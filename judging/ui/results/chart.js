@@ -5,6 +5,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
   holder.innerHTML = data.markup;
   holder.onclick = ({ target }) => {
     const bar = target.closest("[data-query]");
-    if (bar) setTriggerValue("query", bar.dataset.query);
+    if (!bar) return;
+    setTriggerValue("query", bar.dataset.query);
+    document.querySelector(".ds-query")?.scrollIntoView({ behavior: "smooth", block: "center" });
   };
 }

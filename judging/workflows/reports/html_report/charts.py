@@ -12,7 +12,7 @@ from judging.workflows.reports.results import Metric, Report
 
 _MOST_BARS = 160
 _WIDEST_BAR = 28
-_TICKS = 5
+_TICKS = 6
 # Smaller than any real change, and larger than the rounding error of two equal scores.
 _TIE = 1e-12
 
