@@ -5,6 +5,7 @@ is a sum of shared effects, which hold for the whole comparison, and of the quer
 centred on 0: nothing is assumed about which run is better, or about how much is relevant.
 """
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,11 +15,16 @@ from judging.core.slots import Ints, Slots
 
 # Prior standard deviations in log-odds, where 1 takes even odds to 73%.
 WIDE, MODERATE, NARROW, SLIGHT = 2.0, 1.0, 0.5, 0.25
+# Most changes are small, but a few are drastic: each doubling of the spread is a quarter as likely.
+_EVEN_ODDS = {NARROW: 16, MODERATE: 4, WIDE: 1}
+_UNEVEN_ODDS = {SLIGHT: 64, NARROW: 16, MODERATE: 4, WIDE: 1}
 
 
 @dataclass(frozen=True)
 class Prior:
-    shared_spread: Floats
+    # Several sets of spreads, one a row, and the odds of each.
+    shared_spreads: Floats
+    shared_odds: Floats
     # Own effects of one kind have one spread. These are first guesses, which the grades correct.
     own_kinds: Ints
     own_spread: Floats
@@ -60,21 +66,19 @@ def design(slots: Slots) -> Design:
         (overlap, MODERATE),
         (base_grade, WIDE),
         (base_share, MODERATE),
-        # Which run is better, and how that departs from one even advantage.
-        (favour, NARROW),
-        (side, SLIGHT),
-        (lead, SLIGHT),
-        (lead * both, SLIGHT),
-        (peak[1] - peak[0], SLIGHT),
-        (climb * lead, SLIGHT),
     ]
+    # Which run is better: one even advantage, and the ways in which it may vary with rank and grade.
+    uneven = [side, lead, lead * both, peak[1] - peak[0], climb * lead]
+    sizes = list(itertools.product(_EVEN_ODDS, _UNEVEN_ODDS))
+    spreads = [[*(spread for _, spread in shared), even, *[size] * len(uneven)] for even, size in sizes]
     own = [([one], MODERATE), (each_step, MODERATE), ([standing], MODERATE), ([favour], NARROW)]
     shape = (*slots.filled.shape, steps)
     return Design(
-        shared=_columns([column for column, _ in shared], shape),
+        shared=_columns([*(column for column, _ in shared), favour, *uneven], shape),
         own=_columns([column for columns, _ in own for column in columns], shape),
         prior=Prior(
-            shared_spread=np.array([spread for _, spread in shared]),
+            shared_spreads=np.array(spreads),
+            shared_odds=np.array([_EVEN_ODDS[even] * _UNEVEN_ODDS[size] for even, size in sizes]),
             own_kinds=np.repeat(np.arange(len(own)), [len(columns) for columns, _ in own]),
             own_spread=np.array([spread for _, spread in own]),
         ),

@@ -19,6 +19,7 @@ _DAMPING = 0.8
 # In log-odds, as the root mean square of one pass's changes.
 _CONVERGED = 0.02
 _MOST_PASSES = 40
+_LEAST_FROM_OTHERS = 0.1
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Answers:
     def eliminate(self, own_variance: Floats) -> tuple[Floats, Floats]:
         """What these answers say of the shared effects alone: a precision, and that times a mean."""
         weighted = (self._own * self._precision[..., None]).transpose(0, 2, 1)
-        self._covariance: Floats = np.linalg.inv(weighted @ self._own + np.diag(1 / own_variance))
+        self._covariance = inverse(weighted @ self._own + np.diag(1 / own_variance))
         cross = weighted @ self._shared
         self._pull = self._covariance @ cross
         self._alone = ((self._shift[:, None] @ self._own) @ self._covariance)[:, 0]
@@ -72,7 +73,7 @@ class Answers:
     def refine(self, posterior: Posterior) -> float:
         """Makes each stand-in move what all the others say as its answer would. Returns the squared change."""
         mean, variance = posterior.log_odds(self._shared, self._own)
-        others_variance = variance / (1 - variance * self._precision)
+        others_variance = variance / np.maximum(1 - variance * self._precision, _LEAST_FROM_OTHERS)
         others_mean = mean + others_variance * (mean * self._precision - self._shift)
         soft = softening(others_variance)
         chance = logistic(soft * others_mean)
@@ -89,12 +90,12 @@ def fit(prior: Prior, blocks: Sequence[Answers]) -> Posterior:
     variances = prior.own_spread**2
     for _ in range(_MOST_PASSES):
         own_variance = variances[prior.own_kinds]
-        precision, shift = np.diag(prior.shared_spread**-2), np.zeros(len(prior.shared_spread))
+        effects = prior.shared_spreads.shape[1]
+        precision, shift = np.zeros((effects, effects)), np.zeros(effects)
         for block in blocks:
             more_precision, more_shift = block.eliminate(own_variance)
             precision, shift = precision + more_precision, shift + more_shift
-        covariance: Floats = np.linalg.inv(precision)
-        mean = covariance @ shift
+        mean, covariance = _shared_effects(prior, precision, shift)
         parts = [block.posterior(mean, covariance) for block in blocks]
         posterior = Posterior(
             mean,
@@ -110,6 +111,18 @@ def fit(prior: Prior, blocks: Sequence[Answers]) -> Posterior:
     return posterior
 
 
+def _shared_effects(prior: Prior, precision: Floats, shift: Floats) -> tuple[Floats, Floats]:
+    """Their mean and covariance, with each set of prior spreads weighed by how well it explains the grades."""
+    covariances = inverse(precision + np.eye(len(shift)) / prior.shared_spreads[:, None] ** 2)
+    means = covariances @ shift
+    narrowing = np.linalg.slogdet(covariances)[1] / 2 - np.log(prior.shared_spreads).sum(axis=1)
+    support = means @ shift / 2 + narrowing
+    weights = prior.shared_odds * np.exp(support - support.max())
+    weights /= weights.sum()
+    mean = weights @ means
+    return mean, np.tensordot(weights, covariances, 1) + ((means - mean).T * weights) @ (means - mean)
+
+
 def _own_variances(posterior: Posterior, prior: Prior, own_variance: Floats) -> Floats:
     """MacKay's update: the effects' squares, over how many of them the grades really determine."""
     pull = posterior.own_pull
@@ -118,6 +131,10 @@ def _own_variances(posterior: Posterior, prior: Prior, own_variance: Floats) -> 
     determined = np.bincount(prior.own_kinds, (1 - unknown / own_variance).sum(axis=0))
     squares = np.bincount(prior.own_kinds, (posterior.own_mean**2).sum(axis=0))
     return np.asarray((squares + _GUESS_WEIGHT * prior.own_spread**2) / (determined + _GUESS_WEIGHT))
+
+
+def inverse(matrices: Floats) -> Floats:
+    return np.asarray(np.linalg.inv(matrices), dtype=np.float64)
 
 
 def logistic(log_odds: Floats) -> Floats:
