@@ -23,14 +23,20 @@ _ROUND_GROWTH = 3
 
 def order(evidence: Evidence, open_pairs: Iterable[Pair], measure: Measure, *, seed: str) -> list[Pair]:
     """All the open pairs, in rounds: weightiest first, grouped by query, and shuffled within each group."""
-    wanted, slots = set(open_pairs), Slots.unjudged(evidence)
-    waiting = slots.spread([pair in wanted for pair in slots.pairs]) > 0
-    ordered: list[Pair] = []
+    return list(in_turn(evidence, open_pairs, measure, seed=seed))
+
+
+def in_turn(evidence: Evidence, open_pairs: Iterable[Pair], measure: Measure, *, seed: str) -> Iterator[Pair]:
+    """The same order, planned only as far as it is read."""
+    left, slots = set(open_pairs), Slots.unjudged(evidence)
+    waiting = slots.spread([pair in left for pair in slots.pairs]) > 0
     if waiting.any():
         doubt = Doubt(model_of(evidence), slots, formulas(measure, slots, join_runs(evidence, measure.k)))
         for row, group in _groups(doubt, waiting):
-            ordered += blind_order(seed, [(slots.query_ids[row], slots.doc_ids[row][slot]) for slot in group])
-    return ordered + blind_order(seed, wanted.difference(ordered))
+            pairs = [(slots.query_ids[row], slots.doc_ids[row][slot]) for slot in group]
+            left.difference_update(pairs)
+            yield from blind_order(seed, pairs)
+    yield from blind_order(seed, left)
 
 
 def _groups(doubt: Doubt, waiting: Flags) -> Iterator[tuple[int, list[int]]]:
