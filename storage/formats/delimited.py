@@ -164,7 +164,8 @@ def _with_header(
     file: InputFile, matcher: Matcher, lines: Sequence[tuple[int, str]], *, spaces: bool = True
 ) -> Table | None:
     for index, (number, line) in enumerate(lines):
-        for separator, name in SEPARATORS.items():
+        # Names are matched without their punctuation, so `,id` would pass for one tab-separated column.
+        for separator in sorted(SEPARATORS, key=lambda one: one is None or one not in line):
             # Prose and titles can hold the columns' names too, but not above rows of the same width.
             header = split_line(line, separator)
             below = [split_line(later, separator) for _, later in lines[index + 1 : index + 2]]
@@ -174,7 +175,7 @@ def _with_header(
                 continue
             if not matcher.missing(header):
                 shape = Shape(str(file.path), matcher.require(header, number))
-                layout = Headerless(name, tuple(header), separator, quoted=True)
+                layout = Headerless(SEPARATORS[separator], tuple(header), separator, quoted=True)
                 needed = [shape.positions.get(role, 0) for group in matcher.schema.groups for role in group]
                 rows = TextRows(file, layout, shape, number, max(1, *needed) + 1)
                 above = [(earlier, split_line(text, separator)) for earlier, text in lines[:index]]
