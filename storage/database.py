@@ -45,6 +45,8 @@ class Database:
         self._connection: Connection | None = None
         self._in_transaction = False
         self._last_used = 0.0
+        # Counts transactions and openings. If it has risen by one, nothing came between two transactions.
+        self.turn = 0
         _open_databases.add(self)
 
     @contextmanager
@@ -60,6 +62,7 @@ class Database:
             with self._explaining_failures():
                 connection = self._connection or self._open()
                 self._in_transaction = True
+                self.turn += 1
                 try:
                     connection.begin()
                     yield connection
@@ -113,6 +116,7 @@ class Database:
             self._hold.acquire(timeout=WAIT_SECONDS, poll_interval=_POLL_SECONDS / 4)
 
     def _open(self) -> Connection:
+        self.turn += 1
         self._take_turn()
         try:
             self._connection = schema.open_current(self.path)
