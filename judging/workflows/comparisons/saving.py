@@ -3,79 +3,22 @@
 import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from typing import Any
 
-from judging.core.names import checked_name, checked_version, first_free, next_version, version_number
+from judging.core.names import checked_name, checked_version, first_free
 from judging.core.settings import Changes, Settings
 from judging.errors import JudgingError
+from judging.workflows.comparisons.catalogue import KIND_OF, Catalogue
 from judging.workflows.comparisons.drafts import Draft
 from judging.workflows.loading.contents import Contents
 from judging.workflows.loading.log import open_log
 from judging.workflows.loading.state import State, load_state, snapshot
 from storage.bulk import Row, hash_rows
-from storage.engine import Connection
 from storage.rankings import SEPARATOR
 from storage.repositories import comparisons, inputs
 from storage.repositories.comparisons import ComparisonRecord
-from storage.repositories.inputs import InputRecord
 from storage.workspace import Workspace
-
-_KIND_OF = {"baseline": "run", "candidate": "run", "queries": "queries", "qrels": "qrels"}
-
-
-@dataclass(frozen=True)
-class _Catalogue:
-    """The names that a workspace has given out."""
-
-    records: list[ComparisonRecord]
-    named: dict[str, dict[str, InputRecord]]
-
-    @classmethod
-    def read(cls, connection: Connection) -> "_Catalogue":
-        named = {kind: inputs.named(connection, kind) for kind in set(_KIND_OF.values())}
-        return cls(comparisons.newest_first(connection), named)
-
-    @classmethod
-    def of(cls, workspace: Workspace) -> "_Catalogue":
-        if not workspace.exists():
-            return cls([], {kind: {} for kind in _KIND_OF.values()})
-        with workspace.database.transaction() as connection:
-            return cls.read(connection)
-
-    def repeated_by(self, draft: Draft, name: str | None, version: str | None) -> ComparisonRecord | None:
-        for record in self.records:
-            same = record.provenance["identity"] == draft.identity
-            if record.name == name and not same:
-                raise JudgingError(
-                    f"A comparison named {name!r} exists, with other runs, queries, qrels or depth. "
-                    "Choose another name with --name."
-                )
-            if record.name == name and version not in (None, record.version):
-                raise JudgingError(f"{name!r} has the version {record.version}, which cannot be renamed.")
-            if same and (record.name == name or (name is None and version in (None, record.version))):
-                return record
-        return None
-
-    def name_input(
-        self, role: str, wanted: str, content_hash: str, details: Mapping[str, Any]
-    ) -> InputRecord:
-        """The stored input with this name and content, or else a new one under the first free name."""
-        kind, name, passed = _KIND_OF[role], wanted, set()
-        while known := self.named[kind].get(name):
-            if known.hash == content_hash:
-                return known
-            if kind == "qrels" and known.details["grades_hash"] == details["grades_hash"]:
-                return known
-            if kind == "qrels" and version_number(name) is not None:
-                raise JudgingError(
-                    f"This workspace has other grades under the name {name}, and a qrels version never "
-                    "changes. Rename the file, say to the next version number."
-                )
-            passed.add(name)
-            name = first_free(wanted, passed)
-        self.named[kind][name] = InputRecord(kind, name, content_hash, 0, dict(details))
-        return self.named[kind][name]
 
 
 def check_names(name: str | None, version: str | None) -> tuple[str | None, str | None]:
@@ -103,7 +46,7 @@ def foresee(
 ) -> State:
     """The comparison as `save` would leave it."""
     name, version = check_names(name, version)
-    catalogue = _Catalogue.of(workspace)
+    catalogue = Catalogue.of(workspace)
     draft, earlier = _with_earlier_texts(workspace, draft, catalogue.repeated_by(draft, name, version))
     hashes = _store_rows(draft, lambda kind, rows: hash_rows(rows))
     record = _record(catalogue, draft, hashes, name, version, changes, earlier)
@@ -114,7 +57,7 @@ def save(
     workspace: Workspace, draft: Draft, name: str | None, version: str | None, changes: Changes
 ) -> State:
     name, version = check_names(name, version)
-    catalogue = _Catalogue.of(workspace)
+    catalogue = Catalogue.of(workspace)
     draft, earlier = _with_earlier_texts(workspace, draft, catalogue.repeated_by(draft, name, version))
     if earlier is None:
         Settings.at_depth(draft.runs.depth).changed(changes)
@@ -122,7 +65,7 @@ def save(
         hashes = _store_rows(draft, staging.add)
         with workspace.database.transaction() as connection:
             # Read again, since another process may have taken a name, or graded, while the files were written.
-            catalogue = _Catalogue.read(connection)
+            catalogue = Catalogue.read(connection)
             earlier = None
             if repeated := catalogue.repeated_by(draft, name, version):
                 with open_log(workspace, repeated.name) as log:
@@ -187,7 +130,7 @@ def _details(draft: Draft, role: str) -> dict[str, Any]:
 
 
 def _record(
-    catalogue: _Catalogue,
+    catalogue: Catalogue,
     draft: Draft,
     hashes: Mapping[str, str],
     name: str | None,
@@ -198,7 +141,7 @@ def _record(
     runs = draft.runs
     named = {
         role: catalogue.name_input(role, draft.name_of(role), hashes[role], _details(draft, role))
-        for role in _KIND_OF
+        for role in KIND_OF
         if role in draft.readings
     }
     base = named.get("qrels")
@@ -210,7 +153,7 @@ def _record(
         uid, created_at = uuid.uuid4().hex, time.time()
         default = f"{draft.name_of('baseline')}-vs-{draft.name_of('candidate')}"
         name = name or first_free(default, {record.name for record in catalogue.records})
-        version = _version(catalogue, version, base.name if base else None)
+        version = catalogue.name_version(version, base.name if base else None)
     return ComparisonRecord(
         uid=uid,
         name=name,
@@ -241,13 +184,6 @@ def _record(
             "caveats": list(draft.caveats),
         },
     )
-
-
-def _version(catalogue: _Catalogue, wanted: str | None, base: str | None) -> str:
-    taken = {*catalogue.named["qrels"], *(record.version for record in catalogue.records)}
-    if wanted in taken:
-        raise JudgingError(f"This workspace has a version named {wanted}. Choose another with --version.")
-    return wanted or next_version(base, taken)
 
 
 def _state(workspace: Workspace, draft: Draft, record: ComparisonRecord, earlier: State | None) -> State:

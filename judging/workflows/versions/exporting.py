@@ -1,0 +1,176 @@
+"""Writing a version to a file, with its manifest."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from judging.core.evidence import overlay
+from judging.core.grades import MODEL
+from judging.core.measures import Grades
+from judging.errors import JudgingError, counted, unknown_name
+from judging.workflows.loading.sources import CHUNK
+from judging.workflows.loading.state import State, load_state
+from storage import fingerprints
+from storage.formats import exports
+from storage.formats.exports import EXPORT_FORMATS, ExportRow
+from storage.formats.manifests import read_manifest
+from storage.formats.records import Manifest
+from storage.formats.table import bare_name
+from storage.repositories import comparisons, inputs
+from storage.repositories.inputs import InputRecord
+from storage.workspace import Workspace
+
+_FORMATS_WITH_TEXT = ("jsonl", "parquet", "xlsx")
+
+
+@dataclass(frozen=True)
+class Export:
+    version: str
+    path: Path
+    manifest: Path
+    format: str
+    grades: int
+    # The two runs with the ids that were judged, where those are not the ids in the runs' own files.
+    runs: tuple[Path, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        paths = {"path": str(self.path), "manifest": str(self.manifest), "runs": list(map(str, self.runs))}
+        return {**vars(self), **paths}
+
+
+def export(
+    workspace: Workspace, name: str, path: str | os.PathLike[str] | None, format: str | None, with_base: bool
+) -> Export:
+    format = (format or (exports.format_for(path) if path else None) or "trec").lower()
+    if format not in EXPORT_FORMATS:
+        raise unknown_name("format", format, EXPORT_FORMATS)
+    if main := _main_version(workspace, name):
+        return _export_main(workspace, main, _target(path, name, format), format)
+    state = load_state(workspace, name)
+    target = _target(path, state.record.version, format)
+    _protect_base(state, target)
+    grades = overlay(state.contents.base, state.graded) if with_base else state.graded
+    rows = _rows(state, grades, with_text=format in _FORMATS_WITH_TEXT)
+    manifest = exports.write_qrels(target, rows, format, _manifest(state, len(rows), with_base))
+    runs = _write_runs(state, target)
+    return Export(state.record.version, target, manifest, format, len(rows), runs, _about_gaps(state))
+
+
+def _main_version(workspace: Workspace, name: str) -> InputRecord | None:
+    workspace.require()
+    with workspace.database.transaction() as connection:
+        records = comparisons.newest_first(connection)
+        taken = any(name in (record.name, record.version) for record in records)
+        return None if taken else inputs.named(connection, "qrels").get(name)
+
+
+def _export_main(workspace: Workspace, version: InputRecord, target: Path, format: str) -> Export:
+    if EXPORT_FORMATS[format].keyed_by_text:
+        raise JudgingError(
+            f"The {format} format needs query texts, which a main version lacks. "
+            "Export its comparison with --with-base."
+        )
+    grades, text_hashes = inputs.load_qrels(workspace.bulk, version.hash)
+    rows = [
+        ExportRow(query_id, doc_id, grade, text_hash=text_hashes.get((query_id, doc_id), ""))
+        for query_id, row in grades.items()
+        for doc_id, grade in row.items()
+    ]
+    origin = version.details.get("manifest") or {"version": version.name, "diff_only": False}
+    manifest = replace(Manifest(**origin), counts={"grades": len(rows)})
+    return Export(
+        version.name, target, exports.write_qrels(target, rows, format, manifest), format, len(rows)
+    )
+
+
+def _target(path: str | os.PathLike[str] | None, version: str, format: str) -> Path:
+    file_name = version + EXPORT_FORMATS[format].suffix
+    return Path(path or "") / file_name if path is None or Path(path).is_dir() else Path(path)
+
+
+def _protect_base(state: State, target: Path) -> None:
+    if target.exists() and bare_name(target) == state.record.base_name and read_manifest(target) is None:
+        raise JudgingError(
+            f"{target} is named as the base qrels, which never change. Write the export to another file."
+        )
+
+
+def _rows(state: State, grades: Grades, *, with_text: bool) -> list[ExportRow]:
+    pairs = [(query_id, doc_id) for query_id, row in grades.items() for doc_id in row]
+    rows = []
+    for pair, row in zip(pairs, state.contents.rows(pairs, with_text=with_text), strict=True):
+        deciders = state.standing(pair).deciders
+        rows.append(
+            replace(
+                row,
+                grade=grades[pair[0]][pair[1]],
+                labellers=", ".join(event.labeller for event in deciders),
+                note=" | ".join(event.note for event in deciders if event.note),
+                origin=(deciders[0].origin or state.record.version)
+                if deciders
+                else state.record.base_name or "",
+                source=deciders[0].source if deciders else "",
+            )
+        )
+    return rows
+
+
+def _manifest(state: State, rows: int, with_base: bool) -> Manifest:
+    record, settings, provenance = state.record, state.settings, state.record.provenance
+    standings = state.standings.values()
+    return Manifest(
+        version=record.version,
+        diff_only=True,
+        comparison=record.name,
+        baseline=record.baseline_name,
+        baseline_hash=provenance["judged_hashes"][0],
+        candidate=record.candidate_name,
+        candidate_hash=provenance["judged_hashes"][1],
+        base_version=record.base_name,
+        base_hash=fingerprints.of_grades(state.contents.stored_base[0]) if record.base_hash else None,
+        with_base=with_base,
+        depth=settings.depth,
+        scale=settings.scale.grades,
+        scope=settings.scope,
+        unit=provenance["unit"],
+        parent_separator=provenance["parent_separator"],
+        gain=settings.gain,
+        relevant_from=settings.relevant_from,
+        query_ids=tuple(state.contents.query_ids) if provenance["own_queries"] else None,
+        source_hashes=tuple(provenance["source_hashes"]),
+        log_position=len(state.events),
+        counts={
+            "queries": len(state.contents.query_ids),
+            "grades": rows,
+            "diff_only_grades": sum(map(len, state.graded.values())),
+            "model_grades": sum(bool(one.deciders) and one.deciders[0].source == MODEL for one in standings),
+            "queued": len(state.queued()),
+            "skipped": sum(standing.skipped for standing in standings),
+            "disputed": sum(standing.disputed for standing in standings),
+        },
+    )
+
+
+def _write_runs(state: State, target: Path) -> tuple[Path, ...]:
+    provenance, contents = state.record.provenance, state.contents
+    if provenance["unit"] != CHUNK and not provenance["rolled_up"]:
+        return ()
+    written = []
+    for role, run in (("baseline", contents.baseline), ("candidate", contents.candidate)):
+        fits_trec = not any(one.split() != [one] for query_id in run for one in (query_id, *run[query_id]))
+        path = target.with_name(f"{bare_name(target)}.{role}.{'trec' if fits_trec else 'json'}")
+        exports.write_run(path, run, getattr(state.record, f"{role}_name"))
+        written.append(path)
+    return tuple(written)
+
+
+def _about_gaps(state: State) -> tuple[str, ...]:
+    queued, ungraded = len(state.queued()), len(state.ungraded())
+    warnings = []
+    if queued:
+        warnings.append(f"{counted(queued, 'pair')} still to grade. Scorers will count them as 0.")
+    if ungraded > queued:
+        warnings.append(f"{counted(ungraded - queued, 'pair')} left out: skipped or disputed.")
+    return tuple(warnings)
