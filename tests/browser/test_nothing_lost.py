@@ -50,6 +50,14 @@ def test_a_killed_server_loses_nothing_and_gets_the_rest_when_it_returns(server,
     assert logged(server.workspace) == acknowledged + in_flight + offline + later
 
 
+def test_an_outage_is_shown_even_with_nothing_unsaved(server, page):
+    tab = Tab(page).open(server)
+    tab.reaches("grading")
+    server.kill()
+    # Sooner than the next routine request would find out.
+    expect(tab.part("problem")).to_contain_text("The server cannot be reached", timeout=20_000)
+
+
 def test_grades_of_a_closed_tab_are_delivered_by_the_next(server, page):
     tab = Tab(page).open(server)
     tab.reaches("grading")

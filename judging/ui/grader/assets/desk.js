@@ -143,7 +143,7 @@ class Desk {
     this.offline = dismissConnectionError();
     const present = performance.now() - this.touchedAt < ABANDONED_MS;
     const poll = !this.turn && this.progress?.remaining ? POLL_MS.forFreedPairs : POLL_MS.usually;
-    const due = this.error || this.outbox.size ? RETRY_MS : poll;
+    const due = this.error || this.offline || this.outbox.size ? RETRY_MS : poll;
     if ((present || this.outbox.size) && !this.line.busy && this.line.quietMs > due) this.line.sync();
     if (this.problem() !== this.drawnProblem) this.redraw();
   }
