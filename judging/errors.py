@@ -13,7 +13,9 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> JudgingError:
     choices = sorted(known)
     if not choices:
         return JudgingError(f"Unknown {kind} {name!r}: there are none yet.")
-    nearest = difflib.get_close_matches(name, choices, n=1)
+    nearest = [one for one in choices if one.lower() == name.lower()] or difflib.get_close_matches(
+        name, choices
+    )
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return JudgingError(f"Unknown {kind} {name!r}.{hint} Choose from: {some(choices, 12)}.")
 
