@@ -43,6 +43,7 @@ class Database:
         # Held while waiting for `_hold`, which tells the holder to let go.
         self._want = FileLock(path.with_suffix(".want"), thread_local=False)
         self._connection: Connection | None = None
+        self._closed = threading.Event()
         self._in_transaction = False
         self._last_used = 0.0
         # Counts transactions and openings. If it has risen by one, nothing came between two transactions.
@@ -103,6 +104,7 @@ class Database:
 
     def close(self) -> None:
         with self._mutex:
+            self._closed.set()
             connection, self._connection = self._connection, None
             if connection is not None:
                 # A checkpoint that fails leaves the committed work in the .wal, for the next opening.
@@ -123,15 +125,16 @@ class Database:
         except BaseException:
             self.close()
             raise
-        threading.Thread(target=self._let_go_when_due, args=(self._connection,), daemon=True).start()
+        self._closed = threading.Event()
+        threading.Thread(target=self._let_go_when_due, args=(self._closed,), daemon=True).start()
         return self._connection
 
-    def _let_go_when_due(self, connection: Connection) -> None:
+    def _let_go_when_due(self, closed: threading.Event) -> None:
+        # It keeps no reference to the connection: freeing one in a daemon thread, as Python exits, aborts it.
         probe = FileLock(self._want.lock_file)
-        while self._connection is connection:
-            time.sleep(2 * _POLL_SECONDS)
+        while not closed.wait(2 * _POLL_SECONDS):
             with self._mutex:
-                if self._connection is connection and self._is_due(probe):
+                if not closed.is_set() and self._is_due(probe):
                     self.close()
 
     def _is_due(self, probe: FileLock) -> bool:
@@ -152,7 +155,10 @@ class Database:
                 f"Another Diffset process has kept {self.path} busy for {WAIT_SECONDS:g} s. "
                 "Nothing was changed. Let it finish, then try again."
             ) from error
-        except _FAILURES as error:
+        except (OSError, duckdb.Error) as error:
+            # A block that fails its checksum is reported with the base class. The other kinds are faults in SQL.
+            if not isinstance(error, _FAILURES) and type(error) is not duckdb.Error:
+                raise
             # DuckDB refuses all work after a failed write, until the file is opened anew.
             self.close()
             raise _explain(self.path, error) from error
@@ -160,13 +166,15 @@ class Database:
 
 def _explain(path: Path, error: Exception) -> WorkspaceError:
     cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).splitlines()[0]
-    if "could not set lock" in cause.lower() or "already open" in cause.lower():
+    # A folder's name is no symptom.
+    symptom = cause.replace(str(path.parent), "").lower()
+    if "could not set lock" in symptom or "already open" in symptom:
         return WorkspaceError(f"Another program has {path} open ({cause}). Close it there, then try again.")
-    if "with version number" in cause.lower():
+    if "with version number" in symptom:
         return WorkspaceError(
             f"{path} was written by a newer DuckDB ({cause}). It was left untouched. Upgrade Diffset to open it."
         )
-    if any(sign in cause.lower() for sign in _SIGNS_OF_DAMAGE):
+    if any(sign in symptom for sign in _SIGNS_OF_DAMAGE):
         return DamagedError(f"{path} is damaged ({cause}). Bring a backup back with `diffset restore`.")
     return WorkspaceError(
         f"Cannot write to the workspace {path.parent} ({cause}). Nothing saved earlier is lost. "
