@@ -257,3 +257,10 @@ class TestReuse:
             workbench.versions.export("qrels-v1", tmp_path / "again.txt").path.read_text()
             == exported.read_text()
         )
+
+
+def test_versions_are_listed_newest_first_with_the_base_last(diffset, example, workbench):
+    for name in ("one", "two"):
+        diffset("compare", *example.arguments, "--name", name)
+    names = [version.name for version in workbench.versions.list()]
+    assert names == ["qrels-v6-diffonly", "qrels-v5-diffonly", "qrels-v4"]

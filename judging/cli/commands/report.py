@@ -77,10 +77,9 @@ def _show(report: "Report", per_query: bool) -> None:
     )
     if report.strata:
         say()
-        by_stratum = {
-            f"{name} ({group.queries:,})": group.metrics[shown] for name, group in report.strata.items()
-        }
-        _show_metrics(f"{shown} by stratum", by_stratum)
+        groups = {f"{name} ({group.queries:,})": group for name, group in report.strata.items()}
+        by_stratum = {label: group.metrics[shown] for label, group in groups.items()}
+        _show_metrics(f"{shown} by stratum", by_stratum, {label: one.judged for label, one in groups.items()})
     if per_query:
         say()
         _show_queries(report, shown)
@@ -92,8 +91,13 @@ def _show(report: "Report", per_query: bool) -> None:
     say(_paragraph(report.footnote))
 
 
-def _show_metrics(title: str, metrics: Mapping[str, "Metric"]) -> None:
+def _show_metrics(
+    title: str, metrics: Mapping[str, "Metric"], judged: Mapping[str, Mapping[str, float]] | None = None
+) -> None:
     rows = [{title: label, **metric.cells()} for label, metric in metrics.items()]
+    if judged:
+        for row in rows:
+            row["Judged"] = "{baseline:.0%} / {candidate:.0%}".format_map(judged[row[title]])
     if all(metric.is_final for metric in metrics.values()):
         rows = [{key: cell for key, cell in row.items() if key not in ("Bounds", "Forecast")} for row in rows]
     show_table(list(rows[0]), (list(row.values()) for row in rows), numeric=range(1, len(rows[0])))

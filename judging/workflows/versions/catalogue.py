@@ -29,13 +29,16 @@ def newest_first(workspace: Workspace) -> tuple[Version, ...]:
         return ()
     with workspace.database.transaction() as connection:
         main, records = inputs.named(connection, "qrels"), comparisons.newest_first(connection)
+    # A base is stored along with its first comparison, a moment later, and belongs before it.
+    first_used = {record.base_name: record.created_at for record in records}
     versions = [_main(record) for record in main.values()]
     for record in records:
         count = sum(map(len, load_state(workspace, record.name).graded.values()))
         versions.append(
             Version(record.version, True, count, record.created_at, record.name, record.base_name)
         )
-    return tuple(sorted(versions, key=lambda version: -version.created_at))
+    versions.sort(key=lambda one: min(one.created_at, first_used.get(one.name, one.created_at)))
+    return tuple(reversed(versions))
 
 
 def promote(workspace: Workspace, name: str, version: str | None) -> Version:
