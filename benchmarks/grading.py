@@ -23,9 +23,9 @@ async def time_grading(queries, stored, arguments):
         rig.create(workspace, queries, stored)
         with rig.serving(workspace) as (url, _):
             async with rig.chromium() as browser:
-                page = await rig.open_tab(browser, url, "ada")
+                page = await rig.open_tab(browser, url, "labeller")
                 presses = await rig.grade(page, arguments.keys, arguments.every, delay=1)
-        counts = rig.audit(workspace, {"ada": presses})
+        counts = rig.audit(workspace, {"labeller": presses})
     timed = {what: rig.spread(presses, what) for what in ("next", "saved")}
     cells = "".join(f"{median:10.1f} /{p95:6.1f}" for median, p95 in timed.values())
     print(f"{queries * rig.PAIRS_PER_QUERY:>9,}{stored:>9,}{cells}{counts['saved']:>8}", flush=True)
