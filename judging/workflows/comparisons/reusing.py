@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from judging.core.alignment import plain_text
 from judging.core.diffset import Pair
-from judging.core.grades import Event
+from judging.core.grades import MODEL, Event
 from judging.workflows.loading.state import State, load_state
 from judging.workflows.loading.workload import Workload, workload_of
 from storage import fingerprints
@@ -30,7 +30,9 @@ def copies_for(workspace: Workspace, state: State) -> list[Event]:
             for pair in state.ungraded("union"):
                 wanted.setdefault(_sameness(state, pair), []).append(pair)
         for pair, standing in earlier.standings.items():
-            if standing.deciders:
+            if standing.deciders and (
+                standing.deciders[0].source != MODEL or state.settings.count_model_grades
+            ):
                 for match in wanted.pop(_sameness(earlier, pair), ()):
                     copies += [_copy(event, match, earlier.record.version) for event in standing.deciders]
     known = {event.request_id for event in state.events}
