@@ -66,7 +66,7 @@ def show() -> None:
         ending.caption("One of the files needs your attention, above. Nothing has been stored.")
         return
     with ending.container(), messages.showing_errors():
-        _offer(draft, name.strip() or None, version.strip() or None, changes)
+        _offer(draft, name.strip() or None, version.strip() or None, changes, key)
 
 
 def _read(given: Inputs, depth: int) -> Draft | None:
@@ -123,7 +123,7 @@ def _explain(error: Exception, given: Inputs) -> None:
                 )
 
 
-def _offer(draft: Draft, name: str | None, version: str | None, changes: Changes) -> None:
+def _offer(draft: Draft, name: str | None, version: str | None, changes: Changes, key: str) -> None:
     comparisons = session.workbench().comparisons
     workload = memo.remembered(
         "workload",
@@ -133,6 +133,8 @@ def _offer(draft: Draft, name: str | None, version: str | None, changes: Changes
     parts.draw("workload", workload)
     told = {warning for reading in draft.readings.values() for warning in reading.warnings}
     messages.warn(dict.fromkeys(uploads.without_folders(one) for one in workload.warnings if one not in told))
+    if any("--scale binary" in warning for warning in workload.warnings):
+        settings.offer_binary(key)
     repeats = session.has_comparison(workload.name)
     if repeats:
         literal.notice(

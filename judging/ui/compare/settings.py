@@ -45,6 +45,10 @@ def others(current: Settings, key: str) -> Changes:
     return changes
 
 
+def offer_binary(key: str) -> None:
+    st.button("Use the binary scale", on_click=st.session_state.update, args=({f"{key}.scale": "binary"},))
+
+
 def differing(current: Settings, changes: Changes) -> Changes:
     """A field that was left alone must not undo what is set elsewhere."""
     return cast("Changes", {name: new for name, new in changes.items() if new != getattr(current, name)})

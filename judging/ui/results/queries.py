@@ -1,5 +1,7 @@
 """Where the runs differ: each query's change, and any query's two lists."""
 
+from functools import partial
+
 import streamlit as st
 
 from judging.ui import session
@@ -29,7 +31,7 @@ def _choose(report: Report, query_id: str) -> None:
 def show_chart(report: Report, measure: str) -> None:
     bars = charts.per_query(report, measure)
     chosen = _chosen(report, measure)
-    chart("per_query", report, measure, bars, chosen, on_click=lambda query_id: _choose(report, query_id))
+    chart("per_query", report, measure, bars, chosen, on_click=partial(_choose, report), reveal=".ds-query")
 
 
 def show_lists(report: Report, measure: str, revision: str) -> None:

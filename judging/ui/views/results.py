@@ -1,6 +1,8 @@
 """The Results page: the answer first, then how sure it is, then where it comes from."""
 
+from contextlib import suppress
 from dataclasses import replace
+from typing import Literal
 
 import streamlit as st
 
@@ -16,15 +18,15 @@ from judging.workflows.reports import Report
 from judging.workflows.reports.html_report import charts
 
 _EXTRA = "results.extra"
+_WATCH_SECONDS = 5
 _WIDEN = {"moved": "Add the moved documents", "union": "Add the shared documents"}
 
 
 def show() -> None:
     parts.add_styles()
-    title, picker, download = st.columns([5, 3, 2], vertical_alignment="bottom")
-    with title:
-        st.title("Results", anchor=False)
-    with picker:
+    header = st.container(horizontal=True, vertical_alignment="bottom")
+    header.title("Results", anchor=False)
+    with header.container(width=320):
         name = session.pick_comparison()
     if name is None:
         return
@@ -33,7 +35,7 @@ def show() -> None:
     extra = tuple(st.session_state.get(_EXTRA, ()))
     with st.spinner("Scoring both runs"):
         report, refusal = remembered("report", (revision, extra), lambda: _score(name, extra))
-    download.download_button(
+    header.download_button(
         "Download report",
         lambda: reports.html(name, report.metrics),
         uploads.file_name(f"{name.replace('/', '-')}.html"),
@@ -41,10 +43,13 @@ def show() -> None:
         help="One HTML file to send around. It quotes the documents of the queries that changed most.",
         icon=":material/download:",
         on_click="ignore",
-        width="stretch",
     )
+    if header.button("Export grades", icon=":material/output:"):
+        main.go_to("versions")
     flash.show()
-    draw("runs", report.workload)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        draw("runs", report.workload)
+        _offer_refresh(name, revision)
     draw("answer", report)
     _next_step(report)
     draw("uncertainties", report)
@@ -69,6 +74,15 @@ def show() -> None:
         chart("narrowing", report, charts.narrowing(report, trend))
 
 
+@st.fragment(run_every=_WATCH_SECONDS)
+def _offer_refresh(name: str, shown: str) -> None:
+    """Figures that changed by themselves would move under the reader's eyes."""
+    with suppress(*ERRORS):
+        stale = session.workbench().reports.revision(name) != shown
+        if stale and st.button("Show the latest grades", icon=":material/refresh:", type="tertiary"):
+            st.rerun()
+
+
 def _score(name: str, extra: tuple[str, ...]) -> tuple[Report, str | None]:
     """The report, and why it lacks the extra measures if it does."""
     workbench = session.workbench()
@@ -85,13 +99,15 @@ def _next_step(report: Report) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if step is None:
             return
+        kind: Literal["primary", "secondary"] = (
+            "primary" if report.answer.verdict == NOT_KNOWN else "secondary"
+        )
         if step.scope:
-            if st.button(_WIDEN[step.scope], type="primary", icon=":material/add:"):
+            if st.button(_WIDEN[step.scope], type=kind, icon=":material/add:"):
                 widened = session.workbench().comparisons.configure(report.name, scope=step.scope)
                 flash.rerun_with(f"Added {counted(widened.queued, 'pair')} to the queue. Every grade stays.")
         elif report.workload.queued:
-            urgent = report.answer.verdict == NOT_KNOWN
-            if st.button("Grade", type="primary" if urgent else "secondary", icon=":material/rate_review:"):
+            if st.button("Grade", type=kind, icon=":material/rate_review:"):
                 main.go_to("judge")
         elif st.button("Review", type="primary", icon=":material/group:"):
             main.go_to("review")

@@ -30,7 +30,8 @@ def show() -> None:
     table = st.container()
     version = _pick(versions)
     with table:
-        parts.draw("versions", [(one, date.fromtimestamp(one.created_at)) for one in versions], version.name)
+        rows = [(one, date.fromtimestamp(one.created_at)) for one in versions]
+        parts.draw_live("versions", rows, version.name, on_click=_choose)
     flash.show()
     comparison = _owner(version)
     if comparison is None:
@@ -49,6 +50,10 @@ def show() -> None:
 def _owner(version: Version) -> str | None:
     """The comparison whose grades still go into it."""
     return version.comparison if version.diff_only else None
+
+
+def _choose(name: str) -> None:
+    st.session_state[_VERSION] = name
 
 
 def _pick(versions: Sequence[Version]) -> Version:

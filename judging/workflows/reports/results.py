@@ -76,19 +76,22 @@ class Metric:
             for query_id, before, after in values
         }
 
-    def cells(self) -> dict[str, str]:
-        """A table's row, by column heading."""
+    def cells(self, *, outlook: bool = True) -> dict[str, str]:
+        """A table's row, by column heading. The outlook only repeats the delta once that is final."""
         test = self.test
-        return {
+        so_far = {
             "Baseline": f"{self.baseline:.4f}",
             "Candidate": f"{self.candidate:.4f}",
             "Delta": signed(self.delta),
             "95% interval": span(test.ci),
             "p": "<0.001" if test.p_value < 0.001 else f"{test.p_value:.3f}",
             "Win/tie/loss": f"{test.wins}/{test.ties}/{test.losses}",
+        }
+        ahead = {
             "Bounds": span(self.bounds),
             "Forecast": signed(self.forecast.delta) if self.forecast else "-",
         }
+        return so_far | ahead if outlook else so_far
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from judging.core.answer import answer_of
+from judging.core.answer import WORSE, answer_of
 from judging.core.diffset import Pair
 from judging.core.grades import MODEL
 from judging.core.measures import Floats, Measure, evaluate, parse_measures
@@ -35,6 +35,7 @@ def report(state: State, names: Iterable[str]) -> Report:
     main, answer = whole.metrics[str(settings.main_measure)], answer_of(outlook, settings)
     workload, labellers = workload_of(state), _other_labellers(state, main.delta, answer.verdict)
     unjudged = len(state.ungraded("union"))
+    strata = {name: _group(outlook, values, measures, rows) for name, rows in contents.strata.items()}
     return Report(
         name=state.record.name,
         version=state.record.version,
@@ -43,19 +44,20 @@ def report(state: State, names: Iterable[str]) -> Report:
         queries=contents.queries,
         answer=answer,
         main=main,
-        metrics={str(measure): whole.metrics[str(measure)] for measure in asked},
+        metrics=_only(asked, whole).metrics,
         judged=whole.judged,
-        strata={name: _group(outlook, values, asked, rows) for name, rows in contents.strata.items()},
+        strata={name: _only(asked, group) for name, group in strata.items()},
         labellers=labellers,
         headline=wording.headline(answer, main, settings, workload),
         uncertainties=(
-            wording.about_unjudged(main, unjudged),
+            wording.about_unjudged(main, unjudged, workload.queued),
             wording.about_queries(main, settings, unjudged),
             wording.about_labellers(answer.verdict, labellers, settings),
         ),
         next_step=wording.next_step(answer, workload),
         footnote=wording.footnote(workload, settings),
         warnings=(
+            *(wording.about_strata(strata, settings) if answer.verdict != WORSE else ()),
             *state.caveats(),
             *_about_grades(state, outlook),
             *_about_depth(asked, settings.depth, values),
@@ -83,6 +85,10 @@ def _group(outlook: Outlook, values: _Values, measures: Sequence[Measure], rows:
     judged = Measure("judged", evidence.depth)
     shares = {"baseline": float(before[judged].mean()), "candidate": float(after[judged].mean())}
     return Group(len(rows), metrics, shares)
+
+
+def _only(measures: Sequence[Measure], group: Group) -> Group:
+    return replace(group, metrics={name: group.metrics[name] for name in map(str, measures)})
 
 
 def _other_labellers(state: State, delta: float, verdict: str) -> tuple[OtherLabeller, ...]:

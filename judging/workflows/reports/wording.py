@@ -1,15 +1,23 @@
 """A report's findings in plain words, the same on the page, in the terminal and in a file."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from judging.core.answer import BETTER, NOT_KNOWN, WORSE, Answer
 from judging.core.grades import DISAGREEMENT_RULES
 from judging.core.settings import Settings
 from judging.core.settling import TOLERANCE
-from judging.errors import counted
+from judging.errors import counted, some
 from judging.workflows.loading.workload import Workload
-from judging.workflows.reports.results import Metric, NextStep, OtherLabeller, Uncertainty, signed, span
+from judging.workflows.reports.results import (
+    Group,
+    Metric,
+    NextStep,
+    OtherLabeller,
+    Uncertainty,
+    signed,
+    span,
+)
 
 _LEVEL = 0.05
 _WIDER_SCOPES = {"moved": "moved documents", "union": "documents that both runs return"}
@@ -54,7 +62,7 @@ def headline(answer: Answer, main: Metric, settings: Settings, workload: Workloa
     return f"{answer.verdict.capitalize()}: on {queries}, {change}, {meaning}. {basis}{doubt}"
 
 
-def about_unjudged(main: Metric, unjudged: int) -> Uncertainty:
+def about_unjudged(main: Metric, unjudged: int, queued: int) -> Uncertainty:
     question = "What could the unjudged pairs still change?"
     if not unjudged:
         return Uncertainty(question, "Nothing: both lists are graded in full wherever the runs differ.")
@@ -62,6 +70,7 @@ def about_unjudged(main: Metric, unjudged: int) -> Uncertainty:
     if main.is_final:
         return Uncertainty(question, f"Nothing: no grading of the {pairs} can move this delta.")
     wide = "" if main.exact else " (a safe range, which may be wider than need be)"
+    of_them = f" ({queued:,} of them queued)" if 0 < queued < unjudged else ""
     likely = (
         f"Going by the grades so far, it will likely end from {span(main.forecast.interval)}."
         if main.forecast
@@ -69,7 +78,7 @@ def about_unjudged(main: Metric, unjudged: int) -> Uncertainty:
     )
     return Uncertainty(
         question,
-        f"With the {pairs} counted as 0, the delta is {signed(main.delta)}. "
+        f"With the {pairs}{of_them} counted as 0, the delta is {signed(main.delta)}. "
         f"However they are graded, it stays within {span(main.bounds)}{wide}. {likely}",
     )
 
@@ -101,7 +110,8 @@ def about_queries(main: Metric, settings: Settings, unjudged: int) -> Uncertaint
     return Uncertainty(
         question,
         f"Not necessarily. {sample} With {counted(count, 'query', 'queries')}, a delta under about "
-        f"{test.detectable:.3f} cannot be told from chance, so more labels will not help with this.{remedy}",
+        f"{test.detectable:.3f} cannot be told from chance. That takes more queries: "
+        f"more labels will not help.{remedy}",
     )
 
 
@@ -109,7 +119,9 @@ def about_labellers(verdict: str, labellers: Sequence[OtherLabeller], settings: 
     question = "Would another labeller agree?"
     if not labellers:
         return Uncertainty(
-            question, "Not measured: no pair has grades from two people. An overlap gives some pairs to both."
+            question,
+            "Not measured: no pair has grades from two people. "
+            "Set an overlap in the comparison's settings to give some pairs to a second labeller.",
         )
     deltas = [labeller.delta for labeller in labellers]
     spread = f"Under each person's own grades, the delta runs from {span((min(deltas), max(deltas)))}"
@@ -122,6 +134,20 @@ def about_labellers(verdict: str, labellers: Sequence[OtherLabeller], settings: 
     )
 
 
+def about_strata(strata: Mapping[str, Group], settings: Settings) -> list[str]:
+    """A mean that holds can hide a stratum that does not."""
+    fallen = []
+    for name, group in strata.items():
+        metric = group.metrics[settings.measure]
+        _, at_best = metric.forecast.interval if metric.forecast else metric.bounds
+        if at_best < -settings.margin - TOLERANCE:
+            delta = metric.forecast.delta if metric.forecast else metric.delta
+            fallen.append(f"{name} ({signed(delta)} on {counted(group.queries, 'query', 'queries')})")
+    if not fallen:
+        return []
+    return [f"In some strata, {settings.measure} falls by more than the margin: {some(fallen)}."]
+
+
 def next_step(answer: Answer, workload: Workload) -> NextStep | None:
     unsettled = answer.verdict == NOT_KNOWN
     if workload.queued:
@@ -130,15 +156,23 @@ def next_step(answer: Answer, workload: Workload) -> NextStep | None:
                 f"Grading can stop. The {counted(workload.queued, 'queued pair')} would sharpen the figures."
             )
         needed = min(answer.labels_needed, workload.queued)
-        return NextStep(f"Grade about {needed:,} more of the {counted(workload.queued, 'queued pair')}.")
+        queued = counted(workload.queued, "queued pair")
+        if needed == workload.queued:
+            return NextStep(f"Grade the {queued}.")
+        if answer.probability is None:
+            return NextStep(f"Grade about {needed:,} of the {queued} for a first forecast.")
+        return NextStep(f"Grade about {needed:,} more of the {queued}.")
     if answer.basis != "bounds" or answer.may_be_better:
         for scope, what in _WIDER_SCOPES.items():
             if pairs := workload.queued_by_scope[scope]:
-                return NextStep(
-                    f"The queue is empty, but {what} ({counted(pairs, 'pair')}) could still change the answer.",
-                    scope,
-                    pairs,
+                text = (
+                    f"The queue is empty, but {what} ({counted(pairs, 'pair')}) could still change the answer"
                 )
+                if answer.may_be_better:
+                    text += ", by showing a gain"
+                elif not unsettled:
+                    text += ", though the forecast makes that unlikely"
+                return NextStep(f"{text}.", scope, pairs)
     if unsettled:
         return NextStep(
             "The queue is empty, but skipped or disputed pairs could still change the answer. "

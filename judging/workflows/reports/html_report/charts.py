@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,9 @@ from judging.workflows.reports.results import Metric, Report
 _MOST_BARS = 160
 _WIDEST_BAR = 28
 _TICKS = 6
+_TICK_SPACING = 19
+# Bounds this many times as wide as the forecasts and the margin would flatten those into one line.
+_DWARFING = 5
 # Smaller than any real change, and larger than the rounding error of two equal scores.
 _TIE = 1e-12
 
@@ -32,16 +35,32 @@ class Axis:
     high: float
     start: float
     end: float
+    # If set, the scale is even up to about this far from 0, and logarithmic beyond.
+    knee: float = 0
 
     def __call__(self, value: float) -> float:
-        return round(self.start + (value - self.low) / (self.high - self.low) * (self.end - self.start), 1)
+        low, high, at = (
+            math.asinh(one / self.knee) if self.knee else one for one in (self.low, self.high, value)
+        )
+        return round(self.start + (at - low) / (high - low) * (self.end - self.start), 1)
 
     def ticks(self, smallest_step: float = 0) -> list[float]:
+        if self.knee:
+            return self._spreading_ticks()
         rough = max((self.high - self.low) / _TICKS, smallest_step)
         unit = 10.0 ** math.floor(math.log10(rough))
         step = unit * next(factor for factor in (1, 2, 5, 10) if unit * factor >= rough * 0.85)
         first, last = math.ceil(self.low / step), math.floor(self.high / step)
         return [round(index * step, 10) for index in range(first, last + 1)]
+
+    def _spreading_ticks(self) -> list[float]:
+        sizes = [0.0]
+        for size in (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1):
+            if abs(self(size) - self(sizes[-1])) >= _TICK_SPACING:
+                sizes.append(size)
+        return [
+            tick for tick in sorted({*sizes, *(-size for size in sizes)}) if self.low <= tick <= self.high
+        ]
 
 
 def _across(high: float) -> Axis:
@@ -86,9 +105,13 @@ def changed_queries(metric: Metric) -> list[Change]:
 
 
 def narrowing(report: Report, points: Sequence[TrendPoint]) -> Narrowing:
-    x = _across(points[-1].grades + report.workload.queued)
-    y = _up([-report.settings.margin, *(end for point in points for end in point.bounds)])
+    x = _across(points[-1].grades + min(report.answer.labels_needed, report.workload.queued))
     forecasts = [(point.grades, point.forecast) for point in points if point.forecast]
+    likely = [0, -report.settings.margin, *(end for _, forecast in forecasts for end in forecast.interval)]
+    y = _up([*likely, *(end for point in points for end in point.bounds)])
+    width = max(likely) - min(likely)
+    if forecasts and y.high - y.low > _DWARFING * width:
+        y = replace(y, knee=width / 2)
 
     def line(vertices: Iterable[tuple[int, float]]) -> str:
         return " ".join(f"{x(grades)},{y(value)}" for grades, value in vertices)
