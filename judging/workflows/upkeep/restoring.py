@@ -14,6 +14,7 @@ from storage import atomic, backups, integrity
 from storage.archives import ArchiveSource
 from storage.bulk import LayeredStore
 from storage.errors import InputError, StorageError, WorkspaceError
+from storage.repositories import comparisons
 from storage.workspace import Workspace
 
 
@@ -42,6 +43,7 @@ def restore(workspace: Workspace, source: ArchiveSource) -> Restored:
                     if not findings.database_opens:
                         raise WorkspaceError("Its database is damaged. Nothing was changed.")
                     restored = _event_ids(incoming)
+                    _mark_restored(incoming)
                 except WorkspaceError as error:
                     problem = str(error).replace(str(incoming.database.path), "Its database")
                     raise InputError(name, f"cannot restore it. {problem}") from error
@@ -63,6 +65,14 @@ def restore(workspace: Workspace, source: ArchiveSource) -> Restored:
 def _event_ids(workspace: Workspace) -> set[tuple[str, str]]:
     with workspace.database.transaction() as connection:
         return integrity.event_ids(connection)
+
+
+def _mark_restored(workspace: Workspace) -> None:
+    """An open app keeps a log in memory while its record is the same, trusting that logs only grow."""
+    with suppress(ValueError), workspace.database.transaction() as connection:
+        for record in comparisons.newest_first(connection):
+            provenance = {**record.provenance, "restored_at": time.time()}
+            comparisons.update(connection, record._replace(provenance=provenance))
 
 
 def _swap(workspace: Workspace, incoming: Workspace, outgoing: Workspace) -> Path | None:
