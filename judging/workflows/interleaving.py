@@ -74,6 +74,8 @@ class Interleaving:
                 "One team was shown far more results than the other, which a team draft does not do. "
                 "Check how the teams are logged before you trust this preference."
             )
+        if not tally.has_teams:
+            warnings.append("No row names a team, so no click can count. Log each result's team.")
         if tally.repeats:
             warnings.append(f"{counted(tally.repeats, 'repeated click')} on the same result counted once.")
         unit = "user" if any(tally.users.values()) else "impression"
@@ -88,6 +90,7 @@ class _Tally:
         self.balance: dict[str, int] = {}
         self.users: dict[str, str] = {}
         self.clicks = self.unclicked = self.repeats = 0
+        self.has_teams = False
         self._clicked: set[tuple[str, str]] = set()
         for result in results:
             self._add(result)
@@ -99,6 +102,7 @@ class _Tally:
                 f"impression {shown(impression)} has two users. Give each list shown an id of its own."
             )
         side = 0 if result.team is None else 1 if result.team == CANDIDATE else -1
+        self.has_teams |= bool(side)
         self.leads.setdefault(impression, 0)
         self.balance[impression] = self.balance.get(impression, 0) + side
         if not result.clicked:

@@ -13,6 +13,7 @@ from storage.formats.columns import shown
 from storage.formats.records import DEFAULT_OPTIONS, Reading, ReadOptions, Source
 from storage.formats.tables import Row, Schema, open_table
 
+AMOUNTS = ("latency_ms", "prompt_tokens")
 COSTS = Schema(
     "request costs",
     # A bare `latency` could be in seconds, so it has to be mapped on purpose.
@@ -21,7 +22,7 @@ COSTS = Schema(
         "latency_ms": ("latency_ms", "took_ms", "duration_ms", "elapsed_ms"),
         "prompt_tokens": ("prompt_tokens", "input_tokens"),
     },
-    required=("query_id", ("latency_ms", "prompt_tokens")),
+    required=("query_id", AMOUNTS),
 )
 
 
@@ -47,7 +48,7 @@ def read_costs(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> Costs:
     if not requests:
         raise InputError(table.source, "it is empty. Give a row for each request, or remove the file.")
     warnings = []
-    for role in ("latency_ms", "prompt_tokens"):
+    for role in AMOUNTS:
         blank = [request.query_id for request in requests if getattr(request, role) is None]
         if 0 < len(blank) < len(requests):
             warnings.append(f"the {role} is blank, and so left out, for {columns.listed(blank)}.")

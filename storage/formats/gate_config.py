@@ -43,6 +43,11 @@ class Setting:
         for key_node, value in self.node.value:
             key = self._child("a key", key_node)
             name = key.text().lower()
+            if name.isdigit() and self.node.flow_style:
+                raise key.error(
+                    f"the comma before {shown(name)} ends the value. "
+                    "Write numbers with a decimal point and no thousands separator."
+                )
             if name not in known:
                 nearest = difflib.get_close_matches(name, known, n=1)
                 hint = f" Did you mean {nearest[0]!r}?" if nearest else ""

@@ -10,6 +10,8 @@ from storage.formats import writers
 from storage.formats.exports import write_run
 from storage.formats.records import Document, Query
 
+SCORES_NAME = "scores.jsonl"
+
 
 def write_results(
     folder: Path,
@@ -63,7 +65,7 @@ def write_scores(folder: Path, query_ids: Sequence[str], scores: Mapping[str, Se
         (query_id, *(round(score, 6) for score in row))
         for query_id, *row in zip(query_ids, *scores.values(), strict=True)
     )
-    _write_lines(folder / "scores.jsonl", ("query_id", *scores), rows)
+    _write_lines(folder / SCORES_NAME, ("query_id", *scores), rows)
 
 
 def _fits_trec(by_query: Mapping[str, Iterable[str]]) -> bool:

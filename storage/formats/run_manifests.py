@@ -4,6 +4,7 @@ The file is free-form. Diffset keeps its own fields under the key `diffset`.
 """
 
 import hashlib
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -73,10 +74,13 @@ def read_run_manifest(folder: RunFolder, encoding: str = "utf-8") -> RunManifest
             raise file.error(f"its {_OWN}.{name} is of the wrong type. Restore the file.")
     if own.keys() & {"frozen_at", "files", "seal"}:
         _verify(folder, file, fields)
-    free = {name: value for name, value in fields.items() if name not in _NO_SETTINGS}
+    # Python writes NaN and half an emoji into JSON, which no output could then hold.
+    fields = json.loads(json.dumps(fields, ensure_ascii=False).encode(errors="replace"), parse_constant=str)
+    settings = fields["settings"] if isinstance(fields.get("settings"), dict) else fields
+    fields = {**settings, **fields}
     snapshot = fields.get("corpus_snapshot")
     return RunManifest(
-        settings=free["settings"] if isinstance(free.get("settings"), dict) else free,
+        settings={name: value for name, value in settings.items() if name not in _NO_SETTINGS},
         corpus_snapshot=None if snapshot in (None, "") else str(snapshot),
         figures={name: _figure(file, name, fields[name]) for name in FIGURES if fields.get(name) is not None},
         own=own,

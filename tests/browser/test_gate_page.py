@@ -43,13 +43,27 @@ def test_a_comparison_that_needs_labels_leads_to_its_queue_and_back(serve, page,
     )
     write_gate(NDCG, path=tmp_path / "other.yaml")
     with Workbench(tmp_path / "workspace") as workbench:
-        workbench.comparisons.create(*folders, name="mine", scope="union")
+        workbench.comparisons.create(*folders, name="mine")
     page.goto(serve(tmp_path / "workspace").url + "/gate")
     fill(page, "Gate file", "other.yaml")
     page.get_by_text("A comparison", exact=True).click()
-    expect(page.get_by_text("diffset queue mine --open --workspace")).to_be_visible()
-    page.get_by_role("link", name="Grade now").click()
+    expect(page.get_by_text("diffset configure mine --scope union")).to_be_visible()
+    page.get_by_role("button", name="Grade now").click()
     page.wait_for_url("**/judge?**")
     expect(page.get_by_text("Needs labels: 1 unsettled rule.")).to_be_hidden()
     page.get_by_role("link", name="Gate").click()
     expect(page.get_by_text("Needs labels: 1 unsettled rule.")).to_be_visible()
+    expect(page.get_by_text("diffset configure")).to_be_hidden()
+
+
+def test_a_run_folder_that_needs_labels_gets_its_comparison_with_one_click(serve, page, tmp_path):
+    write_baseline(tmp_path / "base", ranked([2, 2]), labels=None)
+    write_folder(tmp_path / "new", ranked([1, 1]))
+    write_gate(NDCG, path=tmp_path / "ship-gate.yaml")
+    page.goto(serve(tmp_path / "workspace").url + "/gate")
+    fill(page, "Run folder", "new")
+    page.get_by_role("button", name="Grade now").click()
+    page.wait_for_url("**/judge?*comparison=base-vs-new*")
+    with Workbench(tmp_path / "workspace") as workbench:
+        settings = workbench.comparisons.settings("base-vs-new")
+    assert (settings.scope, settings.margin) == ("union", 0.012)

@@ -39,6 +39,9 @@ class Metric:
             measure = Measure.parse(name)
             return cls(str(measure), stratum or None, measure)
         if name not in COSTS and not _PERCENTILE.fullmatch(name):
+            # By spelling alone, latency_p95 is as near to any other percentile.
+            if "lat" in name and (rank := re.search(r"[1-9][0-9]?(\.[0-9]{1,3})?", name)):
+                raise JudgingError(f"Unknown metric {name!r}. Did you mean 'p{rank[0]}_latency_ms'?")
             raise unknown_name("metric", name, [*COSTS, *(f"{family}@10" for family in FAMILIES)])
         if stratum and name in RUN_FIGURES:
             raise JudgingError(

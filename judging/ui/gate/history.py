@@ -20,7 +20,12 @@ def show(history: timeline.History) -> None:
     table.show(
         timeline.HEADERS, (row for record in newest for row in timeline.rows(record)), timeline.NUMERIC
     )
-    literal.caption(f"The newest {len(newest):,} of {len(history.records):,}, from {history.path}")
+    cut = (
+        f"The newest {len(newest):,} of {len(history.records):,}"
+        if history.records[len(newest) :]
+        else "Every record"
+    )
+    literal.caption(f"{cut} in {history.path}")
 
 
 def _show_moves(history: timeline.History) -> None:

@@ -7,8 +7,10 @@ import streamlit as st
 from judging.errors import JudgingError
 from judging.ui import literal, session
 from judging.ui.vectors.fields import as_path
+from judging.workflows.gates.monitoring import CLOSED, FIRED, OK
 
 _KINDS = {"If the gate passes": None, "As an override": "override", "As a revert": "revert"}
+_BANNERS = {FIRED: literal.error, OK: literal.success, CLOSED: literal.notice}
 
 
 def show(config: str, run: str | None, qrels: Sequence[str]) -> None:
@@ -53,6 +55,6 @@ def _monitor(config: str) -> None:
     if later is None:
         raise JudgingError("Name the later run's folder.")
     watch = session.workbench().gates.monitor(config, later)
-    (literal.error if watch.fired else literal.success)(str(watch))
+    _BANNERS[watch.status](str(watch))
     for warning in watch.warnings:
         literal.warning(warning)

@@ -45,11 +45,16 @@ def show(config: str, candidate: dict[str, Any]) -> None:
 
 
 def _show_next_step(result: GateResult) -> None:
-    if result.command is None:
+    if (labelling := result.labelling) is None:
         return
     literal.text(wording.how_to_label(result))
-    st.code(result.command, language="bash", wrap_lines=True)
-    if result.comparison:
-        st.page_link(main.page("judge"), label="Grade now")
-    else:
-        st.caption(wording.after_labelling(result))
+    st.code(labelling.command, language="bash", wrap_lines=True)
+    st.caption(wording.after_labelling(result))
+    if not st.button("Grade now", type="primary", help="Does what the command does."):
+        return
+    comparisons, name = session.workbench().comparisons, result.comparison
+    if labelling.to_create:
+        name = comparisons.create(**labelling.to_create).name
+    elif name and labelling.scope:
+        comparisons.configure(name, scope=labelling.scope)
+    main.go_to("judge", name)

@@ -10,7 +10,13 @@ from judging.core.names import version_number
 from judging.core.settings import Settings
 from judging.errors import JudgingError
 from judging.workflows.baselines.summary import Summary, corpus_snapshot_of, summarise_costs
-from judging.workflows.loading.measured import Location, MeasuredRun, queries_hash, refuse_diff_only
+from judging.workflows.loading.measured import (
+    Location,
+    MeasuredRun,
+    input_warnings,
+    queries_hash,
+    refuse_diff_only,
+)
 from judging.workflows.loading.runs import RunPair, load_run_pair
 from judging.workflows.loading.sources import Sources
 from storage.formats import run_folders, stamps
@@ -53,7 +59,7 @@ def freeze(
     if labels:
         refuse_diff_only(labels)
     given = _with_folder_texts(read_run(run, options, depth=None, cutoff=cutoff, progress=progress), measured)
-    sources = Sources(given, given, labels, query_set, parent_separator=parent_separator)
+    sources = Sources(given, given, labels, query_set, parent_separator=parent_separator, options=options)
     pair = load_run_pair(sources, depth=cutoff, with_texts=False)
     scores = per_query_scores(pair, scoring)
     manifest = _manifest(measured, pair, settings or {}, corpus_snapshot_of(corpus, corpus_snapshot))
@@ -81,7 +87,7 @@ def freeze(
         {**means, **summarise_costs(measured, pair.queries)},
         manifest.settings,
         manifest.corpus_snapshot,
-        (*pair.warnings, *measured.warnings, *_gaps(manifest, pair)),
+        (*input_warnings(pair, [measured]), *_gaps(manifest, pair)),
     )
 
 

@@ -51,6 +51,11 @@ def replay(
     qrels = old.files.qrels if qrels is None else qrels
     if qrels is not None:
         refuse_diff_only(read_qrels(qrels, options))
+    k = own.get("k", old.manifest.settings.get("k", DEFAULT_RESULTS))
+    if type(k) is not int:
+        raise JudgingError(
+            f"{old.files.manifest}: its k is {k!r}. Give the number of results, with no quotes."
+        )
     found = Retriever.find(retriever)
     settings = {name: value for name, value in old.manifest.settings.items() if name != "k"}
     passed = {name: value for name, value in settings.items() if found.takes(name)}
@@ -68,7 +73,7 @@ def replay(
         old.path if queries is None else queries,
         staging,
         settings=passed,
-        k=own.get("k", old.manifest.settings.get("k", DEFAULT_RESULTS)),
+        k=k,
         corpus_snapshot=snapshot,
         index_size_bytes=index_size_bytes,
         repeat=repeat,

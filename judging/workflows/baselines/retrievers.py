@@ -38,7 +38,8 @@ class Retriever:
             name = getattr(given, "__qualname__", type(given).__name__)
             return cls(f"{getattr(given, '__module__', '')}:{name}", given)
         module, _, attribute = given.rpartition(":")
-        if not all(part.isidentifier() for part in (*module.split("."), *attribute.split("."))):
+        names = (*module.split("."), *attribute.split("."))
+        if not all(map(str.isidentifier, names)) or (module.endswith(".py") and Path(module).is_file()):
             raise JudgingError(
                 f"Cannot read the retriever {given!r}. Write module:function, as in search.api:retrieve "
                 "for the function retrieve in search/api.py."

@@ -127,4 +127,5 @@ class Gates:
 
 
 def _time(at: datetime | None) -> datetime:
-    return stamps.now() if at is None else stamps.parse_time(at.isoformat())
+    """In whole seconds either way, so that a given time and the present one compare truly."""
+    return stamps.now() if at is None else stamps.parse_time(at.isoformat(timespec="seconds"))

@@ -19,6 +19,7 @@ from judging.workflows.loading.measured import (
     Location,
     MeasuredRun,
     changed_settings,
+    input_warnings,
     queries_hash,
     refuse_diff_only,
 )
@@ -84,7 +85,7 @@ def measure_noise(
         observer = Observer(evidence, strata_of(pair.queries), (costs, costs))
         for metric in chosen:
             values[metric].append(observer.observe(metric).candidate)
-        warnings += [*pair.warnings, *run.warnings]
+        warnings += input_warnings(pair, [run])
     measured = {str(metric): [one for one in found if one is not None] for metric, found in values.items()}
     spreads = {metric: Spread.of(found) for metric, found in measured.items() if len(found) == len(runs)}
     if not spreads:
@@ -121,7 +122,8 @@ def _one_configuration(runs: list[MeasuredRun]) -> list[MeasuredRun]:
         if runs[0].files.manifest and run.files.manifest and (changed := changed_settings(first, other)):
             raise JudgingError(
                 f"{runs[0].path} and {run.path} are not one configuration: {wording.settings(changed)}. "
-                "Repeat the same capture into several folders."
+                "Repeat the same capture into several folders. If those keys only describe a run, as a date "
+                "does, put the manifest's real settings under a key named settings."
             )
     return runs
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from judging.core.gate.observations import Observer
 from judging.core.gate.verdicts import Verdict
+from judging.workflows.gates.commands import Labelling
 from judging.workflows.gates.config import GateConfig, blaming
 from storage.formats.records import Query
 
@@ -19,8 +20,8 @@ class Case:
     changed_settings: Mapping[str, list[Any]]
     # What was measured and on what, for the history.
     inputs: Mapping[str, Any]
-    # Given the rules that lack labels, the shell command that opens their queue.
-    labelling_command: Callable[[Sequence[Verdict]], str | None]
+    # Given the rules that lack labels, the way to their queue.
+    labelling: Callable[[Sequence[Verdict]], Labelling | None]
     warnings: tuple[str, ...]
 
     def require_strata(self, config: GateConfig) -> None:

@@ -29,6 +29,7 @@ def check(config: GateConfig, rules: Sequence[Rule], case: Case, now: datetime) 
     unsettled = blocking or [verdict for verdict in verdicts if verdict.wants_labels]
     warnings = [
         *case.warnings,
+        *_about_thresholds(rules),
         *_about_band(config, case, now),
         *_about_lists(case, verdicts),
         *_about_requests(case, rules),
@@ -43,7 +44,7 @@ def check(config: GateConfig, rules: Sequence[Rule], case: Case, now: datetime) 
         diff_only=bool(evidence.graded),
         verdicts=verdicts,
         labels_needed=max((verdict.labels_needed for verdict in unsettled), default=0),
-        command=case.labelling_command(unsettled) if unsettled else None,
+        labelling=case.labelling(unsettled) if unsettled else None,
         monthly_cost=_monthly_cost(config, case),
         worst_queries=_worst_queries(case, verdicts),
         changed_settings=case.changed_settings,
@@ -77,6 +78,14 @@ def _worst_queries(case: Case, verdicts: Sequence[Verdict]) -> tuple[Loss, ...]:
         for row in np.argsort(after - before, kind="stable")[:WORST_QUERIES]
         if after[row] < before[row] - TOLERANCE and (query_id := worst.seen.query_ids[row])
     )
+
+
+def _about_thresholds(rules: Sequence[Rule]) -> list[str]:
+    return [
+        f"{rule.metric} runs from 0 to 1, so '{rule}' tests nothing. For one point in a hundred, write 0.01."
+        for rule in rules
+        if rule.metric.is_score and rule.kind == "delta" and abs(rule.threshold) >= 1
+    ]
 
 
 def _about_band(config: GateConfig, case: Case, now: datetime) -> list[str]:
@@ -130,4 +139,4 @@ def _about_labels(case: Case, verdicts: Sequence[Verdict]) -> list[str]:
         if max(evidence.grades.get(query_id, {}).values(), default=0) < evidence.scoring.relevant_from
     ]
     found = f"{counted(len(hopeless), 'query', 'queries')} ({some(hopeless)})"
-    return [f"Nothing is known to be relevant for {found}. They score 0 for both runs."] if hopeless else []
+    return [f"Nothing is known to be relevant for {found}: scored as 0 for both runs."] if hopeless else []

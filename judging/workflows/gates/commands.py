@@ -1,7 +1,9 @@
 """The shell command that opens the queue for the rules that lack labels."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from judging.core.evidence import Evidence
 from judging.core.gate.verdicts import Verdict
@@ -9,11 +11,21 @@ from judging.core.settings import MAX_DEPTH, Settings
 from judging.workflows.gates.config import GateConfig
 from judging.workflows.loading.sources import Sources
 from judging.workflows.loading.state import State
-from storage.formats.records import DEFAULT_OPTIONS
+from storage.formats.costs import AMOUNTS
+from storage.formats.records import DEFAULT_OPTIONS, Qrels, ReadOptions
 from storage.workspace import DEFAULT_FOLDER, Workspace
 
 # The only scope that settles every rule. The queue serves the weightiest pairs first, so it costs no more.
 _WIDEST = "union"
+
+
+@dataclass(frozen=True)
+class Labelling:
+    command: str
+    # The same as arguments of `comparisons.create`. None where the comparison exists.
+    to_create: Mapping[str, Any] | None = None
+    # The scope that an existing comparison has to be widened to first, if any.
+    scope: str | None = None
 
 
 def compare_command(
@@ -22,41 +34,57 @@ def compare_command(
     sources: Sources,
     evidence: Evidence,
     verdicts: Sequence[Verdict],
-) -> str | None:
+) -> Labelling | None:
     cutoffs = [verdict.rule.metric.measure.k for verdict in verdicts if verdict.rule.metric.measure]
     if min(cutoffs) > MAX_DEPTH:
         return None
     depth = max(evidence.depth, *(k for k in cutoffs if k <= MAX_DEPTH))
-    usual, options = Settings.at_depth(depth), sources.options
-    # Each flag's value, and the value for which it can be left out.
-    flags: dict[str, tuple[object, object]] = {
-        "-k": (depth, Settings().depth),
-        "--parent-separator": (sources.parent_separator, None),
-        "--docs": (sources.docs, None),
-        "--scale": (_span(evidence.scale), _span(usual.scale.grades)),
-        "--gain": (evidence.scoring.gain, usual.gain),
-        "--relevant-from": (evidence.scoring.relevant_from, usual.relevant_from),
-        "--confidence": (config.confidence, usual.confidence),
-        "--encoding": (options.encoding, DEFAULT_OPTIONS.encoding),
-        "--order-by": (options.order_by, DEFAULT_OPTIONS.order_by),
+    usual = Settings.at_depth(depth)
+    # Each argument's value, and the value for which it can be left out.
+    arguments: dict[str, tuple[object, object]] = {
+        "depth": (depth, Settings().depth),
+        "qrels": (sources.qrels.reading.source if isinstance(sources.qrels, Qrels) else None, None),
+        "parent_separator": (sources.parent_separator, None),
+        "docs": (sources.docs, None),
+        "scale": (_span(evidence.scale), _span(usual.scale.grades)),
+        "gain": (evidence.scoring.gain, usual.gain),
+        "relevant_from": (evidence.scoring.relevant_from, usual.relevant_from),
+        "confidence": (config.confidence, usual.confidence),
     }
     # The comparison takes the first rule that it can express as its margin, to tell the labeller when to stop.
     for rule in (verdict.rule for verdict in verdicts):
         measure = rule.metric.measure
         whole = measure and measure.family != "judged" and measure.k <= depth and not rule.metric.stratum
         if whole and rule.kind == "delta" and rule.at_least and -1 <= rule.threshold <= 0:
-            flags |= {
-                "--measure": (str(measure), usual.measure),
-                "--margin": (abs(rule.threshold), usual.margin),
+            arguments |= {
+                "measure": (str(measure), usual.measure),
+                "margin": (abs(rule.threshold), usual.margin),
             }
             break
-    words = [word for flag, (value, default) in flags.items() if value != default for word in (flag, value)]
-    words += [word for role, name in options.columns.items() for word in ("--column", f"{role}={name}")]
-    runs = [sources.baseline, sources.candidate]
-    return _command(workspace, "compare", runs, *words, "--scope", _WIDEST, "--open")
+    given = {name: value for name, (value, default) in arguments.items() if value != default}
+    given["scope"] = _WIDEST
+    columns = {role: name for role, name in sources.options.columns.items() if role not in AMOUNTS}
+    options = replace(sources.options, columns=columns)
+    runs = {"baseline": sources.baseline, "candidate": sources.candidate}
+    command = _command(workspace, "compare", list(runs.values()), *_flags(given, options), "--open")
+    return Labelling(command, {**runs, **given, "options": options})
 
 
-def queue_command(workspace: Workspace, state: State, verdicts: Sequence[Verdict]) -> str | None:
+def _flags(arguments: Mapping[str, object], options: ReadOptions) -> list[object]:
+    reading = [
+        (name, getattr(options, name))
+        for name in ("encoding", "order_by")
+        if getattr(options, name) != getattr(DEFAULT_OPTIONS, name)
+    ]
+    columns = [("column", f"{role}={name}") for role, name in options.columns.items()]
+    return [
+        word
+        for name, value in (*arguments.items(), *reading, *columns)
+        for word in ("-k" if name == "depth" else f"--{name.replace('_', '-')}", value)
+    ]
+
+
+def queue_command(workspace: Workspace, state: State, verdicts: Sequence[Verdict]) -> Labelling | None:
     """None if no pair is left that a labeller could be asked about."""
     needed = max(verdict.labels_needed for verdict in verdicts)
     if not needed:
@@ -65,8 +93,9 @@ def queue_command(workspace: Workspace, state: State, verdicts: Sequence[Verdict
     queue = _command(workspace, "queue", name, "--open")
     waiting, widest = len(state.queued()), len(state.queued(_WIDEST))
     if waiting >= min(needed, widest):
-        return queue if waiting else None
-    return f"{_command(workspace, 'configure', name, '--scope', _WIDEST)} && {queue}"
+        return Labelling(queue) if waiting else None
+    widen = _command(workspace, "configure", name, "--scope", _WIDEST)
+    return Labelling(f"{widen} && {queue}", scope=_WIDEST)
 
 
 def _span(grades: Sequence[float]) -> str:

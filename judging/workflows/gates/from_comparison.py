@@ -34,7 +34,9 @@ def comparison_case(workspace: Workspace, config: GateConfig, name: str, options
             f"Costs come from the run folders that a comparison was made from, and {record.name} has none, "
             "or they have changed. Check the cost rules with `diffset gate --run FOLDER`."
         )
-    costs = [run.costs(queries) if run and wants_costs else RunCosts() for run in (baseline, candidate)]
+    priced = [run if wants_costs else None for run in (baseline, candidate)]
+    costs = [run.costs(queries) if run else RunCosts() for run in priced]
+    warnings += [warning for run in priced if run for warning in run.cost_warnings(queries)]
     evidence = replace(evidence, scoring=config.scoring(evidence.scoring))
     return Case(
         baseline=record.baseline_name,
@@ -49,7 +51,7 @@ def comparison_case(workspace: Workspace, config: GateConfig, name: str, options
             "run_hash": record.provenance["source_hashes"][1],
             "scoring": str(evidence.scoring),
         },
-        labelling_command=partial(queue_command, workspace, state),
+        labelling=partial(queue_command, workspace, state),
         warnings=tuple(warnings),
     )
 

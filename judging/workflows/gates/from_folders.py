@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from judging.core.alignment import key_by_id
+from judging.core.alignment import key_by_id, require_shared_queries
 from judging.core.evidence import Evidence, overlay
 from judging.core.gate.metrics import Metric
 from judging.core.gate.observations import Observer
@@ -23,6 +23,7 @@ from judging.workflows.loading.measured import (
     Location,
     MeasuredRun,
     changed_settings,
+    input_warnings,
     is_diff_only,
     queries_hash,
     refuse_diff_only,
@@ -85,9 +86,12 @@ class Folders:
 
     @cached_property
     def sources(self) -> Sources:
+        """For a baseline without qrels, the first main qrels listed are the base."""
+        main = (labels for labels in self.overlays if not is_diff_only(labels))
         return Sources(
             self.baseline.path,
             self.candidate.path,
+            qrels=None if self.baseline.files.qrels else next(main, None),
             docs=self.config.docs,
             parent_separator=self.separator,
             options=self.options,
@@ -103,12 +107,18 @@ class Folders:
 
     def require_alike(self) -> list[str]:
         """Raises unless the two runs can be compared, and returns what could not be checked."""
-        warnings = likeness.require_same_corpus(self.baseline, self.candidate)
+        warnings = likeness.about_seal(self.baseline)
+        warnings += likeness.require_same_corpus(self.baseline, self.candidate)
         likeness.require_same_queries(self.baseline, self.candidate, self.pair)
         warnings += likeness.require_same_qrels(self.baseline, self.candidate, self.pair)
         for labels in self.overlays:
             if is_diff_only(labels):
                 self._require_made_for_these(labels)
+            elif labels.manifest is None:
+                warnings.append(
+                    f"{labels.reading.source} has no manifest, so it is taken as main qrels, fit for any run. "
+                    "If it is a diff-only export, commit the .manifest.json that was written beside it."
+                )
         return warnings
 
     def _require_made_for_these(self, labels: Qrels) -> None:
@@ -138,6 +148,7 @@ class Folders:
         for labels in self.overlays:
             grades = key_by_id(labels.grades, texts, pair.queries)
             if not is_diff_only(labels):
+                require_shared_queries("The baseline", pair.queries, labels.reading.source, grades)
                 base = overlay(base, grades)
                 continue
             # An export may repeat its base, whose grades must not teach the forecast.
@@ -165,7 +176,6 @@ class Folders:
     def case(self, workspace: Workspace, warnings: Sequence[str] = ()) -> Case:
         pair, runs = self.pair, (self.baseline, self.candidate)
         costs = self.baseline.costs(pair.queries), self.candidate.costs(pair.queries)
-        remarks = [one for labels in self.overlays for one in labels.reading.warnings]
         settings = [run.manifest.settings for run in runs]
         return Case(
             baseline=self.baseline.name,
@@ -174,8 +184,8 @@ class Folders:
             observer=Observer(self.evidence, strata_of(pair.queries), costs),
             changed_settings=changed_settings(*settings),
             inputs=self._inputs(),
-            labelling_command=partial(compare_command, workspace, self.config, self.sources, self.evidence),
-            warnings=(*pair.warnings, *remarks, *(one for run in runs for one in run.warnings), *warnings),
+            labelling=partial(compare_command, workspace, self.config, self.sources, self.evidence),
+            warnings=(*input_warnings(pair, runs, self.overlays), *warnings),
         )
 
     def _inputs(self) -> dict[str, Any]:

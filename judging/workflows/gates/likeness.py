@@ -11,6 +11,7 @@ from judging.workflows.loading.runs import RunPair
 from storage import fingerprints
 from storage.formats.qrels import read_qrels
 from storage.formats.queries import read_queries
+from storage.formats.run_folders import SCORES_NAME
 
 
 def refuse(baseline: MeasuredRun, what: str, detail: str, flag: str) -> NoReturn:
@@ -19,6 +20,16 @@ def refuse(baseline: MeasuredRun, what: str, detail: str, flag: str) -> NoReturn
         f"The {what} differ: {detail}. A delta would mix that up with the change itself. "
         f"Replay the baseline on today's inputs, and gate against the result:\n  {replay} -o NEW_BASELINE"
     )
+
+
+def about_seal(baseline: MeasuredRun) -> list[str]:
+    """Only freezing writes the scores, so they betray a manifest that has since gone or been replaced."""
+    if "seal" in baseline.manifest.own or not (baseline.path / SCORES_NAME).exists():
+        return []
+    return [
+        f"{baseline.path} looks frozen, but the manifest with its hashes is gone, so edits would go unnoticed. "
+        "Restore manifest.json from version control."
+    ]
 
 
 def require_same_corpus(baseline: MeasuredRun, candidate: MeasuredRun) -> list[str]:

@@ -101,9 +101,14 @@ def monitor(
 
 def _shipped_value(config: GateConfig, metric: Metric, now: datetime) -> tuple[Record, float]:
     ships = [record for record in read_history(config.history) if record.event in SHIPPED]
-    if not (ships := [record for record in ships if record.time <= now]):
+    if not ships:
         raise JudgingError(f"{config.history} records nothing as shipped. Record it with `diffset ship`.")
-    live = ships[-1]
+    if now < ships[0].time:
+        raise JudgingError(
+            f"The run is dated {now.isoformat()}, before the first change shipped "
+            f"({ships[0].time.isoformat()}). Check the time given with --at, and its zone."
+        )
+    live = [record for record in ships if record.time <= now][-1]
     for move in live.moves:
         if move.metric == str(metric) and move.candidate is not None:
             return live, move.candidate

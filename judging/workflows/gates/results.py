@@ -8,6 +8,7 @@ from typing import Any
 from judging.core.gate.rules import ratio as ratio_of
 from judging.core.gate.verdicts import Status, Verdict, overall
 from judging.core.measures import Scoring
+from judging.workflows.gates.commands import Labelling
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,17 @@ class GateResult:
     # Whether the scores use diff-only labels, and so hold for these two runs alone.
     diff_only: bool
     verdicts: tuple[Verdict, ...]
-    # Roughly how many more labels would settle the open rules, and the command that opens their queue.
+    # Roughly how many more labels would settle the open rules, and the way to their queue.
     labels_needed: int
-    command: str | None
+    labelling: Labelling | None
     monthly_cost: MonthlyCost | None
     worst_queries: tuple[Loss, ...]
     changed_settings: Mapping[str, list[Any]]
     warnings: tuple[str, ...]
+
+    @property
+    def command(self) -> str | None:
+        return self.labelling.command if self.labelling else None
 
     @property
     def status(self) -> Status:

@@ -114,8 +114,8 @@ def notes(result: GateResult) -> list[str]:
         lines.append("Diff-only labels: these scores hold for this comparison only.")
     if any(one.seen.problem and not one.rule.metric.measure for one in result.verdicts):
         lines.append(
-            "A missing measurement never passes. Latency and tokens come from a run folder's costs.*, "
-            "and the other costs from its manifest.json."
+            "A missing measurement never passes. Latency and tokens come from the columns latency_ms and "
+            "prompt_tokens of a run folder's costs file, and the other costs from its manifest.json."
         )
     if any(one.wants_labels and not one.labels_needed for one in result.verdicts):
         lines.append(
@@ -143,6 +143,6 @@ def after_labelling(result: GateResult) -> str:
     if result.comparison:
         return "Then check the gate again."
     return (
-        "Then run `diffset export NAME`, commit the labels with their manifest, "
+        "Then run `diffset export NAME` with the comparison's name, commit the labels with their manifest, "
         "and list them under `qrels:` in the gate file."
     )

@@ -1,7 +1,7 @@
 """A run folder's measurements, and what its manifest says they were taken on."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,9 +9,12 @@ from typing import Any, TypeAlias
 
 from judging.core.alignment import key_by_id
 from judging.core.gate.metrics import RunCosts
+from judging.core.gate.observations import lacks_too_many
 from judging.core.measures import Scoring
-from judging.errors import JudgingError
+from judging.errors import JudgingError, some
+from judging.workflows.loading.runs import RunPair
 from storage import fingerprints
+from storage.formats.columns import unused_mappings
 from storage.formats.costs import Costs, read_costs
 from storage.formats.folders import RunFolder, locate
 from storage.formats.journal import JOURNAL_NAME
@@ -53,19 +56,50 @@ class MeasuredRun:
     def requests(self) -> Costs | None:
         return read_costs(self.files.costs, self.options) if self.files.costs else None
 
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        return self.requests.reading.warnings if self.requests else ()
+    def cost_warnings(self, queries: Mapping[str, Query]) -> list[str]:
+        if self.requests is None:
+            return []
+        strays, left_out = self._strays(queries)
+        effect = "left out" if left_out else "counted in the overall costs, and in no stratum"
+        stray = f"{self.files.costs} has rows that name none of the queries ({some(strays)}): {effect}."
+        return [*self.requests.reading.warnings, *([stray] if strays else [])]
+
+    def _strays(self, queries: Mapping[str, Query]) -> tuple[list[str], bool]:
+        """The ids in the costs that are no query, and whether they are left out.
+
+        A few are slips, such as a row of totals. Many make it a log of wider traffic.
+        """
+        named = dict.fromkeys(one.query_id for one in self.requests.requests) if self.requests else {}
+        texts = {query_id: query.text for query_id, query in queries.items()}
+        strays = [key for key in key_by_id(named, texts, queries) if key not in queries]
+        return strays, len(strays) < len(named) and not lacks_too_many(len(strays), len(named))
 
     def costs(self, queries: Mapping[str, Query]) -> RunCosts:
         texts = {query_id: query.text for query_id, query in queries.items()}
+        strays, left_out = self._strays(queries)
+        skipped = set(strays if left_out else ())
         columns: dict[str, dict[str, list[float]]] = {"latency_ms": {}, "prompt_tokens": {}}
         for request in self.requests.requests if self.requests else ():
             for column, by_query in columns.items():
-                if (amount := getattr(request, column)) is not None:
+                if (amount := getattr(request, column)) is not None and request.query_id not in skipped:
                     by_query.setdefault(request.query_id, []).append(amount)
         keyed = {column: key_by_id(by_query, texts, queries) for column, by_query in columns.items()}
         return RunCosts(keyed, self.manifest.figures)
+
+
+def input_warnings(pair: RunPair, runs: Sequence[MeasuredRun], labels: Sequence[Qrels] = ()) -> list[str]:
+    """The pair's, and those of the costs and labels that were read beside it."""
+    options, readings = runs[0].options, list(pair.readings.values())
+    beside = [*(run.requests.reading for run in runs if run.requests), *(one.reading for one in labels)]
+    # A mapping that the pair had no use for may have served one of the others.
+    served = set(unused_mappings(options, readings))
+    warnings = [
+        *(warning for warning in pair.warnings if warning not in served),
+        *unused_mappings(options, [*readings, *beside]),
+        *(warning for one in labels for warning in one.reading.warnings),
+        *(warning for run in runs for warning in run.cost_warnings(pair.queries)),
+    ]
+    return list(dict.fromkeys(warnings))
 
 
 def queries_hash(queries: Mapping[str, Query]) -> str:

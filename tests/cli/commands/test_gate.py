@@ -256,6 +256,7 @@ def test_a_comparison_takes_costs_only_from_folders_that_still_hold_its_runs(dif
     ("file", "text", "message"),
     [
         ("manifest.json", '{"corpus_snapshot": "june"}', "corpus snapshots differ: base was run on may"),
+        ("manifest.json", '{"settings": {"corpus_snapshot": "june"}}', "corpus snapshots differ"),
         ("queries.tsv", "q0\tabout q0\nq1\tsomething else\nq2\tabout q2\n", "new rewords 1 query (q1)"),
         ("queries.tsv", "q0\tabout q0\n", "query sets differ: new lacks 2 queries (q1, q2)"),
         ("run.trec", "q0 Q0 hit 1 1 x\n", "query sets differ: new lacks 2 queries (q1, q2)"),
@@ -312,3 +313,63 @@ def test_one_source_and_one_standard_output(diffset, example):
     assert "either --run" in diffset("gate", status=2).stderr
     assert "either --run" in diffset(*GATE, "--comparison", "c", status=2).stderr
     assert "Only one of" in diffset(*GATE, "--junit", "-", "--markdown", "-", status=2).stderr
+
+
+def test_main_qrels_in_the_gate_file_are_the_base_of_a_baseline_without_any(diffset):
+    write_baseline("base", ranked([3, 3]), labels="hits")
+    write_folder("new", ranked([1, 1]))
+    Path("base/qrels.txt").rename("qrels-v4.txt")
+    write_gate("{metric: ndcg@10, rule: delta >= 0.2}", qrels="qrels-v4.txt")
+    workload = follow(diffset, diffset(*GATE, "--json", status=3).json["command"])
+    assert (workload["version"], workload["queued"]) == ("qrels-v5-diffonly", 18)
+    grade(diffset, workload["name"])
+    diffset("export", workload["name"])
+    assert diffset(*GATE, "--qrels", "qrels-v5-diffonly.txt", "--json").json["gates"][0]["delta"] == 0.5
+
+
+def test_labels_that_nothing_vouches_for_are_never_taken_silently(diffset, example):
+    Path("labels.txt").write_text("q0 0 other 1\n")
+    assert "labels.txt has no manifest" in diffset(*GATE, "--qrels", "labels.txt", status=1).stderr
+    Path("labels.txt").write_text("0 0 other 1\n")
+    assert "no query id in common" in diffset(*GATE, "--qrels", "labels.txt", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("rows", "mean", "effect"),
+    [("Total,60\n", 20, "(Total): left out"), ("x,60\ny,80\n", 40, "(x, y): counted")],
+)
+def test_costs_of_other_queries_are_named(diffset, rows, mean, effect):
+    write_baseline("base", ranked([1, 1, 1]), latency=100)
+    write_folder("new", ranked([1, 1, 1]))
+    Path("new/costs.csv").write_text("query_id,latency_ms\nq0,10\nabout q1,20\nq2,30\n" + rows)
+    write_gate("{metric: mean_latency_ms, rule: ratio <= 1}")
+    diffset("compare", "base", "new", "--name", "c")
+    for command in (GATE, ("gate", "--comparison", "c")):
+        result = diffset(*command, "--json").json
+        assert result["gates"][0]["candidate"] == mean
+        assert any(effect in warning for warning in result["warnings"])
+
+
+def test_a_cost_column_can_be_mapped(diffset):
+    write_baseline("base", ranked([2, 2]), labels=None, latency=100)
+    write_folder("new", ranked([1, 1]))
+    Path("new/costs.csv").write_text("query_id,took\nq0,110\nq1,110\n")
+    write_gate(NDCG, LATENCY)
+    result = diffset(*GATE, "--column", "latency_ms=took", "--json", status=3).json
+    assert (result["gates"][1]["candidate"], result["warnings"]) == (110, [])
+    assert "--column" not in result["command"]
+
+
+def test_any_setting_that_python_writes_reaches_every_output(diffset, example):
+    Path("base/manifest.json").write_text(json.dumps({"cut": 1, "same": float("nan"), "name": "a"}))
+    Path("new/manifest.json").write_text(
+        json.dumps({"cut": float("inf"), "same": float("nan"), "name": "\ud83d"})
+    )
+    result = diffset(*GATE, "--json", "--markdown", "a.md", "--junit", "a.xml", "--record", status=1).json
+    assert result["changed_settings"] == {"cut": [1, "Infinity"], "name": ["a", "?"]}
+    assert "cut 1 to Infinity" in diffset("history").stdout
+
+
+def test_a_threshold_in_points_is_doubted(diffset, example):
+    write_gate("{metric: ndcg@10, rule: delta >= -2}")
+    assert "'delta >= -2' tests nothing" in diffset(*GATE).stderr

@@ -50,6 +50,10 @@ def test_a_log_of_clicks_alone_counts_each_result_once(diffset):
     assert (result["ties"], result["clicks"], len(result["warnings"])) == (1, 2, 2)
 
 
+def test_a_log_without_teams_says_so(diffset):
+    assert "No row names a team" in credit(diffset, HEADER, ["1,,1", "1,,0"])["warnings"][0]
+
+
 def test_a_log_that_no_team_draft_wrote_is_doubted(diffset):
     rows = [f"{n},{row}" for n in range(50) for row in ("candidate,1", "candidate,0", "baseline,0")]
     assert "far more results" in credit(diffset, HEADER, rows)["warnings"][0]

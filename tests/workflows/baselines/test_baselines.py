@@ -111,6 +111,17 @@ def test_a_tampered_baseline_is_noticed(diffset, name, change, message):
     assert message in diffset("gate", "--run", "source", status=2).stderr
 
 
+def test_a_baseline_that_lost_its_manifest_is_doubted(diffset):
+    diffset("baseline", "freeze", "source", "-o", "base")
+    Path("base/manifest.json").unlink()
+    assert "the manifest with its hashes is gone" in diffset("gate", "--run", "source").stderr
+
+
+def test_a_replay_names_an_archived_k_that_is_no_number(diffset):
+    write_baseline("base", ranked([1]), manifest={"k": "10"})
+    assert "its k is '10'" in diffset(*REPLAY, "-o", "today", status=2).stderr
+
+
 def test_a_checkout_with_windows_line_ends_is_no_tampering(diffset):
     diffset("baseline", "freeze", "source", "-o", "base")
     for path in Path("base").iterdir():
@@ -172,6 +183,7 @@ def test_plain_retrievers_keep_their_order(retriever):
     ("retriever", "settings", "message"),
     [
         ("my_search.py", {}, "Write module:function"),
+        ("my_search.py:retrieve", {}, "Write module:function"),
         ("my_serch:retrieve", {}, "No module named 'my_serch'"),
         ("my_search:retreive", {}, "Did you mean 'retrieve'"),
         ("my_search:retrieve", {"fliped": True}, "Did you mean 'flipped'"),

@@ -70,6 +70,13 @@ def test_the_trigger_fires_on_a_fall_from_the_shipped_value_inside_its_window(di
     assert [event[2] for event in events(diffset)[1:]] == ["ok", "fired", "window_closed"]
 
 
+def test_a_run_from_before_the_first_ship_is_refused(diffset):
+    diffset("ship", "--run", "new")
+    assert (
+        "before the first change" in diffset("monitor", "--run", "new", "--at", "2001-01-01", status=2).stderr
+    )
+
+
 def test_a_cost_can_be_watched(diffset):
     write_gate(NDCG, rollback_trigger="{metric: p95_latency_ms, rule: rise > 25%}")
     diffset("ship", "--run", "new")

@@ -27,6 +27,8 @@ def folders(diffset):
             4,
             "there is none",
         ),
+        (GOOD + "  - {metric: latency_p95, rule: ratio <= 2}", 4, "Did you mean 'p95_latency_ms'?"),
+        (GOOD + "  - {metric: p95_latency_ms, rule: ratio <= 1,2}", 4, "with a decimal point"),
         (GOOD + "  - {metric: ndcg@10}", 4, "needs a value for 'rule'"),
         (GOOD + "  - {metric: ndcg@10, rule: delta >= 0, on_fail: no}", 4, "'block' or 'warn', not 'no'"),
         (GOOD + "  - ndcg@10", 4, "must be keys with values (metric, rule)"),
@@ -81,7 +83,8 @@ def test_the_baseline_is_sought_beside_the_file_and_then_in_the_working_director
 
 
 def test_anchors_windows_line_ends_and_capitals_are_read(diffset):
-    text = "Baseline: base\nGates:\n- {metric: nDCG@10, rule: &r delta >= 0, on_fail: Warn}\n- {metric: mrr@10, rule: *r}"
+    text = "Baseline: base\nGates:\n- {metric: nDCG@10, rule: &r delta >= 0, on_fail: Warn}\n"
+    text += "- {metric: mrr@10, rule: *r}"
     Path("ship-gate.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
     gates = diffset("gate", "--run", "new", "--json").json["gates"]
     assert [(gate["metric"], gate["on_fail"]) for gate in gates] == [("ndcg@10", "warn"), ("mrr@10", "block")]
