@@ -91,7 +91,10 @@ class Reader:
             for other in (BUNDLE, BACKUP):
                 if other.header_name in names:
                     raise InputError(self.source, f"it is a {other.noun}. Give it to `{other.read_by}`.")
-            raise InputError(self.source, f"it is not a Diffset {kind.noun}.")
+            raise InputError(
+                self.source,
+                f"it is not a Diffset {kind.noun}. Give the file as Diffset wrote it, not unpacked or zipped again.",
+            )
         if self._archive.getinfo(kind.header_name).file_size > _MAX_HEADER_BYTES:
             raise self.damaged("its header is too long")
         try:

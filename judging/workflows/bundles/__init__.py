@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -112,14 +112,24 @@ class Bundles:
                     with staging.published():
                         record, warnings = arriving.add(connection, theirs, details, name, records)
                         events.append(connection, record.uid, 0, new := their_log)
-        grades = Counter(event.labeller for event in new if event.grade is not None)
         return Imported(
             name=record.name,
             version=record.version,
             created=ours is None,
             added=len(new),
             known=len(their_log) - len(new),
-            grades=dict(sorted(grades.items())),
+            grades=_grades_by_labeller(new),
             queued=len(load_state(self._workspace, record.name).queued()),
             warnings=tuple(warnings),
         )
+
+
+def _grades_by_labeller(log: Sequence[Event]) -> dict[str, int]:
+    """A grade that was undone does not count, and one that was corrected counts once."""
+    undone = {event.target for event in log}
+    given = {
+        (event.labeller, event.kind, event.source, event.pair)
+        for event in log
+        if event.grade is not None and event.request_id not in undone
+    }
+    return dict(sorted(Counter(labeller for labeller, *_ in given).items()))

@@ -45,6 +45,15 @@ def test_a_bundle_is_graded_elsewhere_and_merged_back(diffset, example, workbenc
     diffset("check", *there)
 
 
+def test_undone_and_corrected_grades_travel_but_are_not_counted_as_more(workbench, machine):
+    create(workbench)
+    for grade in (1, 2):
+        answer(workbench, "labeller-a", TOP, grade)
+    undo(workbench, "labeller-b", answer(workbench, "labeller-b", TOP, 3))
+    imported = send(workbench, machine())
+    assert (imported.added, imported.grades) == (4, {"labeller-a": 1})
+
+
 ACTIONS = st.tuples(
     st.integers(0, 2),
     st.sampled_from(["grade", "grade", "grade", "skip", "undo", "model", "adjudicate", "withdraw", "send"]),
