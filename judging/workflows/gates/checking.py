@@ -5,6 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
+from judging.core.alignment import plain_text
 from judging.core.gate.metrics import TOKENS, Metric, monthly_cost
 from judging.core.gate.observations import SIDES
 from judging.core.gate.rules import TOLERANCE, Rule
@@ -30,6 +31,7 @@ def check(config: GateConfig, rules: Sequence[Rule], case: Case, now: datetime) 
     warnings = [
         *case.warnings,
         *_about_thresholds(rules),
+        *_about_strata(case, rules),
         *_about_band(config, case, now),
         *_about_lists(case, verdicts),
         *_about_requests(case, rules),
@@ -85,6 +87,15 @@ def _about_thresholds(rules: Sequence[Rule]) -> list[str]:
         f"{rule.metric} runs from 0 to 1, so '{rule}' tests nothing. For one point in a hundred, write 0.01."
         for rule in rules
         if rule.metric.is_score and rule.kind == "delta" and abs(rule.threshold) >= 1
+    ]
+
+
+def _about_strata(case: Case, rules: Sequence[Rule]) -> list[str]:
+    return [
+        f"The queries' stratum {other!r} does not count as {named!r}. If they are one, spell them alike."
+        for named in dict.fromkeys(rule.metric.stratum for rule in rules if rule.metric.stratum)
+        for other in case.observer.strata
+        if other != named and plain_text(other) == plain_text(named)
     ]
 
 

@@ -373,3 +373,11 @@ def test_any_setting_that_python_writes_reaches_every_output(diffset, example):
 def test_a_threshold_in_points_is_doubted(diffset, example):
     write_gate("{metric: ndcg@10, rule: delta >= -2}")
     assert "'delta >= -2' tests nothing" in diffset(*GATE).stderr
+
+
+def test_a_stratum_spelt_two_ways_is_named(diffset):
+    write_baseline("base", ranked([1, 1]))
+    write_folder("new", ranked([1, 1]))
+    Path("base/queries.tsv").write_text("query_id\ttext\tstratum\nq0\ta\tbilling\nq1\tb\tBilling\n")
+    write_gate('{metric: "ndcg@10:stratum=billing", rule: delta >= 0}')
+    assert "'Billing' does not count as 'billing'" in diffset(*GATE).stderr
