@@ -90,6 +90,23 @@ def test_a_read_only_workspace(workbench, folder, spawn, name, files_too):
     assert child.receive()[0] == 0
 
 
+@pytest.mark.parametrize("name", EXPORTING)
+def test_a_read_only_folder_to_write_to(folder, spawn, name):
+    (locked := folder / "locked").mkdir(0o555)
+    arguments = [*EXPORTING[name][:-1], "locked/out"]
+    child = spawn(children.commands_as_a_user, folder)
+    child.send(arguments)
+    status, output = child.receive()
+    locked.chmod(0o755)
+
+    assert status == 2
+    assert "Error: Cannot write" in output
+    assert not list(locked.iterdir())
+    child.send(arguments)
+    assert child.receive()[0] == 0
+    assert (locked / "out").exists()
+
+
 @pytest.mark.parametrize("arguments", [GRADE, ["backup"], ["restore", "before.zip"], ["check"]], ids=" ".join)
 def test_another_program_holds_the_database(diffset, workbench, folder, spawn, arguments):
     child = spawn(children.hold_database, workbench.workspace.database.path)
