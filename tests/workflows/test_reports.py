@@ -76,3 +76,24 @@ def test_results_do_not_depend_on_the_order_of_rows(workbench, example):
         workbench.labelling.record(name, example.grades_for(order(sorted(example.to_grade))), labeller="a")
     forward, backward = (workbench.reports.report(name, ["ndcg@10"]).main for name in ("forward", "backward"))
     assert forward.to_json() == backward.to_json()
+
+
+@pytest.mark.parametrize("measures", [(), ("mrr@10",)])
+def test_a_stratum_that_falls_is_named_though_the_mean_rises(workbench, measures):
+    strata = {query_id: "billing" if n < 2 else "other" for n, query_id in enumerate(QUERIES)}
+    queries = {query_id: {"text": query_id, "stratum": stratum} for query_id, stratum in strata.items()}
+    workbench.comparisons.create(OLD, NEW, name="c", qrels=every_query(shared=0), queries=queries)
+    assert not any("strata" in warning for warning in workbench.reports.report("c", measures).warnings)
+    grades = every_query(old=0, new=3) | {query_id: {"old": 3, "new": 0} for query_id in QUERIES[:2]}
+    workbench.labelling.record("c", grades, labeller="a")
+    report = workbench.reports.report("c", measures)
+    assert report.answer.verdict == "better"
+    assert report.warnings == (
+        "In some strata, ndcg@10 falls by more than the margin: billing (-1.0000 on 2 queries).",
+    )
+    assert list(report.strata["billing"].metrics) == list(report.metrics)
+
+
+def test_unjudged_pairs_are_told_apart_from_queued_ones(workbench):
+    workbench.comparisons.create(OLD, NEW, name="c")
+    assert "60 unjudged pairs (40 of them queued)" in workbench.reports.report("c").uncertainties[0].answer

@@ -1,0 +1,189 @@
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from tests import small
+from tests.browser.engineer import AWKWARD, Engineer
+from tests.example import write_qrels, write_run
+
+
+@pytest.fixture
+def engineer(serve, page, workbench):
+    return Engineer(page, serve(workbench.workspace.path))
+
+
+@pytest.fixture
+def write(tmp_path):
+    def to(name, text):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return tmp_path / name
+
+    return to
+
+
+@pytest.fixture
+def runs(tmp_path):
+    return {
+        "baseline": write_run(tmp_path / "old.trec", small.OLD),
+        "candidate": write_run(tmp_path / "new.trec", small.NEW),
+    }
+
+
+def test_an_empty_workspace_offers_the_sample(engineer):
+    engineer.open("compare").click("Load the sample")
+    expect(engineer.card("bigger-chunks")).to_contain_text("pairs to grade")
+    expect(engineer.card("titles-in-chunks")).to_contain_text("Nothing left to grade")
+    # The finished one's grades are a model's, which would spare the waiting one nothing.
+    expect(engineer.settle().button("Reuse")).to_have_count(0)
+
+
+def test_the_workload_comes_before_anything_is_stored(engineer, page, example, workbench):
+    names = {"baseline": "old.trec", "candidate": "new.trec", "qrels": "qrels-v4.txt"}
+    engineer.open("compare").upload(**{role: example.folder / name for role, name in names.items()})
+    workload = page.locator(".ds-workload")
+    expect(workload).to_contain_text("611 pairs to grade, about 3 hours")
+    figures = {"Queries": 140, "Identical": 88, "Differing": 52, "Of those, in order alone": 0}
+    for label, value in (figures | {"Pairs already judged": 13, "Pairs with no text": 611}).items():
+        expect(engineer.figure(label)).to_have_text(str(value))
+    expect(engineer.warning("Give the documents with the “Documents” field.")).to_be_visible()
+    expect(page.locator(".st-key-reading-baseline")).to_contain_text("old.trec · TREC · 1,400 rows")
+
+    engineer.click_text("union")
+    engineer.fill("Name", "mine")
+    expect(workload).to_contain_text("767 pairs to grade")
+    expect(workload).to_contain_text("It will be named mine. Its grades go to qrels-v5-diffonly")
+    assert not workbench.workspace.exists()
+    engineer.click("Create comparison")
+    expect(engineer.success).to_have_text("mine is ready, with 767 pairs to grade.")
+    assert workbench.comparisons.settings("mine").scope == "union"
+
+
+def test_wrong_and_empty_files_are_refused_and_change_nothing(engineer, page, runs, write, workbench):
+    small.create(workbench)
+    before = workbench.comparisons.list(), workbench.comparisons.stored_inputs()
+    engineer.open("compare").tab("New comparison")
+    engineer.upload(baseline=runs["baseline"])
+    for name, text, message in [
+        ("empty.trec", "", "empty.trec: "),
+        ("short.trec", "q1 Q0 a 1 2.0 t\nq1 Q0 b 2 high t\n", "short.trec, line 2: "),
+        ("qrels.txt", "q1 0 a 1\nq1 0 b 0\n", "qrels.txt"),
+        ("other.trec", "z9 Q0 a 1 2.0 t\n", "other.trec"),
+    ]:
+        engineer.upload(candidate=write(name, text))
+        expect(engineer.error).to_contain_text(message)
+        expect(engineer.error).not_to_contain_text("diffset-upload")
+        expect(engineer.button("Create comparison")).to_have_count(0)
+    engineer.upload(candidate=runs["candidate"])
+    engineer.fill("Name", "c")
+    expect(engineer.error).to_contain_text("Choose another name with the “Name” field.")
+    assert (workbench.comparisons.list(), workbench.comparisons.stored_inputs()) == before
+
+
+def test_unknown_columns_are_mapped_and_warnings_stand_with_their_file(engineer, page, runs, write):
+    odd = write("odd.csv", "suche,artikel,punkte\nq1,top,3\nq1,kept,3\nq2,was,1\nsame,kept,1\n")
+    engineer.open("compare").upload(baseline=runs["baseline"], candidate=odd)
+    expect(engineer.warning("odd.csv cannot be read as")).to_be_visible()
+    engineer.pick("Query id", "suche")
+    engineer.pick("Document id", "artikel")
+    engineer.pick("Score (highest first)", "punkte")
+    reading = page.locator(".st-key-reading-candidate")
+    expect(reading).to_contain_text("artikel → doc_id")
+    expect(reading.get_by_role("row", name="q1 1 top")).to_be_visible()
+    expect(reading.locator(".ds-caution")).to_contain_text("tied scores")
+    engineer.click("Create comparison")
+    expect(engineer.success).to_have_text("old-vs-odd is ready, with 5 pairs to grade.")
+
+
+def test_stored_files_are_picked_and_earlier_grades_reused(engineer, page, tmp_path, runs, workbench):
+    qrels = write_qrels(tmp_path / "qrels-v4.txt", small.BASE)
+    workbench.comparisons.create(
+        *runs.values(), name="c", qrels=qrels, queries=small.QUERIES, docs=small.DOCS
+    )
+    workbench.labelling.record("c", {"q1": {"top": 3, "was": 1}}, labeller="ada")
+    third = write_run(tmp_path / "third.trec", small.OLD | {"q1": ["top", "kept", "low"]})
+    engineer.open("compare").tab("New comparison")
+    engineer.pick("Baseline run, stored", "old")
+    engineer.pick("Queries, stored", workbench.comparisons.stored_inputs()["queries"][0])
+    engineer.pick("Documents, stored", "c")
+    engineer.pick("Base qrels, stored", "qrels-v4")
+    engineer.upload(candidate=third)
+    expect(page.get_by_text("Reuse 2 grades that earlier comparisons gave")).to_contain_text("leaving 2 to")
+    engineer.click("Create comparison")
+    expect(engineer.card("old-vs-third")).to_contain_text("2 graded, 2 reused")
+    assert small.state(workbench, "old-vs-third").graded == {"q1": {"top": 3, "was": 1}}
+
+
+def test_chunks_are_noticed_and_rolled_up(engineer, page, tmp_path):
+    old, new = (
+        {query: [f"{doc}#{chunk}" for doc in docs for chunk in chunks] for query, docs in run.items()}
+        for run, chunks in ((small.OLD, (0, 1)), (small.NEW, (7, 8)))
+    )
+    engineer.open("compare").upload(
+        baseline=write_run(tmp_path / "small.trec", old), candidate=write_run(tmp_path / "big.trec", new)
+    )
+    expect(engineer.figure("Mean overlap")).to_have_text("0%")
+    expect(engineer.warning("“Parent separator”")).to_be_visible()
+    engineer.click_text("Chunks: the runs return pieces of documents")
+    engineer.fill("Parent separator", "#")
+    expect(page.locator(".ds-workload")).to_contain_text("8 pairs to grade")
+    expect(engineer.figure("Identical")).to_have_text("1")
+
+
+def test_binary_qrels_offer_the_binary_scale(engineer, runs, write, workbench):
+    engineer.open("compare").upload(**runs, qrels=write("qrels.txt", "q1 0 kept 1\n"))
+    engineer.click("Use the binary scale")
+    expect(engineer.button("Use the binary scale")).to_have_count(0)
+    engineer.click("Create comparison")
+    expect(engineer.success).to_be_visible()
+    assert workbench.comparisons.settings("old-vs-new").scale.grades == (0, 1)
+
+
+def test_a_comparison_is_widened_shared_and_archived(engineer, page, workbench):
+    small.create(workbench, qrels=None)
+    small.answer(workbench, "ada", ("q1", "top"), 3)
+    engineer.open("compare").click("Settings")
+    page.get_by_role("dialog").get_by_text("union", exact=True).click()
+    engineer.click("Save settings")
+    expect(engineer.success).to_have_text("Saved the settings of c. 9 pairs to grade.")
+
+    engineer.click("Invite a labeller")
+    engineer.fill("Labeller's name", "bo")
+    engineer.click("Make the link")
+    expect(page.get_by_test_id("stCode")).to_have_text(
+        f"{engineer.server.url}/judge?comparison=c&labeller=bo"
+    )
+    engineer.click("Close")
+
+    engineer.click("Archive")
+    expect(engineer.card("c")).to_have_count(0)
+    assert workbench.comparisons.list() == ()
+    engineer.click_text("Show 1 archived")
+    engineer.click("Unarchive")
+    expect(engineer.success).to_have_text("c is back.")
+    expect(engineer.card("c")).to_contain_text("1 graded · scope union")
+
+
+def test_users_text_stays_literal(engineer, page, write):
+    bad = write("bad.jsonl", json.dumps({"query_id": "q", "doc_id": "d", "score": "![i](/fetched) $5 $6"}))
+    old = write("old.json", json.dumps({AWKWARD: {"d": 1}}))
+    engineer.open("compare").upload(baseline=old, candidate=bad)
+    expect(engineer.error).to_contain_text("![i](/fetched) $5 $6")
+
+    engineer.upload(
+        candidate=write("$5 __b__ $6 `c`.json", json.dumps({AWKWARD: {AWKWARD: 1}})),
+        queries=write("queries.csv", f"query_id,text,stratum\n{AWKWARD},{AWKWARD},{AWKWARD}\n"),
+        docs=write("docs.csv", f"doc_id,{AWKWARD}\n{AWKWARD},{AWKWARD}\nd,plain\n"),
+    )
+    expect(engineer.warning(AWKWARD)).to_be_visible()
+    engineer.pick("Text", AWKWARD)
+    for role, cells in {"candidate": 2, "queries": 3, "docs": 2}.items():
+        reading = page.locator(f".st-key-reading-{role}")
+        expect(reading.get_by_role("cell", name=AWKWARD, exact=True)).to_have_count(cells)
+    engineer.fill("Name", AWKWARD)
+    expect(page.locator(".ds-workload")).to_contain_text(AWKWARD)
+    engineer.click("Create comparison")
+    expect(engineer.success).to_contain_text(AWKWARD)
+    expect(page.get_by_role("heading", name=AWKWARD, exact=True)).to_be_visible()
+    expect(engineer.card(AWKWARD)).to_contain_text("old → $5 __b__ $6 `c`")
+    assert not engineer.strays()
