@@ -32,11 +32,15 @@ def cannot_write(path: Path, error: OSError) -> StorageError:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a draft beside `path`, which takes its place once the block ends without an error."""
-    draft = _draft_in(path.parent)
+    # A link stays, and what it points to is replaced.
+    target = Path(os.path.realpath(path))
+    draft = _draft_in(target.parent)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not path.is_file():
+            raise StorageError(f"Cannot write {path}: it is a folder, pipe or device. Name an ordinary file.")
+        target.parent.mkdir(parents=True, exist_ok=True)
         yield draft
-        move(draft, path)
+        move(draft, target)
     except OSError as error:
         raise cannot_write(path, error) from error
     finally:
