@@ -5,6 +5,7 @@ import inspect
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -120,12 +121,16 @@ def _ask_the_rest(
     progress: Progress,
 ) -> None:
     waiting = [query_id for query_id in queries if query_id not in answers]
-    loop = asyncio.Runner()
+    loop, loop_thread = asyncio.Runner(), ThreadPoolExecutor(1)
+
+    def on_loop(step: Callable[..., Any], *arguments: Any) -> Any:
+        # A notebook's thread already runs a loop. Anywhere else, staying on this thread lets Ctrl-C cancel.
+        return loop_thread.submit(step, *arguments).result() if _loop_is_running() else step(*arguments)
 
     def call(text: str) -> Any:
         answer = plan.retriever.function(text, **plan.arguments)
         if inspect.iscoroutine(answer):
-            answer = loop.run(answer)
+            answer = on_loop(loop.run, answer)
         # A generator does its work as it is read, which has to be on the clock.
         return list(answer) if isinstance(answer, Iterator) else answer
 
@@ -142,7 +147,16 @@ def _ask_the_rest(
             "run the same command again to go on."
         ) from error
     finally:
-        loop.close()
+        on_loop(loop.close)
+        loop_thread.shutdown()
+
+
+def _loop_is_running() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 def _ask(plan: _Plan, call: Callable[[str], Any], text: str, *, warm_up: bool) -> dict[str, Any]:

@@ -1,6 +1,8 @@
+import asyncio
 import json
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -176,6 +178,15 @@ async def _awaited(query):
 )
 def test_plain_retrievers_keep_their_order(retriever):
     capture(retriever, k=2)
+    assert read_run("out").rankings["q1"] == ("b", "7")
+
+
+def test_an_async_retriever_is_captured_from_inside_a_running_loop():
+    async def notebook():
+        capture(_awaited, k=2)
+
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, notebook()).result()
     assert read_run("out").rankings["q1"] == ("b", "7")
 
 
