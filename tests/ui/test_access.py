@@ -128,10 +128,18 @@ def test_a_key_proves_only_what_it_was_made_for(secret, monkeypatch):
 
 def test_link_prints_a_signed_link_for_each_labeller(diffset, workbench, secret):
     printed = diffset(
-        "link", "a & b", "--labeller", "ada", "--labeller", "bo", "--url", "https://x.test/", "--json"
+        "link",
+        "a & b",
+        "--labeller",
+        "labeller-a",
+        "--labeller",
+        "labeller-b",
+        "--url",
+        "https://x.test/",
+        "--json",
     )
     assert printed.json["warnings"] == []
-    for who in ("ada", "bo"):
+    for who in ("labeller-a", "labeller-b"):
         link = printed.json["links"][who]
         assert link.startswith(f"https://x.test/judge?comparison=a%20%26%20b&labeller={who}&key=")
         assert access.identify(parameters(link)) == access.Labeller("a & b", who)
@@ -139,8 +147,8 @@ def test_link_prints_a_signed_link_for_each_labeller(diffset, workbench, secret)
 
 
 def test_link_explains_what_is_missing(diffset, workbench):
-    assert "has no key" in diffset("link", "a & b", "--labeller", "ada").stderr
-    assert "Unknown comparison" in diffset("link", "other", "--labeller", "ada", status=2).stderr
+    assert "has no key" in diffset("link", "a & b", "--labeller", "labeller-a").stderr
+    assert "Unknown comparison" in diffset("link", "other", "--labeller", "labeller-a", status=2).stderr
     assert "--labeller WHO" in diffset("link", "a & b", status=2).stderr
     assert "not the app's address" in diffset("link", "--engineer", "--url", "x.test", status=2).stderr
 
@@ -156,20 +164,20 @@ def test_link_explains_what_is_missing(diffset, workbench):
     ],
 )
 def test_a_malformed_request_saves_nothing_and_is_still_answered(workbench, sent):
-    reply = answer(workbench, "a & b", "ada", sent)
+    reply = answer(workbench, "a & b", "labeller-a", sent)
     assert not reply.get("saved")
     assert (reply["progress"]["done"], len(reply["cards"])) == (0, 2)
 
 
 def test_only_the_tabs_own_workspace_may_refuse_a_grade(workbench):
-    pair = answer(workbench, "a & b", "ada", {})["order"][0]
+    pair = answer(workbench, "a & b", "labeller-a", {})["order"][0]
     entries = [{"id": "off-the-scale", "kind": "grade", "pair": pair, "grade": 9}]
     uid = workbench.labelling.brief("a & b").uid
-    assert list(answer(workbench, "a & b", "ada", {"uid": uid, "entries": entries})["rejected"]) == [
+    assert list(answer(workbench, "a & b", "labeller-a", {"uid": uid, "entries": entries})["rejected"]) == [
         "off-the-scale"
     ]
-    assert answer(workbench, "a & b", "ada", {"uid": "other", "entries": entries}) == {
+    assert answer(workbench, "a & b", "labeller-a", {"uid": "other", "entries": entries}) == {
         "saved": [],
         "error": NOT_HERE,
     }
-    assert answer(workbench, "gone", "ada", {"uid": uid, "entries": entries}) == {"error": NOT_HERE}
+    assert answer(workbench, "gone", "labeller-a", {"uid": uid, "entries": entries}) == {"error": NOT_HERE}

@@ -34,7 +34,7 @@ def test_a_log_of_merged_lists_shows_the_preference(diffset):
 
 
 def test_one_busy_user_casts_one_vote(diffset):
-    rows = [f"{n},candidate,1,robot" for n in range(100)] + ["x,baseline,1,ada", "y,A,yes,", "z,A,1,"]
+    rows = [f"{n},candidate,1,robot" for n in range(100)] + ["x,baseline,1,one", "y,A,yes,", "z,A,1,"]
     result = credit(diffset, HEADER + ",user_id", rows)
     assert [result[key] for key in ("unit", "wins", "losses", "preferred")] == ["user", 1, 3, None]
 
@@ -66,7 +66,7 @@ def test_a_log_that_no_team_draft_wrote_is_doubted(diffset):
         (HEADER, ["1,baseline,maybe"], "line 2: the clicked 'maybe' is not a number"),
         (
             HEADER + ",user_id",
-            ["1,baseline,1,ada", "1,candidate,1,bo"],
+            ["1,baseline,1,one", "1,candidate,1,two"],
             "line 3: impression '1' has two users",
         ),
         (HEADER, [], "it is empty"),
