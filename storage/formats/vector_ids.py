@@ -54,7 +54,7 @@ def read_ids(
         raise InputError(name, "it is empty. Give one id on each line, in the order of the rows.")
     seen: set[str] = set()
     for line, one in numbered:
-        problem = "is blank. Fill it in." if not one.strip() else id_problem(one)
+        problem = "is blank. Fill it in." if not one else id_problem(one)
         if "\t" in one or "\n" in one or "\r" in one:
             problem = f"holds several fields. Give the ids alone, or a table with a column named {role}."
         if one in seen:
@@ -98,9 +98,11 @@ def _numbered_ids(
 
 
 def _listed_ids(values: object, source: str) -> list[tuple[int | None, str]]:
-    if not isinstance(values, list) or not all(isinstance(one, str | int | np.integer) for one in values):
+    if not isinstance(values, list) or not all(
+        isinstance(one, str | int | np.integer) and not isinstance(one, bool) for one in values
+    ):
         raise InputError(source, "it is not a flat list of texts or whole numbers. Give one id for each row.")
-    return [(None, str(one)) for one in values]
+    return [(None, str(one).strip()) for one in values]
 
 
 def write_ids(path: Path, ids: Sequence[str]) -> None:

@@ -47,17 +47,18 @@ class SavedAudit:
     retrieval: Mapping[str, Mapping[str, float]]
 
 
-def read_json(file: InputFile) -> Any:
-    def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        fields: dict[str, Any] = {}
-        for name, value in pairs:
-            # By identity first, since NaN differs from itself.
-            if fields.setdefault(name, value) is not value and fields[name] != value:
-                raise file.error(f"{shown(name)} stands twice, with different values. Keep one.")
-        return fields
+def _once_each(file: InputFile, pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
+    fields: dict[Any, Any] = {}
+    for name, value in pairs:
+        # By identity first, since NaN differs from itself.
+        if fields.setdefault(name, value) is not value and fields[name] != value:
+            raise file.error(f"{shown(name)} stands twice, with different values. Keep one.")
+    return fields
 
+
+def read_json(file: InputFile) -> Any:
     try:
-        return json.loads(file.text(), object_pairs_hook=once_each)
+        return json.loads(file.text(), object_pairs_hook=lambda pairs: _once_each(file, pairs))
     except (ValueError, RecursionError) as error:
         problem, line = getattr(error, "msg", "too long or too deep"), getattr(error, "lineno", None)
         raise file.error(f"this is not valid JSON ({problem}). Mend it, or write it again.", line) from None
@@ -70,11 +71,15 @@ def write_json(path: Path, fields: Mapping[str, Any]) -> None:
 def _read_yaml(file: InputFile) -> Any:
     import yaml
 
+    class Loader(yaml.SafeLoader):
+        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+            return _once_each(file, self.construct_pairs(node, deep=True))
+
     try:
-        return yaml.safe_load(file.text())
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise file.error("this is not valid YAML. Mend it.", mark.line + 1 if mark else None) from None
+        return yaml.load(file.text(), Loader)
+    except (yaml.YAMLError, TypeError, ValueError, RecursionError) as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "an unreadable value")
+        raise file.error(f"this is not valid YAML ({problem}). Mend it.", mark and mark.line + 1) from None
 
 
 def _read_fields(source: SettingsSource, role: str, encoding: str) -> tuple[str, dict[str, Any]]:

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -72,6 +73,8 @@ def read_ranked(source: ArraySource, corpus_rows: int | None) -> Array:
     ranked = array.values.astype(np.intp)
     # An index with unsigned ids pads with 2^64 - 1, which the cast has made -1, or with 2^32 - 1.
     ranked[ranked == 2**32 - 1] = -1
+    if ranked.max() < 0:
+        raise InputError(array.source, "it holds only padding. Check that the index was filled.")
     if corpus_rows is not None and ranked.max() >= corpus_rows:
         line, place = np.argwhere(ranked >= corpus_rows)[0]
         raise InputError(
@@ -112,8 +115,8 @@ def read_array(source: ArraySource, role: str) -> Array:
     if magic.startswith(b"\x80"):
         raise file.error("this is a pickle, which can run code and is never loaded. Use numpy.save.")
     try:
-        return Array(np.asarray(np.lib.format.open_memmap(file.path, mode="r")), str(file.path))
-    except (ValueError, OverflowError) as error:
+        mapped = np.lib.format.open_memmap(file.path, mode="r")
+    except (ValueError, OverflowError, SyntaxError, TokenError) as error:
         if "Python objects" in str(error):
             raise file.error(
                 "it holds pickled Python objects, which can run code and are never loaded. "
@@ -122,6 +125,12 @@ def read_array(source: ArraySource, role: str) -> Array:
         raise file.error(
             f"this is not a whole, uncompressed .npy file ({error}). Save it again with numpy.save."
         ) from None
+    if file.path.stat().st_size > mapped.offset + mapped.nbytes:
+        raise file.error(
+            f"more data follows its array of shape {mapped.shape}, as when batches are saved to one open "
+            "file. Join them with numpy.concatenate, and save once."
+        )
+    return Array(np.asarray(mapped), str(file.path))
 
 
 class RowSource(Protocol):

@@ -63,7 +63,10 @@ class Fixed:
 
 
 def _moments(corpus: Fixed) -> tuple[Floats, Floats]:
-    return column_moments(corpus, np.delete(np.arange(len(corpus.kept)), zero_rows(corpus)))
+    mean, variance = column_moments(corpus, np.delete(np.arange(len(corpus.kept)), zero_rows(corpus)))
+    if not variance.any():
+        raise JudgingError("The corpus's rows are all alike, so subtracting their mean would leave nothing.")
+    return mean, variance
 
 
 def _drop_zero_rows(corpus: Fixed, tick: Tick) -> Fixed:

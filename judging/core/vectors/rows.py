@@ -45,12 +45,13 @@ def lengths_of(vectors: NDArray[Any]) -> Floats:
 
 def unit(vectors: NDArray[Any], precision: type[np.floating[Any]] = np.float32) -> NDArray[Any]:
     """Each vector at length 1. A zero vector stays zero, so its cosine to anything is 0."""
-    vectors = np.asarray(vectors, dtype=precision)
-    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+    cast = np.asarray(vectors, dtype=precision)
+    lengths = np.sqrt(np.einsum("...i,...i->...", cast, cast))
     # Doubles take six times as long, so only the rows whose squares leave float32's range get them.
     extreme = (lengths < 1e-12) | (lengths > 1e12)
-    lengths[extreme] = lengths_of(vectors[extreme])
-    scaled: NDArray[Any] = vectors / np.where(lengths > 0, lengths, 1)[..., None]
+    scaled: NDArray[Any] = cast / np.where(extreme, 1, lengths)[..., None]
+    doubles = vectors[extreme].astype(np.float64)
+    scaled[extreme] = doubles / np.maximum(lengths_of(doubles), 1e-160)[..., None]
     return scaled
 
 

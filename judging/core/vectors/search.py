@@ -82,7 +82,8 @@ def neighbours(units: Singles, k: int, lengths: Floats | None = None, tick: Tick
     """
     count = len(units)
     by_cosine, by_dot = Leaders(count, k), Leaders(count, k)
-    weights = None if lengths is None else (lengths / lengths.max()).astype(np.float32)
+    # The longest row's square is near the top of float32, so that one huge row does not turn the rest to 0.
+    weights = None if lengths is None else (lengths / lengths.max() * 2.0**60).astype(np.float32)
     blocks = list(spans(count))
     tiles = [(rows, columns) for index, rows in enumerate(blocks) for columns in blocks[index:]]
     for done, (rows, columns) in enumerate(tiles, 1):

@@ -56,7 +56,7 @@ def audit(
 ) -> Audit:
     """Above `sample` rows the findings use that many; 0 is every row. `out` receives the audit as JSON."""
     require_k(k, MAX_K)
-    require_not_an_input(out, qrels, ranked, doc_ids, query_ids, thresholds, tolerances)
+    require_not_an_input(out, corpus, queries, qrels, ranked, doc_ids, query_ids, thresholds, tolerances)
     if queries is None and any(given is not None for given in (qrels, ranked, query_ids)):
         raise JudgingError("--qrels, --ranked and --query-ids need the queries' vectors. Add --queries.")
     rules = load_rules(thresholds, tolerances, options)
@@ -83,7 +83,7 @@ def audit(
         retrieval = _retrieval(documents, asked, judgments, slots, k, progress)
     sides = retrieval.sides if retrieval else {}
     changes = changes_since(earlier, inputs, findings, sides, rules) if earlier else None
-    warnings += _about_corpus(space, inputs) + _about_retrieval(retrieval)
+    warnings += _about_corpus(space, inputs) + (_about_retrieval(retrieval, inputs) if retrieval else [])
     if earlier and changes:
         warnings += about_baseline(earlier.inputs, inputs, changes)
     elif tolerances is not None:
@@ -184,10 +184,23 @@ def _about_corpus(space: Space, inputs: AuditInputs) -> list[str]:
     return warnings
 
 
-def _about_retrieval(retrieval: Retrieval | None) -> list[str]:
-    if not retrieval or not (unscored := retrieval.unscored_queries):
-        return []
-    return [
-        f"No document is relevant for {counted(len(unscored), 'query', 'queries')} ({some(unscored)}): "
-        "left out of the retrieval measures."
-    ]
+def _about_retrieval(retrieval: Retrieval, inputs: AuditInputs) -> list[str]:
+    warnings = []
+    if unscored := retrieval.unscored_queries:
+        warnings.append(
+            f"No document is relevant for {counted(len(unscored), 'query', 'queries')} ({some(unscored)}): "
+            "left out of the retrieval measures."
+        )
+    # Ids taken for row numbers, or the reverse, are all in range and raise no error. They score as chance.
+    near_chance = min(0.25, 0.01 + 3 * inputs.k / inputs.rows)
+    if retrieval.exact.get("recall_at_k", 1) < near_chance:
+        warnings.append(
+            "Exact search finds few more relevant documents than chance would. Check that the qrels name the "
+            "id files' ids, or else rows from 0, and that the queries come from the corpus's model."
+        )
+    if retrieval.ranked and retrieval.ranked["overlap_with_exact"] < near_chance:
+        warnings.append(
+            "--ranked shares little more with exact search than chance would. Check that an array holds rows "
+            "from 0, not ids, with a line for each query in order."
+        )
+    return warnings

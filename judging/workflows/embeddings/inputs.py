@@ -103,15 +103,25 @@ def load_ranked(
 ) -> tuple[Rows, list[str]]:
     """What production returned, as k slots for each query."""
     if not isinstance(source, np.ndarray) and not is_array(source):
-        return _slots_of_run(source, corpus, queries, k, options)
-    ranked = read_ranked(source, len(corpus.ids))  # type: ignore[arg-type]
+        slots, warnings = _slots_of_run(source, corpus, queries, k, options)
+    else:
+        slots, warnings = _slots_of_array(source, corpus, queries, k), []  # type: ignore[arg-type]
+    if (longest := int((slots != EMPTY).sum(axis=1).max())) < k:
+        warnings.append(
+            f"--ranked holds at most {counted(longest, 'result')} for a query, and k is {k}, so the rest "
+            f"count as missed. To compare like with like, add -k {longest}."
+        )
+    return slots, warnings
+
+
+def _slots_of_array(source: ArraySource, corpus: Vectors, queries: Vectors, k: int) -> Rows:
+    ranked = read_ranked(source, len(corpus.ids))
     if len(ranked.values) != len(queries.ids):
         raise JudgingError(
             f"{ranked.source} has shape {ranked.values.shape}, and {queries.array.source} has shape "
             f"{queries.array.values.shape}. Give one line of results for each query."
         )
-    short = f"{ranked.source} holds {ranked.values.shape[1]} results for each query, and k is {k}."
-    return top_slots(ranked.values, k), [short] if ranked.values.shape[1] < k else []
+    return top_slots(ranked.values, k)
 
 
 def _slots_of_run(

@@ -39,8 +39,14 @@ class Audit:
     space: Space = field(repr=False, compare=False)
 
     @property
+    def _verdicts(self) -> dict[str, str]:
+        """The plan's too, since a low overlap_with_exact has a step and is no finding."""
+        placed = {one.name: one.verdict for step in self.plan for one in step.findings}
+        return {one.name: one.verdict for one in self.findings} | placed
+
+    @property
     def verdict(self) -> str:
-        return max((finding.verdict for finding in self.findings), key=VERDICTS.index)
+        return max(self._verdicts.values(), key=VERDICTS.index)
 
     @property
     def passed(self) -> bool:
@@ -49,9 +55,9 @@ class Audit:
     @property
     def summary(self) -> str:
         named = {
-            "Failing": [one.name for one in self.findings if one.verdict == "fail"],
+            "Failing": [name for name, verdict in self._verdicts.items() if verdict == "fail"],
             "Worse than the baseline": self.baseline.regressions if self.baseline else (),
-            "Warnings": [one.name for one in self.findings if one.verdict == "warn"],
+            "Warnings": [name for name, verdict in self._verdicts.items() if verdict == "warn"],
         }
         parts = [f"{label}: {', '.join(names)}." for label, names in named.items() if names]
         return " ".join(parts) or "Every finding is ok."

@@ -12,7 +12,7 @@ from judging.core.measures import MAX_CUTOFF
 from judging.core.vectors import search as exact
 from judging.core.vectors.retrieval import duplicate_result_share, top_slots
 from judging.core.vectors.rows import Matrix, Rows
-from judging.errors import JudgingError, counted, some
+from judging.errors import counted, some
 from judging.workflows.embeddings.inputs import (
     Target,
     about_zero_queries,
@@ -74,7 +74,7 @@ def search(
 ) -> VectorRun:
     """Exact cosine search over every row. `out` is a run file or, with no suffix, a run folder."""
     require_k(k, MAX_CUTOFF)
-    require_not_an_input(out, doc_ids, query_ids)
+    require_not_an_input(out, corpus, queries, doc_ids, query_ids)
     documents = load_corpus(corpus, doc_ids, options)
     asked = load_queries(queries, query_ids, documents, options)
     warnings = about_zero_queries(asked)
@@ -116,15 +116,13 @@ def convert(
     options: ReadOptions = DEFAULT_OPTIONS,
 ) -> VectorRun:
     """An index's results as a run. With `corpus`, rows are checked and duplicate results are measured."""
-    require_not_an_input(out, doc_ids, query_ids)
+    require_not_an_input(out, ranked, corpus, doc_ids, query_ids)
     documents = None if corpus is None else load_corpus(corpus, doc_ids, options)
     names = None if documents is None else documents.ids
     if names is None and doc_ids is not None:
         names = read_ids(doc_ids, "doc_id", None, options)
     array = read_ranked(ranked, None if names is None else len(names))
     rows = array.values
-    if rows.max() < 0:
-        raise JudgingError(f"{array.source} holds only padding. Check that the index was filled.")
     asked = RowNumbers(len(rows)) if query_ids is None else read_ids(query_ids, "query_id", array, options)
     lists = _lists(rows, asked, names)
     slots = top_slots(rows, SHARE_DEPTH)

@@ -72,6 +72,13 @@ def test_the_plans_command_opens_a_comparison_that_shows_the_gain(diffset, save)
     assert Path("corpus.npy").read_bytes() == original
 
 
+def test_the_plans_command_keeps_the_audits_k(diffset, save):
+    save(embeddings.rogue_dimension)
+    plan = diffset("vectors", "audit", *JUDGED, "-k", 5, status=1).stdout
+    fix = diffset(*printed_command(plan, "To try it:"), "--json").json
+    assert json.loads(Path(fix["after"], "manifest.json").read_text())["k"] == 5
+
+
 def test_a_fix_carries_the_texts_for_grading(diffset, save):
     save(embeddings.rogue_dimension)
     Path("docs.tsv").write_text("".join(f"{row}\tDocument {row}\n" for row in range(ROWS)))
@@ -160,3 +167,7 @@ def test_an_input_is_never_the_output(diffset, save):
     save()
     assert "not written over" in diffset("vectors", "search", *VECTORS, "-o", "corpus.npy", status=2).stderr
     assert "not written over" in diffset("vectors", "audit", *JUDGED, "-o", "qrels.txt", status=2).stderr
+    Path("corpus.npy").rename("corpus.bin")
+    for verb in "search", "audit":
+        same = ("corpus.bin", "--queries", "queries.npy", "-o", "corpus.bin")
+        assert "not written over" in diffset("vectors", verb, *same, status=2).stderr

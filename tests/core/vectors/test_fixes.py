@@ -44,3 +44,6 @@ def test_refusals():
         apply_fixes(CORPUS, ["zscore"], NONE)
     with pytest.raises(JudgingError, match="Every row of the corpus is zero"):
         apply_fixes(np.zeros((3, 2)), ["centre"], NONE)
+    for name in "centre", "z-score":
+        with pytest.raises(JudgingError, match="all alike"):
+            apply_fixes(CORPUS[:1], [name], NONE)

@@ -40,9 +40,11 @@ def test_neighbours_that_float32_cannot_tell_apart_are_ranked_as_doubles():
     assert np.array_equal(search(corpus, queries, 10).rows, best(cosines(corpus, queries), 10))
 
 
-@pytest.mark.parametrize("scale", [1e-30, 1e30])
-def test_length_does_not_matter(scale):
-    corpus, queries = noise((200, 8)).astype(np.float32), noise((5, 8), 2)
+@pytest.mark.parametrize(
+    ("scale", "dtype"), [(2.0**15, "f2"), (1e-30, "f4"), (1e30, "f4"), (3e38, "f4"), (1e-60, "f8")]
+)
+def test_length_does_not_matter(scale, dtype):
+    corpus, queries = noise((200, 8)).clip(-1, 1).astype(dtype), noise((5, 8), 2)
     scaled = corpus.copy()
     scaled[::2] *= scale
     assert np.array_equal(search(scaled, queries, 10).rows, search(corpus, queries, 10).rows)
@@ -62,8 +64,10 @@ def test_leaders_equal_a_stable_sort_for_any_tiling(seed, k, tile_width, levels)
     assert np.array_equal(leaders.columns, best(scores, k))
 
 
-def test_neighbours_match_brute_force_by_cosine_and_by_dot_product():
+@pytest.mark.parametrize("stray_length", [1, 1e30])
+def test_neighbours_match_brute_force_by_cosine_and_by_dot_product(stray_length):
     corpus = noise((BLOCK_ROWS + 300, 12))
+    corpus[7] *= stray_length
     found = neighbours(unit(corpus).astype(np.float32), 5, lengths_of(corpus))
     for rows, vectors in (found.rows, unit(corpus)), (found.by_dot_product, corpus):
         products = vectors @ vectors.T

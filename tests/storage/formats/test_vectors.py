@@ -38,6 +38,8 @@ BAD_ARRAYS = {
     "this is a pickle": lambda: pickle.dumps(np.ones((2, 2))),
     "this is an archive": lambda: saved(np.ones((2, 2)), np.savez),
     "not a whole": lambda: saved(np.ones((9, 9)))[:-8],
+    r"more data follows its array of shape \(9, 9\)": lambda: 2 * saved(np.ones((9, 9))),
+    "not a whole, uncompressed": lambda: saved(np.ones((9, 9))).replace(b"}", b"(", 1),
     "Save it again with numpy.save": lambda: b"0.1,0.2\n0.3,0.4\n",
 }
 
@@ -78,7 +80,7 @@ def test_distances_are_not_ranked_rows():
         ("ids.csv", ",doc_id\n0,007\n1,NA\n2,a b\n"),
         ("ids.csv", "doc_id,\n007,\nNA,\na b,\n"),
         ("corpus.jsonl", '{"_id": "007", "text": "One"}\n{"_id": "NA"}\n{"_id": "a b"}\n'),
-        ("ids.JSON", '["007", "NA", "a b"]'),
+        ("ids.JSON", '["007", " NA ", "a b"]'),
     ],
 )
 def test_ids_are_exact_text(tmp_path, name, text):
@@ -128,3 +130,18 @@ def test_bad_settings(tmp_path, read, text, message):
     (tmp_path / "t.json").write_text(text)
     with pytest.raises(InputError, match=message):
         read(tmp_path / "t.json")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("norms: [1, 2]\nnorms: [3, 4]", "'norms' stands twice"),
+        ("norms: {warn: 1, fail: 2, warn: 0}", "'warn' stands twice"),
+        ("norms:\n\twarn: 1", r"line 2: this is not valid YAML \(found character"),
+        ("[1]: 2", "not valid YAML"),
+    ],
+)
+def test_bad_yaml(tmp_path, text, message):
+    (tmp_path / "t.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_thresholds(tmp_path / "t.yaml")

@@ -94,6 +94,21 @@ def test_an_index_as_an_array_or_a_run_that_misses_results():
     assert [step.name for step in audit.plan] == ["index"]
     as_run = Embeddings.audit(CORPUS, ASKED, qrels=QRELS, ranked=Embeddings.convert(ranked).lists)
     assert as_run.retrieval == audit.retrieval
+    assert (audit.verdict, audit.summary, audit.passed) == ("warn", "Warnings: overlap_with_exact.", True)
+    assert all(any("add -k 8" in warning for warning in one.warnings) for one in (audit, as_run))
+
+
+def test_ids_that_are_mistaken_for_rows_get_a_warning():
+    ranked, ids = np.argsort(-ASKED @ CORPUS.T)[:, :10], np.arange(ROWS)[::-1]
+    by_id = {query: {str(ids[int(query)]): 1} for query in QRELS}
+
+    def suspects(**given):
+        warnings = Embeddings.audit(CORPUS, ASKED, **given).warnings
+        return [warning.split()[0] for warning in warnings if "than chance" in warning]
+
+    assert suspects(qrels=by_id, ranked=ranked, doc_ids=ids) == []
+    assert suspects(qrels=by_id, ranked=ranked) == ["Exact"]
+    assert suspects(qrels=by_id, ranked=ids[ranked], doc_ids=ids) == ["--ranked"]
 
 
 def test_examples_are_named_by_id():
@@ -156,6 +171,7 @@ def test_thresholds_set_verdicts_and_tolerances_set_regressions(sound):
         ({"qrels": QRELS, "queries": None}, "Add --queries"),
         ({"ranked": np.full((QUERIES, 10), 1000)}, "query row 0 lists row 1000"),
         ({"ranked": np.zeros((3, 10), int)}, r"shape \(3, 10\).*shape \(80, 96\)"),
+        ({"ranked": np.full((QUERIES, 10), -1)}, "only padding"),
         ({"ranked": {"0": ["1000"]}}, "document '1000'"),
         ({"thresholds": {"hubnes": [1, 2]}}, "Did you mean 'hubness'"),
         ({"thresholds": {"effective_rank": [0.1, 0.2]}}, "Swap them"),

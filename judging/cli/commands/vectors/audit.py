@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from judging.cli.commands.vectors.options import (
+    DEFAULT_K,
     FILE,
     corpus_argument,
     id_options,
@@ -124,5 +125,6 @@ def _fix_command(step: Step, given: Mapping[str, Any]) -> str:
     files = {name: given[name] for name in ("qrels", "doc_ids", "query_ids") if given[name]}
     words = ["diffset", "vectors", "fix", given["corpus"], "--queries", given["queries"] or "QUERIES.npy"]
     words += [word for name, path in files.items() for word in (f"--{name.replace('_', '-')}", path)]
+    words += [] if given["k"] == DEFAULT_K else ["-k", given["k"]]
     words += [word for name in step.fixes for word in ("--step", name)]
     return shlex.join(map(str, [*words, "-o", "-".join(step.fixes)]))

@@ -7,10 +7,11 @@ import click
 
 from judging.cli.options import Command
 
+DEFAULT_K = 10
 FILE = click.Path(path_type=Path)
 
 corpus_argument = click.argument("corpus", type=FILE)
-k_option = click.option("-k", default=10, show_default=True, help="The length of each list.")
+k_option = click.option("-k", default=DEFAULT_K, show_default=True, help="The length of each list.")
 qrels_option = click.option(
     "--qrels", type=FILE, metavar="FILE", help="Grades, by row number unless id files are given."
 )
