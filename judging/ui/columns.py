@@ -6,7 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from judging.ui import literal, messages
+from judging.ui import encodings, literal, messages
 from judging.ui.memo import remembered
 from storage.errors import InputError, UnknownColumnsError
 from storage.formats.columns import Schema, listed
@@ -23,7 +23,6 @@ _LABELS = {
     "parent_id": "Parent document id",
     "url": "URL",
 }
-_PER_ROW = 3
 
 
 def _label(role: str) -> str:
@@ -40,6 +39,7 @@ def explain(error: Exception, path: Path, schema: Schema, options: ReadOptions) 
     """Says why an upload was refused, and offers the choice of columns that may put it right."""
     if not isinstance(error, UnknownColumnsError) or len(error.found) < len(schema.groups):
         literal.error(messages.for_page(str(error)))
+        encodings.offer(path, error)
         offer_change(path, schema, options)
         return
     missing = [group for group in schema.groups if group[0] in error.missing]
@@ -48,6 +48,7 @@ def explain(error: Exception, path: Path, schema: Schema, options: ReadOptions) 
         f"{', '.join(map(' or '.join, missing))}. The columns found are {listed(error.found, 30)}. "
         "Say which is which, or upload another file."
     )
+    encodings.offer(path)
     asked = {*mapping(path), *chain(*missing)}
     _choose(path, [role for role in schema.roles if role in asked], error.found, {})
 
@@ -81,11 +82,18 @@ def _choose(path: Path, roles: Sequence[str], header: Sequence[str], guessed: Ma
         if st.session_state[key] is not None:
             chosen[role] = st.session_state[key]
 
-    for start in range(0, len(roles), _PER_ROW):
-        for role, column in zip(roles[start : start + _PER_ROW], st.columns(_PER_ROW), strict=False):
+    with st.container(horizontal=True):
+        for role in roles:
             key = f"columns.{path.parent}.{role}"
             shown = chosen.get(role, guessed.get(role))
             st.session_state[key] = shown if shown in header else None
-            column.selectbox(
-                _label(role), header, None, key=key, placeholder="None", on_change=remember, args=(role, key)
+            st.selectbox(
+                _label(role),
+                header,
+                None,
+                key=key,
+                placeholder="None",
+                on_change=remember,
+                args=(role, key),
+                width=160,
             )

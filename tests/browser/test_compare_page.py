@@ -95,6 +95,16 @@ def test_unknown_columns_are_mapped_and_warnings_stand_with_their_file(engineer,
     expect(engineer.success).to_have_text("old-vs-odd is ready, with 5 pairs to grade.")
 
 
+def test_an_encoding_is_named_for_one_file_alone(engineer, page, runs, write, tmp_path):
+    queries = tmp_path / "queries.csv"
+    queries.write_text("query_id;text\nq1;café\nq2;two\nsame;three\n", encoding="cp1252")
+    engineer.open("compare").upload(**runs, queries=queries, docs=write("docs.csv", "id,text\nwas,crème\n"))
+    expect(engineer.error).to_contain_text("queries.csv, line 2: this is not utf-8 text.")
+    engineer.pick("Text encoding", "cp1252")
+    expect(page.locator(".st-key-reading-queries")).to_contain_text("café")
+    expect(page.locator(".st-key-reading-docs")).to_contain_text("crème")
+
+
 def test_stored_files_are_picked_and_earlier_grades_reused(engineer, page, tmp_path, runs, workbench):
     qrels = write_qrels(tmp_path / "qrels-v4.txt", small.BASE)
     workbench.comparisons.create(

@@ -42,7 +42,7 @@ def test_the_answer_comes_first_and_every_figure_is_the_reports(engineer, page, 
     errors = page.locator(".ds-strata tr", has_text="error")
     expect(errors).to_contain_text(report.strata["error"].metrics["ndcg@10"].cells()["Delta"])
 
-    page.set_viewport_size({"width": 1024, "height": 700})
+    page.set_viewport_size({"width": 900, "height": 700})
     for table in page.locator(".ds-scroll").all():
         assert table.evaluate("one => one.scrollWidth <= one.clientWidth")
 

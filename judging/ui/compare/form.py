@@ -34,7 +34,9 @@ def show() -> None:
         f"TREC, CSV, TSV, JSON, JSON Lines, Parquet or xlsx, up to {MAX_UPLOAD_MB:,} MB each. "
         "Only the runs are required."
     )
-    given = inputs.gather(key)
+    # A refusal stands right under the uploads, where it is seen without scrolling.
+    fields = st.container()
+    given = inputs.gather(key, fields)
     readings = st.container()
 
     st.subheader("Settings", anchor=False)
@@ -62,14 +64,19 @@ def show() -> None:
         return
     with readings:
         draft = _read(given, depth)
-    if draft is None:
+    if isinstance(draft, Exception):
+        with fields:
+            _explain(draft, given)
         ending.caption("One of the files needs your attention, above. Nothing has been stored.")
         return
+    with readings:
+        st.subheader("How they were read", anchor=False)
+        preview.show(draft, given)
     with ending.container(), messages.showing_errors():
         _offer(draft, name.strip() or None, version.strip() or None, changes, key)
 
 
-def _read(given: Inputs, depth: int) -> Draft | None:
+def _read(given: Inputs, depth: int) -> Draft | Exception:
     status = st.empty()
     shown_at = 0.0
 
@@ -98,11 +105,6 @@ def _read(given: Inputs, depth: int) -> Draft | None:
 
     outcome = memo.remembered("draft", (given, depth), read)
     status.empty()
-    if isinstance(outcome, Exception):
-        _explain(outcome, given)
-        return None
-    st.subheader("How they were read", anchor=False)
-    preview.show(outcome, given)
     return outcome
 
 

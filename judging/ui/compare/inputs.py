@@ -1,14 +1,15 @@
 """The fields for a new comparison's files, and for how to read them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from judging.core.measures import MAX_CUTOFF
-from judging.ui import columns, literal, session, uploads
+from judging.ui import columns, encodings, literal, session, uploads
 from judging.workflows.comparisons import Sources, Stored
 from judging.workflows.loading.sources import UNITS
 from storage.formats.columns import Schema
@@ -62,7 +63,7 @@ class Inputs:
         )
 
 
-def gather(key: str) -> Inputs | None:
+def gather(key: str, main_fields: DeltaGenerator) -> Inputs | None:
     """None until there are two runs, and while a field holds what it cannot use."""
     stored = session.workbench().comparisons.stored_inputs()
     given: dict[str, Path | Stored] = {}
@@ -77,8 +78,9 @@ def gather(key: str) -> Inputs | None:
             if found:
                 given[role] = found
 
-    row("baseline", "candidate")
-    row("queries", "docs", "qrels")
+    with main_fields:
+        row("baseline", "candidate")
+        row("queries", "docs", "qrels")
     with st.expander("Chunks: the runs return pieces of documents"):
         left, right = st.columns(2)
         separator = left.text_input(
@@ -97,13 +99,11 @@ def gather(key: str) -> Inputs | None:
         )
         row("baseline_docs", "candidate_docs")
     with st.expander("How to read the files"):
-        first, second, third = st.columns(3)
-        with first:
-            encoding = choose_encoding(key)
-        order_by = second.selectbox(
+        left, right = st.columns(2)
+        order_by = left.selectbox(
             "Order results by", _ORDERS, key=f"{key}.order", help="For a run that has both columns."
         )
-        keep_depth = third.number_input(
+        keep_depth = right.number_input(
             "Results to keep",
             1,
             MAX_CUTOFF,
@@ -115,23 +115,12 @@ def gather(key: str) -> Inputs | None:
         other_run = st.checkbox("Accept diff-only qrels made for other runs", key=f"{key}.other_run")
     if not usable or not given.keys() >= {"baseline", "candidate"}:
         return None
-    shared = ReadOptions(encoding, order_by=order_by)
     options = {
-        role: replace(shared, columns=dict(columns.mapping(source)))
+        role: ReadOptions(encodings.of(source), dict(columns.mapping(source)), order_by=order_by)
         for role, source in given.items()
         if isinstance(source, Path)
     }
     return Inputs(given, options, separator or None, unit, keep_depth, other_run)
-
-
-def choose_encoding(key: str) -> str:
-    return st.selectbox(
-        "Text encoding",
-        ["utf-8", "cp1252", "utf-16", "latin-1"],
-        key=f"{key}.encoding",
-        accept_new_options=True,
-        help="Excel on Windows often saves cp1252. Type the name of any other.",
-    )
 
 
 def _field(role: str, key: str, stored: Sequence[str]) -> Path | Stored | Literal[False] | None:

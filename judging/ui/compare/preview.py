@@ -6,7 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from judging.ui import columns, messages, parts
+from judging.ui import columns, encodings, messages, parts
 from judging.ui.compare.inputs import FIELDS, Inputs
 from judging.workflows.comparisons import Draft
 
@@ -29,6 +29,7 @@ def _reading(draft: Draft, inputs: Inputs, role: str) -> None:
     warnings = [messages.for_page(one.removeprefix(f"{reading.source}: ")) for one in reading.warnings]
     parts.draw("reading", field.label, source.name, reading, headings, rows, warnings)
     if isinstance(source, Path):
+        encodings.offer(source)
         columns.offer_change(source, field.schema, inputs.options[role])
 
 

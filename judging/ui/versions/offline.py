@@ -7,8 +7,7 @@ import streamlit as st
 
 from judging.core.names import MAX_NAME_LENGTH
 from judging.errors import counted
-from judging.ui import columns, flash, literal, memo, messages, session, uploads
-from judging.ui.compare.inputs import choose_encoding
+from judging.ui import columns, encodings, flash, literal, memo, messages, session, uploads
 from storage.errors import InputError
 from storage.formats.qrels import QRELS
 from storage.formats.records import ReadOptions
@@ -59,10 +58,7 @@ def _take_back(comparison: str) -> None:
     saved = st.session_state.get(_FILES_SAVED, 0)
     file = st.file_uploader("File of grades", key=f"offline.file{saved}", label_visibility="collapsed")
     paths = uploads.keep("grades", [file] if file else [])
-    left, right = st.columns([2, 1])
-    labeller = left.text_input("Who graded it", max_chars=MAX_NAME_LENGTH)
-    with right:
-        encoding = choose_encoding("offline")
+    labeller = st.text_input("Who graded it", max_chars=MAX_NAME_LENGTH)
     model = st.checkbox(
         "A model gave these grades", help="They are kept apart, and count only if you say so."
     )
@@ -72,7 +68,7 @@ def _take_back(comparison: str) -> None:
     pressed = st.button("Save grades", type="primary", disabled=not paths)
     if not paths:
         return
-    options = ReadOptions(encoding, dict(columns.mapping(paths[0])))
+    options = ReadOptions(encodings.of(paths[0]), dict(columns.mapping(paths[0])))
     if pressed:
         try:
             recorded = session.workbench().labelling.record(

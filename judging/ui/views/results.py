@@ -96,7 +96,7 @@ def _score(name: str, extra: tuple[str, ...]) -> tuple[Report, str | None]:
 
 def _next_step(report: Report) -> None:
     step = report.next_step
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         if step is None:
             return
         kind: Literal["primary", "secondary"] = (
