@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from judging.core.measures import MAX_CUTOFF, Scoring
+from judging.core.measures import MAX_CUTOFF
 from judging.workflows.scoring import score
 
 # Expected output, qrels, run, and the lowest relevant grade.
@@ -66,7 +66,7 @@ def main():
                 first_six_fields(folder / run, Path(scratch)),
                 folder / qrels,
                 sorted({measure for _, measure in expected}),
-                scoring=Scoring(relevant_from=relevant_from),
+                relevant_from=relevant_from,
             )
         ours = {**scores.per_query, "all": scores.mean}
         wrong = {

@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     from judging.workflows.comparisons import Workload
 
 
-def command_line(verb: str, name: str, *options: str) -> str:
+def command_line(verb: str, name: str, *options: str, file: str | None = None) -> str:
     """A command on a comparison, safe to paste, in the workspace that this one was given."""
     workspace = ["--workspace", str(path)] if (path := workspace_path()) else []
-    words = [*options, *workspace, "--", name] if name.startswith("-") else [name, *options, *workspace]
+    names = [name] if file is None else [name, file]
+    dashed = any(one.startswith("-") for one in names)
+    words = [*options, *workspace, "--", *names] if dashed else [*names, *options, *workspace]
     return shlex.join(["diffset", verb, *words])
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 
-from judging.core.measures import Lists
+from judging.core.measures import Grades, Lists
 from judging.errors import JudgingError
 
 ParentOf = Callable[[str], str]
@@ -40,6 +40,15 @@ def retrieved_chunks(chunk_ids: Sequence[str], parent_of: ParentOf, depth: int) 
             break
         found.setdefault(parent, []).append(chunk_id)
     return found
+
+
+def judges_chunks(grades: Grades, lists: Lists, parents: Mapping[str, str]) -> bool:
+    """Whether the grades fit the chunks better than their parents. Where both are numbered, either can fit."""
+    lead = 0
+    for query_id, row in grades.items() if parents else ():
+        found = lists.get(query_id, ())
+        lead += len(row.keys() & found) - len(row.keys() & {parents.get(one, one) for one in found})
+    return lead > 0
 
 
 def chunk_hint(doc_ids: Iterable[str]) -> str | None:

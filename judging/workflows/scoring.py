@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from judging.core.alignment import key_by_id, missing_queries, require_shared_queries
-from judging.core.chunks import chunk_hint, parent_by_separator, roll_up
-from judging.core.measures import DEFAULT_SCORING, Grades, Lists, Measure, Scoring, evaluate, parse_measures
+from judging.core.chunks import chunk_hint, judges_chunks, parent_by_separator, roll_up
+from judging.core.measures import Grades, Lists, Measure, Scoring, evaluate, parse_measures
 from judging.errors import JudgingError, counted, some
 from storage.formats.columns import unused_mappings
 from storage.formats.qrels import read_qrels
@@ -67,7 +67,8 @@ def score(
     qrels: Source,
     measures: Iterable[str] = (),
     *,
-    scoring: Scoring = DEFAULT_SCORING,
+    gain: str = "linear",
+    relevant_from: float = 1,
     options: ReadOptions = DEFAULT_OPTIONS,
     queries: "Source | None" = None,
     parent_separator: str | None = None,
@@ -78,7 +79,7 @@ def score(
 
     `queries` matches files that are keyed by query text to files that are keyed by id.
     """
-    chosen = parse_measures(measures)
+    chosen, scoring = parse_measures(measures), Scoring(gain, relevant_from)
     labels = read_qrels(qrels, options)
     if not labels.grades:
         raise JudgingError(
@@ -97,6 +98,9 @@ def score(
     warnings += unused_mappings(options, readings)
 
     rankings, grades = _aligned(given, labels, query_set)
+    if manifest and _hash(rankings, manifest) in (manifest.baseline_hash, manifest.candidate_hash):
+        # These are the ids that were judged, and a document's own id may hold the separator too.
+        parent_separator = None
     lists = _documents(rankings, given.parents, parent_separator, grades, depth)
     if manifest and manifest.diff_only:
         known = [given.rankings, rankings, Rankings.of(lists)]
@@ -143,8 +147,7 @@ def _documents(
     if separator is not None:
         return roll_up(rankings, parent_by_separator(separator), depth)
     # A parent_id column does not stop anyone from judging the chunks themselves.
-    judged = {doc_id for row in grades.values() for doc_id in row}
-    if parents and all(parents.get(doc_id, doc_id) == doc_id for doc_id in judged):
+    if parents and not judges_chunks(grades, rankings, parents):
         return roll_up(rankings, lambda doc_id: parents.get(doc_id, doc_id), depth)
     return rankings.top(depth)
 
@@ -187,6 +190,12 @@ def _about_labels(labels: Qrels, cutoff: int, scoring: Scoring) -> list[str]:
             f"({manifest.comparison}: {manifest.baseline} against {manifest.candidate}). "
             "Compare the two runs' scores with each other, and with no others."
         )
+        report = f"so these scores differ from those of `diffset report {manifest.comparison}`"
+        if manifest.base_version and not manifest.with_base:
+            warnings.append(f"The file leaves out {manifest.base_version}, {report}. Export it --with-base.")
+        if (queries := manifest.counts.get("queries", len(labels.grades))) != len(labels.grades):
+            graded = counted(len(labels.grades), "query", "queries")
+            warnings.append(f"The means are over {graded}, and the comparison has {queries:,}, {report}.")
         if cutoff > manifest.depth:
             warnings.append(
                 f"Only the top {manifest.depth} was judged, and a measure looks down to {cutoff}."

@@ -40,7 +40,11 @@ _RANK_NAMES = set(map(simplified, columns.RANK))
 def read_qrels(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> Qrels:
     table = _open(source, options)
     grades: dict[str, dict[str, float]] = {}
-    count = sum(1 for _ in _graded_once(table, grades))
+    text_hashes = {
+        (query_id, doc_id): row.text("text_hash")
+        for row, query_id, doc_id, _ in _graded_once(table, grades)
+        if row.raw("text_hash")
+    }
     manifest, grades_hash = (read_manifest(table.path) if table.path else None) or (None, None)
     if not grades and manifest is None:
         raise InputError(table.source, "it is empty of grades. Qrels need a query, a document and a grade.")
@@ -50,7 +54,9 @@ def read_qrels(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> Qrels:
             "the grades have changed since their manifest was written. It still applies; "
             "delete it if these are other qrels."
         )
-    return Qrels(grades, table.reading(count, warnings), manifest)
+    reading = table.reading(sum(map(len, grades.values())), warnings)
+    # Another program's text_hash would follow another recipe.
+    return Qrels(grades, reading, manifest, text_hashes if manifest else {})
 
 
 def read_grade_rows(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> tuple[list[GradeRow], Reading]:

@@ -123,6 +123,8 @@ class Qrels:
     grades: Mapping[str, Mapping[str, float]]
     reading: Reading
     manifest: Manifest | None = None
+    # The texts that the grades were given on, where that is known.
+    text_hashes: Mapping[tuple[str, str], str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

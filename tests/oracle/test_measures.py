@@ -8,7 +8,7 @@ import pytrec_eval
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judging.core.measures import FAMILIES, Scoring
+from judging.core.measures import FAMILIES
 from judging.workflows.scoring import score
 
 TREC_EVAL = {
@@ -34,7 +34,7 @@ QRELS = by_query(st.dictionaries(DOCS, st.integers(0, 3), min_size=1))
 
 
 def ours(run, qrels, measure, **scoring):
-    scores = score(run, qrels, [measure], scoring=Scoring(**scoring))
+    scores = score(run, qrels, [measure], **scoring)
     return {query_id: values[measure] for query_id, values in scores.per_query.items()}
 
 

@@ -2,6 +2,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from judging import JudgingError
 from tests.example import read_qrels
 
 SMALL = {"q": ["faq#0", "faq#1", "tour#2", "faq#2", "terms#0"]}
@@ -75,6 +76,65 @@ def test_unresolved_chunks_get_a_warning_that_names_the_option(workbench, candid
     assert "--parent-separator '#'" in warning
 
 
+@pytest.mark.parametrize(
+    ("baseline", "candidate", "separator", "expected"),
+    [
+        (["a::0", "b::1"], ["a::3", "b::4"], "#", "Try --parent-separator '::'"),
+        (["faq-1", "faq-2"], ["faq-1-0", "faq-2-3"], "-", "'faq-1' is the document 'faq', and"),
+        (["a#0", "a#1"], ["a#0", "b#0"], "#", "baseline's chunks roll up to fewer than 2 documents"),
+    ],
+)
+def test_a_roll_up_that_goes_wrong_gets_a_warning(workbench, baseline, candidate, separator, expected):
+    made = workbench.comparisons.create(
+        {"q": baseline}, {"q": candidate}, parent_separator=separator, depth=2
+    )
+    assert expected in " ".join(made.warnings)
+
+
+def test_numbered_chunks_are_not_mistaken_for_the_documents_with_their_numbers(workbench):
+    docs = pd.DataFrame({"id": n, "parent_id": n // 2, "text": f"chunk {n}"} for n in range(8))
+    qrels = {"q": {"2": 1}}
+    workbench.comparisons.create({"q": [5, 2, 1]}, {"q": [7, 4]}, name="c", docs=docs, qrels=qrels)
+    assert texts_queued(workbench) == {"0": "chunk 1", "1": "chunk 2", "3": "chunk 7"}
+    run = pd.DataFrame({"qid": "q", "docid": [5, 2, 1], "parent_id": [2, 1, 0], "rank": [1, 2, 3]})
+    assert workbench.score(run, qrels).mean["mrr@10"] == 1
+    assert workbench.score(run, {"q": {"1": 1, "5": 0}}).mean["mrr@10"] == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize("query_id", ["q", "#1"])
+def test_exported_runs_are_not_rolled_up_twice(workbench, tmp_path, query_id):
+    runs = {query_id: ["a_1_0", "b_1_0"]}, {query_id: ["c_1_0", "a_1_1"]}
+    workbench.comparisons.create(*runs, name="c", parent_separator="_")
+    workbench.labelling.record("c", {query_id: {"b_1": 1, "c_1": 1}}, labeller="a")
+    export = workbench.versions.export("c", tmp_path, format="json")
+    assert [workbench.score(run, export.path).mean["mrr@10"] for run in (*runs, *export.runs)] == [0.5, 1] * 2
+
+
+def test_snippets_in_the_runs_are_pointed_out(workbench):
+    runs = [[{"qid": "q", "docid": "a", "rank": 1, "text": text}] for text in ("cat", "<em>cat</em>")]
+    assert "--unit document" in " ".join(workbench.comparisons.create(*runs).warnings)
+    assert workbench.comparisons.create(*runs, unit="document").identical == 1
+
+
+def test_the_report_tells_of_a_candidate_chunk_that_changed_until_it_is_graded_again(workbench):
+    def compare_and_grade(text):
+        run = {"q": ["c1"]}
+        workbench.comparisons.create(
+            run, run, name="c", baseline_docs={"c1": "old"}, candidate_docs={"c1": text}
+        )
+        before = " ".join(workbench.reports.report("c").warnings)
+        workbench.labelling.record(
+            "c", workbench.labelling.queue("c").to_frame().assign(grade=1), labeller="a"
+        )
+        return [
+            "1 graded pair has changed" in one for one in (before, *workbench.reports.report("c").warnings)
+        ]
+
+    assert not any(compare_and_grade("new"))
+    before, *after = compare_and_grade("newer")
+    assert before and not any(after)
+
+
 class TestByChunk:
     @pytest.fixture(autouse=True)
     def comparison(self, workbench):
@@ -103,6 +163,11 @@ class TestByChunk:
         ndcg = workbench.reports.report("c").main
         scores = [workbench.score(run, export.path).mean["ndcg@10"] for run in export.runs]
         assert scores == pytest.approx([ndcg.baseline, ndcg.candidate])
+
+    def test_the_renamed_run_is_not_taken_for_the_original(self, workbench):
+        with pytest.raises(JudgingError, match="Give its file"):
+            workbench.comparisons.create("candidate", {"q": ["c1"]})
+        assert workbench.comparisons.create("baseline", {"q": ["c1"]}).queued == 2
 
     def test_the_offline_queue_hides_the_ids_and_reads_back(self, workbench, tmp_path):
         path = tmp_path / "queue.xlsx"

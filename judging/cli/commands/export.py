@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import click
 
 from judging.cli.options import common_options, open_workbench
@@ -10,9 +8,7 @@ from storage.formats.exports import EXPORT_FORMATS
 
 @click.command("export")
 @click.argument("name")
-@click.option(
-    "-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="Default: <version>.txt, here."
-)
+@click.option("-o", "--output", type=click.Path(), metavar="FILE", help="Default: <version>.txt, here.")
 @click.option(
     "--format",
     metavar="F",
@@ -20,7 +16,7 @@ from storage.formats.exports import EXPORT_FORMATS
 )
 @click.option("--with-base", is_flag=True, help="Include the base qrels.")
 @common_options
-def command(name: str, output: Path | None, format: str | None, with_base: bool) -> None:
+def command(name: str, output: str | None, format: str | None, with_base: bool) -> None:
     """Write a comparison's diff-only qrels, with their manifest. NAME can also be a main version."""
     export = open_workbench().versions.export(name, output, format=format, with_base=with_base)
 

@@ -1,4 +1,3 @@
-import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,7 +45,12 @@ def command(
 
 def _show_written(queue: "Queue", output: Path) -> None:
     say(f"Wrote {counted(len(queue.pairs), 'pair')} to {output}. Fill in its grade column, then:")
-    say(command_line("grade", queue.name, "--labeller", "WHO", str(output)))
+    say(command_line("grade", queue.name, "--labeller", "WHO", file=str(output)))
+
+
+def _shortened(text: str) -> str:
+    # Not by words: some scripts have no spaces.
+    return text if len(text) <= _TEXT_WIDTH else text[: _TEXT_WIDTH - 3] + "..."
 
 
 def _show(queue: "Queue", with_text: bool) -> None:
@@ -56,7 +60,7 @@ def _show(queue: "Queue", with_text: bool) -> None:
                 row.query_id,
                 row.doc_id,
                 row.query_text,
-                textwrap.shorten(row.title or row.text[:500], _TEXT_WIDTH),
+                _shortened(row.title or row.text),
             ]
             for row in queue.rows()
         )

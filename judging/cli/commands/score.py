@@ -5,7 +5,7 @@ import click
 
 from judging.cli.options import common_options, read_options
 from judging.cli.render import emit, progress, say, show_table
-from judging.core.measures import FAMILIES, GAINS, Scoring
+from judging.core.measures import FAMILIES, GAINS
 from judging.errors import counted
 
 if TYPE_CHECKING:
@@ -70,7 +70,8 @@ def command(
             run,
             qrels,
             measures,
-            scoring=Scoring(gain, relevant_from),
+            gain=gain,
+            relevant_from=relevant_from,
             options=options,
             queries=queries,
             parent_separator=parent_separator,

@@ -1,6 +1,6 @@
 """Creating comparisons, and changing them later."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 from judging.core.settings import Changes, Settings
@@ -121,7 +121,10 @@ class Comparisons:
         copies = reusing.copies_for(self._workspace, load_state(self._workspace, name))
         with open_log(self._workspace, name) as log:
             log.append([event for event in copies if event.request_id not in log.ledger.events])
-        return workload_of(load_state(self._workspace, name))
+        workload = workload_of(load_state(self._workspace, name))
+        if workload.reused or not workload.queued:
+            return workload
+        return replace(workload, warnings=(*workload.warnings, reusing.NOTHING_REUSED))
 
     def settings(self, name: str) -> Settings:
         with open_log(self._workspace, name) as log:

@@ -1,5 +1,6 @@
 """A comparison that has been read and checked, but not stored."""
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +12,7 @@ from judging.core.names import MAX_NAME_LENGTH
 from judging.core.settings import Settings
 from judging.errors import JudgingError
 from judging.workflows.loading.runs import RunPair, load_run_pair
-from judging.workflows.loading.sources import CHUNK, Sources, StoredQrels, path_of
+from judging.workflows.loading.sources import CHUNK, Sources, path_of
 from judging.workflows.loading.workload import Workload
 from storage import fingerprints
 from storage.formats.folders import locate
@@ -60,7 +61,7 @@ class Draft:
 
     @property
     def base_text_hashes(self) -> Mapping[Pair, str]:
-        return self.runs.qrels.text_hashes if isinstance(self.runs.qrels, StoredQrels) else {}
+        return self.runs.qrels.text_hashes if self.runs.qrels else {}
 
     @cached_property
     def grades_hash(self) -> str | None:
@@ -86,13 +87,18 @@ class Draft:
 def read(
     sources: Sources, depth: int, keep_depth: int | None, allow_other_run: bool, progress: Progress
 ) -> Draft:
-    Settings.at_depth(depth)
+    # numpy's integers cannot be stored as JSON.
+    depth = Settings.at_depth(operator.index(depth)).depth
     if keep_depth is None:
         big = any(_is_big(sources.of(role)) for role in ("baseline", "candidate"))
         keep_depth = BIG_RUN_KEEP_DEPTH if big else USUAL_KEEP_DEPTH
     if not 1 <= keep_depth <= MAX_CUTOFF:
         raise JudgingError(f"The depth to keep must be from 1 to {MAX_CUTOFF:,}, not {keep_depth:,}.")
-    runs = load_run_pair(sources, depth=depth, keep_depth=keep_depth, progress=progress)
+    runs = load_run_pair(sources, depth=depth, keep_depth=operator.index(keep_depth), progress=progress)
+    if runs.cut_at is not None and runs.cut_at < depth:
+        raise JudgingError(
+            f"A stored run keeps only {runs.cut_at} results a query, too few for a top {depth}. Give its file."
+        )
     return Draft(sources, runs, (*runs.caveats, *_about_diff_only_base(runs, allow_other_run)))
 
 

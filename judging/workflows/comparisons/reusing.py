@@ -12,6 +12,11 @@ from storage import fingerprints
 from storage.repositories import comparisons, events
 from storage.workspace import Workspace
 
+NOTHING_REUSED = (
+    "No earlier grade fits. Reuse needs the same query text, document text and scale, "
+    "so give both comparisons the same --queries and --docs."
+)
+
 
 def with_offer(workspace: Workspace, state: State) -> Workload:
     """The workload, with the number of queued pairs that reuse would spare."""

@@ -6,8 +6,8 @@ from typing import Any
 from judging.errors import JudgingError, unknown_name
 from judging.workflows.loading.contents import Contents
 from judging.workflows.loading.log import find_record
-from judging.workflows.loading.sources import ROLES, Sources, Stored, StoredQrels, StoredRun, path_of
-from storage.formats.records import Corpus, Manifest, QuerySet, Reading
+from judging.workflows.loading.sources import CHUNK, ROLES, Sources, Stored, StoredRun, path_of
+from storage.formats.records import Corpus, Manifest, Qrels, QuerySet, Reading
 from storage.repositories import comparisons, inputs
 from storage.workspace import Workspace
 
@@ -49,7 +49,20 @@ def _refuse_diff_only(workspace: Workspace, name: str) -> None:
         )
 
 
-def _load(workspace: Workspace, kind: str, name: str) -> StoredRun | StoredQrels | QuerySet | Corpus:
+def _refuse_renamed(workspace: Workspace, name: str) -> None:
+    with workspace.database.transaction() as connection:
+        records = comparisons.newest_first(connection)
+    for record in records:
+        origin = record.provenance
+        renamed = origin["unit"] == CHUNK and origin["judged_hashes"][1] != origin["source_hashes"][1]
+        if renamed and record.candidate_name == name != record.baseline_name:
+            raise JudgingError(
+                f"The run {name} is stored with the ids that {record.name!r} judged its chunks under, "
+                "which stand for other texts elsewhere. Give its file."
+            )
+
+
+def _load(workspace: Workspace, kind: str, name: str) -> StoredRun | Qrels | QuerySet | Corpus:
     workspace.require()
     if kind == "docs":
         return _texts_of(workspace, name)
@@ -60,6 +73,7 @@ def _load(workspace: Workspace, kind: str, name: str) -> StoredRun | StoredQrels
     record = known[name]
     reading = Reading(name, name, _LAYOUT, record.details["rows"])
     if kind == "run":
+        _refuse_renamed(workspace, name)
         rankings = inputs.load_run(workspace.bulk, record.hash)
         return StoredRun(
             rankings, reading, rolled_up=record.details["rolled_up"], cut_at=record.details["cut_at"]
@@ -68,7 +82,7 @@ def _load(workspace: Workspace, kind: str, name: str) -> StoredRun | StoredQrels
         return QuerySet(inputs.load_queries(workspace.bulk, record.hash), reading)
     grades, text_hashes = inputs.load_qrels(workspace.bulk, record.hash)
     manifest = record.details.get("manifest")
-    return StoredQrels(grades, reading, Manifest(**manifest) if manifest else None, text_hashes)
+    return Qrels(grades, reading, Manifest(**manifest) if manifest else None, text_hashes)
 
 
 def _texts_of(workspace: Workspace, comparison: str) -> Corpus:

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from judging.core.backlog import blind_order
@@ -10,10 +11,14 @@ from judging.errors import JudgingError, counted
 from judging.workflows.labelling.plans import in_order
 from judging.workflows.loading.sources import CHUNK
 from judging.workflows.loading.state import State
+from storage.errors import InputError
 from storage.formats.exports import ExportRow, write_queue
+from storage.formats.qrels import read_grade_rows
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_WITH_TEXT = ("query_id", "doc_id", "query_text", "description", "title", "text", "text_hash")
 
 
 class QueuedPair(NamedTuple):
@@ -37,21 +42,23 @@ class Queue:
     def to_json(self, *, with_text: bool = False) -> dict[str, Any]:
         pairs = [pair._asdict() for pair in self.pairs]
         if with_text:
-            shown = ("query_id", "doc_id", "query_text", "description", "title", "text", "text_hash")
-            pairs = [{name: getattr(row, name) for name in shown} for row in self.rows()]
+            pairs = [{name: getattr(row, name) for name in _WITH_TEXT} for row in self.rows()]
         return {"name": self.name, "total": self.total, "pairs": pairs, "warnings": list(self.warnings)}
 
     def to_frame(self) -> "pd.DataFrame":
         """With a blank `grade` column. Fill it in, and give the frame to `record`."""
         import pandas as pd
 
-        return pd.DataFrame(self.to_json(with_text=True)["pairs"]).assign(grade=None)
+        return pd.DataFrame(self.to_json(with_text=True)["pairs"], columns=list(_WITH_TEXT)).assign(
+            grade=None
+        )
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Writes a workbook to grade offline, which `record` reads back."""
         if not str(path).lower().endswith(".xlsx"):
             raise JudgingError(f"The offline queue is a workbook, so {path} must end in .xlsx.")
         state, rows = self._state, self.rows()
+        _protect_unrecorded(state, Path(path))
         if state.record.provenance["unit"] == CHUNK:
             rows = [replace(row, doc_id=state.contents.token((row.query_id, row.doc_id))) for row in rows]
         levels = [
@@ -59,6 +66,25 @@ class Queue:
             for level in state.settings.scale.levels
         ]
         write_queue(path, rows, levels, state.settings.guidelines)
+
+
+def _protect_unrecorded(state: State, path: Path) -> None:
+    if not path.is_file() or not path.stat().st_size:
+        return
+    recorded = {
+        (event.query_id, doc_id, event.grade)
+        for event in state.events
+        for doc_id in (event.doc_id, state.contents.token(event.pair))
+    }
+    try:
+        rows, _ = read_grade_rows(path)
+    except InputError as error:
+        raise JudgingError(f"{path} may hold grades, so write the queue to another file. {error}") from None
+    if lost := sum((row.query_id, row.doc_id, row.grade) not in recorded for row in rows):
+        raise JudgingError(
+            f"{path} holds {counted(lost, 'grade')} that {state.record.name!r} lacks. "
+            "Record the file with `diffset grade`, or write the queue to another one."
+        )
 
 
 def queue(state: State, limit: int | None, labeller: str | None) -> Queue:

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 
 from judging.core import chunks
 from judging.core.alignment import in_natural_order, key_by_id, missing_queries, require_shared_queries
 from judging.core.diffset import DiffSet
+from judging.errors import counted, some
 from judging.workflows.loading.sources import CHUNK
 from judging.workflows.loading.texts import Side
 from storage.formats.records import Qrels, Query, QuerySet, Reading, Run
@@ -76,6 +79,39 @@ def about_chunks(tops: Sequence[Mapping[str, Sequence[str]]], diff: DiffSet, uni
             "--candidate-docs. If both use the same chunks, say so with --unit chunk."
         ]
     return []
+
+
+def about_roll_up(sides: Sequence[Side], diff: DiffSet, depth: int, separator: str | None) -> list[str]:
+    warnings = []
+    if separator and not any(separator in ids for side in sides for ids in side.given.packed.values()):
+        hint = chunks.chunk_hint(
+            one for side in sides for ids in side.given.top(depth).values() for one in ids
+        )
+        advice = f"Try --parent-separator {hint!r}." if hint else "Check --parent-separator."
+        warnings.append(f"No id holds {separator!r}, so nothing was rolled up. {advice}")
+    elif diff.mean_overlap < _NEAR_ZERO_OVERLAP:
+        examples = (
+            f"{ids[0]!r} is the document {side.lists[query_id][0]!r}"
+            for side in sides
+            for query_id, ids in islice(filter(itemgetter(1), side.given.items()), 1)
+        )
+        warnings.append(
+            f"Rolled up, the two runs share almost no results (mean overlap {diff.mean_overlap:.1%}). "
+            f"Check that {', and that '.join(examples)}."
+        )
+    for side in (side for side in sides if side.parent_of):
+        short = [
+            query_id
+            for query_id in side.lists
+            if len(side.lists.head(query_id, depth)) < depth == len(side.given.head(query_id, depth))
+        ]
+        if short:
+            warnings.append(
+                f"The {side.role}'s chunks roll up to fewer than {depth} documents for "
+                f"{counted(len(short), 'query', 'queries')} ({some(short)}). "
+                "A short list scores lower, so retrieve more chunks if the system can."
+            )
+    return warnings
 
 
 def about_base(tops: Sequence[Mapping[str, Sequence[str]]], qrels: Qrels | None) -> list[str]:

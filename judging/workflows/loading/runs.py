@@ -6,13 +6,24 @@ from dataclasses import dataclass
 from judging.core.diffset import DiffSet
 from judging.core.measures import Grades
 from judging.errors import JudgingError, unknown_name
-from judging.workflows.loading.matching import about_base, about_chunks, match_qrels, match_queries
+from judging.workflows.loading.matching import (
+    about_base,
+    about_chunks,
+    about_roll_up,
+    match_qrels,
+    match_queries,
+)
 from judging.workflows.loading.reader import Reader
 from judging.workflows.loading.sides import read_sides, was_rolled_up
 from judging.workflows.loading.sources import CHUNK, DOCUMENT, UNITS, Sources, StoredRun
 from judging.workflows.loading.texts import Side, Texts, chunk_texts, document_texts
 from storage.formats.records import Manifest, Progress, Qrels, Query, Reading, no_progress
 from storage.rankings import SEPARATOR, Rankings
+
+_MATCHED_BY_TEXT = (
+    "The run files hold texts, so results are matched by text: an id with two texts is two pairs, and its base "
+    "grade counts for the baseline alone. If the texts are snippets of the same documents, add --unit document."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,12 +99,16 @@ def load_run_pair(
     texts: Texts = {}
     if unit == CHUNK:
         sides[1], texts = chunk_texts(reader, sides[0], sides[1], query_ids, base, depth)
+        if sources.unit is None and not apart and sides[1].lists.packed != sides[1].given.packed:
+            caveats.append(_MATCHED_BY_TEXT)
     elif with_texts and (any(own_texts) or sources.docs is not None):
         texts = document_texts(reader, sides, query_ids, depth)
 
     tops = [side.lists.top(depth, query_ids) for side in sides]
     diff = DiffSet.between(query_ids, tops[0], tops[1], depth)
-    if not rolled_up:
+    if rolled_up:
+        caveats += about_roll_up(sides, diff, depth, sources.parent_separator)
+    else:
         caveats += about_chunks(tops, diff, unit)
     own_query_ids = None if queries.keys() == {*sides[0].given, *sides[1].given} else tuple(queries)
     (baseline, baseline_cut), (candidate, candidate_cut) = (_cut(side, keep_depth) for side in sides)

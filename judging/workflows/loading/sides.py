@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from judging.core import chunks
 from judging.core.alignment import key_by_id
-from judging.core.measures import Grades
 from judging.workflows.loading.matching import file_name, query_texts
 from judging.workflows.loading.reader import Reader
 from judging.workflows.loading.sources import CHUNK, StoredRun
@@ -41,17 +40,18 @@ def read_sides(
         {**listed.get(documents or "", {}), **run.parents} if by_column else {}
         for documents, run in zip(with_parents, runs, strict=True)
     ]
+    texts = query_texts(runs, query_set)
+    keyed = [Rankings(key_by_id(run.rankings.packed, texts, texts)) for run in runs]
+    grades = key_by_id(qrels.grades, texts, texts) if qrels else {}
     caveats = []
-    if sources.unit is None and qrels and _judges_chunks(qrels.grades, parents[0]):
+    if sources.unit is None and qrels and chunks.judges_chunks(grades, keyed[0], parents[0]):
         parents = [{}, {}]
         caveats.append(
             f"{file_name(qrels.reading)} grades chunks, so they are not rolled up by their parent_id. "
             "To judge whole documents, add --unit document and give qrels for documents."
         )
-    texts = query_texts(runs, query_set)
     sides = []
-    for role, run, known in zip(_SIDES, runs, parents, strict=True):
-        given = Rankings(key_by_id(run.rankings.packed, texts, texts))
+    for role, run, given, known in zip(_SIDES, runs, keyed, parents, strict=True):
         parent_of = None if was_rolled_up(run) else by_separator or _parent_among(known)
         lists = Rankings.of(chunks.roll_up(given, parent_of, keep_depth + 1)) if parent_of else given
         sides.append(Side(role, run, given, lists, parent_of))
@@ -60,7 +60,3 @@ def read_sides(
 
 def _parent_among(parents: Mapping[str, str]) -> chunks.ParentOf | None:
     return (lambda chunk_id: parents.get(chunk_id, chunk_id)) if parents else None
-
-
-def _judges_chunks(grades: Grades, parents: Mapping[str, str]) -> bool:
-    return bool(parents) and any(parents.get(one, one) != one for row in grades.values() for one in row)

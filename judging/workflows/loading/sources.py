@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from judging.core.diffset import Pair
 from storage.formats.folders import RunFolder, locate
 from storage.formats.records import DEFAULT_OPTIONS, Corpus, Qrels, QuerySet, ReadOptions, Run, Source
 
@@ -25,12 +24,6 @@ class Stored:
 class StoredRun(Run):
     rolled_up: bool = False
     cut_at: int | None = None
-
-
-@dataclass(frozen=True)
-class StoredQrels(Qrels):
-    # The texts that the grades were given on, where that is known.
-    text_hashes: Mapping[Pair, str] = field(default_factory=dict)
 
 
 Given: TypeAlias = "Source | Stored | Run | Qrels | QuerySet | Corpus"

@@ -126,6 +126,10 @@ class State:
         outdated = {pair for pair, standing in self.standings.items() if standing.outdated}
         outdated |= self.contents.outdated_base
         changed = sum(self.standings.get(pair, UNTOUCHED).grade is None for pair in outdated)
+        # A candidate's chunk is judged under an id that changes with its text, and leaves its grade behind.
+        if left_behind := [pair for pair in self._with_grade if not self.contents.in_pool(pair)]:
+            open_queries = {query_id for query_id, _ in self.ungraded()}
+            changed += sum(query_id in open_queries for query_id, _ in left_behind)
         notes = list(self.record.provenance["caveats"])
         notes += self._about_scale()
         if changed:

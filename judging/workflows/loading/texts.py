@@ -56,13 +56,17 @@ def document_texts(reader: Reader, sides: Sequence[Side], query_ids: Iterable[st
                 passages.setdefault((query_id, doc_id), []).extend((place, one) for one in chunk_ids)
     wanted = {doc_id for _, doc_id in passages} | {one for found in passages.values() for _, one in found}
     shared, own = _read(reader, sides, wanted)
+    by_column = reader.sources.parent_separator is None and any(side.parent_of for side in sides)
     texts = {}
     for pair, found in passages.items():
         doc_id = pair[1]
-        parts = [(doc_id, documents[doc_id]) for documents in own if doc_id in documents]
+        named = [one[doc_id] for one in ([shared] if doc_id in shared else own) if doc_id in one]
+        # Where chunks and documents are both numbered, chunk 5 is not document 5.
+        parts = [(doc_id, one) for one in named if not (by_column and one.parent_id)]
         parts = parts or [(one, own[place][one]) for place, one in found if one in own[place]]
+        parts = parts or [(doc_id, one) for one in named if one.parent_id == doc_id]
         if parts:
-            texts[pair] = shared.get(doc_id) or _merged(parts)
+            texts[pair] = _merged(parts)
     return texts
 
 

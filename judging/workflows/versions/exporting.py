@@ -1,6 +1,8 @@
 """Writing a version to a file, with its manifest."""
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ from judging.errors import JudgingError, counted, unknown_name
 from judging.workflows.loading.sources import CHUNK
 from judging.workflows.loading.state import State, load_state
 from storage import fingerprints
+from storage.errors import InputError, StorageError
 from storage.formats import exports
 from storage.formats.exports import EXPORT_FORMATS, ExportRow
 from storage.formats.manifests import read_manifest
@@ -47,15 +50,20 @@ def export(
     if format not in EXPORT_FORMATS:
         raise unknown_name("format", format, EXPORT_FORMATS)
     if main := _main_version(workspace, name):
-        return _export_main(workspace, main, _target(path, name, format), format)
+        target = _target(path, name, format)
+        _protect_main(name, target)
+        return _export_main(workspace, main, target, format)
     state = load_state(workspace, name)
     target = _target(path, state.record.version, format)
-    _protect_base(state, target)
+    _protect_main(state.record.base_name, target)
+    if path is None or target != Path(path):
+        _protect_other_export(state, target)
     grades = overlay(state.contents.base, state.graded) if with_base else state.graded
     rows = _rows(state, grades, with_text=format in _FORMATS_WITH_TEXT)
     manifest = exports.write_qrels(target, rows, format, _manifest(state, len(rows), with_base))
     runs = _write_runs(state, target)
-    return Export(state.record.version, target, manifest, format, len(rows), runs, _about_gaps(state))
+    warnings = (*_about_gaps(state), *_about_format(rows, format))
+    return Export(state.record.version, target, manifest, format, len(rows), runs, warnings)
 
 
 def _main_version(workspace: Workspace, name: str) -> InputRecord | None:
@@ -80,21 +88,33 @@ def _export_main(workspace: Workspace, version: InputRecord, target: Path, forma
     ]
     origin = version.details.get("manifest") or {"version": version.name, "diff_only": False}
     manifest = replace(Manifest(**origin), counts={"grades": len(rows)})
-    return Export(
-        version.name, target, exports.write_qrels(target, rows, format, manifest), format, len(rows)
-    )
+    written = exports.write_qrels(target, rows, format, manifest)
+    return Export(version.name, target, written, format, len(rows), (), _about_format(rows, format))
 
 
 def _target(path: str | os.PathLike[str] | None, version: str, format: str) -> Path:
     file_name = version + EXPORT_FORMATS[format].suffix
-    return Path(path or "") / file_name if path is None or Path(path).is_dir() else Path(path)
+    is_folder = not path or Path(path).is_dir() or str(path).endswith(("/", os.sep))
+    return Path(path or "", file_name if is_folder else "")
 
 
-def _protect_base(state: State, target: Path) -> None:
-    if target.exists() and bare_name(target) == state.record.base_name and read_manifest(target) is None:
+def _protect_main(version: str | None, target: Path) -> None:
+    if target.exists() and bare_name(target) == version and read_manifest(target) is None:
         raise JudgingError(
             f"{target} is named as the base qrels, which never change. Write the export to another file."
         )
+
+
+def _protect_other_export(state: State, target: Path) -> None:
+    """Each workspace numbers its own versions, so a name that the user did not choose may be taken."""
+    with suppress(InputError):
+        if target.exists() and (found := read_manifest(target)):
+            same_runs = list(found[0].source_hashes) == state.record.provenance["source_hashes"]
+            if not same_runs or found[0].log_position > len(state.events):
+                raise JudgingError(
+                    f"{target} holds grades that this workspace may lack, from a comparison named "
+                    f"{found[0].comparison!r}. Name a file with -o, be it this one."
+                )
 
 
 def _rows(state: State, grades: Grades, *, with_text: bool) -> list[ExportRow]:
@@ -159,9 +179,15 @@ def _write_runs(state: State, target: Path) -> tuple[Path, ...]:
         return ()
     written = []
     for role, run in (("baseline", contents.baseline), ("candidate", contents.candidate)):
-        fits_trec = not any(one.split() != [one] for query_id in run for one in (query_id, *run[query_id]))
-        path = target.with_name(f"{bare_name(target)}.{role}.{'trec' if fits_trec else 'json'}")
-        exports.write_run(path, run, getattr(state.record, f"{role}_name"))
+        path, tag = (
+            target.with_name(f"{bare_name(target)}.{role}.trec"),
+            getattr(state.record, f"{role}_name"),
+        )
+        try:
+            exports.write_run(path, run, tag)
+        except StorageError:
+            # JSON holds the ids that TREC cannot.
+            exports.write_run(path := path.with_suffix(".json"), run, tag)
         written.append(path)
     return tuple(written)
 
@@ -174,3 +200,13 @@ def _about_gaps(state: State) -> tuple[str, ...]:
     if ungraded > queued:
         warnings.append(f"{counted(ungraded - queued, 'pair')} left out: skipped or disputed.")
     return tuple(warnings)
+
+
+def _about_format(rows: Sequence[ExportRow], format: str) -> tuple[str, ...]:
+    if format in ("trec", "beir") and (fractions := sum(bool((row.grade or 0) % 1) for row in rows)):
+        return (
+            f"{counted(fractions, 'fractional grade')} written. trec_eval and BEIR take only whole ones.",
+        )
+    if EXPORT_FORMATS[format].keyed_by_text and not all(row.query_text for row in rows):
+        return ("Where a query has no text, its id was written. Give `compare` the texts with --queries.",)
+    return ()
