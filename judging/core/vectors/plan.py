@@ -7,6 +7,8 @@ from judging.core.vectors.findings import Finding
 
 # A production index that shares less than this with exact search gets a step.
 ENOUGH_OVERLAP = 0.95
+# The findings that explain others, and so lead their steps.
+CAUSES = ("rogue_dimensions", "anisotropy")
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,7 @@ class Step:
 def plan(findings: Sequence[Finding], overlap_with_exact: float | None = None) -> tuple[Step, ...]:
     by_name = {finding.name: finding for finding in findings}
     placed: dict[int, list[Placed]] = {}
-    for finding in findings:
+    for finding in sorted(findings, key=lambda one: one.name not in CAUSES):
         if finding.verdict != "ok":
             group, reason = _place(finding.name, by_name)
             placed.setdefault(group, []).append(Placed(finding.name, finding.value, finding.verdict, reason))
@@ -162,12 +164,12 @@ def _input_fixes(findings: Mapping[str, Finding]) -> Iterator[str]:
 
 def _cosines_are_telling(findings: Mapping[str, Finding]) -> bool:
     """A narrow cone or a dominant coordinate gives unrelated texts a cosine near 1."""
-    return findings["anisotropy"].verdict == findings["rogue_dimensions"].verdict == "ok"
+    return all(findings[cause].verdict == "ok" for cause in CAUSES)
 
 
 def _place(name: str, findings: Mapping[str, Finding]) -> tuple[int, str]:
     """The first group that admits the finding, and why it does."""
-    rogue, narrow = (findings[cause].verdict != "ok" for cause in ("rogue_dimensions", "anisotropy"))
+    rogue, narrow = (findings[cause].verdict != "ok" for cause in CAUSES)
     copies = findings["collapse"].details["exact_copies"]
     duplicates = findings["collapse"].verdict != "ok" and (copies or _cosines_are_telling(findings))
     match name:

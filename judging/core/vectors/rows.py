@@ -51,7 +51,8 @@ def unit(vectors: NDArray[Any], precision: type[np.floating[Any]] = np.float32) 
     extreme = (lengths < 1e-12) | (lengths > 1e12)
     scaled: NDArray[Any] = cast / np.where(extreme, 1, lengths)[..., None]
     doubles = vectors[extreme].astype(np.float64)
-    scaled[extreme] = doubles / np.maximum(lengths_of(doubles), 1e-160)[..., None]
+    exact = lengths_of(doubles)
+    scaled[extreme] = doubles / np.where(exact > 0, exact, 1)[..., None]
     return scaled
 
 

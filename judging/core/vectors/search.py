@@ -52,7 +52,7 @@ def _scan(
     for columns in spans(count, width):
         block = unit(corpus[columns], precision)
         for rows in spans(len(units), 2 * BLOCK_ROWS**2 // width):
-            leaders.offer((units[rows] @ block.T).astype(np.float32, copy=False), rows, columns)
+            leaders.offer(_singles(units[rows] @ block.T), rows, columns)
         tick(columns.stop / count)
     return leaders.columns, leaders.scores
 
@@ -63,7 +63,12 @@ def _settle_close_calls(corpus: Matrix, queries: NDArray[Any], rows: Rows, cosin
     for span in spans(len(query), 256):
         cells = query[span], place[span]
         pairs = unit(corpus[rows[cells]], np.float64), unit(queries[query[span]], np.float64)
-        cosines[cells] = np.einsum("ij,ij->i", *pairs)
+        cosines[cells] = _singles(np.einsum("ij,ij->i", *pairs))
+
+
+def _singles(cosines: NDArray[Any]) -> Singles:
+    """Near 0, float32 is fine enough to keep a double's rounding error, which would then break ties."""
+    return cosines if cosines.dtype == np.float32 else cosines.round(12).astype(np.float32)
 
 
 @dataclass(frozen=True)

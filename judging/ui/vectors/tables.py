@@ -25,6 +25,7 @@ def _show(headers: Sequence[str], rows: Iterable[Sequence[Any]], tint_by: str | 
     frame = pd.DataFrame(list(rows), columns=list(headers))
     numbers = list(frame.select_dtypes("number"))
     table = frame.style.apply(tint, axis=1).format("{:z.4f}", numbers)
+    table = table.format("{:+z.4f}", [name for name in numbers if name in ("Delta", "Spearman")])
     st.dataframe(table, hide_index=True, height="content", placeholder="", row_height=30)
 
 

@@ -41,7 +41,9 @@ class Vectors:
 
     def lacks(self, source: str, kind: str, one: str) -> JudgingError:
         if self.numbered:
-            known = f"rows 0 to {len(self.ids) - 1}. If that is an id, give the rows' ids with {self.option}"
+            known = (
+                f"rows 0 to {len(self.ids) - 1}. Write a row as plain digits, or give ids with {self.option}"
+            )
         else:
             known = f"no such id in {self.option}, whose first is {self.ids[0]!r}. Check that file"
         return JudgingError(f"{source} names {kind} {one!r}, but {self.array.source} has {known}.")

@@ -67,3 +67,8 @@ def test_a_threshold_triggers_at_its_value_unless_low_is_bad():
 def test_a_worse_verdict_or_a_move_past_the_tolerance_is_a_regression(name, before, after, regressed):
     finding = Finding.of(name, Measurement(after), RULES[name])
     assert FindingChange.of(finding, Measurement(before), RULES[name]).regressed is regressed
+
+
+def test_a_cause_leads_its_step():
+    (step,) = plan(findings(["hubness", "rogue_dimensions"]))
+    assert [one.name for one in step.findings] == ["rogue_dimensions", "hubness"]

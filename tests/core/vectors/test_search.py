@@ -74,3 +74,9 @@ def test_neighbours_match_brute_force_by_cosine_and_by_dot_product(stray_length)
         np.fill_diagonal(products, -np.inf)
         expected = -np.sort(-products, axis=1)[:, :5]
         assert np.allclose(np.take_along_axis(products, rows, axis=1), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(("rows", "k"), [(40, 40), (400, 200), (400, 10)])
+def test_equal_cosines_of_unlike_rows_come_in_row_order(rows, k):
+    corpus, queries = np.sign(noise((rows, 24))), np.sign(noise((20, 24), 2))
+    assert np.array_equal(search(corpus, queries, k).rows, best(queries @ corpus.T, k))
