@@ -32,7 +32,7 @@ class Tab:
         self.page = page
         self.desk = page.locator(".desk")
 
-    def open(self, server, labeller="ada", comparison="trial"):
+    def open(self, server, labeller="one", comparison="trial"):
         self.page.goto(f"{server.url}/judge?{urlencode({'comparison': comparison, 'labeller': labeller})}")
         return self
 

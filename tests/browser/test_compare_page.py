@@ -110,7 +110,7 @@ def test_stored_files_are_picked_and_earlier_grades_reused(engineer, page, tmp_p
     workbench.comparisons.create(
         *runs.values(), name="c", qrels=qrels, queries=small.QUERIES, docs=small.DOCS
     )
-    workbench.labelling.record("c", {"q1": {"top": 3, "was": 1}}, labeller="ada")
+    workbench.labelling.record("c", {"q1": {"top": 3, "was": 1}}, labeller="one")
     third = write_run(tmp_path / "third.trec", small.OLD | {"q1": ["top", "kept", "low"]})
     engineer.open("compare").tab("New comparison")
     engineer.pick("Baseline run, stored", "old")
@@ -151,17 +151,17 @@ def test_binary_qrels_offer_the_binary_scale(engineer, runs, write, workbench):
 
 def test_a_comparison_is_widened_shared_and_archived(engineer, page, workbench):
     small.create(workbench, qrels=None)
-    small.answer(workbench, "ada", ("q1", "top"), 3)
+    small.answer(workbench, "one", ("q1", "top"), 3)
     engineer.open("compare").click("Settings")
     page.get_by_role("dialog").get_by_text("union", exact=True).click()
     engineer.click("Save settings")
     expect(engineer.success).to_have_text("Saved the settings of c. 9 pairs to grade.")
 
     engineer.click("Invite a labeller")
-    engineer.fill("Labeller's name", "bo")
+    engineer.fill("Labeller's name", "two")
     engineer.click("Make the link")
     expect(page.get_by_test_id("stCode")).to_have_text(
-        f"{engineer.server.url}/judge?comparison=c&labeller=bo"
+        f"{engineer.server.url}/judge?comparison=c&labeller=two"
     )
     engineer.click("Close")
 

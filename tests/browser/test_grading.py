@@ -205,15 +205,15 @@ def test_a_bare_link_asks_for_a_name_and_the_last_pairs_wait_with_their_holder(
     create(tmp_path, queries=1, each=1)
     server = serve(tmp_path, script=True)
     page.goto(f"{server.url}/judge")
-    page.get_by_role("textbox", name="Your name").fill("ada")
+    page.get_by_role("textbox", name="Your name").fill("one")
     page.keyboard.press("Enter")
-    ada = Tab(page)
-    ada.grade(2)
-    assert "labeller=ada" in page.url
-    ada.saved()
+    first = Tab(page)
+    first.grade(2)
+    assert "labeller=one" in page.url
+    first.saved()
 
-    bo = Tab(new_context().new_page()).open(server, "bo")
-    bo.reaches("held")
-    ada.grade(1)
-    bo.reaches("finished")
-    assert logged(tmp_path, "labeller") == [("ada",), ("ada",)]
+    second = Tab(new_context().new_page()).open(server, "two")
+    second.reaches("held")
+    first.grade(1)
+    second.reaches("finished")
+    assert logged(tmp_path, "labeller") == [("one",), ("one",)]

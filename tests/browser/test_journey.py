@@ -92,7 +92,7 @@ def test_from_uploads_to_downloaded_qrels(tmp_path, serve, page):
     engineer.click("Create comparison")
 
     engineer.click("Grade", engineer.card("old-vs-new"))
-    engineer.fill("Your name", "ada")
+    engineer.fill("Your name", "one")
     engineer.click("Start grading")
     keyed = grade_everything(page)
     assert set(keyed) == QUEUED

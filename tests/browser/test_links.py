@@ -22,7 +22,7 @@ def server(tmp_path, serve, monkeypatch):
 
 
 def test_a_labellers_link_opens_one_queue_and_nothing_else(server, page):
-    link = access.labeller_link(server.url, "trial", "ada")
+    link = access.labeller_link(server.url, "trial", "one")
     tab = Tab(page)
     for path in ("", "results", "compare"):
         page.goto(link.replace("/judge", f"/{path}"))
@@ -34,18 +34,18 @@ def test_a_labellers_link_opens_one_queue_and_nothing_else(server, page):
     given = tab.grade(2)
     tab.saved()
     entries = [{"id": "mine", "kind": "grade", "pair": tab.desk.get_attribute("data-pair"), "grade": 1}]
-    request = {"comparison": "private", "labeller": "bo", "entries": entries}
+    request = {"comparison": "private", "labeller": "two", "entries": entries}
     route = link.replace("/judge", "/api/grade")
-    for wrong in (route.replace("=trial", "=private"), route.replace("=ada", "=bo"), route.split("&key")[0]):
+    for wrong in (route.replace("=trial", "=private"), route.replace("=one", "=two"), route.split("&key")[0]):
         assert page.request.post(wrong, data=request).status == 403
     assert logged(server.workspace) == given
     assert "private" not in page.request.post(route, data=request).text()
-    assert logged(server.workspace, "labeller, grade") == [("ada", 2), ("ada", 1)]
+    assert logged(server.workspace, "labeller, grade") == [("one", 2), ("one", 1)]
 
-    page.goto(access.labeller_link(server.url, "gone", "ada"))
+    page.goto(access.labeller_link(server.url, "gone", "one"))
     expect(page.get_by_role("alert")).to_have_text(NOT_HERE)
 
-    for wrong in (server.url, link.replace("=trial", "=private"), link.replace("=ada", "=bo"), link[:-1]):
+    for wrong in (server.url, link.replace("=trial", "=private"), link.replace("=one", "=two"), link[:-1]):
         page.goto(wrong)
         expect(page.get_by_role("alert")).to_contain_text("Ask whoever runs the app")
         expect(tab.desk).to_have_count(0)
@@ -58,9 +58,9 @@ def test_the_printed_engineers_link_keeps_its_key_and_comparison_across_pages(se
     expect(page.get_by_role("textbox", name="Your name")).to_be_visible()
     page.wait_for_url("**/judge?*comparison=trial*")
     page.reload()
-    page.get_by_role("textbox", name="Your name").fill("ada")
+    page.get_by_role("textbox", name="Your name").fill("one")
     page.get_by_role("button", name="Start grading").click()
-    expect(Tab(page).part("seat")).to_have_text("ada · trial")
+    expect(Tab(page).part("seat")).to_have_text("one · trial")
     assert access.engineer_link(server.url) in server.log.read_text()
 
 
@@ -75,7 +75,7 @@ def test_with_no_secret_the_server_is_local_checks_requests_and_stops_cleanly(tm
     assert listening == ["127.0.0.1"]
     assert page.request.get(server.url, headers={"Host": "diffset.example"}).status == 403
 
-    route = f"{server.url}/api/grade?comparison=trial&labeller=ada"
+    route = f"{server.url}/api/grade?comparison=trial&labeller=one"
     for kind, body, status in [
         ("text/plain", b"{}", 415),
         ("application/json", b"{", 400),

@@ -99,7 +99,7 @@ def test_another_program_holding_the_database_is_named_and_outwaited(server, pag
         given += tab.grade(2, 3)
         expect(tab.part("problem")).to_contain_text("Another program has")
         expect(tab.part("saving")).to_have_text("2 unsaved")
-        newcomer = Tab(new_context().new_page()).open(server, "bo")
+        newcomer = Tab(new_context().new_page()).open(server, "two")
         expect(newcomer.page.get_by_role("alert")).to_contain_text("Another program has")
     tab.saved()
     newcomer.reaches("grading")

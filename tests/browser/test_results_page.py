@@ -26,7 +26,7 @@ def test_the_answer_comes_first_and_every_figure_is_the_reports(engineer, page, 
     expect(page.locator(".ds-headline")).to_contain_text("Not known yet:")
     expect(page.locator(".ds-narrowing")).to_contain_text("No grades yet.")
 
-    workbench.labelling.record("c", example.grades_for(sorted(example.to_grade)[:300]), labeller="ada")
+    workbench.labelling.record("c", example.grades_for(sorted(example.to_grade)[:300]), labeller="one")
     engineer.click("Show the latest grades")
     report = workbench.reports.report("c")
     expect(engineer.figure("Pairs graded")).to_have_text("300 of 611")
@@ -50,7 +50,7 @@ def test_the_answer_comes_first_and_every_figure_is_the_reports(engineer, page, 
 def test_a_bar_opens_its_querys_two_lists(engineer, page, workbench):
     small.create(workbench, candidate=small.NEW | {"q2": ["kept", "top", "was"]})
     grades = {"q1": {"was": 3, "top": 0}, "q2": {"top": 2}}
-    workbench.labelling.record("c", grades, labeller="ada")
+    workbench.labelling.record("c", grades, labeller="one")
     engineer.open("results")
     expect(page.locator(".ds-query")).to_contain_text("first question")
     engineer.settle().page.locator(".ds-per-query [data-choice=q2]").click()
@@ -82,7 +82,7 @@ def test_one_click_adds_the_moved_documents(engineer, page, workbench):
 def test_too_few_queries_are_not_blamed_on_labels(engineer, page, workbench):
     workbench.comparisons.create(*({query: [doc] for query in QUERIES} for doc in ("old", "new")), name="c")
     grades = {query: {"old": int(n < 9), "new": int(n >= 9)} for n, query in enumerate(QUERIES)}
-    workbench.labelling.record("c", grades, labeller="ada")
+    workbench.labelling.record("c", grades, labeller="one")
     engineer.open("results")
     expect(page.locator(".ds-card", has_text="other queries agree")).to_contain_text("labels will not help")
 

@@ -17,7 +17,7 @@ MERGED = small.BASE | {"q1": small.BASE["q1"] | GRADES["q1"]}
 def engineer(serve, page, workbench, tmp_path):
     """At a comparison with an awkward name and two grades."""
     small.create(workbench, AWKWARD, qrels=write_qrels(tmp_path / "qrels-v4.txt", small.BASE))
-    workbench.labelling.record(AWKWARD, GRADES, labeller="ada")
+    workbench.labelling.record(AWKWARD, GRADES, labeller="one")
     visitor = Engineer(page, serve(workbench.workspace.path))
     yield visitor.open("versions", comparison=AWKWARD)
     assert not visitor.strays()
@@ -60,7 +60,7 @@ def test_the_queue_goes_out_as_a_workbook_and_comes_back(engineer, workbench, do
     for row in rows[:4]:
         row[column].value = 2
     workbook.save(path)
-    engineer.fill("Who graded it", "bo")
+    engineer.fill("Who graded it", "two")
     bring_back(engineer, path)
     expect(engineer.success).to_have_text("Saved 4 grades. 2 pairs to grade.")
     graded = small.state(workbench, AWKWARD).graded
@@ -69,7 +69,7 @@ def test_the_queue_goes_out_as_a_workbook_and_comes_back(engineer, workbench, do
 
 def test_a_wrong_file_of_grades_saves_nothing(engineer, workbench, tmp_path):
     engineer.tab("Grade offline")
-    engineer.fill("Who graded it", "bo")
+    engineer.fill("Who graded it", "two")
     for name, text, message in [
         ("empty.txt", "", "empty.txt: "),
         ("scale.txt", "q2 0 top 1\nq2 0 was 7\n", "scale.txt, line 2: the grade 7"),
