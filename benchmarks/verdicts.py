@@ -1,6 +1,6 @@
-"""Times `diffset gate --run` as CI runs it, beside pytrec_eval scoring the same two runs.
+"""Times `diffset report` and `diffset gate --run` part-way through grading, beside pytrec_eval on the same runs.
 
-The target is under 2 s at 140 queries. The exit status is 1 if it is missed.
+Each is a process of its own, start-up included. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -13,9 +13,10 @@ import time
 from pathlib import Path
 
 from judging import Workbench
-from sample_data import FOLDER
 
-TARGET_SECONDS = 2
+# Queries, grades given, and the seconds that the report and the gate may take.
+CASES = [(140, 200, 1, 2), (7_000, 200, 10, None), (7_000, 50_000, 10, None)]
+DIFFSET = ["-m", "judging"]
 GATE = """\
 baseline: base
 gates:
@@ -34,8 +35,8 @@ for folder in sys.argv[1:]:
 """
 
 
-def make_case(root, count):
-    """Two runs of 50 results, base qrels for the baseline's top 3, and an export of 200 grades."""
+def make_case(root, count, graded):
+    """Two runs of 50 results, base qrels for the baseline's top 3, and an export of the grades given."""
     chance = random.Random(0)
     truth = {
         f"q{q}": {f"d{d}": chance.choices(range(4), (d + 2, 3, 2, 1))[0] for d in range(80)}
@@ -56,12 +57,11 @@ def make_case(root, count):
     with Workbench(root / "workspace") as workbench:
         workbench.baselines.freeze(root / "old", root / "base", queries=queries, qrels=base)
         workbench.comparisons.create(root / "base", root / "new", name="c", scope="union")
-        pairs = workbench.labelling.queue("c", 200).pairs
+        pairs = workbench.labelling.queue("c", graded).pairs
         (root / "grades.txt").write_text("".join(f"{q} 0 {d} {truth[q][d]}\n" for q, d in pairs))
         workbench.labelling.record("c", root / "grades.txt", labeller="simulated")
         workbench.versions.export("c", root / "labels.txt")
     (root / "gate.yaml").write_text(GATE + "qrels: labels.txt\n")
-    return root / "gate.yaml", root / "base", root / "new"
 
 
 def seconds(arguments, statuses, repeats):
@@ -77,27 +77,23 @@ def seconds(arguments, statuses, repeats):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--queries", type=int, nargs="+", default=[140, 7_000])
-    parser.add_argument("--repeats", type=int, default=5)
-    arguments = parser.parse_args()
-    sample = (
-        FOLDER / name
-        for name in ("ship-gate.yaml", "gate/baselines/chunk-500-50", "gate/runs/chunk-1500-200")
-    )
+    parser.add_argument("--repeats", type=int, default=5, help="the median counts")
+    repeats = parser.parse_args().repeats
     missed = False
-    print(f"{'Case':<34}{'Queries':>8}{'Gate s':>9}{'pytrec_eval s':>15}")
-    with tempfile.TemporaryDirectory() as scratch:
-        cases = [("the sample, no diff-only labels", 140, sample)]
-        for count in arguments.queries:
-            root = Path(tempfile.mkdtemp(dir=scratch))
-            cases.append(("synthetic, 200 diff-only labels", count, make_case(root, count)))
-        for name, count, (config, baseline, run) in cases:
-            ours = seconds(
-                ["-m", "judging", "gate", "--config", config, "--run", run], (0, 1, 3), arguments.repeats
-            )
-            theirs = seconds(["-c", PEER, baseline, run], (0,), arguments.repeats)
-            missed |= count <= 140 and ours >= TARGET_SECONDS
-            print(f"{name:<34}{count:>8,}{ours:>9.2f}{theirs:>15.2f}")
+    print(f"{'Queries':>8}{'Grades':>8}{'Report s':>10}{'Gate s':>8}{'pytrec_eval s':>15}")
+    for count, graded, report_target, gate_target in CASES:
+        with tempfile.TemporaryDirectory() as scratch:
+            root = Path(scratch)
+            make_case(root, count, graded)
+            report = seconds([*DIFFSET, "report", "c", "--workspace", root / "workspace"], (0,), repeats)
+            gating = [*DIFFSET, "gate", "--config", root / "gate.yaml", "--run", root / "new"]
+            gate = seconds(gating, (0, 1, 3), repeats)
+            peer = seconds(["-c", PEER, root / "base", root / "new"], (0,), repeats)
+        slow = report >= report_target or (gate_target is not None and gate >= gate_target)
+        missed |= slow
+        print(
+            f"{count:>8,}{graded:>8,}{report:>10.2f}{gate:>8.2f}{peer:>15.2f}{'  MISSED' * slow}", flush=True
+        )
     return int(missed)
 
 
