@@ -1,5 +1,6 @@
 """Terminal output. Users' text is printed as text: never as markup, never as control codes."""
 
+import io
 import json
 import re
 import sys
@@ -30,6 +31,9 @@ def emit(result: Mapping[str, Any], warnings: Iterable[str], readable: Callable[
         return
     for warning in warnings:
         click.echo(f"Warning: {literal(warning)}", err=True)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Redirected output on Windows is in a code page that lacks most scripts.
+        sys.stdout.reconfigure(errors="backslashreplace")
     readable()
 
 

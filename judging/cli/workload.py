@@ -1,10 +1,12 @@
 """Printing a comparison's workload, and the commands that come next."""
 
 import shlex
+import sys
+from contextlib import redirect_stdout
 from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
-from judging.cli.options import workspace_path
+from judging.cli.options import wants_json, workspace_path
 from judging.cli.render import emit, say, show_table
 from judging.errors import counted
 
@@ -28,7 +30,8 @@ def open_queue(workbench: "Workbench", name: str, labeller: str | None = None) -
 
     workbench.close()
     link = {"comparison": name} | ({"labeller": labeller} if labeller else {})
-    serve(workbench.workspace.path, port=None, path=f"judge?{urlencode(link)}")
+    with redirect_stdout(sys.stderr if wants_json() else sys.stdout):
+        serve(workbench.workspace.path, port=None, path=f"judge?{urlencode(link)}")
 
 
 def emit_workload(workload: "Workload") -> None:

@@ -110,6 +110,14 @@ def test_exported_runs_are_not_rolled_up_twice(workbench, tmp_path, query_id):
     assert [workbench.score(run, export.path).mean["mrr@10"] for run in (*runs, *export.runs)] == [0.5, 1] * 2
 
 
+def test_a_long_document_shows_its_best_passages_only(workbench):
+    docs = {f"book#{n}": f"Page {n}." for n in range(100)}
+    workbench.comparisons.create(
+        {"q": list(docs)[::-1]}, {"q": []}, name="c", docs=docs, parent_separator="#"
+    )
+    assert texts_queued(workbench)["book"].split("\n\n[…]\n\n") == list(docs.values())[75:]
+
+
 def test_snippets_in_the_runs_are_pointed_out(workbench):
     runs = [[{"qid": "q", "docid": "a", "rank": 1, "text": text}] for text in ("cat", "<em>cat</em>")]
     assert "--unit document" in " ".join(workbench.comparisons.create(*runs).warnings)

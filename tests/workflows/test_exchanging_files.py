@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pytest
+from click.testing import CliRunner
 
 from judging import JudgingError, Workbench
+from judging.cli.main import main
 from tests.small import BASE, DOCS, NEW, OLD, create
 
 
@@ -100,6 +102,25 @@ def test_score_says_when_it_will_differ_from_the_report(workbench, tmp_path):
     assert f"over 1 query, and the comparison has {len(BASE)}" in " ".join(alone.warnings)
     assert "differ" not in " ".join(merged.warnings)
     assert merged.mean["ndcg@10"] == pytest.approx(workbench.reports.report("c").main.candidate)
+
+
+def test_diff_only_base_qrels_that_lost_their_manifest_get_a_warning(workbench, tmp_path):
+    (path := tmp_path / "qrels-v5-diffonly.txt").write_text("q1 0 top 2\n")
+    assert "no manifest" in " ".join(create(workbench, qrels=path).warnings)
+
+
+def test_output_in_a_narrow_code_page_spells_out_what_it_lacks(workbench):
+    create(workbench, candidate={"q1": ["中"]})
+    arguments = ["queue", "c", "--workspace", str(workbench.workspace.path)]
+    assert "\\u4e2d" in CliRunner(charset="cp1252").invoke(main, arguments).stdout
+
+
+def test_opening_the_app_leaves_one_json_object_on_standard_output(diffset, workbench, monkeypatch):
+    monkeypatch.setattr("judging.ui.launch.serve", lambda *_, path, **__: print(path))
+    create(workbench)
+    result = diffset("queue", "c", "--open", "--json")
+    assert result.json["total"] == 8
+    assert "judge?comparison=c" in result.stderr
 
 
 def test_reuse_says_why_nothing_fits(workbench):

@@ -33,14 +33,18 @@ def command(
 ) -> None:
     """List the pairs still to grade, in the order to grade them. It claims nothing."""
     workbench = open_workbench()
+    if output or wants_json() or not open_app:
+        queue = workbench.labelling.queue(name, limit, labeller)
+        if output:
+            queue.write(output)
+        result = queue.to_json(with_text=with_text) if wants_json() else {}
+        emit(
+            result,
+            queue.warnings,
+            lambda: _show_written(queue, output) if output else _show(queue, with_text),
+        )
     if open_app:
         open_queue(workbench, workbench.labelling.brief(name).name, labeller)
-        return
-    queue = workbench.labelling.queue(name, limit, labeller)
-    if output:
-        queue.write(output)
-    result = queue.to_json(with_text=with_text) if wants_json() else {}
-    emit(result, queue.warnings, lambda: _show_written(queue, output) if output else _show(queue, with_text))
 
 
 def _show_written(queue: "Queue", output: Path) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from judging.core.diffset import Pair
 from judging.core.measures import MAX_CUTOFF, Measure, evaluate
-from judging.core.names import MAX_NAME_LENGTH
+from judging.core.names import DIFF_ONLY_SUFFIX, MAX_NAME_LENGTH
 from judging.core.settings import Settings
 from judging.errors import JudgingError
 from judging.workflows.loading.runs import RunPair, load_run_pair
@@ -109,6 +109,11 @@ def _is_big(source: object) -> bool:
 
 def _about_diff_only_base(runs: RunPair, allowed: bool) -> list[str]:
     manifest = runs.base_manifest
+    if manifest is None and runs.qrels and runs.qrels.reading.name.lower().endswith(DIFF_ONLY_SUFFIX):
+        return [
+            f"The base qrels {runs.qrels.reading.name} are named as diff-only, but have no manifest beside "
+            "them. They favour the two runs that they were made for, which may not be these."
+        ]
     if manifest is None or not manifest.diff_only or runs.made_for(manifest):
         return []
     problem = (

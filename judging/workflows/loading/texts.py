@@ -12,6 +12,9 @@ from storage.rankings import SEPARATOR, Rankings
 
 Texts = dict[Pair, Document]
 
+# From each run. Nobody reads more of one document, and merging them takes quadratic time.
+_MOST_PASSAGES = 25
+
 
 @dataclass(frozen=True)
 class Side:
@@ -79,7 +82,7 @@ def _passages(side: Side, query_id: str, pooled: Collection[str], depth: int) ->
     for chunk_id in chunk_ids:
         if (parent := side.parent_of(chunk_id)) in pooled:
             found.setdefault(parent, [chunk_id])
-    return found
+    return {doc_id: ids[:_MOST_PASSAGES] for doc_id, ids in found.items()}
 
 
 def _merged(parts: Sequence[tuple[str, Document]]) -> Document:

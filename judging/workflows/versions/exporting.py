@@ -207,6 +207,11 @@ def _about_format(rows: Sequence[ExportRow], format: str) -> tuple[str, ...]:
         return (
             f"{counted(fractions, 'fractional grade')} written. trec_eval and BEIR take only whole ones.",
         )
-    if EXPORT_FORMATS[format].keyed_by_text and not all(row.query_text for row in rows):
-        return ("Where a query has no text, its id was written. Give `compare` the texts with --queries.",)
+    # Runs from Quepid have the query's text for an id.
+    if (
+        EXPORT_FORMATS[format].keyed_by_text
+        and rows
+        and not any(r.query_text or " " in r.query_id for r in rows)
+    ):
+        return ("No query has a text, so its id was written. Give `compare` the texts with --queries.",)
     return ()
