@@ -39,7 +39,7 @@ class Catalogue:
             if record.name == name and not same:
                 raise JudgingError(
                     f"A comparison named {name!r} exists, with other runs, queries, qrels, depth or chunks. "
-                    "Choose another name with --name, or repeat it with the same inputs."
+                    "Choose another name with --name."
                 )
             if record.name == name and version not in (None, record.version):
                 raise JudgingError(f"{name!r} has the version {record.version}, which cannot be renamed.")
