@@ -1,6 +1,5 @@
 """Which pairs to grade first: those that can move the verdict most."""
 
-import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -15,10 +14,9 @@ from judging.core.forecast.model import model_of
 from judging.core.measures import Measure
 from judging.core.slots import Flags, Ints, Slots
 
-SMALLEST_GROUP, _LARGEST_GROUP = 2, 6
-# Reading a new query costs time, so a pair may be worth this much less than the next query's and still come first.
-_WORTH_STAYING = 0.6
-_ROUND_GROWTH = 3
+ROUND = 20
+# These two only save time: the queries that a round looks at, and the steps in which a later round is chosen.
+_SHORTLIST, _STEPS = 100, 8
 
 
 def order(evidence: Evidence, open_pairs: Iterable[Pair], measure: Measure, *, seed: str) -> list[Pair]:
@@ -43,32 +41,33 @@ def _groups(doubt: Doubt, waiting: Flags) -> Iterator[tuple[int, list[int]]]:
     """Rows, each with a few of its slots. A round supposes that the rounds before it have been graded."""
     served = 0
     while len(rows := np.flatnonzero(waiting.any(axis=1))):
-        gains = np.where(waiting, doubt.gains(slice(None)), 0)[rows]
-        promise = np.sort(gains)[:, -SMALLEST_GROUP:].mean(axis=1)
-        ranked = np.argsort(-promise, kind="stable")
         # Small rounds matter at the head of the queue. The rest is planned again before its turn comes.
-        size = min(1 + served // _ROUND_GROWTH, max(len(waiting) // 3, 1))
-        bar = _WORTH_STAYING * promise[ranked[min(size, len(rows) - 1)]]
-        groups = _round(doubt, waiting, rows[ranked[:size]], bar)
-        served += len(groups)
-        yield from groups.items()
+        size = max(ROUND, served)
+        promise = np.where(waiting[rows], doubt.gains(rows), 0).max(axis=1)
+        shortlist = rows[np.argsort(-promise, kind="stable")[: max(size, _SHORTLIST)]]
+        yield from _round(doubt, waiting, shortlist, size).items()
+        served += size
 
 
-def _round(doubt: Doubt, waiting: Flags, rows: Ints, bar: float) -> dict[int, list[int]]:
-    """Takes each row's weightiest slots out of `waiting`, for as long as they reach the bar."""
-    groups: dict[int, list[int]] = {row: [] for row in rows.tolist()}
-    for taken in itertools.count():
-        gains, left = np.where(waiting[rows], doubt.gains(rows), -1), waiting[rows].sum(axis=1)
-        worthwhile = (taken < SMALLEST_GROUP) | ((taken < _LARGEST_GROUP) & (gains.max(axis=1) >= bar))
-        # A query's last pair joins the group, so that nobody reads the query again for that alone.
-        stay = (worthwhile & (left > 0)) | (left == 1)
-        if not stay.any():
+def _round(doubt: Doubt, waiting: Flags, rows: Ints, size: int) -> dict[int, list[int]]:
+    """Takes slots out of `waiting`, each time the one that would teach most after those already taken."""
+    groups: dict[int, list[int]] = {}
+    counts = np.zeros(len(rows), dtype=np.intp)
+    at_once = 1 if size == ROUND else max(min(size // _STEPS, len(rows) // 4), 1)
+    while (left := waiting[rows].sum(axis=1)).any():
+        # Nobody reads a query for one pair alone, now or later.
+        chosen = np.flatnonzero((counts == 1) & (left > 0) | (counts > 0) & (left == 1))
+        if not len(chosen) and counts.sum() >= size:
             break
-        rows, slots = rows[stay], gains[stay].argmax(axis=1)
-        doubt.learn(rows, slots)
-        waiting[rows, slots] = False
-        for row, slot in zip(rows.tolist(), slots.tolist(), strict=True):
-            groups[row].append(slot)
+        gains = np.where(waiting[rows], np.fmax(doubt.gains(rows), 0), -1)
+        if not len(chosen):
+            chosen = np.argsort(-gains.max(axis=1), kind="stable")[: min(at_once, np.count_nonzero(left))]
+        taken, slots = rows[chosen], gains[chosen].argmax(axis=1)
+        doubt.learn(taken, slots)
+        waiting[taken, slots] = False
+        counts[chosen] += 1
+        for row, slot in zip(taken.tolist(), slots.tolist(), strict=True):
+            groups.setdefault(row, []).append(slot)
     return groups
 
 

@@ -12,7 +12,7 @@ from judging.core.bounds import formulas, join_runs
 from judging.core.bounds.formula import Formula
 from judging.core.evidence import Evidence
 from judging.core.forecast.model import FEWEST_GRADES, model_of
-from judging.core.forecast.stopping import chance_of_room, share_to_forecast, share_to_prove
+from judging.core.forecast.stopping import chance_of_room, doubt_allowed, share_to_forecast, share_to_prove
 from judging.core.measures import Floats, GradedLists, Measure
 from judging.core.slots import Flags, Ints, Levels, Slots
 
@@ -111,15 +111,15 @@ class Outlook:
             )
         room = sign * (outcomes - target)
         probability = chance_of_room(room)
-        if confidence < 1 and max(probability, 1 - probability) >= confidence:
-            return Settlement(probability > 0.5, "forecast", probability, 0)
-        if confidence < 1:
-            share = share_to_forecast(
-                room, confidence, model_of(self.evidence).example_count, self.unjudged()
-            )
-        else:
+        # The queue serves every stratum together, so the count is of all its pairs.
+        progress = model_of(self.evidence).example_count, self.unjudged()
+        if confidence == 1:
             share = share_to_prove(room, worst, best)
-        return Settlement(None, None, probability, math.ceil(share * unjudged))
+        elif min(probability, 1 - probability) <= doubt_allowed(confidence, *progress):
+            return Settlement(probability > 0.5, "forecast", probability, 0)
+        else:
+            share = share_to_forecast(room, confidence, *progress)
+        return Settlement(None, None, probability, math.ceil(share * self.unjudged() - TOLERANCE))
 
     def _shares(self, rows: Rows) -> Floats:
         """Each query's weight in the mean."""

@@ -15,9 +15,11 @@ from judging.core.slots import Ints, Slots
 
 # Prior standard deviations in log-odds, where 1 takes even odds to 73%.
 WIDE, MODERATE, NARROW, SLIGHT = 2.0, 1.0, 0.5, 0.25
-# Most changes are small, but a few are drastic: each doubling of the spread is a quarter as likely.
-_EVEN_ODDS = {NARROW: 16, MODERATE: 4, WIDE: 1}
-_UNEVEN_ODDS = {SLIGHT: 64, NARROW: 16, MODERATE: 4, WIDE: 1}
+# The odds of each spread. One run's advantage is left wide, so that the forecast does not lean to "no change".
+_EVEN_ODDS = {MODERATE: 4, WIDE: 1}
+_UNEVEN_ODDS = {SLIGHT / 2: 27, SLIGHT: 9, NARROW: 3, MODERATE: 1}
+# The place among the shared effects of having found a relevant document already.
+FOUND = 0
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Prior:
     # Several sets of spreads, one a row, and the odds of each.
     shared_spreads: Floats
     shared_odds: Floats
+    # By shared effect and shared effect: the share of the second's size that widens the first's spread.
+    shared_widening: Floats
     # Own effects of one kind have one spread. These are first guesses, which the grades correct.
     own_kinds: Ints
     own_spread: Floats
@@ -44,16 +48,20 @@ def design(slots: Slots) -> Design:
     ranks = slots.ranks(evidence.depth)[..., None]
     listed = np.isfinite(ranks).astype(np.float64)
     both, side = listed[0] * listed[1], listed[1] - listed[0]
-    # 1 at the top, falling to 0 just past the end of the list.
-    height = np.maximum(1 - np.log(ranks) / np.log(evidence.depth + 1), 0)
+    height = _height(ranks, evidence.depth)
     standing, lead, peak = height[1] + height[0] - 0.6, height[1] - height[0], height**3
-    # How much more the candidate makes of the document than the baseline does.
-    favour = lead + side / 2
+    # How much more the candidate makes of the document. Off a list, it is taken to stand twice as deep.
+    favour = lead + side * np.log(2) / np.log(evidence.depth + 1)
     each_step, one = list(np.eye(steps)), np.ones(1)
     climb = np.linspace(-1, 1, steps) if steps > 1 else np.zeros(1)
     overlap, base_grade, base_share = _about_queries(slots)
+    # A run that fails on a query shares next to nothing with the other, so such queries may differ far more.
+    apart = ((1 - overlap) / 2) ** 4
+
+    found, missed = _search_so_far(slots)
 
     shared = [
+        (found - 0.5, WIDE),
         # How relevant the documents are.
         (one, WIDE),
         *((step, WIDE) for step in each_step),
@@ -66,12 +74,22 @@ def design(slots: Slots) -> Design:
         (overlap, MODERATE),
         (base_grade, WIDE),
         (base_share, MODERATE),
+        (missed, MODERATE),
     ]
     # Which run is better: one even advantage, and the ways in which it may vary with rank and grade.
-    uneven = [side, lead, lead * both, peak[1] - peak[0], climb * lead]
+    uneven = [side, lead, lead * both, peak[1] - peak[0], climb * lead, favour * overlap]
     sizes = list(itertools.product(_EVEN_ODDS, _UNEVEN_ODDS))
     spreads = [[*(spread for _, spread in shared), even, *[size] * len(uneven)] for even, size in sizes]
-    own = [([one], MODERATE), (each_step, MODERATE), ([standing], MODERATE), ([favour], NARROW)]
+    own = [
+        ([one], MODERATE),
+        (each_step, MODERATE),
+        ([standing], MODERATE),
+        ([favour], MODERATE),
+        ([favour * apart], WIDE),
+    ]
+    # The larger the advantage, the more it may vary.
+    widening = np.zeros((len(spreads[0]),) * 2)
+    widening[len(shared) + 1 :, len(shared)] = 1 / 2
     shape = (*slots.filled.shape, steps)
     return Design(
         shared=_columns([*(column for column, _ in shared), favour, *uneven], shape),
@@ -79,6 +97,7 @@ def design(slots: Slots) -> Design:
         prior=Prior(
             shared_spreads=np.array(spreads),
             shared_odds=np.array([_EVEN_ODDS[even] * _UNEVEN_ODDS[size] for even, size in sizes]),
+            shared_widening=widening,
             own_kinds=np.repeat(np.arange(len(own)), [len(columns) for columns, _ in own]),
             own_spread=np.array([spread for _, spread in own]),
         ),
@@ -90,6 +109,40 @@ def _columns(columns: list[Floats], shape: tuple[int, ...]) -> Floats:
     for place, column in enumerate(columns):
         table[..., place] = column
     return table
+
+
+def _search_so_far(slots: Slots) -> Floats:
+    """Whether a relevant document came before each slot and, if none did, how much was searched in vain.
+
+    Where a query has just one answer, finding it makes the rest less likely, and missing it makes them more so.
+    A query's own effects can only say the opposite. Base labels come first, then the grades from the top of the
+    lists down, and then the unjudged, so that no grade helps to explain itself.
+    """
+    evidence, described = slots.evidence, []
+    heights = _height(np.arange(1.0, evidence.depth + 1), evidence.depth).tolist()
+    for query_id, doc_ids in zip(slots.query_ids, slots.doc_ids, strict=True):
+        grades, base = evidence.grades.get(query_id, {}), evidence.base.get(query_id, {})
+        standings: dict[str, float] = {}
+        for run in (evidence.baseline, evidence.candidate):
+            for doc_id, height in zip(run[query_id], heights, strict=False):
+                if doc_id in grades:
+                    standings[doc_id] = standings.get(doc_id, 0) + height / 2
+        before, state = {}, (False, 0.0)
+        for doc_id in sorted(standings, key=lambda one: (one not in base, -standings[one], one)):
+            before[doc_id], (found, searched) = state, state
+            state = (
+                (True, 0)
+                if found or grades[doc_id] > evidence.scale[0]
+                else (False, searched + standings[doc_id])
+            )
+        described += [before.get(doc_id, state) for doc_id in doc_ids]
+    hits, misses = np.array(described, dtype=np.float64).reshape(-1, 2).T
+    return np.stack([slots.spread(hits), slots.spread(np.tanh(misses))])[..., None]
+
+
+def _height(ranks: Floats, depth: int) -> Floats:
+    """1 at the top, falling to 0 just past the end of the list."""
+    return np.asarray(np.maximum(1 - np.log(ranks) / np.log(depth + 1), 0))
 
 
 def _about_queries(slots: Slots) -> Floats:

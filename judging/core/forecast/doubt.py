@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from judging.core.bounds.formula import Formula
-from judging.core.forecast.design import design
+from judging.core.forecast.design import FOUND, design
 from judging.core.forecast.fitting import logistic, softening
-from judging.core.forecast.model import Model
+from judging.core.forecast.model import Model, rivalry_of
 from judging.core.measures import Floats
 from judging.core.slots import Ints, Levels, Slots
 
@@ -26,7 +26,7 @@ class Doubt:
     def __init__(self, model: Model, slots: Slots, formulas: Sequence[Formula]) -> None:
         queries, width = slots.filled.shape
         count = min(max(_SLOT_DRAWS // (queries * width**2), _FEWEST_WORLDS), _MOST_WORLDS)
-        self._shared = model.posterior(slots).shared_covariance
+        self._shared = model.posterior(slots).shared.covariance
         self._loading = np.zeros((queries, width, len(self._shared)))
         self._noise = np.zeros((queries, width, width))
         slopes, start = np.zeros((queries, width)), 0
@@ -73,12 +73,16 @@ def _linearise(model: Model, formula: Formula) -> tuple[Floats, Floats]:
     own = (slope @ described.own)[:, :, 0]
     loading = (slope @ described.shared)[:, :, 0] - own @ posterior.own_pull
     noise = own @ posterior.own_covariance @ own.transpose(0, 2, 1)
-    total = reached @ (2 * rises.cumsum() - rises) - onward[..., 0] ** 2
-    unshared = total - ((loading @ posterior.shared_covariance) * loading).sum(axis=-1)
-    diagonal = np.einsum("qss->qs", noise)
+    expected = onward[..., 0]
+    total = reached @ (2 * rises.cumsum() - rises) - expected**2
+    unshared = total - ((loading @ posterior.shared.covariance) * loading).sum(axis=-1)
     # Some luck always remains, even where the straight line overstates what the effects explain.
-    diagonal[:] = np.maximum(unshared, diagonal + total / 10)
-    return loading, noise
+    luck = np.maximum(unshared - np.einsum("qss->qs", noise), total / 10) + _TINY
+    # Rivals' luck runs opposite ways, as far as a valid covariance allows.
+    most = 1 / ((expected**2 / luck).sum(axis=1) + _TINY)
+    rivalry = np.minimum(rivalry_of(posterior.shared.mean[[FOUND]]), most)
+    rivals = rivalry[:, None, None] * expected[..., None] * expected[:, None]
+    return loading, noise + np.where(np.eye(luck.shape[1], dtype=np.bool_), luck[..., None], -rivals)
 
 
 def _slopes(formula: Formula, levels: Levels) -> Floats:

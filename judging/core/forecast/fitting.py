@@ -6,6 +6,7 @@ one another. Unlike a fit at the mode, this stays accurate with two or three gra
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,19 +24,36 @@ _LEAST_FROM_OTHERS = 0.1
 
 
 @dataclass(frozen=True)
+class Blend:
+    """The shared effects: a Gaussian for each set of prior spreads, and how likely the grades make that set."""
+
+    weights: Floats
+    means: Floats
+    covariances: Floats
+
+    @cached_property
+    def mean(self) -> Floats:
+        return self.weights @ self.means
+
+    @cached_property
+    def covariance(self) -> Floats:
+        apart = self.means - self.mean
+        return np.asarray(np.tensordot(self.weights, self.covariances, 1) + (apart.T * self.weights) @ apart)
+
+
+@dataclass(frozen=True)
 class Posterior:
-    shared_mean: Floats
-    shared_covariance: Floats
-    # By query. Given shared effects s, its own have the mean `own_mean - own_pull @ (s - shared_mean)`.
+    shared: Blend
+    # By query. Given shared effects s, its own have the mean `own_mean - own_pull @ (s - shared.mean)`.
     own_mean: Floats
     own_pull: Floats
     own_covariance: Floats
 
     def log_odds(self, shared: Floats, own: Floats) -> tuple[Floats, Floats]:
         """Their mean and variance, for design columns by query, answer and effect."""
-        mean = shared @ self.shared_mean + (own @ self.own_mean[..., None])[..., 0]
+        mean = shared @ self.shared.mean + (own @ self.own_mean[..., None])[..., 0]
         net = shared - own @ self.own_pull
-        variance = np.einsum("qae,qae->qa", net @ self.shared_covariance, net)
+        variance = np.einsum("qae,qae->qa", net @ self.shared.covariance, net)
         return mean, variance + np.einsum("qae,qae->qa", own @ self.own_covariance, own)
 
 
@@ -66,9 +84,9 @@ class Answers:
         precision = (rows.T * self._precision.ravel()) @ rows - cross.T @ pull
         return precision, self._shift.ravel() @ rows - self._alone.ravel() @ cross
 
-    def posterior(self, mean: Floats, covariance: Floats) -> Posterior:
+    def posterior(self, shared: Blend) -> Posterior:
         """Given the shared effects' posterior, after `eliminate`."""
-        return Posterior(mean, covariance, self._alone - self._pull @ mean, self._pull, self._covariance)
+        return Posterior(shared, self._alone - self._pull @ shared.mean, self._pull, self._covariance)
 
     def refine(self, posterior: Posterior) -> float:
         """Makes each stand-in move what all the others say as its answer would. Returns the squared change."""
@@ -87,21 +105,21 @@ class Answers:
 
 def fit(prior: Prior, blocks: Sequence[Answers]) -> Posterior:
     """Has a row for each of the blocks' queries, and a last one for any query that has no grades."""
-    variances = prior.own_spread**2
+    variances, effects = prior.own_spread**2, prior.shared_spreads.shape[1]
+    spreads = prior.shared_spreads
     for _ in range(_MOST_PASSES):
         own_variance = variances[prior.own_kinds]
-        effects = prior.shared_spreads.shape[1]
         precision, shift = np.zeros((effects, effects)), np.zeros(effects)
         for block in blocks:
             more_precision, more_shift = block.eliminate(own_variance)
             precision, shift = precision + more_precision, shift + more_shift
-        mean, covariance = _shared_effects(prior, precision, shift)
-        parts = [block.posterior(mean, covariance) for block in blocks]
+        shared = _shared_effects(spreads, prior.shared_odds, precision, shift)
+        spreads = np.hypot(prior.shared_spreads, prior.shared_widening @ shared.mean)
+        parts = [block.posterior(shared) for block in blocks]
         posterior = Posterior(
-            mean,
-            covariance,
+            shared,
             np.concatenate([*(part.own_mean for part in parts), np.zeros((1, len(own_variance)))]),
-            np.concatenate([*(part.own_pull for part in parts), np.zeros((1, len(own_variance), len(mean)))]),
+            np.concatenate([*(part.own_pull for part in parts), np.zeros((1, len(own_variance), effects))]),
             np.concatenate([*(part.own_covariance for part in parts), np.diag(own_variance)[None]]),
         )
         change = sum(block.refine(part) for block, part in zip(blocks, parts, strict=True))
@@ -111,23 +129,20 @@ def fit(prior: Prior, blocks: Sequence[Answers]) -> Posterior:
     return posterior
 
 
-def _shared_effects(prior: Prior, precision: Floats, shift: Floats) -> tuple[Floats, Floats]:
-    """Their mean and covariance, with each set of prior spreads weighed by how well it explains the grades."""
-    covariances = inverse(precision + np.eye(len(shift)) / prior.shared_spreads[:, None] ** 2)
+def _shared_effects(spreads: Floats, odds: Floats, precision: Floats, shift: Floats) -> Blend:
+    covariances = inverse(precision + np.eye(len(shift)) / spreads[:, None] ** 2)
     means = covariances @ shift
-    narrowing = np.linalg.slogdet(covariances)[1] / 2 - np.log(prior.shared_spreads).sum(axis=1)
+    narrowing = np.linalg.slogdet(covariances)[1] / 2 - np.log(spreads).sum(axis=1)
     support = means @ shift / 2 + narrowing
-    weights = prior.shared_odds * np.exp(support - support.max())
-    weights /= weights.sum()
-    mean = weights @ means
-    return mean, np.tensordot(weights, covariances, 1) + ((means - mean).T * weights) @ (means - mean)
+    weights = odds * np.exp(support - support.max())
+    return Blend(weights / weights.sum(), means, covariances)
 
 
 def _own_variances(posterior: Posterior, prior: Prior, own_variance: Floats) -> Floats:
     """MacKay's update: the effects' squares, over how many of them the grades really determine."""
     pull = posterior.own_pull
     unknown = posterior.own_covariance.diagonal(axis1=1, axis2=2)
-    unknown = unknown + np.einsum("qoe,qoe->qo", pull @ posterior.shared_covariance, pull)
+    unknown = unknown + np.einsum("qoe,qoe->qo", pull @ posterior.shared.covariance, pull)
     determined = np.bincount(prior.own_kinds, (1 - unknown / own_variance).sum(axis=0))
     squares = np.bincount(prior.own_kinds, (posterior.own_mean**2).sum(axis=0))
     return np.asarray((squares + _GUESS_WEIGHT * prior.own_spread**2) / (determined + _GUESS_WEIGHT))

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from judging.core.evidence import Evidence
-from judging.core.forecast.design import design
-from judging.core.forecast.fitting import Answers, Posterior, fit
+from judging.core.forecast.design import FOUND, design
+from judging.core.forecast.fitting import Answers, Blend, Posterior, fit
 from judging.core.slots import Levels, Slots
 
 SEED = 0
@@ -46,14 +46,14 @@ class Model:
         """With a row for each of the slots' queries, graded or not."""
         fitted, places = self._fitted, self._places[slots.rows]
         own = (part[places] for part in (fitted.own_mean, fitted.own_pull, fitted.own_covariance))
-        return Posterior(fitted.shared_mean, fitted.shared_covariance, *own)
+        return Posterior(fitted.shared, *own)
 
     def worlds(self, slots: Slots, count: int) -> Iterator[Levels]:
         """For each block of the slots. Every world draws effects of its own, so the fit's doubt is carried along."""
         random = np.random.default_rng(SEED)
-        root = np.linalg.cholesky(self._fitted.shared_covariance)
-        swing = (root @ _mirrored(random, (len(root),), count)).astype(np.float32)
-        shared = self._fitted.shared_mean[:, None].astype(np.float32) + swing
+        shared = _shared_draws(self._fitted.shared, random, count)
+        swing = shared - self._fitted.shared.mean[:, None].astype(np.float32)
+        rivalry = rivalry_of(shared[FOUND])
         for block in slots.blocks:
             posterior, described = self.posterior(block), design(block)
             own = np.linalg.cholesky(posterior.own_covariance).astype(np.float32)
@@ -70,6 +70,8 @@ class Model:
                     odds_against = -columns[:, :, step] @ effects
                     np.exp(odds_against, out=odds_against)
                     odds_against += 1
+                    if step == 0 and rivalry.any():
+                        _take_turns(luck, block.filled[..., None] / odds_against, rivalry, random)
                     luck *= odds_against
                     levels += luck < 1
             yield levels
@@ -85,7 +87,42 @@ def model_of(evidence: Evidence) -> Model:
     return _MODELS[evidence]
 
 
+def rivalry_of(found_effect: NDArray[np.floating]) -> NDArray[np.floating]:
+    """By what share one relevant document lowers the chance of another."""
+    return np.asarray(1 - np.exp(np.minimum(found_effect, 0)))
+
+
+def _take_turns(
+    luck: NDArray[np.float32],
+    chances: NDArray[np.floating],
+    rivalry: NDArray[np.floating],
+    random: np.random.Generator,
+) -> None:
+    """For that share of queries, makes the slots share one draw, so that they are seldom relevant together.
+
+    Each slot's own chance stays as it is. Without this, a query with one answer would be drawn with none or
+    several, and the larger ideal would understate how far the one can move its score.
+    """
+    rivals = random.random((len(luck), 1, len(rivalry)), dtype=np.float32) < rivalry
+    turns = luck[:, :1] + chances.cumsum(axis=1)
+    np.copyto(luck, turns - np.floor(turns), where=rivals)
+
+
 def _mirrored(random: np.random.Generator, shape: tuple[int, ...], count: int) -> NDArray[np.float32]:
     """Standard normal draws, each beside its negative: half the cost, and a steadier mean."""
     half = random.standard_normal((*shape, (count + 1) // 2), dtype=np.float32)
     return np.concatenate([half, -half], axis=-1)[..., :count]
+
+
+def _shared_draws(blend: Blend, random: np.random.Generator, count: int) -> NDArray[np.float32]:
+    """By effect and world. Luck in these would not average out over the queries, so it is kept small."""
+    pairs, effects = (count + 1) // 2, len(blend.mean)
+    draws = random.standard_normal((pairs, effects))
+    if pairs > 2 * effects:
+        draws = np.linalg.solve(np.linalg.cholesky(draws.T @ draws / pairs), draws.T).T.astype(np.float64)
+    part = np.searchsorted(blend.weights.cumsum(), (np.arange(pairs) + 0.5) / pairs)
+    means, swings = (
+        blend.means[part],
+        (np.linalg.cholesky(blend.covariances)[part] @ draws[..., None])[..., 0],
+    )
+    return np.concatenate([means + swings, means - swings], dtype=np.float32)[:count].T

@@ -8,41 +8,58 @@ from statistics import NormalDist
 
 import numpy as np
 
-from judging.core.forecast.model import FEWEST_GRADES
+from judging.core.forecast.model import FEWEST_GRADES, SEED
 from judging.core.measures import Floats
-from judging.core.slots import Flags
 
 # Worlds are scored in single precision.
 _WORLD_TOLERANCE = 1e-6
+_ENOUGH_WORLDS = 10
+_BETWEEN_LOOKS = 10
 # Of the unjudged pairs, the shares that might be graded next.
 _SHARES = np.geomspace(1e-4, 1, 200)
 
 
 def chance_of_room(room: Floats) -> float:
-    """The share of worlds with room, or a normal curve's if that is less sure: few worlds reach a tail."""
+    """The share of worlds with room. Where a tail holds too few to count on, a normal curve may be less sure."""
     room = room + _WORLD_TOLERANCE
-    counted = (float((room >= 0).sum()) + 0.5) / (len(room) + 1)
+    counted = float((room >= 0).mean())
+    if min(counted, 1 - counted) * len(room) >= _ENOUGH_WORLDS:
+        return counted
     smooth = NormalDist().cdf(room.mean() / max(room.std(), math.ulp(1)))
     return min(counted, smooth, key=lambda chance: abs(chance - 0.5))
 
 
-def share_to_forecast(room: Floats, confidence: float, graded: int, unjudged: int) -> float:
-    """The share of the unjudged pairs after which the forecast would settle the rule in half of the worlds.
+def doubt_allowed(confidence: float, graded: int, unjudged: int) -> float:
+    """It falls to a tenth between a quarter and a half of the pairs.
 
-    A rule of thumb: the variance falls as one over the number of grades, as a survey's does, and again with
-    the square of the share left, since the weightiest pairs go first.
+    A rule that is still open by then is a close call, and each further look is another chance to be misled.
     """
-    known = graded + FEWEST_GRADES
-    left = (known / (known + _SHARES * unjudged) * (1 - _SHARES) ** 2)[:, None]
-    forecasts = room.mean() + (room - room.mean()) * np.sqrt(1 - left)
-    return _first_half(np.abs(forecasts) >= NormalDist().inv_cdf(confidence) * room.std() * np.sqrt(left))
+    lateness = min(max(4 * graded / (graded + unjudged) - 1, 0), 1)
+    return float((1 - confidence) * 0.1**lateness)
+
+
+def share_to_forecast(room: Floats, confidence: float, graded: int, unjudged: int) -> float:
+    """The share of the unjudged pairs by which the forecast would have settled the rule in half of the worlds.
+
+    The forecast wanders towards each world's value as its variance falls. That goes as one over the number of
+    grades, as in a survey, and again with the cube of the share left, since the weightiest pairs go first.
+    """
+    looks = np.unique(np.ceil(_SHARES * unjudged / _BETWEEN_LOOKS).astype(np.intp)) * _BETWEEN_LOOKS
+    more, known = looks[looks < unjudged], graded + FEWEST_GRADES
+    left = (known / (known + more) * (1 - more / unjudged) ** 3)[:, None]
+    steps = np.sqrt(-np.diff(np.r_[1, left[:, 0], 0]))[:, None]
+    walks = (steps * np.random.default_rng(SEED).standard_normal((len(steps), len(room)))).cumsum(axis=0)
+    forecasts = (
+        room.mean() + (1 - left) * (room - room.mean() - room.std() * walks[-1]) + room.std() * walks[:-1]
+    )
+    bars = [-NormalDist().inv_cdf(doubt_allowed(confidence, graded + n, unjudged - n)) for n in more.tolist()]
+    settled = np.abs(forecasts) >= np.array(bars)[:, None] * room.std() * np.sqrt(left)
+    enough = more[np.logical_or.accumulate(settled).mean(axis=1) >= 0.5]
+    return float(enough[0] / unjudged) if len(enough) else 1
 
 
 def share_to_prove(room: Floats, worst: float, best: float) -> float:
     """The same for the bounds, which close in on each world's value as the square of the share left."""
     left = (1 - _SHARES[:, None]) ** 2
-    return _first_half((room + (worst - room) * left >= 0) | (room + (best - room) * left < 0))
-
-
-def _first_half(settled: Flags) -> float:
+    settled = (room + (worst - room) * left >= 0) | (room + (best - room) * left < 0)
     return float(_SHARES[np.argmax(settled.mean(axis=1) >= 0.5)])
