@@ -77,7 +77,9 @@ def main(folder: Path, sizes: tuple[int, int]) -> None:
                 f"overlap {workload.mean_overlap:.0%}{', warns of chunks' if warned else ''}"
             )
         grades = read_qrels(folder / "qrels.txt").grades
-        qrels = {query_id: {key: int(grade) for key, grade in row.items()} for query_id, row in grades.items()}
+        qrels = {
+            query_id: {key: int(grade) for key, grade in row.items()} for query_id, row in grades.items()
+        }
         ours = workbench.reports.report("by document, passages").main.delta
         theirs = ndcg(new_lists, qrels) - ndcg(old_lists, qrels)
         click.echo(f"nDCG@10 delta by document: {ours:+.6f}; pytrec_eval: {theirs:+.6f}")
