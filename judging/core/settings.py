@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
+from numbers import Integral, Real
 from typing import Any, TypedDict
 
 from judging.core.diffset import scope_reasons
@@ -12,6 +13,7 @@ from judging.errors import JudgingError, unknown_name
 
 MAX_DEPTH = 100
 MAX_GUIDELINES_LENGTH = 20_000
+_NUMBERS = ("relevant_from", "margin", "confidence", "overlap")
 
 
 class Changes(TypedDict, total=False):
@@ -90,6 +92,12 @@ class Settings:
         given: dict[str, Any] = {name: value for name, value in changes.items() if value is not None}
         for name in given.keys() - Changes.__annotations__.keys():
             raise unknown_name("setting", name, Changes.__annotations__)
+        for name, value in given.items():
+            if name in _NUMBERS and isinstance(value, Real):
+                # numpy's numbers cannot be stored as JSON.
+                given[name] = int(value) if isinstance(value, Integral) else float(value)
+            elif not isinstance(value, Changes.__annotations__[name]):
+                raise JudgingError(f"The {name} cannot be {value!r}. Give one like {_example(name)!r}.")
         if isinstance(given.get("scale"), str):
             given["scale"] = Scale.parse(given["scale"])
         if "measure" in given:
@@ -103,3 +111,7 @@ class Settings:
     def from_json(cls, stored: Mapping[str, Any]) -> "Settings":
         values = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
         return cls(**{**values, "scale": Scale(tuple(Level(**level) for level in stored["scale"]))})
+
+
+def _example(name: str) -> object:
+    return "0=No; 1=Yes" if name == "scale" else getattr(Settings, name)
