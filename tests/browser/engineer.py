@@ -1,9 +1,10 @@
 """An engineer at the Compare, Results and Versions pages."""
 
 import re
+from contextlib import suppress
 from urllib.parse import urlencode
 
-from playwright.sync_api import expect
+from playwright.sync_api import TimeoutError, expect
 
 # Markdown, LaTeX, HTML and Streamlit's own directives. If any were obeyed, it would fetch /fetched.
 AWKWARD = "$5 **b** $6 <img src=/fetched> ![i](/fetched) :red[r] &amp;"
@@ -45,8 +46,16 @@ class Engineer:
         box.press("Tab")
 
     def pick(self, label, option):
-        self.settle().page.get_by_role("combobox", name=label, exact=True).click()
-        self.page.get_by_role("option", name=option).first.click()
+        box = self.page.get_by_role("combobox", name=label, exact=True)
+        choice = self.page.get_by_role("option", name=option).first
+        # A rerun or a scroll that is still under way closes the list again.
+        for _ in range(5):
+            self.settle()
+            box.click()
+            with suppress(TimeoutError):
+                return choice.click(timeout=5000)
+            self.page.keyboard.press("Escape")
+        raise AssertionError(f"{label!r} never offered {option!r}")
 
     def upload(self, **paths):
         for role, path in paths.items():
