@@ -3,11 +3,12 @@
 import importlib
 import os
 import sys
+from itertools import takewhile
 from typing import Any
 
 import click
 
-from judging.cli.options import FAILED, common_options
+from judging.cli.options import FAILED, common_options, wants_json
 from judging.errors import JudgingError, unknown_name
 from storage.errors import StorageError
 
@@ -75,12 +76,15 @@ class Verbs(click.Group):
                 formatter.write_dl(list(section.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
+        # An error in the other arguments can come before --json is parsed.
+        if "--json" in takewhile("--".__ne__, ctx.args):
+            ctx.meta["diffset.json"] = True
         try:
             return super().invoke(ctx)
-        except (click.exceptions.Exit, click.UsageError, BrokenPipeError):
+        except (click.exceptions.Exit, BrokenPipeError):
             raise
         except (Exception, KeyboardInterrupt) as error:
-            if os.environ.get("DIFFSET_DEBUG"):
+            if os.environ.get("DIFFSET_DEBUG") or (isinstance(error, click.UsageError) and not wants_json()):
                 raise
             from judging.cli.render import show_error
 
@@ -90,7 +94,9 @@ class Verbs(click.Group):
 
 
 def _explain(error: BaseException) -> str:
-    if isinstance(error, JudgingError | StorageError | click.ClickException):
+    if isinstance(error, click.ClickException):
+        return error.format_message()
+    if isinstance(error, JudgingError | StorageError):
         return str(error)
     if isinstance(error, KeyboardInterrupt | click.Abort) or isinstance(error.__cause__, KeyboardInterrupt):
         return "Interrupted."

@@ -63,7 +63,12 @@ def _column_roles(context: click.Context, option: click.Parameter, values: tuple
 def read_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options that steer the readers, and passes them on as one `options` argument."""
 
-    @click.option("--encoding", default="utf-8", show_default=True, help="The input files' text encoding.")
+    @click.option(
+        "--encoding",
+        multiple=True,
+        metavar="[FILE=]NAME",
+        help="One file's text encoding, as in qrels.csv=cp1252, or every file's. Repeatable. Default: utf-8.",
+    )
     @click.option(
         "--column",
         "columns",
@@ -81,10 +86,11 @@ def read_options(command: Callable[..., None]) -> Callable[..., None]:
     )
     @functools.wraps(command)
     def with_options(
-        *args: Any, encoding: str, columns: dict[str, str], order_by: Any, **kwargs: Any
+        *args: Any, encoding: tuple[str, ...], columns: dict[str, str], order_by: Any, **kwargs: Any
     ) -> None:
         from storage.formats.records import ReadOptions
 
-        command(*args, options=ReadOptions(encoding, columns, order_by), **kwargs)
+        by_file = {file: name for file, _, name in (value.rpartition("=") for value in encoding)}
+        command(*args, options=ReadOptions(by_file.pop("", "utf-8"), columns, order_by, by_file), **kwargs)
 
     return with_options

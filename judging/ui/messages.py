@@ -14,6 +14,7 @@ _IN_PLACE_OF = {
     "--column": "“Change columns”:",
     "--docs": "the “Documents” field",
     "--encoding": "“Text encoding”",
+    "--encoding FILE=NAME": "“Text encoding”",
     "--ignore-extra": "a tick at “Leave out other pairs”",
     "--name": "the “Name” field",
     "--order-by": "“Order results by”",

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from storage import fingerprints
@@ -27,6 +28,12 @@ class ReadOptions:
     # Role (query_id, doc_id, score, rank, grade, text, ...) to the column that plays it.
     columns: Mapping[str, str] = field(default_factory=dict)
     order_by: Literal["score", "rank"] = "score"
+    # A file's path or name to its own encoding.
+    encodings: Mapping[str, str] = field(default_factory=dict)
+
+    def encoding_of(self, path: Path) -> str:
+        named = (one for file, one in self.encodings.items() if Path(file) in (path, Path(path.name)))
+        return next(named, self.encoding)
 
 
 DEFAULT_OPTIONS = ReadOptions()

@@ -84,8 +84,8 @@ class InputFile:
 
     def not_text(self, line: int | None = None) -> InputError:
         return self.error(
-            f"this is not {self.encoding} text. Save it as UTF-8, or name its encoding with --encoding "
-            "(Windows programs use cp1252 or utf-16).",
+            f"this is not {self.encoding} text. Save it as UTF-8, or name its encoding with "
+            "--encoding FILE=NAME (Windows programs use cp1252 or utf-16).",
             line,
         )
 

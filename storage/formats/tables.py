@@ -58,7 +58,7 @@ def open_table(
 ) -> Table:
     """Finds the layout and the columns. Raises UnknownColumnsError if a required role has none."""
     if isinstance(source, str | os.PathLike):
-        file = InputFile(Path(source), options.encoding, progress)
+        file = InputFile(Path(source), options.encoding_of(Path(source)), progress)
         return _open_file(file, Matcher(schema, options.columns, str(file.path)))
     matcher = Matcher(schema, options.columns, f"The {type(source).__name__} given as {schema.kind}")
     if isinstance(source, Mapping):

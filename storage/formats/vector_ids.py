@@ -78,7 +78,7 @@ def _numbered_ids(
         return _listed_ids(list(source), name)
     if is_array(source):
         return _listed_ids(read_array(source, name).values.tolist(), name)
-    file = InputFile(Path(source), options.encoding)
+    file = InputFile(Path(source), options.encoding_of(Path(source)))
     suffix = Path(file.path.name.lower().removesuffix(".gz")).suffix
     if suffix == ".json":
         return _listed_ids(read_json(file), name)

@@ -73,3 +73,19 @@ def test_the_demo_has_one_comparison_waiting_and_one_finished(diffset):
     report = diffset("report", demo["finished"], "--workspace", demo["workspace"], "--per-query")
     assert "model-labelled" in report.stderr
     assert "error (" in report.stdout
+
+
+@pytest.mark.parametrize(
+    "arguments", [["compare"], ["queue", "c", "--limit", "x"], ["report", "--nope"], ["nope"]]
+)
+def test_a_usage_error_is_one_json_object_too(diffset, arguments):
+    assert diffset(*arguments, "--json", status=2).json["error"]
+
+
+def test_each_file_can_have_its_own_encoding(diffset, tmp_path):
+    (tmp_path / "run.csv").write_text("query_id,doc_id,score\nq,café,1\n", encoding="utf-8")
+    (tmp_path / "qrels.csv").write_text("query_id,doc_id,grade\nq,café,1\n", encoding="cp1252")
+    score = ["score", tmp_path / "run.csv", tmp_path / "qrels.csv", "--json"]
+    assert "--encoding FILE=NAME" in diffset(*score, status=2).json["error"]
+    for file in ("qrels.csv", tmp_path / "qrels.csv"):
+        assert diffset(*score, "--encoding", f"{file}=cp1252").json["mean"]["mrr@10"] == 1

@@ -77,9 +77,10 @@ def _flags(arguments: Mapping[str, object], options: ReadOptions) -> list[object
         if getattr(options, name) != getattr(DEFAULT_OPTIONS, name)
     ]
     columns = [("column", f"{role}={name}") for role, name in options.columns.items()]
+    encodings = [("encoding", f"{file}={name}") for file, name in options.encodings.items()]
     return [
         word
-        for name, value in (*arguments.items(), *reading, *columns)
+        for name, value in (*arguments.items(), *reading, *columns, *encodings)
         for word in ("-k" if name == "depth" else f"--{name.replace('_', '-')}", value)
     ]
 
