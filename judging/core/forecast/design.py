@@ -18,6 +18,8 @@ WIDE, MODERATE, NARROW, SLIGHT = 2.0, 1.0, 0.5, 0.25
 # The odds of each spread. One run's advantage is left wide, so that the forecast does not lean to "no change".
 _EVEN_ODDS = {MODERATE: 4, WIDE: 1}
 _UNEVEN_ODDS = {SLIGHT / 2: 27, SLIGHT: 9, NARROW: 3, MODERATE: 1}
+# Either queries have about one answer each, which the search so far says much about, or they do not.
+_SEARCH_ODDS = {SLIGHT / 2: 1, WIDE: 1}
 # The place among the shared effects of having found a relevant document already.
 FOUND = 0
 
@@ -27,11 +29,18 @@ class Prior:
     # Several sets of spreads, one a row, and the odds of each.
     shared_spreads: Floats
     shared_odds: Floats
-    # By shared effect and shared effect: the share of the second's size that widens the first's spread.
-    shared_widening: Floats
+    # The last shared effects are one run's even advantage, and then this many ways in which it may vary.
+    uneven_count: int
     # Own effects of one kind have one spread. These are first guesses, which the grades correct.
     own_kinds: Ints
     own_spread: Floats
+
+    def spreads_given(self, shared: Floats) -> Floats:
+        """A large advantage may also vary more. Without a limit, the two would drive each other up."""
+        spreads, count = self.shared_spreads.copy(), self.uneven_count
+        excess = np.clip(abs(shared[-count - 1]) - NARROW, 0, MODERATE)
+        spreads[:, -count:] = np.hypot(spreads[:, -count:], excess)
+        return spreads
 
 
 @dataclass(frozen=True)
@@ -57,11 +66,9 @@ def design(slots: Slots) -> Design:
     overlap, base_grade, base_share = _about_queries(slots)
     # A run that fails on a query shares next to nothing with the other, so such queries may differ far more.
     apart = ((1 - overlap) / 2) ** 4
-
     found, missed = _search_so_far(slots)
 
     shared = [
-        (found - 0.5, WIDE),
         # How relevant the documents are.
         (one, WIDE),
         *((step, WIDE) for step in each_step),
@@ -74,12 +81,15 @@ def design(slots: Slots) -> Design:
         (overlap, MODERATE),
         (base_grade, WIDE),
         (base_share, MODERATE),
-        (missed, MODERATE),
     ]
     # Which run is better: one even advantage, and the ways in which it may vary with rank and grade.
     uneven = [side, lead, lead * both, peak[1] - peak[0], climb * lead, favour * overlap]
-    sizes = list(itertools.product(_EVEN_ODDS, _UNEVEN_ODDS))
-    spreads = [[*(spread for _, spread in shared), even, *[size] * len(uneven)] for even, size in sizes]
+    sizes = list(itertools.product(_SEARCH_ODDS, _EVEN_ODDS, _UNEVEN_ODDS))
+    spreads = [
+        [search, search, *(spread for _, spread in shared), even, *[size] * len(uneven)]
+        for search, even, size in sizes
+    ]
+    odds = [_SEARCH_ODDS[search] * _EVEN_ODDS[even] * _UNEVEN_ODDS[size] for search, even, size in sizes]
     own = [
         ([one], MODERATE),
         (each_step, MODERATE),
@@ -87,17 +97,14 @@ def design(slots: Slots) -> Design:
         ([favour], MODERATE),
         ([favour * apart], WIDE),
     ]
-    # The larger the advantage, the more it may vary.
-    widening = np.zeros((len(spreads[0]),) * 2)
-    widening[len(shared) + 1 :, len(shared)] = 1 / 2
     shape = (*slots.filled.shape, steps)
     return Design(
-        shared=_columns([*(column for column, _ in shared), favour, *uneven], shape),
+        shared=_columns([found - 0.5, missed, *(column for column, _ in shared), favour, *uneven], shape),
         own=_columns([column for columns, _ in own for column in columns], shape),
         prior=Prior(
             shared_spreads=np.array(spreads),
-            shared_odds=np.array([_EVEN_ODDS[even] * _UNEVEN_ODDS[size] for even, size in sizes]),
-            shared_widening=widening,
+            shared_odds=np.array(odds),
+            uneven_count=len(uneven),
             own_kinds=np.repeat(np.arange(len(own)), [len(columns) for columns, _ in own]),
             own_spread=np.array([spread for _, spread in own]),
         ),

@@ -114,7 +114,7 @@ def fit(prior: Prior, blocks: Sequence[Answers]) -> Posterior:
             more_precision, more_shift = block.eliminate(own_variance)
             precision, shift = precision + more_precision, shift + more_shift
         shared = _shared_effects(spreads, prior.shared_odds, precision, shift)
-        spreads = np.hypot(prior.shared_spreads, prior.shared_widening @ shared.mean)
+        spreads = prior.spreads_given(shared.mean)
         parts = [block.posterior(shared) for block in blocks]
         posterior = Posterior(
             shared,
