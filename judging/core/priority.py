@@ -11,7 +11,7 @@ from judging.core.diffset import Pair
 from judging.core.evidence import Evidence
 from judging.core.forecast.doubt import Doubt
 from judging.core.forecast.model import model_of
-from judging.core.measures import Measure
+from judging.core.measures import Floats, Measure
 from judging.core.slots import Flags, Ints, Slots
 
 ROUND = 20
@@ -43,7 +43,7 @@ def _groups(doubt: Doubt, waiting: Flags) -> Iterator[tuple[int, list[int]]]:
     while len(rows := np.flatnonzero(waiting.any(axis=1))):
         # Small rounds matter at the head of the queue. The rest is planned again before its turn comes.
         size = max(ROUND, served)
-        promise = np.where(waiting[rows], doubt.gains(rows), 0).max(axis=1)
+        promise = _gains(doubt, waiting, rows).max(axis=1)
         shortlist = rows[np.argsort(-promise, kind="stable")[: max(size, _SHORTLIST)]]
         yield from _round(doubt, waiting, shortlist, size).items()
         served += size
@@ -57,18 +57,24 @@ def _round(doubt: Doubt, waiting: Flags, rows: Ints, size: int) -> dict[int, lis
     while (left := waiting[rows].sum(axis=1)).any():
         # Nobody reads a query for one pair alone, now or later.
         chosen = np.flatnonzero((counts == 1) & (left > 0) | (counts > 0) & (left == 1))
-        if not len(chosen) and counts.sum() >= size:
-            break
-        gains = np.where(waiting[rows], np.fmax(doubt.gains(rows), 0), -1)
         if not len(chosen):
-            chosen = np.argsort(-gains.max(axis=1), kind="stable")[: min(at_once, np.count_nonzero(left))]
-        taken, slots = rows[chosen], gains[chosen].argmax(axis=1)
+            if counts.sum() >= size:
+                break
+            best = _gains(doubt, waiting, rows).max(axis=1)
+            chosen = np.argsort(-best, kind="stable")[: min(at_once, np.count_nonzero(left))]
+        taken = rows[chosen]
+        slots = _gains(doubt, waiting, taken).argmax(axis=1)
         doubt.learn(taken, slots)
         waiting[taken, slots] = False
         counts[chosen] += 1
         for row, slot in zip(taken.tolist(), slots.tolist(), strict=True):
             groups.setdefault(row, []).append(slot)
     return groups
+
+
+def _gains(doubt: Doubt, waiting: Flags, rows: Ints) -> Floats:
+    """Negative just where a slot is not waiting."""
+    return np.where(waiting[rows], np.fmax(doubt.gains(rows), 0), -1)
 
 
 def stakes(evidence: Evidence, pairs: Iterable[Pair], measure: Measure) -> dict[Pair, float]:
