@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+# Before any page runs: altair takes pandas from sys.modules, where another page's thread may leave it half loaded.
+import pandas  # noqa: F401
 import streamlit as st
 from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection
