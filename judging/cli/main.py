@@ -1,5 +1,6 @@
 """The entry point: finds a verb's module, runs it, and turns failures into a message and exit status 2."""
 
+import gc
 import importlib
 import os
 import sys
@@ -14,6 +15,8 @@ from storage.errors import StorageError
 
 # Read when numpy loads. Idle BLAS threads otherwise spin after each small product, and take a core.
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+# Imports and runs make many objects and few cycles. At the default of 700, collecting takes an eighth of a report.
+gc.set_threshold(50_000)
 
 # Summaries stand here so that `--help` imports no command, and with it no numpy or DuckDB.
 COMMANDS: dict[str, dict[str, str]] = {
