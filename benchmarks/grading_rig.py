@@ -82,7 +82,8 @@ def serving(workspace):
         port = probe.getsockname()[1]
     command = [*DIFFSET, "ui", "--workspace", workspace, f"--port={port}", "--no-browser"]
     env = {name: value for name, value in os.environ.items() if not name.startswith("DIFFSET_")}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=env) as server:
+    # As from a terminal of its own: Linux shares the processors between sessions first.
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=env, start_new_session=True) as server:
         try:
             if not server.stdout.readline():
                 sys.exit("The server did not start.")

@@ -38,8 +38,9 @@ async def keep_importing(workspace, qrels, runs, every, spans, finished):
             workspace,
         ]
         started = time.time()
+        command = [*rig.DIFFSET, "compare", *runs, *options]
         done = await asyncio.to_thread(
-            subprocess.run, [*rig.DIFFSET, "compare", *runs, *options], capture_output=True, text=True
+            subprocess.run, command, capture_output=True, text=True, start_new_session=True
         )
         if done.returncode:
             raise RuntimeError(f"The import failed:\n{done.stderr}")
