@@ -38,6 +38,12 @@ def append(
     connection: Connection, comparison_uid: str, last_position: int, events: Sequence[Sequence[Any]]
 ) -> None:
     """Fails if the comparison has one of the request ids already."""
+    if len(events) == 1:
+        # A labeller's key, at half the cost of the statement below.
+        values = [comparison_uid, last_position + 1, *events[0]]
+        slots = ", ".join("?" * len(values))
+        connection.execute(f"INSERT INTO events (comparison, position, {_NAMES}) VALUES ({slots})", values)
+        return
     # One JSON value, since binding each row separately takes a millisecond a row.
     rows = json.dumps([[position, *event] for position, event in enumerate(events, last_position + 1)])
     connection.execute(

@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from judging.workbench import Workbench
 
 # Enough for the fastest typist to stay ahead of a slow server, and to work on through a short outage.
-PREFETCH = 15
+PREFETCH = 20
+# Cards go out in batches, since each refill writes a claim and reads texts.
+REFILL_BELOW = 10
 HISTORY_PAGE = 50
 MAX_LISTED = 500
 # The usual error for an unknown name lists the other comparisons, which a labeller must not learn.
@@ -32,7 +34,8 @@ def answer(workbench: "Workbench", comparison: str, labeller: str, request: obje
             if receipt.rejected and labelling.brief(comparison).uid != asked.get("uid"):
                 return {**reply, "error": NOT_HERE}
             reply["rejected"] = dict(receipt.rejected)
-        handout = labelling.hand_out(comparison, labeller, holding=holding, count=PREFETCH)
+        count = len(holding) if REFILL_BELOW <= len(holding) < PREFETCH else PREFETCH
+        handout = labelling.hand_out(comparison, labeller, holding=holding, count=count)
         reply["progress"] = asdict(handout.progress)
         reply["order"] = [card.pair for card in handout.cards]
         reply["cards"] = [asdict(card) for card in handout.cards if card.pair not in holding]

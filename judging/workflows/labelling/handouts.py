@@ -11,7 +11,6 @@ from judging.core.diffset import Pair
 from judging.workflows.labelling.cards import Card
 from judging.workflows.labelling.plans import Plan
 from judging.workflows.loading.log import Log
-from storage.repositories import claims
 from storage.repositories.claims import Claim
 
 CLAIM_SECONDS = 300.0
@@ -45,12 +44,11 @@ def claim(
 ) -> tuple[list[Pair], Progress]:
     """At least `count` pairs where there are so many, since a query's group is never split."""
     now, backlog = time.time(), log.backlog
-    stored = claims.of_comparison(log.connection, log.record.uid)
-    mine = stored.pop(labeller, Claim(0, []))
+    mine = log.claims.get(labeller, Claim(0, []))
     others = {
         who: [pair for pair in held.pairs if backlog.is_open_to(who, pair)]
-        for who, held in stored.items()
-        if held.expires_at > now
+        for who, held in log.claims.items()
+        if who != labeller and held.expires_at > now
     }
     taken = {query_id for pairs in others.values() for query_id, _ in pairs}
     tokens = log.contents.pair_by_token
@@ -63,14 +61,14 @@ def claim(
     groups = _groups(log, plan, labeller)
     while len(chosen) < count and (group := next(groups, None)):
         chosen.update(dict.fromkeys(available(group)))
-    pairs = list(chosen) or _take_over(log, labeller, others, stored)
+    pairs = list(chosen) or _take_over(log, labeller, others)
 
-    queries, claimed_queries = ({query_id for query_id, _ in held} for held in (pairs, mine.pairs))
-    grew = not set(pairs) <= set(mine.pairs) or queries != claimed_queries
+    # Answered pairs may stay in the stored claim, since everyone who reads it passes over them.
+    changed = set(pairs) != {pair for pair in mine.pairs if backlog.is_open_to(labeller, pair)}
     # A tab that only asks again, with nothing graded, lets its claim run out.
     at_work = pairs != mine.pairs or (pairs and not holding)
-    if grew or (at_work and mine.expires_at < now + (1 - _RENEW_AFTER) * CLAIM_SECONDS):
-        claims.put(log.connection, log.record.uid, labeller, Claim(now + CLAIM_SECONDS, pairs))
+    if changed or (at_work and mine.expires_at < now + (1 - _RENEW_AFTER) * CLAIM_SECONDS):
+        log.put_claim(labeller, Claim(now + CLAIM_SECONDS, pairs))
     held = {pair for held in others.values() for pair in held if backlog.is_open_to(labeller, pair)}
     return pairs, _progress(log, plan, labeller, len(held - set(pairs)))
 
@@ -87,9 +85,7 @@ def _groups(log: Log, plan: Plan, labeller: str) -> Iterator[Sequence[Pair]]:
     yield from by_query(blind_order(seed, backlog.answered_by_others(labeller, second_opinion=False)))
 
 
-def _take_over(
-    log: Log, labeller: str, others: Mapping[str, Sequence[Pair]], stored: Mapping[str, Claim]
-) -> list[Pair]:
+def _take_over(log: Log, labeller: str, others: Mapping[str, Sequence[Pair]]) -> list[Pair]:
     """With nothing else left, a query that someone holds in reserve and has not begun."""
     for who, held in others.items():
         if held and held[-1][0] != held[0][0]:
@@ -97,7 +93,7 @@ def _take_over(
             pairs = [pair for pair in held if pair[0] == query_id and log.backlog.is_open_to(labeller, pair)]
             if pairs:
                 rest = [pair for pair in held if pair[0] != query_id]
-                claims.put(log.connection, log.record.uid, who, Claim(stored[who].expires_at, rest))
+                log.put_claim(who, Claim(log.claims[who].expires_at, rest))
                 return pairs
     return []
 

@@ -15,7 +15,8 @@ from judging.core.settings import Settings
 from judging.errors import unknown_name
 from judging.workflows.loading.contents import Contents
 from storage.engine import Connection
-from storage.repositories import comparisons, events
+from storage.repositories import claims, comparisons, events
+from storage.repositories.claims import Claim
 from storage.repositories.comparisons import ComparisonRecord
 from storage.workspace import Workspace
 
@@ -55,6 +56,15 @@ class Log:
         pairs = self.contents.pairs_to_grade(self.settings.scope)
         return Backlog(pairs, self.ledger.standings, self.record.uid, self.settings.overlap)
 
+    @cached_property
+    def claims(self) -> dict[str, Claim]:
+        """By labeller, expired ones included."""
+        return claims.of_comparison(self.connection, self.record.uid)
+
+    def put_claim(self, labeller: str, claim: Claim) -> None:
+        claims.put(self.connection, self.record.uid, labeller, claim)
+        self.claims[labeller] = claim
+
     def stamped(self, new_events: Sequence[Event]) -> list[Event]:
         """Timed now, in order, and after every earlier event even if the clock was put back."""
         start = max(time.time(), self.ledger.latest_time + _TICK)
@@ -68,6 +78,7 @@ class Log:
 
     def catch_up(self, connection: Connection) -> None:
         self.connection = connection
+        self.__dict__.pop("claims", None)
         rows = events.since(connection, self.record.uid, self.position)
         if self.position:
             # The last known event is read again: after a restore, another one may stand in its place.
