@@ -7,7 +7,7 @@ from judging.core.diffset import Pair
 from judging.workflows.loading.contents import Contents
 from storage.formats.records import Document
 
-_CHARACTERS_KEPT = 20_000_000
+_TEXTS_KEPT, _CHARACTERS_KEPT = 4_000, 20_000_000
 _HEADING_LENGTH = 80
 _NO_TEXT = Document("")
 
@@ -39,7 +39,7 @@ class CardMaker:
         self._characters = 0
 
     def make(self, contents: Contents, pairs: Sequence[Pair]) -> list[Card]:
-        if self._characters > _CHARACTERS_KEPT:
+        if len(self._recent) > _TEXTS_KEPT or self._characters > _CHARACTERS_KEPT:
             # Replaced rather than emptied, as another thread may be reading it.
             self._recent, self._characters = {}, 0
         recent = self._recent

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -52,6 +53,8 @@ class Planner:
         self._workspace = workspace
         self._plans: dict[str, Plan] = {}
         self._planning = threading.Lock()
+        # Always the same thread: the allocator keeps each thread's peak memory for that thread.
+        self._background = ThreadPoolExecutor(1)
 
     def ready(self, log: Log) -> Plan | None:
         """The latest plan, while a newer one is made if it is due. None at first, and after settings change."""
@@ -59,7 +62,10 @@ class Planner:
         if plan is None or plan.record != log.record:
             return None
         if plan.is_due(log.position) and self._planning.acquire(blocking=False):
-            threading.Thread(target=self._plan_in_background, args=(log.record.name,)).start()
+            # Asking for the result logs an unexpected failure, which the executor would keep to itself.
+            self._background.submit(self._plan_in_background, log.record.name).add_done_callback(
+                Future.result
+            )
         return plan
 
     def prepare(self, record: ComparisonRecord) -> None:
