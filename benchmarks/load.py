@@ -82,7 +82,8 @@ def report(counts, presses, spans, megabytes):
     print(f"{len(presses):,} keys, {len(presses) / (max(times) - min(times)):.1f} a second")
     print(", ".join(f"{count:,} {what}" for what, count in counts.items()))
     print(f"Imports: {len(spans)}, taking {np.median([end - start for start, end in spans]):.1f} s (median)")
-    during = [press for press in presses if any(start <= press["time"] <= end for start, end in spans)]
+    by_import = [[press for press in presses if start <= press["time"] <= end] for start, end in spans]
+    during = list(itertools.chain(*by_import))
     targets = {
         "no grade lost, doubled or misplaced": counts["lost"] == counts["doubled"] == counts["misplaced"] == 0
     }
@@ -90,6 +91,7 @@ def report(counts, presses, spans, megabytes):
         median, p95 = rig.spread(these, "saved")
         print(f"Saved, {when}: {median:.0f} ms median, {p95:.0f} ms p95, of {len(these):,} keys")
         targets[f"saved within 250 ms (p95), {when}"] = p95 < 250
+    print("p95 by import, ms:", *(f"{rig.spread(these, 'saved')[1]:.0f}" for these in by_import if these))
     tenths = [part.mean() for part in np.array_split(megabytes, min(10, len(megabytes)))]
     print("Server memory by tenths of the run, MB:", *(f"{part:.0f}" for part in tenths))
     growth = tenths[-1] / tenths[len(tenths) // 2]
