@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from judging import Workbench
+from tests.browser.engineer import Engineer
 from tests.small import DOCS, QUERIES, answer, create, state
 
 TOP, LOW = ("q1", "top"), ("q1", "low")
@@ -32,19 +33,18 @@ def card(page, text):
 
 
 def test_a_team_is_looked_over_withdrawn_and_given_new_rules(team, serve, page):
-    page.goto(serve(team.workspace.path).url + "/review")
+    engineer = Engineer(page, serve(team.workspace.path)).open("review")
     expect(row(page, "labeller-a 3 1 4.0 33% 33% 33% 0% -1.00")).to_be_visible()
     expect(row(page, "labeller-b 3 0 9.0 0% 33% 33% 33% +1.00")).to_be_visible()
     # Kappa: the squared gaps average 5/3, against 7/3 by chance.
     expect(page.get_by_role("row", name="labeller-a and labeller-b 3 33% 67% 0.29")).to_be_visible()
     expect(page.get_by_role("row", name="model-a and people 1 100%")).to_be_visible()
 
-    page.get_by_role("combobox", name="Labeller").click()
-    page.get_by_role("option", name="labeller-a").click()
-    page.get_by_role("button", name="Withdraw their grades").click()
+    engineer.pick("Labeller", "labeller-a")
+    engineer.click("Withdraw their grades")
     expect(page.get_by_role("row", name="labeller-a (withdrawn) 3")).to_be_visible()
     assert state(team).graded == {"q1": {"top": 3, "low": 1}, "q2": {"top": 2}}
-    page.get_by_role("button", name="Bring their grades back").click()
+    engineer.click("Bring their grades back")
     expect(page.get_by_text("Brought back 3 grades by labeller-a.")).to_be_visible()
     assert state(team).graded == {"q1": {"top": 1, "low": 0}, "q2": {"top": 2}}
 
