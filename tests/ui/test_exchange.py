@@ -2,13 +2,9 @@ import uuid
 
 from judging import Workbench
 from judging.ui.grader.exchange import PREFETCH, REFILL_BELOW, answer
+from tests.browser.labeller import create
 
 QUERIES = 30
-
-
-def create(workbench):
-    old, new = ({f"q{n}": [f"{run}-a", f"{run}-b"] for n in range(QUERIES)} for run in ("old", "new"))
-    workbench.comparisons.create(old, new, name="c")
 
 
 def grade_one_by_one(workbench, labeller):
@@ -27,7 +23,7 @@ def grade_one_by_one(workbench, labeller):
 
 
 def test_cards_come_in_batches_and_a_tab_never_runs_low(workbench):
-    create(workbench)
+    create(workbench.workspace.path, "c", queries=QUERIES, each=2)
     replies = list(grade_one_by_one(workbench, "a"))
     assert len(replies) == 4 * QUERIES + 1
     assert len(replies[0]["cards"]) == PREFETCH
@@ -37,7 +33,7 @@ def test_cards_come_in_batches_and_a_tab_never_runs_low(workbench):
 
 
 def test_a_claim_made_through_another_workbench_is_respected(workbench):
-    create(workbench)
+    create(workbench.workspace.path, "c", queries=QUERIES, each=2)
     tabs = [grade_one_by_one(workbench, "a"), grade_one_by_one(Workbench(workbench.workspace.path), "b")]
     handed = [set(), set()]
     for _ in range(30):
