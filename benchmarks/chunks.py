@@ -14,10 +14,10 @@ import pytrec_eval
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from judging import Workbench
-from storage.formats.documents import read_documents
-from storage.formats.exports import write_run
-from storage.formats.qrels import read_qrels
-from storage.formats.queries import read_queries
+from storage.formats.exports.writing import write_run
+from storage.formats.retrieval.documents import read_documents
+from storage.formats.retrieval.qrels import read_qrels
+from storage.formats.retrieval.queries import read_queries
 
 DEPTH = 100
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from judging.core.measures import Measure, evaluate
 from judging.workflows.interleaving import Interleaving
-from storage.formats.qrels import read_qrels
-from storage.formats.runs import read_run
+from storage.formats.retrieval.qrels import read_qrels
+from storage.formats.retrieval.runs import read_run
 
 K = 10
 # z(0.975) + z(0.8): a two-sided 5% test finds an effect of this many standard errors four times in five.

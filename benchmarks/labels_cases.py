@@ -13,8 +13,8 @@ from judging.core.alignment import in_natural_order
 from judging.core.diffset import DiffSet, Pair
 from judging.core.evidence import Evidence, overlay
 from judging.core.measures import Grades, Measure, evaluate
-from storage.formats.qrels import read_qrels
-from storage.formats.runs import read_run
+from storage.formats.retrieval.qrels import read_qrels
+from storage.formats.retrieval.runs import read_run
 
 DEPTH = 10
 NDCG = Measure("ndcg", DEPTH)

@@ -14,7 +14,7 @@ from judging.core import priority
 from judging.core.diffset import Pair
 from judging.core.evidence import Evidence
 from judging.core.settling import Outlook
-from judging.workflows.loading.state import load_state
+from judging.state.comparison import load_state
 
 BETWEEN_LOOKS = 20
 THRESHOLD = -0.012

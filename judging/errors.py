@@ -3,8 +3,13 @@
 import difflib
 from collections.abc import Iterable
 
+from storage.messages import Action, ActionableError, Message, Option
 
-class JudgingError(Exception):
+# Core imports nothing else of storage, and takes these from here.
+__all__ = ["Action", "JudgingError", "Message", "Option", "counted", "some", "unknown_name"]
+
+
+class JudgingError(ActionableError):
     """A request that the judging rules refuse."""
 
 

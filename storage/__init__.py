@@ -1,1 +1,5 @@
 """Files and DuckDB. No judging rules."""
+
+from storage import aliases
+
+aliases.install()

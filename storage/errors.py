@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from storage.messages import ActionableError
 
-class StorageError(Exception):
+
+class StorageError(ActionableError):
     """A file or workspace that cannot be read or written."""
 
 
@@ -13,8 +15,10 @@ class InputError(StorageError):
     # Which of several inputs it is, when the caller says.
     role: str | None = None
 
-    def __init__(self, source: str, problem: str, line: int | None = None) -> None:
-        super().__init__(f"{source}, line {line}: {problem}" if line else f"{source}: {problem}")
+    def __init__(
+        self, source: str, problem: str, line: int | None = None, *, code: str | None = None
+    ) -> None:
+        super().__init__((f"{source}, line {line}: " if line else f"{source}: ") + problem, code=code)
         self.source = source
         self.problem = problem
         self.line = line

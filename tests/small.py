@@ -2,7 +2,7 @@
 
 import uuid
 
-from judging.workflows.loading.state import load_state
+from judging.state.comparison import load_state
 
 # In each query, "top" takes the place of "was" at rank 1, "low" that of "end" at rank 3, and "kept" stays.
 OLD = {query_id: ["was", "kept", "end"] for query_id in ("q1", "q2")} | {"same": ["kept"]}

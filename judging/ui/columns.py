@@ -9,10 +9,10 @@ import streamlit as st
 from judging.ui import encodings, literal, messages
 from judging.ui.memo import remembered
 from storage.errors import InputError, UnknownColumnsError
-from storage.formats.columns import Schema, listed
-from storage.formats.delimited import SEPARATORS, TextRows
 from storage.formats.records import ReadOptions
-from storage.formats.tables import open_table
+from storage.formats.tables.columns import Schema, listed
+from storage.formats.tables.delimited import SEPARATORS, TextRows
+from storage.formats.tables.reader import open_table
 
 _MAPPINGS = "columns.mappings"
 _LABELS = {

@@ -7,9 +7,9 @@ from typing import Any
 from judging.core.interleaving import CANDIDATE, Draft, Preference, team_draft
 from judging.errors import JudgingError, counted
 from storage.errors import InputError
-from storage.formats.click_logs import Shown, open_click_log, results_shown
-from storage.formats.columns import shown
 from storage.formats.records import DEFAULT_OPTIONS, ReadOptions, Source
+from storage.formats.retrieval.click_logs import Shown, open_click_log, results_shown
+from storage.formats.tables.columns import shown
 
 # A fair coin splits the results shown this unevenly once in a million logs.
 _UNFAIR_P_VALUE = 1e-6

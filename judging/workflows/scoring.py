@@ -8,9 +8,6 @@ from judging.core.alignment import key_by_id, missing_queries, require_shared_qu
 from judging.core.chunks import chunk_hint, judges_chunks, parent_by_separator, roll_up
 from judging.core.measures import Grades, Lists, Measure, Scoring, evaluate, parse_measures
 from judging.errors import JudgingError, counted, some
-from storage.formats.columns import unused_mappings
-from storage.formats.qrels import read_qrels
-from storage.formats.queries import read_queries
 from storage.formats.records import (
     DEFAULT_OPTIONS,
     Manifest,
@@ -22,7 +19,10 @@ from storage.formats.records import (
     Source,
     no_progress,
 )
-from storage.formats.runs import read_run
+from storage.formats.retrieval.qrels import read_qrels
+from storage.formats.retrieval.queries import read_queries
+from storage.formats.retrieval.runs import read_run
+from storage.formats.tables.columns import unused_mappings
 from storage.rankings import Rankings
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from itertools import groupby
 import pytest
 
 from judging import StorageError, Workbench
+from judging.state.comparison import load_state
 from judging.workflows.labelling import handouts
-from judging.workflows.loading.state import load_state
 
 OLD = {f"q{n}": [f"old{rank}" for rank in range(3)] for n in range(12)}
 NEW = {f"q{n}": [f"new{rank}" for rank in range(3)] for n in range(12)}

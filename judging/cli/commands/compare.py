@@ -9,7 +9,7 @@ from judging.cli.render import progress
 from judging.cli.settings import settings_options
 from judging.cli.workload import emit_workload, open_queue
 from judging.core.settings import Changes
-from judging.workflows.loading.sources import UNITS
+from judging.inputs.sources import UNITS
 
 
 def _file(flag: str, help_text: str) -> Callable[[Command], Command]:

@@ -9,16 +9,16 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from judging.core.measures import MAX_CUTOFF
+from judging.inputs.sources import UNITS
 from judging.ui import columns, encodings, literal, session, uploads
 from judging.workflows.comparisons import Sources, Stored
-from judging.workflows.loading.sources import UNITS
-from storage.formats.columns import Schema
-from storage.formats.documents import DOCUMENTS
-from storage.formats.manifests import MANIFEST_SUFFIX, manifest_path
-from storage.formats.qrels import QRELS
-from storage.formats.queries import QUERIES
+from storage.formats.exports.manifests import MANIFEST_SUFFIX, manifest_path
 from storage.formats.records import ReadOptions
-from storage.formats.runs import RUN
+from storage.formats.retrieval.documents import DOCUMENTS
+from storage.formats.retrieval.qrels import QRELS
+from storage.formats.retrieval.queries import QUERIES
+from storage.formats.retrieval.runs import RUN
+from storage.formats.tables.columns import Schema
 
 
 class Field(NamedTuple):

@@ -14,7 +14,7 @@ from judging.errors import counted
 from judging.ui import literal, messages, session
 from judging.ui.memo import remembered
 from judging.workflows.versions import Export, Version
-from storage.formats.exports import EXPORT_FORMATS
+from storage.formats.exports.writing import EXPORT_FORMATS
 
 
 @dataclass(frozen=True)

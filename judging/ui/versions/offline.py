@@ -9,8 +9,8 @@ from judging.core.names import MAX_NAME_LENGTH
 from judging.errors import counted
 from judging.ui import columns, encodings, flash, literal, memo, messages, session, uploads
 from storage.errors import InputError
-from storage.formats.qrels import QRELS
 from storage.formats.records import ReadOptions
+from storage.formats.retrieval.qrels import QRELS
 
 # Part of the upload's key, so that counting it up empties the field.
 _FILES_SAVED = "offline.files_saved"

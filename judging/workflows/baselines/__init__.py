@@ -1,9 +1,5 @@
 """Making the before-number: capturing a retriever's run, freezing it, and replaying it later."""
 
-from judging.workflows.baselines import capturing, freezing, replaying
+from judging.workflows.baselines.api import Baselines
 
-
-class Baselines:
-    capture = staticmethod(capturing.capture)
-    freeze = staticmethod(freezing.freeze)
-    replay = staticmethod(replaying.replay)
+__all__ = ["Baselines"]

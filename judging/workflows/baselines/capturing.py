@@ -12,14 +12,10 @@ from typing import Any
 
 from judging.core.measures import MAX_CUTOFF
 from judging.errors import JudgingError, counted, some
+from judging.inputs.run_folders import Location, MeasuredRun, queries_hash
 from judging.workflows.baselines.retrievers import Hit, Retriever, amount, guarded, read_answer
 from judging.workflows.baselines.summary import Summary, corpus_snapshot_of, summarise_costs
-from judging.workflows.loading.measured import Location, MeasuredRun, queries_hash
-from storage.formats import run_folders, stamps
-from storage.formats.costs import Request, write_costs
-from storage.formats.folders import locate
-from storage.formats.journal import Journal, open_journal
-from storage.formats.queries import read_queries
+from storage.formats.gate import stamps
 from storage.formats.records import (
     DEFAULT_OPTIONS,
     Document,
@@ -29,7 +25,12 @@ from storage.formats.records import (
     Source,
     no_progress,
 )
-from storage.formats.run_manifests import RunManifest, write_run_manifest
+from storage.formats.retrieval.queries import read_queries
+from storage.formats.run_folders import writing as run_folders
+from storage.formats.run_folders.costs import Request, write_costs
+from storage.formats.run_folders.journal import Journal, open_journal
+from storage.formats.run_folders.layout import locate
+from storage.formats.run_folders.manifests import RunManifest, write_run_manifest
 
 DEFAULT_RESULTS = 100
 MAX_REPEATS = 1_000

@@ -9,25 +9,26 @@ from judging.core.measures import DEFAULT_SCORING, Floats, Scoring, evaluate, pa
 from judging.core.names import version_number
 from judging.core.settings import Settings
 from judging.errors import JudgingError
-from judging.workflows.baselines.summary import Summary, corpus_snapshot_of, summarise_costs
-from judging.workflows.loading.measured import (
+from judging.inputs.run_folders import (
     Location,
     MeasuredRun,
     input_warnings,
     queries_hash,
     refuse_diff_only,
 )
-from judging.workflows.loading.runs import RunPair, load_run_pair
-from judging.workflows.loading.sources import Sources
-from storage.formats import run_folders, stamps
-from storage.formats.costs import write_costs
-from storage.formats.documents import read_documents
-from storage.formats.qrels import read_qrels
-from storage.formats.queries import read_queries
+from judging.inputs.runs import RunPair, load_run_pair
+from judging.inputs.sources import Sources
+from judging.workflows.baselines.summary import Summary, corpus_snapshot_of, summarise_costs
+from storage.formats.gate import stamps
 from storage.formats.records import DEFAULT_OPTIONS, Document, Progress, ReadOptions, Run, Source, no_progress
-from storage.formats.run_manifests import RunManifest, write_run_manifest
-from storage.formats.runs import read_run
-from storage.formats.vector_folders import new_folder, require_unused
+from storage.formats.retrieval.documents import read_documents
+from storage.formats.retrieval.qrels import read_qrels
+from storage.formats.retrieval.queries import read_queries
+from storage.formats.retrieval.runs import read_run
+from storage.formats.run_folders import writing as run_folders
+from storage.formats.run_folders.costs import write_costs
+from storage.formats.run_folders.manifests import RunManifest, write_run_manifest
+from storage.formats.vectors.folders import new_folder, require_unused
 
 
 def freeze(

@@ -8,17 +8,17 @@ from typing import Any
 
 from judging.core.measures import DEFAULT_SCORING
 from judging.errors import JudgingError, some
+from judging.inputs.run_folders import Location, MeasuredRun, refuse_diff_only
+from judging.inputs.runs import load_run_pair
+from judging.inputs.sources import Sources
 from judging.workflows.baselines.capturing import DEFAULT_RESULTS, capture
 from judging.workflows.baselines.freezing import freeze, per_query_scores
 from judging.workflows.baselines.retrievers import Retriever
 from judging.workflows.baselines.summary import Summary, corpus_snapshot_of, summarise_costs
-from judging.workflows.loading.measured import Location, MeasuredRun, refuse_diff_only
-from judging.workflows.loading.runs import load_run_pair
-from judging.workflows.loading.sources import Sources
-from storage.formats.journal import JOURNAL_NAME
-from storage.formats.qrels import read_qrels
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
-from storage.formats.vector_folders import require_unused
+from storage.formats.retrieval.qrels import read_qrels
+from storage.formats.run_folders.journal import JOURNAL_NAME
+from storage.formats.vectors.folders import require_unused
 
 
 def replay(

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from judging.errors import JudgingError, unknown_name
-from storage.formats import columns
-from storage.formats.rows import id_problem
+from storage.formats.tables import columns
+from storage.formats.tables.rows import id_problem
 
 _SHAPES = "Return a list of ids, of (id, score) or of dicts with doc_id, best first."
 

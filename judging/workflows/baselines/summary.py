@@ -7,7 +7,7 @@ from typing import Any
 
 from judging.core.gate.metrics import COSTS, Metric
 from judging.errors import JudgingError
-from judging.workflows.loading.measured import Location, MeasuredRun
+from judging.inputs.run_folders import Location, MeasuredRun
 from storage import fingerprints
 from storage.formats.records import Query
 

@@ -9,7 +9,7 @@ from judging.core.scale import Level
 from judging.core.settings import Settings
 from judging.core.validity import is_name, is_text, is_time
 from judging.errors import JudgingError
-from judging.workflows.loading.sources import UNITS
+from judging.inputs.sources import UNITS
 from storage.bundles import HASH, BundleFile
 from storage.repositories.comparisons import ComparisonRecord
 

@@ -6,8 +6,8 @@ from judging.core.grades import RESTORE, WITHDRAW, Event
 from judging.core.settings import Settings
 from judging.core.validity import faults_in_grades
 from judging.errors import JudgingError, counted, some
-from judging.workflows.loading.contents import Contents
-from judging.workflows.loading.log import Log
+from judging.state.contents import Contents
+from judging.state.log import Log
 from storage.repositories.comparisons import ComparisonRecord
 
 _APART = "Import it as a comparison of its own, with --name and a new name."

@@ -11,12 +11,12 @@ from judging.core.measures import MAX_CUTOFF, Measure, evaluate
 from judging.core.names import DIFF_ONLY_SUFFIX, MAX_NAME_LENGTH
 from judging.core.settings import Settings
 from judging.errors import JudgingError
-from judging.workflows.loading.runs import RunPair, load_run_pair
-from judging.workflows.loading.sources import CHUNK, Sources, path_of
-from judging.workflows.loading.workload import Workload
+from judging.inputs.runs import RunPair, load_run_pair
+from judging.inputs.sources import CHUNK, Sources, path_of
+from judging.state.workload import Workload
 from storage import fingerprints
-from storage.formats.folders import locate
 from storage.formats.records import Document, Progress, Reading
+from storage.formats.run_folders.layout import locate
 
 USUAL_KEEP_DEPTH = 1_000
 BIG_RUN_KEEP_DEPTH = 100

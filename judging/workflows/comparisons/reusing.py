@@ -6,8 +6,8 @@ from dataclasses import replace
 from judging.core.alignment import plain_text
 from judging.core.diffset import Pair
 from judging.core.grades import MODEL, Event
-from judging.workflows.loading.state import State, load_state
-from judging.workflows.loading.workload import Workload, workload_of
+from judging.state.comparison import State, load_state
+from judging.state.workload import Workload, workload_of
 from storage import fingerprints
 from storage.repositories import comparisons, events
 from storage.workspace import Workspace

@@ -9,11 +9,11 @@ from typing import Any
 from judging.core.names import checked_name, checked_version, first_free
 from judging.core.settings import Changes, Settings
 from judging.errors import JudgingError
+from judging.state.comparison import State, load_state, snapshot
+from judging.state.contents import Contents
+from judging.state.log import open_log
 from judging.workflows.comparisons.catalogue import KIND_OF, Catalogue
 from judging.workflows.comparisons.drafts import Draft
-from judging.workflows.loading.contents import Contents
-from judging.workflows.loading.log import open_log
-from judging.workflows.loading.state import State, load_state, snapshot
 from storage.bulk import Row, hash_rows
 from storage.rankings import SEPARATOR
 from storage.repositories import comparisons, inputs

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from judging.errors import JudgingError, unknown_name
-from judging.workflows.loading.contents import Contents
-from judging.workflows.loading.log import find_record
-from judging.workflows.loading.sources import CHUNK, ROLES, Sources, Stored, StoredRun, path_of
+from judging.inputs.sources import CHUNK, ROLES, Sources, Stored, StoredRun, path_of
+from judging.state.contents import Contents
+from judging.state.log import find_record
 from storage.formats.records import Corpus, Manifest, Qrels, QuerySet, Reading
 from storage.repositories import comparisons, inputs
 from storage.workspace import Workspace

@@ -27,11 +27,11 @@ from judging.workflows.embeddings.inputs import (
 )
 from judging.workflows.embeddings.results import Audit, Retrieval
 from storage import fingerprints
-from storage.formats import vector_settings
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
-from storage.formats.vector_ids import IdSource
-from storage.formats.vector_settings import AuditInputs, SavedAudit, SettingsSource
-from storage.formats.vectors import ArraySource
+from storage.formats.vectors import settings as vector_settings
+from storage.formats.vectors.arrays import ArraySource
+from storage.formats.vectors.ids import IdSource
+from storage.formats.vectors.settings import AuditInputs, SavedAudit, SettingsSource
 
 MAX_K = 1_000
 

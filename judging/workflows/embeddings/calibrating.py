@@ -14,7 +14,7 @@ from judging.workflows.embeddings.auditing import load_audit
 from judging.workflows.embeddings.inputs import Target, require_not_an_input
 from judging.workflows.embeddings.results import Audit
 from storage.formats.records import DEFAULT_OPTIONS, ReadOptions
-from storage.formats.vector_settings import SavedAudit, SettingsSource, write_thresholds
+from storage.formats.vectors.settings import SavedAudit, SettingsSource, write_thresholds
 
 
 @dataclass(frozen=True)

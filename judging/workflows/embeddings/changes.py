@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from judging.core.vectors.findings import Finding, FindingChange, Measurement, Rule
-from storage.formats.vector_settings import AuditInputs, SavedAudit
+from storage.formats.vectors.settings import AuditInputs, SavedAudit
 
 
 @dataclass(frozen=True)

@@ -25,12 +25,12 @@ from judging.workflows.embeddings.inputs import (
     require_k,
     ticks,
 )
-from storage.formats import vector_settings
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
-from storage.formats.vector_folders import new_folder, require_unused
-from storage.formats.vector_ids import IdSource, write_ids
-from storage.formats.vector_settings import SettingsSource
-from storage.formats.vectors import ArraySource, read_vectors, write_vectors
+from storage.formats.vectors import settings as vector_settings
+from storage.formats.vectors.arrays import ArraySource, read_vectors, write_vectors
+from storage.formats.vectors.folders import new_folder, require_unused
+from storage.formats.vectors.ids import IdSource, write_ids
+from storage.formats.vectors.settings import SettingsSource
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ import numpy as np
 from judging.core.vectors.retrieval import EMPTY, Judgments, top_slots
 from judging.core.vectors.rows import Rows, Tick, zero_rows
 from judging.errors import JudgingError, counted, some
-from storage.formats.qrels import read_qrels
 from storage.formats.records import Progress, ReadOptions, Source
-from storage.formats.runs import read_run
-from storage.formats.vector_ids import IdSource, RowNumbers, read_ids
-from storage.formats.vectors import Array, ArraySource, is_array, read_ranked, read_vectors
+from storage.formats.retrieval.qrels import read_qrels
+from storage.formats.retrieval.runs import read_run
+from storage.formats.vectors.arrays import Array, ArraySource, is_array, read_ranked, read_vectors
+from storage.formats.vectors.ids import IdSource, RowNumbers, read_ids
 
 Target: TypeAlias = str | os.PathLike[str]
 

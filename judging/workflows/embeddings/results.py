@@ -8,8 +8,8 @@ from judging.core.vectors.findings import VERDICTS, Finding
 from judging.core.vectors.plan import Step
 from judging.core.vectors.space import Space
 from judging.workflows.embeddings.changes import Changes
-from storage.formats import vector_settings
-from storage.formats.vector_settings import AuditInputs
+from storage.formats.vectors import settings as vector_settings
+from storage.formats.vectors.settings import AuditInputs
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,11 @@ from judging.workflows.embeddings.inputs import (
     require_not_an_input,
     ticks,
 )
-from storage.formats.exports import write_run
+from storage.formats.exports.writing import write_run
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, no_progress
-from storage.formats.vector_folders import write_run_folder
-from storage.formats.vector_ids import IdSource, RowNumbers, read_ids
-from storage.formats.vectors import ArraySource, read_ranked
+from storage.formats.vectors.arrays import ArraySource, read_ranked
+from storage.formats.vectors.folders import write_run_folder
+from storage.formats.vectors.ids import IdSource, RowNumbers, read_ids
 
 # The same for every run, however deep, so that a gate compares like with like.
 SHARE_DEPTH = 10

@@ -12,10 +12,7 @@ from judging.core.gate.noise import ENOUGH_RUNS, Spread
 from judging.core.gate.observations import Observer
 from judging.core.measures import DEFAULT_SCORING
 from judging.errors import JudgingError, some
-from judging.workflows.gates import likeness, wording
-from judging.workflows.gates.case import strata_of
-from judging.workflows.gates.config import GateConfig
-from judging.workflows.loading.measured import (
+from judging.inputs.run_folders import (
     Location,
     MeasuredRun,
     changed_settings,
@@ -23,10 +20,13 @@ from judging.workflows.loading.measured import (
     queries_hash,
     refuse_diff_only,
 )
-from judging.workflows.loading.runs import RunPair, load_run_pair
-from judging.workflows.loading.sources import Sources
+from judging.inputs.runs import RunPair, load_run_pair
+from judging.inputs.sources import Sources
+from judging.workflows.gates import comparability, wording
+from judging.workflows.gates.case import strata_of
+from judging.workflows.gates.config import GateConfig
 from storage import fingerprints
-from storage.formats.noise_bands import NoiseBand, read_noise_band, write_noise_band
+from storage.formats.gate.noise_bands import NoiseBand, read_noise_band, write_noise_band
 from storage.formats.records import ReadOptions, Source
 
 DEFAULT_FILE = "noise-band.json"
@@ -131,5 +131,5 @@ def _one_configuration(runs: list[MeasuredRun]) -> list[MeasuredRun]:
 def _require_comparable(reference: MeasuredRun, run: MeasuredRun, pair: RunPair, own_queries: bool) -> None:
     if pair.qrels:
         refuse_diff_only(pair.qrels)
-    if not own_queries and (detail := likeness.other_queries(reference, run, pair)):
+    if not own_queries and (detail := comparability.other_queries(reference, run, pair)):
         raise JudgingError(f"The query sets differ: {detail}. Capture every run on the same queries.")

@@ -11,10 +11,10 @@ from judging.core.gate.observations import SIDES
 from judging.core.gate.rules import TOLERANCE, Rule
 from judging.core.gate.verdicts import Referee, Status, Verdict
 from judging.errors import counted, some
+from judging.inputs.run_folders import queries_hash
 from judging.workflows.gates.case import Case
 from judging.workflows.gates.config import GateConfig
 from judging.workflows.gates.results import GateResult, Loss, MonthlyCost
-from judging.workflows.loading.measured import queries_hash
 from storage import fingerprints
 
 WORST_QUERIES = 5

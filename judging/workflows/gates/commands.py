@@ -8,11 +8,11 @@ from typing import Any
 from judging.core.evidence import Evidence
 from judging.core.gate.verdicts import Verdict
 from judging.core.settings import MAX_DEPTH, Settings
+from judging.inputs.sources import Sources
+from judging.state.comparison import State
 from judging.workflows.gates.config import GateConfig
-from judging.workflows.loading.sources import Sources
-from judging.workflows.loading.state import State
-from storage.formats.costs import AMOUNTS
 from storage.formats.records import DEFAULT_OPTIONS, Qrels, ReadOptions
+from storage.formats.run_folders.costs import AMOUNTS
 from storage.workspace import DEFAULT_FOLDER, Workspace
 
 # The only scope that settles every rule. The queue serves the weightiest pairs first, so it costs no more.

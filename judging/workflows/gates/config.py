@@ -13,10 +13,10 @@ from judging.core.gate.rules import Rule
 from judging.core.measures import GAINS, Scoring
 from judging.core.scale import Scale
 from judging.errors import JudgingError
-from judging.workflows.loading.measured import Location
-from storage.formats.gate_config import Setting, read_gate_file
-from storage.formats.history import history_path
-from storage.formats.noise_bands import NoiseBand, read_noise_band
+from judging.inputs.run_folders import Location
+from storage.formats.gate.config import Setting, read_gate_file
+from storage.formats.gate.history import history_path
+from storage.formats.gate.noise_bands import NoiseBand, read_noise_band
 
 DEFAULT_FILE = "ship-gate.yaml"
 _PRICING = ("monthly_answers", "price_per_million_tokens")

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from judging.core.gate.metrics import RunCosts
 from judging.core.gate.observations import SIDES, Observer
-from judging.workflows.gates import likeness
+from judging.inputs.run_folders import MeasuredRun, changed_settings
+from judging.state.comparison import State, load_state
+from judging.workflows.gates import comparability
 from judging.workflows.gates.case import Case
 from judging.workflows.gates.commands import queue_command
 from judging.workflows.gates.config import GateConfig
-from judging.workflows.loading.measured import MeasuredRun, changed_settings
-from judging.workflows.loading.state import State, load_state
 from storage.formats.records import ReadOptions
-from storage.formats.runs import read_run
+from storage.formats.retrieval.runs import read_run
 from storage.workspace import Workspace
 
 
@@ -27,7 +27,7 @@ def comparison_case(workspace: Workspace, config: GateConfig, name: str, options
     baseline, candidate = (_source_folder(state, side, options) for side in SIDES)
     warnings, changed = state.caveats(), {}
     if baseline and candidate:
-        warnings += likeness.require_same_corpus(baseline, candidate)
+        warnings += comparability.require_same_corpus(baseline, candidate)
         changed = changed_settings(baseline.manifest.settings, candidate.manifest.settings)
     elif wants_costs:
         warnings.append(

@@ -15,11 +15,7 @@ from judging.core.gate.observations import Observer
 from judging.core.measures import DEFAULT_SCORING, Grades, Scoring
 from judging.core.scale import DEFAULT_SCALE
 from judging.errors import JudgingError
-from judging.workflows.gates import likeness
-from judging.workflows.gates.case import Case, strata_of
-from judging.workflows.gates.commands import compare_command
-from judging.workflows.gates.config import GateConfig
-from judging.workflows.loading.measured import (
+from judging.inputs.run_folders import (
     Location,
     MeasuredRun,
     changed_settings,
@@ -28,11 +24,15 @@ from judging.workflows.loading.measured import (
     queries_hash,
     refuse_diff_only,
 )
-from judging.workflows.loading.runs import RunPair, load_run_pair
-from judging.workflows.loading.sources import Sources
+from judging.inputs.runs import RunPair, load_run_pair
+from judging.inputs.sources import Sources
+from judging.workflows.gates import comparability
+from judging.workflows.gates.case import Case, strata_of
+from judging.workflows.gates.commands import compare_command
+from judging.workflows.gates.config import GateConfig
 from storage import fingerprints
-from storage.formats.qrels import read_qrels
 from storage.formats.records import Qrels, ReadOptions
+from storage.formats.retrieval.qrels import read_qrels
 from storage.workspace import Workspace
 
 _DEFAULT_DEPTH = 10
@@ -107,10 +107,10 @@ class Folders:
 
     def require_alike(self) -> list[str]:
         """Raises unless the two runs can be compared, and returns what could not be checked."""
-        warnings = likeness.about_seal(self.baseline)
-        warnings += likeness.require_same_corpus(self.baseline, self.candidate)
-        likeness.require_same_queries(self.baseline, self.candidate, self.pair)
-        warnings += likeness.require_same_qrels(self.baseline, self.candidate, self.pair)
+        warnings = comparability.about_seal(self.baseline)
+        warnings += comparability.require_same_corpus(self.baseline, self.candidate)
+        comparability.require_same_queries(self.baseline, self.candidate, self.pair)
+        warnings += comparability.require_same_qrels(self.baseline, self.candidate, self.pair)
         for labels in self.overlays:
             if is_diff_only(labels):
                 self._require_made_for_these(labels)
@@ -137,7 +137,7 @@ class Folders:
         brings_its_base = manifest.with_base and not self.pair.base
         if manifest.base_hash not in (None, fingerprints.of_grades(self.pair.base)) and not brings_its_base:
             detail = f"{source} was made on {manifest.base_version}, which the baseline does not hold"
-            likeness.refuse(self.baseline, "qrels", detail, "--qrels FILE")
+            comparability.refuse(self.baseline, "qrels", detail, "--qrels FILE")
 
     @cached_property
     def evidence(self) -> Evidence:

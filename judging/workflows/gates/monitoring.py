@@ -8,13 +8,13 @@ from judging.core.gate.metrics import Metric
 from judging.core.gate.observations import Observation
 from judging.core.gate.rollback import Trigger
 from judging.errors import JudgingError
-from judging.workflows.gates import likeness, wording
+from judging.inputs.run_folders import Location, changed_settings
+from judging.workflows.gates import comparability, wording
 from judging.workflows.gates.case import Case
 from judging.workflows.gates.config import GateConfig
 from judging.workflows.gates.from_folders import Folders
 from judging.workflows.gates.shipping import MONITOR, SHIPPED
-from judging.workflows.loading.measured import Location, changed_settings
-from storage.formats.history import Move, Record, append_record, read_history
+from storage.formats.gate.history import Move, Record, append_record, read_history
 from storage.formats.records import ReadOptions
 from storage.workspace import Workspace
 
@@ -131,7 +131,7 @@ def _require_alike(live: Record, folders: Folders, case: Case, metric: Metric) -
     then, today = live.inputs.get("corpus_snapshot"), case.inputs["corpus_snapshot"]
     if then and today and then != today:
         _refuse("corpus snapshots", f"{live.change} shipped on {then}, and this run is on {today}")
-    if detail := likeness.other_queries(folders.baseline, folders.candidate, folders.pair):
+    if detail := comparability.other_queries(folders.baseline, folders.candidate, folders.pair):
         _refuse("query sets", detail)
     compared = {"queries_hash": "query sets"}
     if metric.stratum:

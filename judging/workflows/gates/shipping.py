@@ -10,7 +10,7 @@ from judging.workflows.gates import wording
 from judging.workflows.gates.case import Case
 from judging.workflows.gates.config import GateConfig
 from judging.workflows.gates.results import GateResult
-from storage.formats.history import Move, Record, append_record, read_history
+from storage.formats.gate.history import Move, Record, append_record, read_history
 
 CHECK, SHIP, OVERRIDE, REVERT, MONITOR = "check", "ship", "override", "revert", "monitor"
 # The events after which something else is live.

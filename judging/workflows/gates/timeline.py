@@ -8,7 +8,7 @@ from typing import Any
 from judging.core.gate.metrics import Metric
 from judging.errors import unknown_name
 from judging.workflows.gates import wording
-from storage.formats.history import Record, read_history
+from storage.formats.gate.history import Record, read_history
 
 HEADERS = ("When (UTC)", "Event", "Change", "Metric", "Before", "After", "Delta", "Outcome", "Note")
 NUMERIC = (4, 5, 6)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from judging.core.diffset import Pair
-from judging.workflows.loading.contents import Contents
+from judging.state.contents import Contents
 from storage.formats.records import Document
 
 _TEXTS_KEPT, _CHARACTERS_KEPT = 4_000, 20_000_000

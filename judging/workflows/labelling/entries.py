@@ -7,7 +7,7 @@ from typing import Any
 
 from judging.core.grades import GRADE, MAX_NOTE_LENGTH, PERSON, SKIP, UNDO, Event
 from judging.errors import JudgingError
-from judging.workflows.loading.log import Log
+from judging.state.log import Log
 
 MOST_AT_ONCE = 2_000
 _LONGEST_LOOK_SECONDS = 3_600

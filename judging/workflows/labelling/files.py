@@ -9,13 +9,13 @@ from judging.core.alignment import key_by_id
 from judging.core.diffset import Pair
 from judging.core.grades import GRADE, MAX_NOTE_LENGTH, MODEL, PERSON, UNTOUCHED, Event, Standing
 from judging.errors import counted
-from judging.workflows.loading.contents import Contents
-from judging.workflows.loading.log import open_log
-from judging.workflows.loading.state import State, load_state
+from judging.state.comparison import State, load_state
+from judging.state.contents import Contents
+from judging.state.log import open_log
 from storage.errors import InputError
-from storage.formats.columns import unused_mappings
-from storage.formats.qrels import read_grade_rows
 from storage.formats.records import GradeRow, ReadOptions, Source
+from storage.formats.retrieval.qrels import read_grade_rows
+from storage.formats.tables.columns import unused_mappings
 from storage.workspace import Workspace
 
 

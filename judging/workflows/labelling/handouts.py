@@ -8,9 +8,9 @@ from itertools import islice
 from judging.core import pace
 from judging.core.backlog import blind_order, by_query
 from judging.core.diffset import Pair
+from judging.state.log import Log
 from judging.workflows.labelling.cards import Card
 from judging.workflows.labelling.plans import Plan
-from judging.workflows.loading.log import Log
 from storage.repositories.claims import Claim
 
 CLAIM_SECONDS = 300.0

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from judging.core.backlog import blind_order
 from judging.core.names import checked_name
 from judging.errors import JudgingError, counted
+from judging.inputs.sources import CHUNK
+from judging.state.comparison import State
 from judging.workflows.labelling.plans import in_order
-from judging.workflows.loading.sources import CHUNK
-from judging.workflows.loading.state import State
 from storage.errors import InputError
-from storage.formats.exports import ExportRow, write_queue
-from storage.formats.qrels import read_grade_rows
+from storage.formats.exports.writing import ExportRow, write_queue
+from storage.formats.retrieval.qrels import read_grade_rows
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -13,8 +13,8 @@ from judging.core.backlog import by_query
 from judging.core.diffset import Pair
 from judging.core.settling import Outlook
 from judging.errors import JudgingError
-from judging.workflows.loading.log import Log
-from judging.workflows.loading.state import State, load_state
+from judging.state.comparison import State, load_state
+from judging.state.log import Log
 from storage.errors import StorageError
 from storage.repositories.comparisons import ComparisonRecord
 from storage.workspace import Workspace

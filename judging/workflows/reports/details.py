@@ -7,7 +7,7 @@ from typing import Any
 from judging.core.measures import Measure
 from judging.core.settling import Forecast, Outlook
 from judging.errors import unknown_name
-from judging.workflows.loading.state import State
+from judging.state.comparison import State
 from storage.formats.records import Document, Query
 
 _TREND_POINTS = 12

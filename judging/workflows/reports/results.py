@@ -9,7 +9,7 @@ from judging.core.measures import Floats
 from judging.core.settings import Settings
 from judging.core.settling import TOLERANCE, Forecast
 from judging.core.significance import PairedTest
-from judging.workflows.loading.workload import Workload
+from judging.state.workload import Workload
 from storage.formats.records import Query
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from judging.core.measures import Floats, Measure, evaluate, parse_measures
 from judging.core.settling import Outlook
 from judging.core.significance import paired_tests
 from judging.errors import counted, some
-from judging.workflows.loading.state import State
-from judging.workflows.loading.workload import workload_of
+from judging.state.comparison import State
+from judging.state.workload import workload_of
 from judging.workflows.reports import wording
 from judging.workflows.reports.results import Group, Metric, OtherLabeller, Report
 

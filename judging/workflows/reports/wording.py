@@ -8,7 +8,7 @@ from judging.core.grades import DISAGREEMENT_RULES
 from judging.core.settings import Settings
 from judging.core.settling import TOLERANCE
 from judging.errors import counted, some
-from judging.workflows.loading.workload import Workload
+from judging.state.workload import Workload
 from judging.workflows.reports.results import (
     Group,
     Metric,

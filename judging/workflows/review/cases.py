@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from judging.core.diffset import Pair
 from judging.core.grades import Event
 from judging.core.priority import stakes
-from judging.workflows.loading.state import State
+from judging.state.comparison import State
 from judging.workflows.review.results import Case, Cases, Opinion
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from judging.core.agreement import Opinions, agreement, leanings
 from judging.core.grades import ADJUDICATE, GRADE, MODEL, PERSON, SKIP, UNDO, Event
-from judging.workflows.loading.state import State
+from judging.state.comparison import State
 from judging.workflows.review.results import Work
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 from judging.core.grades import Event
 from judging.errors import JudgingError, some
-from judging.workflows.loading import soundness
+from judging.state import integrity as comparison_integrity
 from storage import integrity
 from storage.bulk import BulkStore
 from storage.database import Database
@@ -69,6 +69,6 @@ def _faults_in(database: Database, store: BulkStore, record: ComparisonRecord) -
     with database.transaction() as connection:
         rows = events.since(connection, record.uid, 0)
     try:
-        yield from soundness.faults(store, record, list(map(Event._make, rows)))
+        yield from comparison_integrity.faults(store, record, list(map(Event._make, rows)))
     except (JudgingError, LookupError, TypeError) as error:
         yield f"the settings cannot be read ({error})"

@@ -1,37 +1,7 @@
 """Qrels versions: listing them, exporting them, and promoting diff-only grades into a main version."""
 
-import os
-
-from judging.workflows.versions import catalogue, exporting
+from judging.workflows.versions.api import Versions
 from judging.workflows.versions.catalogue import Version
 from judging.workflows.versions.exporting import Export
-from storage.workspace import Workspace
 
 __all__ = ["Export", "Version", "Versions"]
-
-
-class Versions:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-
-    def export(
-        self,
-        name: str,
-        path: str | os.PathLike[str] | None = None,
-        *,
-        format: str | None = None,
-        with_base: bool = False,
-    ) -> Export:
-        """Writes a comparison's diff-only version, or a main version, with its manifest.
-
-        `path` is a file or a folder. The format is the one that its name asks for, else TREC.
-        """
-        return exporting.export(self._workspace, name, path, format, with_base)
-
-    def promote(self, name: str, version: str | None = None) -> Version:
-        """Makes a new main version of the base and the diff-only grades. Both stay as they are."""
-        return catalogue.promote(self._workspace, name, version)
-
-    def list(self) -> tuple[Version, ...]:
-        """Main and diff-only versions, newest first."""
-        return catalogue.newest_first(self._workspace)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from judging.core.evidence import overlay
 from judging.core.names import DIFF_ONLY_SUFFIX, checked_version, next_version
 from judging.errors import JudgingError
-from judging.workflows.loading.state import State, load_state
+from judging.state.comparison import State, load_state
 from storage import fingerprints
 from storage.repositories import comparisons, inputs
 from storage.repositories.inputs import InputRecord

@@ -11,15 +11,15 @@ from judging.core.evidence import overlay
 from judging.core.grades import MODEL
 from judging.core.measures import Grades
 from judging.errors import JudgingError, counted, unknown_name
-from judging.workflows.loading.sources import CHUNK
-from judging.workflows.loading.state import State, load_state
+from judging.inputs.sources import CHUNK
+from judging.state.comparison import State, load_state
 from storage import fingerprints
 from storage.errors import InputError, StorageError
-from storage.formats import exports
-from storage.formats.exports import EXPORT_FORMATS, ExportRow
-from storage.formats.manifests import read_manifest
+from storage.formats.exports import writing as exports
+from storage.formats.exports.manifests import read_manifest
+from storage.formats.exports.writing import EXPORT_FORMATS, ExportRow
 from storage.formats.records import Manifest
-from storage.formats.table import bare_name
+from storage.formats.tables.table import bare_name
 from storage.repositories import comparisons, inputs
 from storage.repositories.inputs import InputRecord
 from storage.workspace import Workspace

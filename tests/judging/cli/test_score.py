@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from judging.workflows.scoring import score
-from storage.formats.exports import ExportRow, write_qrels
+from storage.formats.exports.writing import ExportRow, write_qrels
 from storage.formats.records import Manifest
 from storage.rankings import Rankings
 

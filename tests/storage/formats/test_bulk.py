@@ -8,9 +8,11 @@ import pandas as pd
 import pytest
 
 from storage.errors import InputError
-from storage.formats import grouping, pieces, runs, streams, tables
 from storage.formats.records import ReadOptions
-from storage.formats.run_rows import RunRows
+from storage.formats.retrieval import grouping, runs
+from storage.formats.retrieval.run_rows import RunRows
+from storage.formats.tables import pieces, streams
+from storage.formats.tables import reader as tables
 
 ODD_IDS = [
     "",

@@ -10,10 +10,17 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from storage.errors import InputError, StorageError
-from storage.formats.exports import EXPORT_FORMATS, ExportRow, format_for, write_qrels, write_queue, write_run
-from storage.formats.qrels import read_grade_rows, read_qrels
+from storage.formats.exports.writing import (
+    EXPORT_FORMATS,
+    ExportRow,
+    format_for,
+    write_qrels,
+    write_queue,
+    write_run,
+)
 from storage.formats.records import Manifest
-from storage.formats.runs import read_run
+from storage.formats.retrieval.qrels import read_grade_rows, read_qrels
+from storage.formats.retrieval.runs import read_run
 
 MANIFEST = Manifest("qrels-v5-diffonly", True, "chunks", "a", "1" * 32, "b", "2" * 32, counts={"graded": 2})
 SCALE = [(0, "Unrelated"), (1, "On the topic")]

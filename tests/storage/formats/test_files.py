@@ -10,11 +10,11 @@ import pytest
 
 from storage.errors import InputError
 from storage.formats import limits
-from storage.formats.documents import read_documents
-from storage.formats.qrels import read_qrels
-from storage.formats.queries import read_queries
 from storage.formats.records import ReadOptions
-from storage.formats.runs import read_run
+from storage.formats.retrieval.documents import read_documents
+from storage.formats.retrieval.qrels import read_qrels
+from storage.formats.retrieval.queries import read_queries
+from storage.formats.retrieval.runs import read_run
 
 TABLE = "query_id,doc_id,score,text\nq,café,1,crème\n"
 READERS = {

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from storage.errors import InputError, UnknownColumnsError
-from storage.formats.qrels import read_grade_rows, read_qrels
 from storage.formats.records import GradeRow, ReadOptions
+from storage.formats.retrieval.qrels import read_grade_rows, read_qrels
 
 GRADES = {"007": {"NA": 2, "1e5": 0, "café": -1}, "7": {str(2**53 + 1): 1.5}}
 ROWS = [(query, doc, grade) for query, row in GRADES.items() for doc, grade in row.items()]

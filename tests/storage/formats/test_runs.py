@@ -9,7 +9,7 @@ import pytest
 
 from storage.errors import InputError, UnknownColumnsError
 from storage.formats.records import Document, ReadOptions
-from storage.formats.runs import read_run
+from storage.formats.retrieval.runs import read_run
 
 BIG = str(2**53 + 1)
 LISTS = {"007": ("NA", "1e5", "café"), "7": (BIG, "007")}

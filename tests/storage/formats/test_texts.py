@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 
 from storage.errors import InputError
-from storage.formats import documents, pieces, streams
-from storage.formats.documents import has_parents, read_documents, read_parents
-from storage.formats.queries import read_queries
 from storage.formats.records import Document, Query, ReadOptions
+from storage.formats.retrieval import documents
+from storage.formats.retrieval.documents import has_parents, read_documents, read_parents
+from storage.formats.retrieval.queries import read_queries
+from storage.formats.tables import pieces, streams
 
 TEXTS = {"007": 'a 5" café, naïve', "NA": "null", "1e5": "$5 **off**"}
 FRAME = pd.DataFrame(TEXTS.items(), columns=["id", "text"])

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from storage.errors import InputError
-from storage.formats.vector_ids import read_ids
-from storage.formats.vector_settings import read_thresholds, read_tolerances
-from storage.formats.vectors import Array, read_ranked, read_vectors
+from storage.formats.vectors.arrays import Array, read_ranked, read_vectors
+from storage.formats.vectors.ids import read_ids
+from storage.formats.vectors.settings import read_thresholds, read_tolerances
 
 THREE_ROWS = Array(np.ones((3, 2)), "corpus.npy")
 

@@ -10,8 +10,8 @@ import pytest
 
 from judging import ERRORS, Workbench
 from sample_data import FOLDER
-from storage.formats.costs import read_costs
-from storage.formats.runs import read_run
+from storage.formats.retrieval.runs import read_run
+from storage.formats.run_folders.costs import read_costs
 from tests.gate_folders import LATENCY, NDCG, ranked, write_baseline, write_folder, write_gate
 
 QUERIES = {"query_id": ["q0", "q1", "q2"], "text": ["one", "two", "three"]}

@@ -1,42 +1,5 @@
 """A report as one HTML file, which needs no script and no network. The Results page draws the same parts."""
 
-from collections.abc import Callable, Sequence
-from datetime import date
-from pathlib import Path
+from judging.workflows.reports.html_report.page import FOLDER, PARTS, STYLES, document
 
-from judging.workflows.reports.details import SideBySide, TrendPoint
-from judging.workflows.reports.html_report import charts
-from judging.workflows.reports.html_report.templates import environment
-from judging.workflows.reports.results import Report
-
-FOLDER = Path(__file__).parent
-PARTS = FOLDER / "parts.html"
-STYLES = FOLDER / "parts.css"
-
-_QUERIES_EACH_WAY = 5
-
-
-def document(report: Report, trend: Sequence[TrendPoint], lists_of: Callable[[str], SideBySide]) -> str:
-    measure = report.settings.measure
-    measure = measure if measure in report.metrics else next(iter(report.metrics))
-    metric = report.metrics[measure]
-    changed = charts.changed_queries(metric)
-    extremes = {
-        "Largest losses": [one for one in changed[:_QUERIES_EACH_WAY] if one.delta < 0],
-        "Largest gains": [one for one in changed[::-1][:_QUERIES_EACH_WAY] if one.delta > 0],
-    }
-    return (
-        environment(FOLDER)
-        .get_template("document.html")
-        .render(
-            report=report,
-            measure=measure,
-            today=date.today(),
-            trend_chart=charts.narrowing(report, trend),
-            query_chart=charts.per_query(report, measure),
-            extremes={
-                title: [(one, lists_of(one.query_id)) for one in changes]
-                for title, changes in extremes.items()
-            },
-        )
-    )
+__all__ = ["FOLDER", "PARTS", "STYLES", "document"]

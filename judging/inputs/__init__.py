@@ -1,0 +1,1 @@
+"""Reading runs, texts and qrels, and matching them up."""

@@ -1,0 +1,90 @@
+"""Reading a comparison's inputs, each on its own."""
+
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from judging.inputs.sources import Sources
+from storage.errors import InputError
+from storage.formats.records import Corpus, Document, Progress, Qrels, QuerySet, Reading, Run
+from storage.formats.retrieval.documents import has_parents, read_documents, read_parents
+from storage.formats.retrieval.qrels import read_qrels
+from storage.formats.retrieval.queries import read_queries
+from storage.formats.retrieval.runs import read_run
+from storage.formats.tables.columns import unused_mappings
+
+
+@dataclass
+class Reader:
+    """Remembers how each input was read. An error gets the role of its input, for a page to point at."""
+
+    sources: Sources
+    progress: Progress
+    readings: dict[str, Reading] = field(default_factory=dict)
+
+    @contextmanager
+    def _reading(self, role: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            error.role = role
+            raise
+
+    def warnings(self) -> tuple[str, ...]:
+        readings = list(self.readings.values())
+        remarks = (warning for reading in readings for warning in reading.warnings)
+        return (*remarks, *unused_mappings(self.sources.options, readings))
+
+    def run(self, role: str, depth: int | None, cutoff: int) -> Run:
+        run = self.sources.of(role)
+        if not isinstance(run, Run):
+            with self._reading(role):
+                options = self.sources.options_for(role)
+                run = read_run(run, options, depth=depth, cutoff=cutoff, progress=self.progress)
+        self.readings[role] = run.reading
+        return run
+
+    def qrels(self) -> Qrels | None:
+        qrels = self.sources.of("qrels")
+        if qrels is None:
+            return None
+        if not isinstance(qrels, Qrels):
+            with self._reading("qrels"):
+                qrels = read_qrels(qrels, self.sources.options_for("qrels"))
+        self.readings["qrels"] = qrels.reading
+        return qrels
+
+    def queries(self) -> QuerySet | None:
+        queries = self.sources.of("queries")
+        if queries is None:
+            return None
+        if not isinstance(queries, QuerySet):
+            with self._reading("queries"):
+                queries = read_queries(queries, self.sources.options_for("queries"))
+        self.readings["queries"] = queries.reading
+        return queries
+
+    def documents(self, role: str, wanted: Container[str]) -> Mapping[str, Document]:
+        corpus = self.sources.of(role)
+        if corpus is None:
+            return {}
+        if not isinstance(corpus, Corpus):
+            with self._reading(role):
+                options = self.sources.options_for(role)
+                corpus = read_documents(corpus, wanted, options, progress=self.progress)
+        self.readings[role] = corpus.reading
+        return corpus.documents
+
+    def has_parents(self, role: str) -> bool:
+        corpus = self.sources.of(role)
+        if corpus is None or isinstance(corpus, Corpus):
+            return False
+        with self._reading(role):
+            return has_parents(corpus, self.sources.options_for(role))
+
+    def parents(self, role: str, runs: Iterable[Run]) -> Mapping[str, str]:
+        """The parents of the runs' chunks."""
+        wanted = {chunk_id for run in runs for chunk_ids in run.rankings.values() for chunk_id in chunk_ids}
+        with self._reading(role):
+            options = self.sources.options_for(role)
+            return read_parents(self.sources.of(role), options, wanted=wanted, progress=self.progress)

@@ -1,0 +1,170 @@
+"""A comparison as it stands at one position of its grade log."""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import filterfalse
+
+from judging.core.backlog import Backlog
+from judging.core.diffset import Pair
+from judging.core.evidence import Evidence
+from judging.core.grades import UNTOUCHED, Event, Ledger, Standing
+from judging.core.measures import Grades, Measure
+from judging.core.settings import Settings
+from judging.errors import JudgingError, counted
+from judging.state.contents import Contents
+from judging.state.log import Log, open_log
+from storage.repositories.comparisons import ComparisonRecord
+from storage.workspace import Workspace
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    record: ComparisonRecord
+    settings: Settings
+    contents: Contents
+    # In the order in which this workspace received them.
+    events: Sequence[Event]
+    standings: Mapping[Pair, Standing]
+    withdrawn: frozenset[str]
+
+    def standing(self, pair: Pair) -> Standing:
+        return self.standings.get(self.contents.twins.get(pair, pair), UNTOUCHED)
+
+    @cached_property
+    def graded(self) -> Grades:
+        """The diff-only version."""
+        return self.graded_with({})
+
+    def graded_with(self, replacements: Mapping[Pair, float]) -> Grades:
+        """The diff-only version, had these pairs been given these grades."""
+        resolved = {
+            pair: standing.grade for pair, standing in self.standings.items() if standing.grade is not None
+        }
+        resolved.update(replacements)
+        for twin, first in self.contents.twins.items():
+            grade = resolved.get(first, self.contents.base.get(first[0], {}).get(first[1]))
+            if grade is not None:
+                resolved[twin] = grade
+        grades: dict[str, dict[str, float]] = {}
+        for pair, grade in resolved.items():
+            if self.contents.in_pool(pair):
+                grades.setdefault(pair[0], {})[pair[1]] = grade
+        return grades
+
+    def evidence(self, depth: int = 0, graded: Grades | None = None) -> Evidence:
+        """With lists as deep as `depth`, or as the comparison if that is deeper."""
+        if depth <= self.settings.depth and graded is None:
+            return self._plain_evidence
+        return self._evidence(depth, self.graded if graded is None else graded)
+
+    @cached_property
+    def _plain_evidence(self) -> Evidence:
+        """Kept, so that the queue's order and the forecast share what they learn from it."""
+        return self._evidence(0, self.graded)
+
+    def _evidence(self, depth: int, graded: Grades) -> Evidence:
+        baseline, candidate = self.contents.lists(depth)
+        return Evidence(
+            query_ids=self.contents.query_ids,
+            baseline=baseline,
+            candidate=candidate,
+            base=self.contents.base,
+            graded=graded,
+            depth=self.settings.depth,
+            scale=self.settings.scale.grades,
+            scoring=self.settings.scoring,
+        )
+
+    def evidence_for(self, measures: Iterable[Measure]) -> Evidence:
+        """Refuses a measure that is deeper than the runs were stored, which would be scored too low."""
+        deepest = max(measures, key=lambda measure: measure.k)
+        cut_at = self.record.provenance["cut_at"]
+        if cut_at is not None and deepest.k > cut_at:
+            raise JudgingError(
+                f"{deepest} needs deeper lists than the {cut_at} results a query that {self.record.name!r} keeps. "
+                f"Run the same `diffset compare` again with --keep-depth {deepest.k}; the grades stay."
+            )
+        return self.evidence(deepest.k)
+
+    def ungraded(self, scope: str | None = None) -> list[Pair]:
+        """The pairs of a scope, by default the comparison's, that still have no grade."""
+        return self._in_scope_but(scope, self._with_grade)
+
+    def queued(self, scope: str | None = None) -> list[Pair]:
+        """The ungraded pairs, less those that someone could not judge or that wait for adjudication."""
+        return self._in_scope_but(scope, self._with_answer)
+
+    def _in_scope_but(self, scope: str | None, left_out: Set[Pair]) -> list[Pair]:
+        pairs = self.contents.pairs_to_grade(scope or self.settings.scope)
+        return list(filterfalse(left_out.__contains__, pairs) if left_out else pairs)
+
+    @cached_property
+    def _with_grade(self) -> Set[Pair]:
+        return {pair for pair, standing in self.standings.items() if standing.grade is not None}
+
+    @cached_property
+    def _with_answer(self) -> Set[Pair]:
+        return self._with_grade | {pair for pair, standing in self.standings.items() if standing.answers}
+
+    def backlog(self) -> Backlog:
+        pairs = self.contents.pairs_to_grade(self.settings.scope)
+        return Backlog(pairs, self.standings, self.record.uid, self.settings.overlap)
+
+    def at(self, position: int) -> "State":
+        """As it stood after the log's first `position` events."""
+        ledger = Ledger(
+            self.contents.text_hashes, self.settings.disagreements, self.settings.count_model_grades
+        )
+        ledger.add(self.events[:position])
+        return replace(
+            self, events=self.events[:position], standings=ledger.standings, withdrawn=ledger.withdrawn
+        )
+
+    def caveats(self) -> list[str]:
+        """What every score from this comparison has to mention."""
+        outdated = {pair for pair, standing in self.standings.items() if standing.outdated}
+        outdated |= self.contents.outdated_base
+        changed = sum(self.standings.get(pair, UNTOUCHED).grade is None for pair in outdated)
+        # A candidate's chunk is judged under an id that changes with its text, and leaves its grade behind.
+        if left_behind := [pair for pair in self._with_grade if not self.contents.in_pool(pair)]:
+            open_queries = {query_id for query_id, _ in self.ungraded()}
+            changed += sum(query_id in open_queries for query_id, _ in left_behind)
+        notes = list(self.record.provenance["caveats"])
+        notes += self._about_scale()
+        if changed:
+            notes.append(
+                f"The text of {counted(changed, 'graded pair')} has changed since. "
+                "Those grades no longer count, and the pairs are queued again where the runs differ."
+            )
+        return notes
+
+    def _about_scale(self) -> list[str]:
+        """Grades on two scales would favour the run whose results get the higher one."""
+        base_top = max((grade for row in self.contents.base.values() for grade in row.values()), default=0)
+        top = self.settings.scale.grades[-1]
+        if base_top <= top and not base_top == 1 < top:
+            return []
+        option = "--scale binary" if base_top == 1 else "--scale"
+        return [
+            f"The base grades go up to {base_top:g}, but this comparison's scale goes up to {top}. "
+            f"Unless they are on the same scale, match it with {option} before grading."
+        ]
+
+
+def load_state(workspace: Workspace, name: str) -> State:
+    with open_log(workspace, name) as log:
+        return snapshot(log)
+
+
+def snapshot(log: Log) -> State:
+    """A copy that stays valid after the log is closed."""
+    ledger = log.ledger
+    return State(
+        log.record,
+        log.settings,
+        log.contents,
+        list(ledger.events.values()),
+        dict(ledger.standings),
+        ledger.withdrawn,
+    )

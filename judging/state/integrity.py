@@ -1,0 +1,33 @@
+"""Whether a comparison's parts fit together. It serves for a bundle and for the workspace's own."""
+
+from collections.abc import Iterator, Sequence
+
+from judging.core.grades import Event
+from judging.core.settings import Settings
+from judging.core.validity import faults_in_grades, faults_in_log
+from judging.state.contents import Contents
+from storage.bulk import BulkStore
+from storage.formats.records import Document
+from storage.repositories.comparisons import ComparisonRecord
+
+
+def faults(store: BulkStore, record: ComparisonRecord, events: Sequence[Event]) -> Iterator[str]:
+    contents = Contents(store, record)
+    if not contents.queries:
+        yield "it has no queries"
+    if in_log := list(faults_in_log(events, contents.queries)):
+        yield from in_log
+    else:
+        scale = Settings.from_json(record.settings).scale.grades
+        yield from faults_in_grades(events, contents.text_hashes, scale, contents.in_base)
+    for role, run in (("baseline", contents.baseline), ("candidate", contents.candidate)):
+        for query_id, doc_ids in run.items():
+            if len(set(doc_ids)) < len(doc_ids) or "" in doc_ids:
+                yield f"the {role}'s list for query {query_id!r:.60} has a repeated or empty id"
+    missing = set(contents.text_hashes.values())
+    for text_hash, title, text, _ in store.rows("texts", record.texts_hash):
+        missing.discard(text_hash)
+        if Document(text, title).text_hash != text_hash:
+            yield f"the text that starts {text[:40]!r} does not match its hash"
+    if missing:
+        yield f"it lacks {len(missing):,} of its pairs' texts"

@@ -1,0 +1,91 @@
+"""How two runs differ, and how much grading is left."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from judging.core import pace
+from judging.core.diffset import SCOPES
+from judging.errors import counted
+from judging.state.comparison import State
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    version: str
+    baseline: str
+    candidate: str
+    base: str | None
+    depth: int
+    scope: str
+    unit: str
+    queries: int
+    identical: int
+    differing: int
+    # Differing queries whose two lists hold the same documents.
+    order_only: int
+    mean_overlap: float
+    # Pairs in scope: those that the base qrels judge, and the rest by where they stand.
+    already_judged: int
+    graded: int
+    skipped: int
+    disputed: int
+    queued: int
+    # Queued pairs with nothing to read.
+    without_text: int
+    seconds: float
+    # What `queued` would be in each scope.
+    queued_by_scope: Mapping[str, int]
+    # Pairs that an earlier comparison graded on the same text, and that `reuse` would take over.
+    reusable: int = 0
+    reused: int = 0
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def time_needed(self) -> str:
+        return pace.duration(self.seconds)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def workload_of(state: State) -> Workload:
+    record, contents, scope = state.record, state.contents, state.settings.scope
+    diff = contents.diff
+    queues = {name: state.queued(name) for name in SCOPES}
+    standings = list(filter(None, map(state.standings.get, contents.pairs_to_grade(scope))))
+    without_text = len(queues[scope]) - sum(map(contents.text_hashes.__contains__, queues[scope]))
+    warnings = state.caveats()
+    if without_text:
+        warnings.append(
+            f"{counted(without_text, 'queued pair')} of {len(queues[scope]):,} will show an id and no text. "
+            "Give the documents with --docs."
+        )
+    if queues[scope] and not any(query.text or " " in key for key, query in contents.queries.items()):
+        warnings.append("The labeller will see query ids and no query text. Give the queries with --queries.")
+    return Workload(
+        name=record.name,
+        version=record.version,
+        baseline=record.baseline_name,
+        candidate=record.candidate_name,
+        base=record.base_name,
+        depth=state.settings.depth,
+        scope=scope,
+        unit=record.provenance["unit"],
+        queries=diff.query_count,
+        identical=diff.identical,
+        differing=diff.differing,
+        order_only=diff.order_only,
+        mean_overlap=diff.mean_overlap,
+        already_judged=contents.count_judged(scope),
+        graded=sum(standing.grade is not None for standing in standings),
+        skipped=sum(standing.skipped for standing in standings),
+        disputed=sum(standing.disputed for standing in standings),
+        queued=len(queues[scope]),
+        without_text=without_text,
+        seconds=len(queues[scope]) * pace.seconds_per_pair(event.seconds for event in reversed(state.events)),
+        queued_by_scope={name: len(pairs) for name, pairs in queues.items()},
+        reused=sum(any(event.origin for event in standing.deciders) for standing in state.standings.values()),
+        warnings=tuple(warnings),
+    )

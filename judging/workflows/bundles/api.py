@@ -1,0 +1,133 @@
+"""The calls of `workbench.bundles`."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from judging.core.grades import Event
+from judging.core.names import checked_name
+from judging.errors import counted, some
+from judging.state import integrity
+from judging.state.comparison import load_state
+from judging.state.contents import Contents
+from judging.state.log import open_log
+from judging.workflows.bundles import header, importing, merging
+from storage import bundles
+from storage.archives import ArchiveSource
+from storage.repositories import comparisons, events, inputs
+from storage.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Exported:
+    name: str
+    path: Path
+    events: int
+
+    def to_json(self) -> dict[str, Any]:
+        return {**asdict(self), "path": str(self.path)}
+
+
+@dataclass(frozen=True)
+class Imported:
+    name: str
+    version: str
+    # False if it was merged into a comparison that was there.
+    created: bool
+    # Events that the workspace lacked, and those that it had.
+    added: int
+    known: int
+    # The added grades and adjudications, by labeller.
+    grades: Mapping[str, int]
+    queued: int
+    warnings: tuple[str, ...]
+
+    @property
+    def summary(self) -> str:
+        by = some((f"{count:,} by {who}" for who, count in self.grades.items()), 10)
+        grades = f"{counted(sum(self.grades.values()), 'grade')}{f' ({by})' if by else ''}"
+        if self.created:
+            done = f"Added {self.name}, with {grades}."
+        elif self.added:
+            done = f"Merged {counted(self.added, 'new event')} into {self.name}, with {grades}."
+        else:
+            done = f"{self.name} has all of the bundle's grades already."
+        return f"{done} {counted(self.queued, 'pair')} to grade."
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+class Bundles:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def export(self, name: str, path: str | os.PathLike[str] | None = None) -> Exported:
+        """`path` is a file, or the folder for `<version>.diffset`."""
+        with open_log(self._workspace, name) as log:
+            record, log_so_far = log.record, list(log.ledger.events.values())
+            base = inputs.named(log.connection, "qrels").get(record.base_name or "")
+        target = Path(path or "")
+        if target.is_dir():
+            target /= record.version + bundles.SUFFIX
+        about = header.header_of(record, base_is_main=base is not None and not base.details.get("manifest"))
+        bundles.write(target, about, self._workspace.bulk, record.files, log_so_far)
+        return Exported(record.name, target, len(log_so_far))
+
+    def merge(
+        self, source: ArchiveSource, *, name: str | None = None, take_settings: bool = False
+    ) -> Imported:
+        """Imports a bundle, all or nothing: as a new comparison, or into the one that it is a copy of.
+
+        `name` is the comparison to merge into or to create. `take_settings` takes the bundle's settings and
+        texts in place of the workspace's.
+        """
+        name = None if name is None else checked_name("comparison", name)
+        with bundles.reading(source) as bundle, self._workspace.bulk.staging() as staging:
+            theirs = header.record_in(bundle)
+            their_log = list(map(Event._make, bundle.events()))
+            for file in dict.fromkeys(theirs.files):
+                bundle.stage(staging, *file)
+            for fault in integrity.faults(staging.as_published, theirs, their_log):
+                raise bundle.damaged(fault)
+            contents = Contents(staging.as_published, theirs)
+            details = importing.input_details(theirs, contents, bundle.header.get("base_is_main") is True)
+            with self._workspace.database.transaction() as connection:
+                records = comparisons.newest_first(connection)
+                if ours := merging.counterpart(records, theirs, name):
+                    with open_log(self._workspace, ours.name) as log:
+                        record, new, warnings = merging.merged(
+                            log, theirs, contents, their_log, take_settings
+                        )
+                        with staging.published(record.files):
+                            if record != ours:
+                                comparisons.update(connection, record)
+                            log.append(new)
+                else:
+                    with staging.published():
+                        record, warnings = importing.add(connection, theirs, details, name, records)
+                        events.append(connection, record.uid, 0, new := their_log)
+        return Imported(
+            name=record.name,
+            version=record.version,
+            created=ours is None,
+            added=len(new),
+            known=len(their_log) - len(new),
+            grades=_grades_by_labeller(new),
+            queued=len(load_state(self._workspace, record.name).queued()),
+            warnings=tuple(warnings),
+        )
+
+
+def _grades_by_labeller(log: Sequence[Event]) -> dict[str, int]:
+    """A grade that was undone does not count, and one that was corrected counts once."""
+    undone = {event.target for event in log}
+    given = {
+        (event.labeller, event.kind, event.source, event.pair)
+        for event in log
+        if event.grade is not None and event.request_id not in undone
+    }
+    return dict(sorted(Counter(labeller for labeller, *_ in given).items()))

@@ -1,0 +1,117 @@
+"""The calls of `workbench.labelling`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from judging.core.names import checked_name
+from judging.core.scale import Scale
+from judging.errors import JudgingError
+from judging.state.comparison import load_state
+from judging.state.log import open_log_to_grade
+from judging.workflows.labelling import entries, files, handouts, listing
+from judging.workflows.labelling.cards import Card, CardMaker
+from judging.workflows.labelling.entries import Receipt
+from judging.workflows.labelling.files import Recorded
+from judging.workflows.labelling.handouts import Handout
+from judging.workflows.labelling.listing import Queue
+from judging.workflows.labelling.plans import Planner
+from storage.formats.records import DEFAULT_OPTIONS, ReadOptions, Source
+from storage.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Brief:
+    name: str
+    uid: str
+    scale: Scale
+    guidelines: str
+
+
+@dataclass(frozen=True)
+class OwnGrade:
+    request_id: str
+    pair: str
+    query: str
+    title: str
+    # None for "can't judge".
+    grade: float | None
+    note: str
+
+
+class Labelling:
+    """Apart from `queue`, nothing here tells of runs, ranks, scores or other people's grades."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._planner = Planner(workspace)
+        self._cards = CardMaker()
+
+    def brief(self, name: str) -> Brief:
+        with open_log_to_grade(self._workspace, name) as log:
+            return Brief(log.record.name, log.record.uid, log.settings.scale, log.settings.guidelines)
+
+    def hand_out(self, name: str, labeller: str, holding: Sequence[str] = (), count: int = 10) -> Handout:
+        """The next pairs, under a claim that expires. `holding` names those that the labeller has already."""
+        labeller = checked_name("labeller", labeller)
+        while True:
+            with open_log_to_grade(self._workspace, name) as log:
+                if plan := self._planner.ready(log):
+                    pairs, progress = handouts.claim(log, plan, labeller, holding, count)
+                    break
+            self._planner.prepare(log.record)
+        return Handout(tuple(self._cards.make(log.contents, pairs)[:count]), progress)
+
+    def submit(self, name: str, labeller: str, outbox: Sequence[Mapping[str, Any]]) -> Receipt:
+        """Saves each valid entry once, however often it is sent. Nothing in an entry is trusted."""
+        labeller = checked_name("labeller", labeller)
+        with open_log_to_grade(self._workspace, name) as log:
+            return entries.save(log, labeller, outbox)
+
+    def own_grades(self, name: str, labeller: str, limit: int = 50, offset: int = 0) -> list[OwnGrade]:
+        """The labeller's current answers, newest first."""
+        with open_log_to_grade(self._workspace, name) as log:
+            answers = log.answers_of.get(checked_name("labeller", labeller), {})
+            shown = list(islice(reversed(answers.values()), offset, offset + limit))
+        cards = self._cards.make(log.contents, [answer.pair for answer in shown])
+        return [
+            OwnGrade(answer.request_id, card.pair, card.query, card.heading, answer.grade, answer.note)
+            for answer, card in zip(shown, cards, strict=True)
+        ]
+
+    def card(self, name: str, labeller: str, pair: str) -> Card:
+        """A pair that the labeller has answered or may answer, to look at again."""
+        labeller = checked_name("labeller", labeller)
+        with open_log_to_grade(self._workspace, name) as log:
+            found = log.contents.pair_by_token.get(pair)
+            if found is None or not (
+                found in log.answers_of.get(labeller, ()) or log.backlog.is_open_to(labeller, found)
+            ):
+                raise JudgingError("That pair is not one of yours.")
+        return self._cards.make(log.contents, [found])[0]
+
+    def queue(self, name: str, limit: int | None = None, labeller: str | None = None) -> Queue:
+        """The pairs still to grade, in the order to grade them. It claims nothing.
+
+        With `labeller`, also those that want this person's second opinion, or that others could not judge.
+        """
+        return listing.queue(load_state(self._workspace, name), limit, labeller)
+
+    def record(
+        self,
+        name: str,
+        source: Source,
+        *,
+        labeller: str,
+        model: bool = False,
+        ignore_extra: bool = False,
+        options: ReadOptions = DEFAULT_OPTIONS,
+    ) -> Recorded:
+        """Saves the grades of a file, DataFrame or dict: all of them, or none."""
+        labeller = checked_name("labeller", labeller)
+        return files.record(self._workspace, name, source, labeller, model, ignore_extra, options)
+
+    def finish(self) -> None:
+        """Waits for the queue's background planning, which would otherwise reopen a closed workspace."""
+        self._planner.wait()

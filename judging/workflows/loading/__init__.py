@@ -1,1 +1,0 @@
-"""Turns files and stored rows into core's values, for every workflow that needs them."""

@@ -1,0 +1,1 @@
+"""The qrels, queues and runs that users take away."""

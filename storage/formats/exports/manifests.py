@@ -1,0 +1,67 @@
+"""The small JSON file beside a qrels export that says what the export is."""
+
+import dataclasses
+import json
+import types
+import typing
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from storage.errors import InputError
+from storage.formats.records import Manifest
+from storage.formats.tables.streams import InputFile
+
+MANIFEST_SUFFIX = ".manifest.json"
+FORMAT = 1
+
+
+def manifest_path(qrels: Path) -> Path:
+    return qrels.with_name(qrels.name + MANIFEST_SUFFIX)
+
+
+def manifest_text(manifest: Manifest, grades_hash: str) -> str:
+    fields = {"format": FORMAT, **dataclasses.asdict(manifest), "grades_hash": grades_hash}
+    return json.dumps(fields, indent=2, ensure_ascii=False) + "\n"
+
+
+def read_manifest(qrels: Path) -> tuple[Manifest, str | None] | None:
+    """The manifest beside a file, if any, and the hash of the grades that it was written for."""
+    path = manifest_path(qrels)
+    if not path.exists() and qrels.suffix == ".gz":
+        path = manifest_path(qrels.with_suffix(""))
+    if not path.exists():
+        return None
+    try:
+        fields = json.loads(InputFile(path).text())
+    except (ValueError, RecursionError):
+        raise _damaged(path, "it is not valid JSON") from None
+    if not isinstance(fields, dict) or not isinstance(fields.get("format", FORMAT), int):
+        raise _damaged(path, "it is not a Diffset manifest")
+    if fields.get("format", FORMAT) > FORMAT:
+        raise InputError(str(path), f"a newer Diffset wrote it (format {fields['format']}). Upgrade Diffset.")
+    hints = typing.get_type_hints(Manifest)
+    for name in ("version", "diff_only", *(hints.keys() & fields.keys())):
+        if not _fits(fields.get(name), hints[name]):
+            raise _damaged(path, f"its {name} is missing or of the wrong type")
+    known: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value
+        for name, value in fields.items()
+        if name in hints
+    }
+    return Manifest(**known), fields.get("grades_hash")
+
+
+def _fits(value: Any, hint: Any) -> bool:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin is types.UnionType:
+        return any(_fits(value, argument) for argument in arguments)
+    if origin is tuple:
+        return isinstance(value, list) and all(_fits(item, arguments[0]) for item in value)
+    if origin is Mapping:
+        return isinstance(value, dict)
+    return isinstance(value, int | float if hint is float else hint)
+
+
+def _damaged(path: Path, problem: str) -> InputError:
+    return InputError(str(path), f"{problem}. Export the qrels again, or restore this file.")

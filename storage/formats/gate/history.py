@@ -1,0 +1,103 @@
+"""The gate's history: one JSON object a line, only ever appended, so that it can live in git."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from storage.errors import StorageError
+from storage.formats.gate import stamps
+from storage.formats.tables.streams import InputFile
+
+_MALFORMED = (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError)
+
+
+class Move(NamedTuple):
+    """One metric, before and after. None is a value that was not measured."""
+
+    metric: str
+    baseline: float | None
+    candidate: float | None
+    # The rule and its outcome, where one was checked.
+    rule: str = ""
+    status: str = ""
+
+
+@dataclass(frozen=True)
+class Record:
+    time: datetime
+    # check, ship, override, revert or monitor.
+    event: str
+    change: str
+    verdict: str
+    reason: str = ""
+    moves: tuple[Move, ...] = ()
+    # Each setting that differs, as [baseline, candidate].
+    changed_settings: Mapping[str, list[Any]] = field(default_factory=dict)
+    # What was measured, and on what: paths relative to the history, hashes and the scoring.
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        moves = [move._asdict() for move in self.moves]
+        return {**asdict(self), "time": self.time.isoformat(), "moves": moves}
+
+
+def history_path(gate_file: Path) -> Path:
+    return gate_file.with_suffix(".history.jsonl")
+
+
+def read_history(path: Path) -> list[Record]:
+    """Oldest first, in whatever order a merge has left the lines."""
+    if not path.exists():
+        return []
+    file = InputFile(path)
+    records = [_record(file, number, line) for number, line in file.lines() if line.strip()]
+    return sorted(records, key=lambda record: record.time)
+
+
+def _record(file: InputFile, number: int, line: str) -> Record:
+    try:
+        fields = json.loads(line)
+        stamps.refuse_newer(fields, str(file.path), number)
+        return Record(
+            stamps.parse_time(fields["time"]),
+            event=str(fields["event"]),
+            change=str(fields["change"]),
+            verdict=str(fields["verdict"]),
+            reason=str(fields["reason"]),
+            moves=tuple(map(_move, fields["moves"])),
+            changed_settings={name: [old, new] for name, (old, new) in fields["changed_settings"].items()},
+            inputs=dict(fields["inputs"]),
+        )
+    except _MALFORMED:
+        raise file.error(
+            "this is not a whole record. Remove the line; after a merge conflict, keep both sides' records.",
+            number,
+        ) from None
+
+
+def _move(fields: Mapping[str, Any]) -> Move:
+    before, after = (None if fields[side] is None else float(fields[side]) for side in Move._fields[1:3])
+    return Move(str(fields["metric"]), before, after, str(fields["rule"]), str(fields["status"]))
+
+
+def append_record(path: Path, record: Record) -> None:
+    """One write to the end of the file, so that two processes never mix their lines."""
+    line = json.dumps({"format": stamps.FORMAT, **record.to_json()}).encode() + b"\n"
+    try:
+        with path.open("ab+", buffering=0) as stream:
+            if size := stream.seek(0, os.SEEK_END):
+                stream.seek(size - 1)
+                line = line if stream.read(1) == b"\n" else b"\n" + line
+            if (written := stream.write(line)) != len(line):
+                stream.truncate(stream.tell() - written)
+                raise OSError("the disk is full")
+            os.fsync(stream.fileno())
+    except OSError as error:
+        raise StorageError(
+            f"Cannot write {path}: {error.strerror or error}. Nothing was recorded. "
+            "Check that the file is writable and the disk has room, then try again."
+        ) from error

@@ -1,0 +1,1 @@
+"""Runs, qrels, queries, documents and click logs, read from tables."""

@@ -1,0 +1,122 @@
+"""Reading documents. A corpus is streamed, and only the wanted texts are kept."""
+
+from collections.abc import Container, Iterator
+from itertools import compress
+
+from storage.errors import InputError
+from storage.formats.records import (
+    DEFAULT_OPTIONS,
+    Corpus,
+    Document,
+    Progress,
+    ReadOptions,
+    Source,
+    no_progress,
+)
+from storage.formats.retrieval.headerless import documents_layout
+from storage.formats.retrieval.nested import document_records
+from storage.formats.tables import columns
+from storage.formats.tables.columns import shown
+from storage.formats.tables.reader import Row, Schema, Table, bulk_rows, open_table
+
+DOCUMENTS = Schema(
+    "documents",
+    roles={
+        "doc_id": (*columns.DOC_ID, "id"),
+        "text": columns.DOC_TEXT,
+        "title": ("title",),
+        "parent_id": ("parent_id",),
+        "url": ("url",),
+    },
+    required=("doc_id", "text"),
+    headerless=documents_layout,
+    unnest=document_records,
+)
+
+
+def read_documents(
+    source: Source,
+    wanted: Container[str] | None,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    *,
+    progress: Progress = no_progress,
+) -> Corpus:
+    """The documents whose id or parent_id is wanted, in the file's order. None wants them all."""
+    table = open_table(source, DOCUMENTS, options, progress=progress)
+    documents: dict[str, Document] = {}
+    rows = _WantedRows(table, wanted)
+    for row, doc_id, parent_id in rows:
+        document = Document(row.text("text"), row.text("title"), row.text("url"), parent_id)
+        known = documents.setdefault(doc_id, document)
+        if (known.text, known.title) != (document.text, document.title):
+            raise row.error(
+                f"document {shown(doc_id)} has two texts, {shown(f'{known.title} {known.text}'.strip())} "
+                f"and {shown(f'{document.title} {document.text}'.strip())}. "
+                "Keep one, or give each chunk its own id and a parent_id."
+            )
+    if not rows.count:
+        raise InputError(table.source, "it is empty. Give an id and a text for each document.")
+    return Corpus(documents, table.reading(rows.count))
+
+
+def has_parents(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> bool:
+    """Whether there is a parent_id column. The file is not read past its start."""
+    return "parent_id" in open_table(source, DOCUMENTS, options).columns
+
+
+def read_parents(
+    source: Source,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    *,
+    wanted: Container[str] | None = None,
+    progress: Progress = no_progress,
+) -> dict[str, str]:
+    """Chunk id to parent_id, where either is wanted. With no such column, only the file's start is read."""
+    table = open_table(source, DOCUMENTS, options, progress=progress)
+    parents: dict[str, str] = {}
+    for row, doc_id, parent_id in _WantedRows(table, wanted) if "parent_id" in table.columns else ():
+        if parent_id and parents.setdefault(doc_id, parent_id) != parent_id:
+            raise row.error(
+                f"chunk {shown(doc_id)} has two parents, {shown(parents[doc_id])} and {shown(parent_id)}. "
+                "Give each chunk its own id."
+            )
+    return parents
+
+
+class _WantedRows:
+    """Checks and counts every row, and yields those that are wanted, each with its id and parent_id."""
+
+    def __init__(self, table: Table, wanted: Container[str] | None) -> None:
+        self._table = table
+        self._wanted = wanted
+        self.count = 0
+
+    def __iter__(self) -> Iterator[tuple[Row, str, str]]:
+        wanted = self._wanted
+        for row in self._table if wanted is None else self._likely_rows(wanted):
+            self.count += 1
+            doc_id, parent_id = row.id("doc_id"), row.optional_id("parent_id")
+            if wanted is None or doc_id in wanted or (parent_id and parent_id in wanted):
+                yield row, doc_id, parent_id
+
+    def _likely_rows(self, wanted: Container[str]) -> Iterator[Row]:
+        """In a big corpus, Arrow finds the ids, and the rows that it rules out never reach Python."""
+        source = bulk_rows(self._table)
+        if source is None:
+            yield from self._table
+            return
+        from storage.formats.tables.pieces import parsed_pieces
+
+        roles = [role for role in ("doc_id", "parent_id") if role in self._table.columns]
+        for piece, found in parsed_pieces(source, roles, dict):
+            if found is None:
+                yield from piece.rows()
+                continue
+            before, size = self.count, len(found["doc_id"])
+            places = {
+                place
+                for ids in found.values()
+                for place in compress(range(size), map(wanted.__contains__, ids.to_pylist()))
+            }
+            yield from piece.rows_at(sorted(places), size) if places else ()
+            self.count = before + size

@@ -1,0 +1,68 @@
+"""A capture's answers so far, saved one by one so that it can go on after a failure."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from storage.errors import StorageError
+from storage.formats.gate import stamps
+
+JOURNAL_NAME = "unfinished-capture.jsonl"
+_LOCK_NAME = ".capture.lock"
+
+
+class Journal:
+    """Its first line says what is being captured, and each later line holds one answer."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def resume(self, plan: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """The answers saved under the same plan. A line that a crash cut short is dropped."""
+        entries, whole = [], 0
+        with self.path.open("ab+") as lines:
+            lines.seek(0)
+            for line in lines:
+                try:
+                    entries.append(dict(json.loads(line if line.endswith(b"\n") else b"")))
+                except (TypeError, ValueError):
+                    break
+                whole += len(line)
+            lines.truncate(whole if len(entries) > 1 else 0)
+        header = {"format": stamps.FORMAT, **plan}
+        if len(entries) <= 1:
+            self.add(header)
+        elif other := [name for name, value in header.items() if entries[0].get(name) != value]:
+            raise StorageError(
+                f"{self.path.parent} holds an unfinished capture that differs in: {', '.join(other)}. "
+                "Repeat that command to finish it, or add --restart to discard it."
+            )
+        return entries[1:]
+
+    def add(self, entry: Mapping[str, Any]) -> None:
+        with self.path.open("ab") as lines:
+            lines.write(json.dumps(entry).encode() + b"\n")
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+
+@contextmanager
+def open_journal(folder: Path) -> Iterator[Journal]:
+    """Refuses a folder that holds anything but an unfinished capture."""
+    journal = Journal(folder / JOURNAL_NAME)
+    used = folder.is_file() or any(path.name != _LOCK_NAME for path in folder.glob("*"))
+    if used and not journal.path.exists():
+        raise StorageError(f"Cannot write {folder}: it exists and is not an empty folder. Name a new one.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / _LOCK_NAME).acquire(blocking=False)
+    except Timeout:
+        raise StorageError(f"Another capture is writing {folder}. Wait for it, or name another.") from None
+    with lock:
+        yield journal
+    (folder / _LOCK_NAME).unlink(missing_ok=True)

@@ -1,0 +1,45 @@
+"""The files of a run folder or a baseline folder."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from storage.errors import InputError
+from storage.formats.exports.manifests import MANIFEST_SUFFIX
+
+_LEFTOVERS = (MANIFEST_SUFFIX, "~", ".bak", ".orig", ".swp", ".tmp", ".log", ".py", ".sh")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    run: Path
+    costs: Path | None = None
+    docs: Path | None = None
+    queries: Path | None = None
+    qrels: Path | None = None
+    manifest: Path | None = None
+
+
+def locate(path: str | os.PathLike[str]) -> RunFolder:
+    """A folder's files by their role. For a plain file, only `run` is set."""
+    folder = Path(path)
+    if not folder.exists():
+        raise InputError(str(folder), "there is no such file or folder. Check the path.")
+    if not folder.is_dir():
+        return RunFolder(folder)
+    files = sorted(file for file in folder.iterdir() if not file.name.lower().endswith(_LEFTOVERS))
+
+    def only(prefix: str) -> Path | None:
+        found = [file for file in files if file.name.lower().startswith(prefix) and not file.is_dir()]
+        if len(found) > 1:
+            names = " and ".join(file.name for file in found)
+            raise InputError(str(folder), f"it holds {names}. Keep one {prefix}* file in the folder.")
+        return found[0] if found else None
+
+    run = only("run.")
+    if run is None:
+        raise InputError(
+            str(folder), "this folder holds no run.* file. Add one, such as run.trec, or name a file."
+        )
+    manifest = next((file for file in files if file.name.lower() == "manifest.json"), None)
+    return RunFolder(run, only("costs."), only("docs."), only("queries."), only("qrels."), manifest)

@@ -1,0 +1,149 @@
+"""A run folder's manifest.json, and the seal that shows a frozen baseline to be unchanged.
+
+The file is free-form. Diffset keeps its own fields under the key `diffset`.
+"""
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from storage import fingerprints
+from storage.errors import InputError
+from storage.formats.gate import stamps
+from storage.formats.run_folders.layout import RunFolder
+from storage.formats.tables.columns import shown
+from storage.formats.tables.streams import InputFile
+from storage.formats.vectors.settings import read_json, write_json
+
+MANIFEST_NAME = "manifest.json"
+FIGURES = ("index_size_bytes", "duplicate_result_share")
+_OWN = "diffset"
+_NO_SETTINGS = {_OWN, "corpus_snapshot", *FIGURES}
+_OWN_TYPES: dict[str, Any] = {
+    "format": int,
+    "retriever": str,
+    "k": int,
+    "captured_at": str,
+    "queries_hash": str,
+    "frozen_at": str,
+    "cutoff": int,
+    "gain": str,
+    "relevant_from": int | float,
+    "parent_separator": str,
+    "files": dict,
+    "seal": str,
+}
+
+
+@dataclass(frozen=True)
+class RunManifest:
+    # The configuration that produced the run.
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    corpus_snapshot: str | None = None
+    # Measurements of the run as a whole, by the names in FIGURES.
+    figures: Mapping[str, float] = field(default_factory=dict)
+    # What `capture` and `baseline freeze` noted. Empty for a folder made by hand.
+    own: Mapping[str, Any] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        own = {name: value for name, value in self.own.items() if value is not None}
+        snapshot = {"corpus_snapshot": self.corpus_snapshot} if self.corpus_snapshot else {}
+        return {
+            "settings": dict(self.settings),
+            **snapshot,
+            **self.figures,
+            _OWN: {"format": stamps.FORMAT, **own},
+        }
+
+
+def read_run_manifest(folder: RunFolder, encoding: str = "utf-8") -> RunManifest:
+    """A frozen baseline's files are checked against their hashes."""
+    if folder.manifest is None:
+        return RunManifest()
+    file = InputFile(folder.manifest, encoding)
+    fields = read_json(file)
+    if not isinstance(fields, dict) or not isinstance(own := fields.get(_OWN, {}), dict):
+        raise file.error('this is not a manifest. Give one JSON object, such as {"index_size_bytes": 1024}.')
+    stamps.refuse_newer(own, str(file.path))
+    for name in own.keys() & _OWN_TYPES.keys():
+        if not isinstance(own[name], _OWN_TYPES[name]):
+            raise file.error(f"its {_OWN}.{name} is of the wrong type. Restore the file.")
+    if own.keys() & {"frozen_at", "files", "seal"}:
+        _verify(folder, file, fields)
+    # Python writes NaN and half an emoji into JSON, which no output could then hold.
+    fields = json.loads(json.dumps(fields, ensure_ascii=False).encode(errors="replace"), parse_constant=str)
+    settings = fields["settings"] if isinstance(fields.get("settings"), dict) else fields
+    fields = {**settings, **fields}
+    snapshot = fields.get("corpus_snapshot")
+    return RunManifest(
+        settings={name: value for name, value in settings.items() if name not in _NO_SETTINGS},
+        corpus_snapshot=None if snapshot in (None, "") else str(snapshot),
+        figures={name: _figure(file, name, fields[name]) for name in FIGURES if fields.get(name) is not None},
+        own=own,
+    )
+
+
+def _figure(file: InputFile, name: str, value: Any) -> float:
+    try:
+        if not isinstance(value, bool) and 0 <= float(value) < math.inf:
+            return value if isinstance(value, int) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise file.error(f"its {name} is {shown(value)}. Give a plain number, 0 or more, with no unit.")
+
+
+def write_run_manifest(folder: Path, manifest: RunManifest, *, sealed: bool = False) -> None:
+    """With `sealed`, it records the hash of every file in the folder, and of itself."""
+    fields = manifest.to_json()
+    if sealed:
+        fields[_OWN]["files"] = {path.name: _hash(path) for path in sorted(folder.iterdir())}
+        fields[_OWN]["seal"] = _seal(fields)
+    try:
+        write_json(folder / MANIFEST_NAME, fields)
+    except ValueError:
+        raise InputError(
+            "The settings", "one is NaN or infinite, which JSON cannot hold. Quote it."
+        ) from None
+
+
+def _hash(path: Path) -> str:
+    """Blind to line ends, which git may change at checkout."""
+    digest = hashlib.sha256()
+    with path.open("rb") as lines:
+        for line in lines:
+            digest.update(line.rstrip(b"\r\n") + b"\n")
+    return digest.hexdigest()[: fingerprints.HASH_LENGTH]
+
+
+def _seal(fields: Mapping[str, Any]) -> str:
+    own = {name: value for name, value in fields[_OWN].items() if name != "seal"}
+    return fingerprints.of_value({**fields, _OWN: own})
+
+
+def _verify(folder: RunFolder, manifest: InputFile, fields: Mapping[str, Any]) -> None:
+    root = manifest.path.parent
+    recorded = fields[_OWN].get("files", {})
+    present = {path.name: path for path in root.iterdir() if path.is_file()}
+    read = (folder.run, folder.costs, folder.docs, folder.queries, folder.qrels)
+    if fields[_OWN].get("seal") != _seal(fields):
+        changes = [f"{manifest.path.name} was edited"]
+    else:
+        changes = [
+            *(f"{name} was removed" for name in recorded if name not in present),
+            *(f"{name} was edited" for name, path in present.items() if _differs(path, recorded.get(name))),
+            *(f"{path.name} was added" for path in read if path and path.name not in recorded),
+        ]
+    if changes:
+        raise InputError(
+            str(root),
+            f"this baseline has changed since it was frozen: {', '.join(changes)}. "
+            "Restore it from version control, or make a new one with `diffset baseline freeze`.",
+        )
+
+
+def _differs(path: Path, recorded: str | None) -> bool:
+    return recorded is not None and _hash(path) != recorded

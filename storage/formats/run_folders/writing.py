@@ -1,0 +1,82 @@
+"""Writing the files of a run folder or a baseline folder."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple, fields
+from pathlib import Path
+
+from storage.atomic import write_text
+from storage.errors import StorageError
+from storage.formats.exports.writing import write_run
+from storage.formats.records import Document, Query
+from storage.formats.tables import writers
+
+SCORES_NAME = "scores.jsonl"
+
+
+def write_results(
+    folder: Path,
+    lists: Mapping[str, Sequence[str]],
+    parents: Mapping[str, str],
+    scores: Mapping[str, Sequence[float]] | None = None,
+) -> None:
+    """As TREC where that can hold it. It has no place for parents, or for a query with no results."""
+    if not parents:
+        trec = all(lists.values()) and _fits_trec(lists)
+        write_run(folder / ("run.trec" if trec else "run.jsonl"), lists, "run", scores)
+        return
+    rows: list[writers.Cells] = []
+    for query_id, doc_ids in lists.items():
+        rows += [
+            (query_id, doc_id, parents.get(doc_id), len(doc_ids) - place)
+            for place, doc_id in enumerate(doc_ids)
+        ] or [(query_id, None, None, None)]
+    _write_lines(folder / "run.jsonl", ("query_id", "doc_id", "parent_id", "score"), rows)
+
+
+def write_documents(folder: Path, documents: Mapping[str, Document]) -> None:
+    if documents:
+        header = ("doc_id", *(field.name for field in fields(Document)))
+        rows = ((doc_id, *astuple(documents[doc_id])) for doc_id in sorted(documents))
+        _write_lines(folder / "docs.jsonl", header, rows)
+
+
+def write_queries(folder: Path, queries: Mapping[str, Query]) -> None:
+    header = ("query_id", *(field.name for field in fields(Query)))
+    _write_lines(folder / "queries.jsonl", header, ((key, *astuple(one)) for key, one in queries.items()))
+
+
+def write_grades(folder: Path, grades: Mapping[str, Mapping[str, float]], version: int | None) -> None:
+    """The name keeps the version's number, which later versions count on from."""
+    name = "qrels" if version is None else f"qrels.v{version}"
+    plain = {
+        query_id: {doc_id: writers.plain_number(grade) for doc_id, grade in sorted(row.items())}
+        for query_id, row in sorted(grades.items())
+    }
+    if _fits_trec(plain):
+        rows = ((query, 0, doc, grade) for query, row in plain.items() for doc, grade in row.items())
+        write_text(folder / f"{name}.txt", writers.spaced(rows).decode())
+    else:
+        write_text(folder / f"{name}.json", writers.as_json(plain).decode())
+
+
+def write_scores(folder: Path, query_ids: Sequence[str], scores: Mapping[str, Sequence[float]]) -> None:
+    """For people and other tools. The gate scores the baseline afresh each time."""
+    rows = (
+        (query_id, *(round(score, 6) for score in row))
+        for query_id, *row in zip(query_ids, *scores.values(), strict=True)
+    )
+    _write_lines(folder / SCORES_NAME, ("query_id", *scores), rows)
+
+
+def _fits_trec(by_query: Mapping[str, Iterable[str]]) -> bool:
+    ids = (one for query_id, doc_ids in by_query.items() for one in (query_id, *doc_ids))
+    try:
+        writers.require_writable(Path(), ids, writers.NOT_IN_TREC, "TREC")
+        writers.require_trec_queries(Path(), by_query)
+    except StorageError:
+        return False
+    return True
+
+
+def _write_lines(path: Path, header: Sequence[str], rows: Iterable[writers.Cells]) -> None:
+    write_text(path, writers.json_lines(header, list(rows)).decode())

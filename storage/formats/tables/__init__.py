@@ -1,0 +1,1 @@
+"""CSV, xlsx, JSON and Parquet files as rows."""

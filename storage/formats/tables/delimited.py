@@ -1,0 +1,228 @@
+"""Tables in plain text: with a header and a separator, or in a layout that is known by its fields."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, takewhile
+
+from storage.formats import limits
+from storage.formats.tables.columns import Headerless, Matcher, shown
+from storage.formats.tables.rows import Row, Shape, comma_columns
+from storage.formats.tables.streams import Block, InputFile
+from storage.formats.tables.table import SAMPLE_ROWS, Table, rows_above
+
+SEPARATORS = {
+    "\t": "TSV",
+    ",": "CSV",
+    ";": "CSV with semicolons",
+    "|": "text separated by bars",
+    None: "text separated by spaces",
+}
+
+split_on_spaces = re.compile(r"[^ \t]+").findall
+
+_MOST_TITLES = 3
+
+Lines = Iterator[tuple[int, str]]
+
+
+@dataclass(frozen=True)
+class TextRows:
+    """Splits a file's lines into rows."""
+
+    file: InputFile
+    layout: Headerless
+    shape: Shape
+    # The last line above the rows, or 0.
+    header_line: int = 0
+    # How many fields a tab-separated line needs, if those after them are optional.
+    least_fields: int | None = None
+
+    def __call__(self, blocks: Iterable[Block] | None = None) -> Iterator[Row]:
+        lines = self.file.lines(blocks)
+        fields, separator = list(self.layout.fields), self.layout.separator
+        for number, line in lines:
+            if number <= self.header_line:
+                continue
+            if separator is None:
+                cells = split_on_spaces(line)
+                if not cells or cells[0][0] == "#":
+                    continue
+            else:
+                cells = self._split(separator, number, line, lines)
+                if not any(cells):
+                    continue
+            if len(cells) != len(fields):
+                if line[0] == "#" and len(cells) < len(fields):
+                    continue
+                cells = self._fitted(cells, number, line)
+            # Files that were joined with `cat` repeat their header.
+            if cells != fields:
+                yield Row(self.shape, number, cells)
+
+    def _split(self, separator: str, number: int, line: str, rest: Lines) -> list[str]:
+        if not self.layout.quoted or '"' not in line:
+            splits = len(self.layout.fields) - 1 if self.layout.open_ended else -1
+            return [cell.strip() for cell in line.split(separator, splits)]
+        taken = [line]
+        try:
+            cells = next(_reader(self._record(number, taken, rest), separator))
+        except csv.Error:
+            # Many programs write tab-separated text with no quoting at all.
+            if separator == "\t" and len(taken) == 1:
+                return [cell.strip() for cell in line.split(separator)]
+            raise self.file.error(
+                f"a quotation mark is unmatched in {shown(line)}. "
+                'Put the whole field in quotes, and write each quote inside it as "".',
+                number,
+            ) from None
+        if separator == "\t" and len(taken) > 1 and {one.count("\t") for one in taken} == {len(cells) - 1}:
+            raise self.file.error(
+                f"the quotation mark in {shown(line)} joins {len(taken)} lines that look like whole rows. "
+                'Put each field that holds a quote in quotes, and write the quote as "".',
+                number,
+            )
+        return [cell if _is_quoted_padding(cell, taken) else cell.strip() for cell in cells]
+
+    def _record(self, number: int, taken: list[str], rest: Lines) -> Iterator[str]:
+        """The first line, then as many more as the CSV reader asks for."""
+        size = len(taken[0])
+        yield taken[0] + "\n"
+        for _, line in rest:
+            taken.append(line)
+            size += len(line) + 1
+            if size > limits.MAX_LINE_BYTES:
+                raise self.file.error(
+                    f"a quoted field runs past the limit of {limits.MAX_LINE_BYTES // limits.MB} MB. "
+                    "Close its quotation mark.",
+                    number,
+                )
+            yield line + "\n"
+        taken.append("")
+
+    def _fitted(self, cells: list[str], number: int, line: str) -> list[str]:
+        fields, separator = self.layout.fields, self.layout.separator
+        if len(cells) > len(fields) and not any(cells[len(fields) :]):
+            return cells[: len(fields)]
+        # Editors trim the tabs of empty cells at the end of a line.
+        if separator == "\t" and self.least_fields and self.least_fields <= len(cells) < len(fields):
+            return cells + [""] * (len(fields) - len(cells))
+        if len(cells) < len(fields):
+            fix = "Complete the line, or remove it."
+        elif separator is None:
+            fix = "Remove the extra fields. If an id holds a space, save the file as CSV or JSON."
+        else:
+            fix = f"Remove the extra fields, or put quotes around a value that holds {separator!r}."
+        raise self.file.error(
+            f"found {len(cells)} field{'s' * (len(cells) != 1)} in {shown(line)}, "
+            f"but this {self.layout.name} file has {len(fields)} ({', '.join(fields[:12])}). {fix}",
+            number,
+        )
+
+
+def _reader(lines: Iterable[str], separator: str, *, strict: bool = True) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_BYTES))
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _is_quoted_padding(cell: str, lines: Sequence[str]) -> bool:
+    """Spaces inside quotes belong to the value. Those outside only line the columns up."""
+    return cell != cell.strip() and '"' + cell.replace('"', '""') + '"' in "\n".join(lines)
+
+
+def split_line(line: str, separator: str | None) -> list[str]:
+    """A sampled line's cells, without the empty ones at its end."""
+    if separator is None:
+        return split_on_spaces(line)
+    cells = [cell.strip() for cell in next(_reader([line], separator, strict=False), [])]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def open_text(file: InputFile, matcher: Matcher) -> Table:
+    filled = ((number, line) for number, line in file.lines() if line.strip(" \t,;|"))
+    # A header is short, and the start of a long line shows its layout.
+    sample = ((number, line[:20_000]) for number, line in filled)
+    lines = list(islice((entry for entry in sample if not entry[1].lstrip().startswith("#")), SAMPLE_ROWS))
+    if any("\0" in line for _, line in lines[:2]):
+        raise file.not_text()
+    table = _with_header(file, matcher, lines) or _without_header(file, matcher, lines)
+    if table is None:
+        comments = [(number, line) for number, line in islice(file.lines(), SAMPLE_ROWS) if line[:1] == "#"]
+        table = _with_header(file, matcher, comments, spaces=False) if lines else None
+    if table is not None:
+        return table
+    if not lines:
+        # Whether an empty file will do is for the caller to say.
+        return Table("empty", (), Shape(str(file.path), {}), lambda: iter(()), file.path)
+    raise matcher.unknown(_likeliest_header(matcher, [line for _, line in lines]))
+
+
+def _with_header(
+    file: InputFile, matcher: Matcher, lines: Sequence[tuple[int, str]], *, spaces: bool = True
+) -> Table | None:
+    for index, (number, line) in enumerate(lines):
+        # Names are matched without their punctuation, so `,id` would pass for one tab-separated column.
+        for separator in sorted(SEPARATORS, key=lambda one: one is None or one not in line):
+            # Prose and titles can hold the columns' names too, but not above rows of the same width.
+            header = split_line(line, separator)
+            below = [split_line(later, separator) for _, later in lines[index + 1 : index + 2]]
+            if separator is None and not (
+                spaces and index == 0 and all(len(c) == len(header) for c in below)
+            ):
+                continue
+            if not matcher.missing(header):
+                shape = Shape(str(file.path), matcher.require(header, number))
+                layout = Headerless(SEPARATORS[separator], tuple(header), separator, quoted=True)
+                needed = [shape.positions.get(role, 0) for group in matcher.schema.groups for role in group]
+                rows = TextRows(file, layout, shape, number, max(1, *needed) + 1)
+                above = [(earlier, split_line(text, separator)) for earlier, text in lines[:index]]
+                return replace(_table(rows, lines[index + 1 :]), warnings=rows_above(number, header, above))
+    return None
+
+
+def _without_header(file: InputFile, matcher: Matcher, lines: Sequence[tuple[int, str]]) -> Table | None:
+    recognise = matcher.schema.headerless
+    titles = _title_count(lines)
+    below = lines[titles:]
+    try:
+        layout = recognise([line for _, line in below]) if recognise and below else None
+    except ValueError as error:
+        raise file.error(str(error), below[0][0]) from None
+    if layout is None:
+        return None
+    positions = {role: index for index, role in enumerate(layout.fields) if role in matcher.schema.roles}
+    last_title = lines[titles - 1][0] if titles else 0
+    table = _table(TextRows(file, layout, Shape(str(file.path), positions), last_title), below)
+    notes = (
+        f"line {number}, {shown(line.strip())}, was taken for a title." for number, line in lines[:titles]
+    )
+    return replace(table, warnings=tuple(notes))
+
+
+def _title_count(lines: Sequence[tuple[int, str]]) -> int:
+    """A title is a lone cell above tab-separated rows, padded by a spreadsheet or set off by a blank line."""
+    lone = list(takewhile(lambda entry: "\t" not in entry[1].rstrip(), lines))
+    if not 0 < len(lone) < len(lines) or len(lone) > _MOST_TITLES:
+        return 0
+    set_off = lone[-1][1].endswith("\t") or lines[len(lone)][0] > lone[-1][0] + 1
+    return len(lone) if set_off and not any(" Q0 " in line for _, line in lone) else 0
+
+
+def _table(rows: TextRows, lines: Sequence[tuple[int, str]]) -> Table:
+    layout = rows.layout
+    sample = [split_line(line, layout.separator) for _, line in lines]
+    shape = replace(rows.shape, comma_columns=comma_columns(sample, layout.separator == ";"))
+    return Table(layout.name, layout.fields, shape, replace(rows, shape=shape), rows.file.path)
+
+
+def _likeliest_header(matcher: Matcher, lines: Sequence[str]) -> Sequence[object]:
+    def lines_split(separator: str) -> int:
+        return sum(separator in line for line in lines)
+
+    separator = max((separator for separator in SEPARATORS if separator), key=lines_split)
+    return matcher.likeliest(
+        [split_line(line, separator if lines_split(separator) else None) for line in lines[:10]]
+    )

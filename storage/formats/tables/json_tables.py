@@ -1,0 +1,209 @@
+"""Tables in JSON: lines of records, a list of records, or nested objects. Dicts are read the same way."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from storage.errors import InputError
+from storage.formats import limits
+from storage.formats.tables.columns import Matcher, shown
+from storage.formats.tables.rows import Row, Shape
+from storage.formats.tables.streams import Block, InputFile
+from storage.formats.tables.table import Table
+
+_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\[\]])')
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+# How many records are searched for keys that not every record has.
+_SAMPLE_RECORDS = 1_000
+
+# Each with its line or number, if it has one.
+Records = Iterable[tuple[int | None, Any]]
+
+
+class _Repeating(dict[str, Any]):
+    """An object that gives a key more than once."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    plain = dict(pairs)
+    return plain if len(plain) == len(pairs) else _Repeating(pairs)
+
+
+def entries(mapping: Mapping[Any, Any]) -> Iterable[tuple[Any, Any]]:
+    """An object's entries, with each use of a repeated key, where a dict would keep only the last."""
+    return mapping.pairs if isinstance(mapping, _Repeating) else mapping.items()
+
+
+# Numbers stay as they are written, since an id such as 1e5 is text.
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=str, parse_int=str, parse_constant=str)
+
+
+def _scan_by_entry(text: str, start: int) -> Any:
+    """The C scanner remembers every key until it returns, which is slow for the millions in a nested run."""
+    scan = _DECODER.scan_once  # type: ignore[attr-defined]
+    if not text.startswith("{", start):
+        return scan(text, start)
+    return json.decoder.JSONObject((text, start + 1), True, scan, None, _object)  # type: ignore[attr-defined]
+
+
+_FILE_DECODER = json.JSONDecoder()
+_FILE_DECODER.scan_once = _scan_by_entry  # type: ignore[attr-defined]
+
+
+def is_json(file: InputFile) -> bool:
+    head = file.head()
+    named = bool({".json", ".jsonl", ".ndjson"} & set(map(str.lower, file.path.suffixes))) and "{" in head
+    return "\0" not in head and (named or bool(_START.match(head)))
+
+
+def parse(file: InputFile, text: str, line: int = 1, decoder: json.JSONDecoder = _DECODER) -> Any:
+    if (
+        text.count("[") + text.count("{") > limits.MAX_JSON_NESTING
+        and _nesting(text) > limits.MAX_JSON_NESTING
+    ):
+        raise file.error(
+            f"the JSON is nested deeper than the limit of {limits.MAX_JSON_NESTING} levels. Flatten it.", line
+        )
+    try:
+        return decoder.decode(text)
+    except json.JSONDecodeError as error:
+        raise file.error(
+            f"this is not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno}). "
+            "Correct it, or export the file again.",
+            line + error.lineno - 1,
+        ) from None
+
+
+def _nesting(text: str) -> int:
+    unescaped = text.encode().replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE).replace(b'""', b""), np.uint8)
+    quotes = marks == ord('"')
+    brackets = marks[~(quotes | np.logical_xor.accumulate(quotes))]
+    steps = np.where((brackets == ord("[")) | (brackets == ord("{")), np.int8(1), np.int8(-1))
+    return int(steps.cumsum(dtype=np.int32).max(initial=0))
+
+
+@dataclass(frozen=True)
+class JsonLines:
+    file: InputFile
+    matcher: Matcher
+    # Each role's key, as the first records spell it.
+    keys: Mapping[str, str]
+
+    def __call__(self, blocks: Iterable[Block] | None = None) -> Iterator[Row]:
+        return _rows(_lines(self.file, blocks), self.matcher, "line")
+
+
+@dataclass(frozen=True)
+class NestedRows:
+    value: Mapping[Any, Any]
+    matcher: Matcher
+
+    def __call__(self, part: Mapping[Any, Any] | None = None) -> Iterator[Row]:
+        return _rows(_unnested(self.value if part is None else part, self.matcher), self.matcher, "record")
+
+
+def open_json(file: InputFile, matcher: Matcher) -> Table:
+    if _has_a_record_a_line(file):
+        table = _of_records("JSON Lines", lambda: _lines(file), matcher, file.path, "line")
+        return replace(table, rows=JsonLines(file, matcher, table.columns))
+    value = parse(file, file.text(), decoder=_FILE_DECODER)
+    if isinstance(value, list):
+        return open_list(value, matcher, "JSON", file.path)
+    if not isinstance(value, dict):
+        raise file.error("the JSON is a single value. Give an object or a list of records.")
+    scalars = [key for key, cell in value.items() if not isinstance(cell, dict | list)]
+    if matcher.positions(scalars) and not matcher.missing(list(value)):
+        return _of_records("JSON Lines", lambda: [(1, value)], matcher, file.path, "line")
+    return open_mapping(value, matcher, "nested JSON", file.path)
+
+
+def _has_a_record_a_line(file: InputFile) -> bool:
+    first, line_end, rest = file.head().lstrip().partition("\n")
+    if first.startswith("["):
+        return False
+    if {".jsonl", ".ndjson"} & set(map(str.lower, file.path.suffixes)):
+        return first.strip() != "{"
+    return bool(line_end) and first.rstrip().endswith("}") and rest.lstrip().startswith("{")
+
+
+def open_list(records: Sequence[Any], matcher: Matcher, layout: str, path: Path | None = None) -> Table:
+    return _of_records(layout, lambda: enumerate(records, 1), matcher, path, "record")
+
+
+def open_mapping(value: Mapping[Any, Any], matcher: Matcher, layout: str, path: Path | None = None) -> Table:
+    if not matcher.missing(list(value)) and all(is_list(column) for column in value.values()):
+        if len({len(column) for column in value.values()}) > 1:
+            raise InputError(matcher.source, "its columns differ in length. Give each a value for every row.")
+        records = [dict(zip(value, cells, strict=True)) for cells in zip(*value.values(), strict=True)]
+        return open_list(records, matcher, layout, path)
+    table = _of_records(layout, lambda: _unnested(value, matcher), matcher, path, "record")
+    return replace(table, rows=NestedRows(value, matcher))
+
+
+def is_list(value: object) -> bool:
+    return isinstance(value, list | tuple | np.ndarray)
+
+
+def _lines(file: InputFile, blocks: Iterable[Block] | None = None) -> Records:
+    return ((number, parse(file, line, number)) for number, line in file.lines(blocks) if line.strip())
+
+
+def _unnested(value: Mapping[Any, Any], matcher: Matcher) -> Records:
+    if matcher.schema.unnest is None:
+        raise matcher.unknown(list(value))
+    try:
+        for record in matcher.schema.unnest(value):
+            yield None, record
+    except ValueError as error:
+        raise InputError(matcher.source, f"cannot be read as {matcher.schema.kind}: {error}") from None
+
+
+def _flat(records: Records, matcher: Matcher, unit: str) -> Records:
+    @lru_cache(_SAMPLE_RECORDS)
+    def gap_fillers(keys: tuple[str, ...], metadata_keys: tuple[str, ...]) -> list[str]:
+        """A doc_id among a chunk's metadata must not displace the chunk's own id."""
+        filled = matcher.positions(keys).keys() - matcher.mapped.keys()
+        return [key for key in metadata_keys if filled.isdisjoint(matcher.positions([key]))]
+
+    for line, record in records:
+        if not isinstance(record, dict | Mapping) or isinstance(record, _Repeating):
+            problem = f'{shown(record)} is not an object with each key once, as in {{"doc_id": "d1"}}.'
+            raise Row(Shape(matcher.source, {}, unit=unit), line, ()).error(problem)
+        metadata = record.get("metadata")
+        if metadata and isinstance(metadata, Mapping):
+            record = {**{key: metadata[key] for key in gap_fillers(tuple(record), tuple(metadata))}, **record}
+        yield line, record
+
+
+def _rows(records: Records, matcher: Matcher, unit: str) -> Iterator[Row]:
+    shapes: dict[tuple[str, ...], Shape] = {}
+    for line, record in _flat(records, matcher, unit):
+        keys = tuple(record)
+        if keys not in shapes:
+            if len(shapes) > _SAMPLE_RECORDS:
+                shapes.clear()
+            shapes[keys] = Shape(matcher.source, matcher.positions(keys), unit=unit)
+        yield Row(shapes[keys], line, tuple(record.values()))
+
+
+def _of_records(
+    layout: str, records: Callable[[], Records], matcher: Matcher, path: Path | None, unit: str
+) -> Table:
+    sample = islice(_flat(records(), matcher, unit), _SAMPLE_RECORDS)
+    header = list({key: None for _, record in sample for key in record})
+    if header and matcher.missing(header):
+        raise matcher.unknown(header)
+    shape = Shape(matcher.source, matcher.positions(header), unit=unit)
+    return Table(layout, [str(key) for key in header], shape, lambda: _rows(records(), matcher, unit), path)

@@ -1,0 +1,138 @@
+"""Writing xlsx workbooks. Users' text goes into text cells, never into formulas."""
+
+import io
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from openpyxl import Workbook
+from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
+from openpyxl.utils import get_column_letter
+from openpyxl.worksheet.datavalidation import DataValidation
+
+from storage.errors import StorageError
+from storage.formats.tables.typed_tables import TEXT_FORMAT
+from storage.formats.tables.writers import Cells
+
+MAX_ROWS = 1_048_575
+_MAX_CELL_CHARACTERS = 32_767
+_MAX_ROW_POINTS = 409
+_LINE_POINTS = 15
+_CUT_NOTICE = " [cut: a cell holds no more]"
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
+_LIKE_AN_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")
+_WRAPPED = Alignment(wrap_text=True, vertical="top")
+_BOLD = Font(bold=True)
+
+# Each column's width. What is read comes first, then what is filled in, then what ties the row to its pair.
+QUEUE_COLUMNS = {
+    "query": 28,
+    "description": 26,
+    "title": 24,
+    "text": 90,
+    "grade": 9,
+    "note": 26,
+    "query_id": 12,
+    "doc_id": 16,
+    "text_hash": 12,
+}
+
+
+def table_workbook(widths: Mapping[str, int], rows: Sequence[Cells]) -> bytes:
+    book = Workbook()
+    _fill(book.worksheets[0], "Grades", widths, rows)
+    return _saved(book)
+
+
+def queue_workbook(rows: Sequence[Cells], scale: Sequence[tuple[int, str]], guidelines: str) -> bytes:
+    """`rows` follow QUEUE_COLUMNS."""
+    book = Workbook()
+    sheet = book.worksheets[0]
+    _fill(sheet, "Queue", QUEUE_COLUMNS, rows)
+    _style_queue(sheet, rows, scale)
+    guide = [*scale, (None, "Leave the grade blank if you cannot judge the pair. Do not change the ids.")]
+    guide += [(None, line) for line in guidelines.splitlines()]
+    _fill(book.create_sheet(), "Guidelines", {"grade": 9, "meaning": 110}, guide)
+    return _saved(book)
+
+
+def _fill(sheet: Any, title: str, widths: Mapping[str, int], rows: Sequence[Cells]) -> None:
+    if len(rows) > MAX_ROWS:
+        raise StorageError(f"A sheet holds {MAX_ROWS:,} rows, not {len(rows):,}. Use the parquet format.")
+    sheet.title = title
+    sheet.freeze_panes = "A2"
+    for number, cells in enumerate((list(widths), *rows), 1):
+        for column, value in enumerate(cells, 1):
+            cell = sheet.cell(number, column)
+            cell.alignment = _WRAPPED
+            if isinstance(value, str):
+                cell.number_format = TEXT_FORMAT
+                if value:
+                    cell.value = _cell_text(value)
+                    cell.data_type = "s"
+            else:
+                cell.value = value
+    for column, width in enumerate(widths.values(), 1):
+        sheet.column_dimensions[get_column_letter(column)].width = width
+        sheet.cell(1, column).font = _BOLD
+        sheet.cell(1, column).fill = PatternFill("solid", fgColor="E8ECF1")
+
+
+def _cell_text(text: str) -> str:
+    text = _LIKE_AN_ESCAPE.sub("_x005F_", _NOT_IN_XML.sub(" ", text))
+    # Excel counts UTF-16 units.
+    units = text.encode("utf-16-le")
+    if len(units) <= 2 * _MAX_CELL_CHARACTERS:
+        return text
+    return units[: 2 * (_MAX_CELL_CHARACTERS - len(_CUT_NOTICE))].decode("utf-16-le", "ignore") + _CUT_NOTICE
+
+
+def _style_queue(sheet: Any, rows: Sequence[Cells], scale: Sequence[tuple[int, str]]) -> None:
+    names = list(QUEUE_COLUMNS)
+    grade, query = names.index("grade"), names.index("query_id")
+    to_fill, new_query = PatternFill("solid", fgColor="FFF7D6"), Border(top=Side("medium"))
+    one_line, grey = Alignment(vertical="top"), Font(color="808080")
+    for index, (cells, styled) in enumerate(zip(rows, sheet.iter_rows(min_row=2), strict=True)):
+        sheet.row_dimensions[index + 2].height = _height(cells[:grade])
+        styled[0].font = _BOLD
+        styled[grade].fill = to_fill
+        for cell in styled[query:]:
+            cell.font, cell.alignment = grey, one_line
+        if index and cells[query] != rows[index - 1][query]:
+            for cell in styled:
+                cell.border = new_query
+    for name in ("description", "title"):
+        unused = not any(cells[names.index(name)] for cells in rows)
+        sheet.column_dimensions[get_column_letter(names.index(name) + 1)].hidden = unused
+    letter = get_column_letter(grade + 1)
+    sheet.add_data_validation(_grade_check(scale, f"{letter}2:{letter}{len(rows) + 2}"))
+
+
+def _height(texts: Cells) -> int:
+    lines = max(
+        sum(math.ceil((len(line) + 1) / width) for line in text.split("\n"))
+        for text, width in zip(texts, QUEUE_COLUMNS.values(), strict=False)
+    )
+    return min(_MAX_ROW_POINTS, _LINE_POINTS * (lines + 1))
+
+
+def _grade_check(scale: Sequence[tuple[int, str]], cells: str) -> DataValidation:
+    grades = ",".join(str(grade) for grade, _ in scale)
+    return DataValidation(
+        type="list",
+        formula1=f'"{grades}"',
+        sqref=cells,
+        allow_blank=True,
+        showErrorMessage=True,
+        error=f"Give one of {grades}, or leave the cell blank.",
+        showInputMessage=True,
+        # Excel refuses a workbook with a longer prompt.
+        prompt=_NOT_IN_XML.sub(" ", "\n".join(f"{grade} {meaning}" for grade, meaning in scale))[:250],
+    )
+
+
+def _saved(book: Workbook) -> bytes:
+    written = io.BytesIO()
+    book.save(written)
+    return written.getvalue()
