@@ -4,12 +4,12 @@ import os
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
+from judging.state.log import WorkspaceInUse
 from judging.workflows.comparisons import Comparisons
 from judging.workflows.labelling import Labelling
 from judging.workflows.reports import Reports
 from judging.workflows.scoring import score
 from judging.workflows.versions import Versions
-from storage.workspace import Workspace
 
 if TYPE_CHECKING:
     from judging.workflows.baselines import Baselines
@@ -30,7 +30,7 @@ class Workbench:
     score = staticmethod(score)
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        self.workspace = Workspace(path)
+        self.workspace = WorkspaceInUse(path)
         self.comparisons = Comparisons(self.workspace)
         self.labelling = Labelling(self.workspace)
         self.reports = Reports(self.workspace)

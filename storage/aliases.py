@@ -65,7 +65,9 @@ MODULES = {
 }
 
 # By released module: the names that went elsewhere or were renamed, each with its full path now.
-NAMES: dict[str, dict[str, str]] = {}
+NAMES: dict[str, dict[str, str]] = {
+    "judging.workflows.loading.log": {"open_log_to_grade": "judging.state.log.open_log"},
+}
 
 
 class _Forwarding(ModuleType):

@@ -46,7 +46,8 @@ class Database:
         self._closed = threading.Event()
         self._in_transaction = False
         self._last_used = 0.0
-        # Counts transactions and openings. If it has risen by one, nothing came between two transactions.
+        # Counts transactions, openings, and both ends of a joining block. If it has risen by one since a
+        # block began, that block was a whole transaction, and nothing came after it.
         self.turn = 0
         _open_databases.add(self)
 
@@ -58,7 +59,11 @@ class Database:
         """
         with self._mutex:
             if self._in_transaction and self._connection is not None:
-                yield self._connection
+                self.turn += 1
+                try:
+                    yield self._connection
+                finally:
+                    self.turn += 1
                 return
             with self._explaining_failures():
                 connection = self._connection or self._open()

@@ -1,10 +1,10 @@
 """A comparison's grade log, kept resolved in memory and topped up from the database at each use."""
 
+import os
 import time
-import weakref
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -22,21 +22,20 @@ from storage.workspace import Workspace
 
 _LOGS_KEPT = 8
 _TICK = 1e-6
-_logs: "weakref.WeakKeyDictionary[Workspace, dict[str, Log]]" = weakref.WeakKeyDictionary()
 
 
 class Log:
     """Only to be used inside `open_log`, whose transaction keeps other threads out."""
 
-    connection: Connection
+    _connection: Connection
 
     def __init__(self, record: ComparisonRecord, contents: Contents) -> None:
         self.record = record
         self.contents = contents
         self.settings = Settings.from_json(record.settings)
-        # What the last transaction appended, and that transaction's turn once it is committed.
-        self.appended: Sequence[Event] = ()
-        self.committed: tuple[int, Sequence[Event]] | None = None
+        self._appended: Sequence[Event] = ()
+        # This transaction has written nothing but the log's events and claims.
+        self.kept_to_itself = True
         self._start_over()
 
     def _start_over(self) -> None:
@@ -46,6 +45,12 @@ class Log:
         # Each person's current answers, oldest first.
         self.answers_of: defaultdict[str, dict[Pair, Event]] = defaultdict(dict)
         self.__dict__.pop("backlog", None)
+
+    @property
+    def connection(self) -> Connection:
+        """For other work in the log's transaction."""
+        self.kept_to_itself = False
+        return self._connection
 
     @property
     def position(self) -> int:
@@ -59,10 +64,10 @@ class Log:
     @cached_property
     def claims(self) -> dict[str, Claim]:
         """By labeller, expired ones included."""
-        return claims.of_comparison(self.connection, self.record.uid)
+        return claims.of_comparison(self._connection, self.record.uid)
 
     def put_claim(self, labeller: str, claim: Claim) -> None:
-        claims.put(self.connection, self.record.uid, labeller, claim)
+        claims.put(self._connection, self.record.uid, labeller, claim)
         self.claims[labeller] = claim
 
     def stamped(self, new_events: Sequence[Event]) -> list[Event]:
@@ -73,11 +78,19 @@ class Log:
     def append(self, new_events: Sequence[Event]) -> None:
         """Saves events that the log lacks. They show in `ledger` once it is next opened, and so only if committed."""
         if new_events:
-            events.append(self.connection, self.record.uid, self.position, new_events)
-            self.appended = new_events
+            events.append(self._connection, self.record.uid, self.position, new_events)
+            self._appended = new_events
+
+    def follow_on(self, connection: Connection) -> None:
+        """Starts a transaction that directly follows the log's last, which was committed."""
+        self.take_in(self._appended)
+        self._begin(connection)
+
+    def _begin(self, connection: Connection) -> None:
+        self._connection, self._appended, self.kept_to_itself = connection, (), True
 
     def catch_up(self, connection: Connection) -> None:
-        self.connection = connection
+        self._begin(connection)
         self.__dict__.pop("claims", None)
         rows = events.since(connection, self.record.uid, self.position)
         if self.position:
@@ -116,58 +129,75 @@ def find_record(connection: Connection, name: str) -> ComparisonRecord:
     raise unknown_name("comparison", name, (record.name for record in records))
 
 
-@contextmanager
-def open_log(workspace: Workspace, name: str) -> Iterator[Log]:
-    """One transaction on an up-to-date log. Append at most once in it."""
-    workspace.require()
-    logs = _logs.setdefault(workspace, {})
-    prepared: Log | None = None
-    while True:
-        with workspace.database.transaction() as connection:
-            record = find_record(connection, name)
-            known = logs.get(record.uid)
-            for log in (known, prepared):
-                if log is not None and log.record == record:
-                    logs.pop(record.uid, None)
-                    logs[record.uid] = log
-                    if len(logs) > _LOGS_KEPT:
-                        del logs[next(iter(logs))]
-                    log.catch_up(connection)
+class Logs:
+    """The logs that were last used in one workspace. Its transactions keep threads from meeting here."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._kept: dict[str, Log] = {}
+        # The database's turn, if that transaction wrote nothing but this log's events and claims.
+        self._last: tuple[int, Log] | None = None
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[Log]:
+        """One transaction on an up-to-date log. Append at most once in it."""
+        self._workspace.require()
+        database = self._workspace.database
+        prepared: Log | None = None
+        while True:
+            with database.transaction() as connection:
+                turn = database.turn
+                log = self._following_on(turn, name, connection)
+                if log is None:
+                    record = find_record(connection, name)
+                    log = self._caught_up(connection, record, prepared)
+                if log is None:
+                    rows = events.since(connection, record.uid, 0)
+                else:
                     yield log
-                    return
-            rows = events.since(connection, record.uid, 0)
-        # Reading bulk files and resolving a long log are slow, so they happen between two transactions.
-        unchanged = known and (known.record.files, known.record.provenance) == (
-            record.files,
-            record.provenance,
-        )
-        prepared = Log(record, known.contents if known and unchanged else Contents(workspace.bulk, record))
-        prepared.take_in(rows)
+            if log is not None:
+                self._last = (turn, log) if log.kept_to_itself else None
+                return
+            # Reading bulk files and resolving a long log are slow, so they happen between two transactions.
+            prepared = Log(record, self._contents(record))
+            prepared.take_in(rows)
 
+    def _following_on(self, turn: int, name: str, connection: Connection) -> Log | None:
+        """When one grade follows another, nothing has to be read back, which halves its cost."""
+        last = self._last
+        if last is None or last[0] + 1 != turn or last[1].record.name != name:
+            return None
+        last[1].follow_on(connection)
+        return last[1]
 
-@contextmanager
-def open_log_to_grade(workspace: Workspace, name: str) -> Iterator[Log]:
-    """As `open_log`, for work that writes only events and claims, and in no outer transaction.
-
-    When one such transaction follows another, nothing has to be read back, which halves the cost of a grade.
-    """
-    with ExitStack() as stack:
-        log = _follow_on(stack, workspace, name) or stack.enter_context(open_log(workspace, name))
-        log.appended = ()
-        yield log
-        outcome = workspace.database.turn, log.appended
-    log.committed = outcome
-
-
-def _follow_on(stack: ExitStack, workspace: Workspace, name: str) -> Log | None:
-    database = workspace.database
-    log = next((one for one in list(_logs.get(workspace, {}).values()) if one.record.name == name), None)
-    if log is None or not workspace.exists():
+    def _caught_up(
+        self, connection: Connection, record: ComparisonRecord, prepared: Log | None
+    ) -> Log | None:
+        for log in (self._kept.get(record.uid), prepared):
+            if log is not None and log.record == record:
+                self._kept.pop(record.uid, None)
+                self._kept[record.uid] = log
+                if len(self._kept) > _LOGS_KEPT:
+                    del self._kept[next(iter(self._kept))]
+                log.catch_up(connection)
+                return log
         return None
-    connection = stack.enter_context(database.transaction())
-    if log.committed is None or log.committed[0] + 1 != database.turn:
-        stack.close()
-        return None
-    log.connection = connection
-    log.take_in(log.committed[1])
-    return log
+
+    def _contents(self, record: ComparisonRecord) -> Contents:
+        known = self._kept.get(record.uid)
+        if known and (known.record.files, known.record.provenance) == (record.files, record.provenance):
+            return known.contents
+        return Contents(self._workspace.bulk, record)
+
+
+class WorkspaceInUse(Workspace):
+    """A workspace as a workbench holds it: its logs stay resolved from one call to the next."""
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        super().__init__(path)
+        self.logs = Logs(self)
+
+
+def open_log(workspace: Workspace, name: str) -> AbstractContextManager[Log]:
+    """`Logs.open`, on the workbench's logs if the workspace is one's."""
+    return (workspace.logs if isinstance(workspace, WorkspaceInUse) else Logs(workspace)).open(name)

@@ -9,7 +9,7 @@ from judging.core.names import checked_name
 from judging.core.scale import Scale
 from judging.errors import JudgingError
 from judging.state.comparison import load_state
-from judging.state.log import open_log_to_grade
+from judging.state.log import open_log
 from judging.workflows.labelling import entries, files, handouts, listing
 from judging.workflows.labelling.cards import Card, CardMaker
 from judging.workflows.labelling.entries import Receipt
@@ -49,14 +49,14 @@ class Labelling:
         self._cards = CardMaker()
 
     def brief(self, name: str) -> Brief:
-        with open_log_to_grade(self._workspace, name) as log:
+        with open_log(self._workspace, name) as log:
             return Brief(log.record.name, log.record.uid, log.settings.scale, log.settings.guidelines)
 
     def hand_out(self, name: str, labeller: str, holding: Sequence[str] = (), count: int = 10) -> Handout:
         """The next pairs, under a claim that expires. `holding` names those that the labeller has already."""
         labeller = checked_name("labeller", labeller)
         while True:
-            with open_log_to_grade(self._workspace, name) as log:
+            with open_log(self._workspace, name) as log:
                 if plan := self._planner.ready(log):
                     pairs, progress = handouts.claim(log, plan, labeller, holding, count)
                     break
@@ -66,12 +66,12 @@ class Labelling:
     def submit(self, name: str, labeller: str, outbox: Sequence[Mapping[str, Any]]) -> Receipt:
         """Saves each valid entry once, however often it is sent. Nothing in an entry is trusted."""
         labeller = checked_name("labeller", labeller)
-        with open_log_to_grade(self._workspace, name) as log:
+        with open_log(self._workspace, name) as log:
             return entries.save(log, labeller, outbox)
 
     def own_grades(self, name: str, labeller: str, limit: int = 50, offset: int = 0) -> list[OwnGrade]:
         """The labeller's current answers, newest first."""
-        with open_log_to_grade(self._workspace, name) as log:
+        with open_log(self._workspace, name) as log:
             answers = log.answers_of.get(checked_name("labeller", labeller), {})
             shown = list(islice(reversed(answers.values()), offset, offset + limit))
         cards = self._cards.make(log.contents, [answer.pair for answer in shown])
@@ -83,7 +83,7 @@ class Labelling:
     def card(self, name: str, labeller: str, pair: str) -> Card:
         """A pair that the labeller has answered or may answer, to look at again."""
         labeller = checked_name("labeller", labeller)
-        with open_log_to_grade(self._workspace, name) as log:
+        with open_log(self._workspace, name) as log:
             found = log.contents.pair_by_token.get(pair)
             if found is None or not (
                 found in log.answers_of.get(labeller, ()) or log.backlog.is_open_to(labeller, found)
