@@ -21,6 +21,13 @@ class Evidence:
     # The grades that an unjudged document could get, lowest first.
     scale: Sequence[float] = (0, 1, 2, 3)
     scoring: Scoring = DEFAULT_SCORING
+    # With three runs or more: all of them, in the comparison's order. The two above are then any two of these.
+    entrants: Sequence[Lists] = ()
+
+    @property
+    def runs(self) -> Sequence[Lists]:
+        """Every run whose documents are pooled."""
+        return self.entrants or (self.baseline, self.candidate)
 
     @cached_property
     def grades(self) -> Grades:

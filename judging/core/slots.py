@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
 from typing import TypeAlias
 
 import numpy as np
@@ -29,12 +30,11 @@ class Slots:
 
     @classmethod
     def where(cls, evidence: Evidence, choose: Callable[[str, set[str]], set[str]]) -> "Slots":
-        """`choose` picks among a differing query's two top lists. A query with none chosen gets no row."""
+        """`choose` picks among a differing query's top lists. A query with none chosen gets no row."""
         chosen = {}
         for row, query_id in enumerate(evidence.query_ids):
-            before = tuple(evidence.baseline[query_id][: evidence.depth])
-            after = tuple(evidence.candidate[query_id][: evidence.depth])
-            if before != after and (found := choose(query_id, {*before, *after})):
+            lists = {tuple(run[query_id][: evidence.depth]) for run in evidence.runs}
+            if len(lists) > 1 and (found := choose(query_id, set().union(*lists))):
                 chosen[row] = sorted(found)
         # Longest first, so that a block's rows need little padding.
         rows = sorted(chosen, key=lambda row: -len(chosen[row]))
@@ -77,16 +77,30 @@ class Slots:
     def ranks(self, k: int) -> Floats:
         """By run (baseline, candidate), query and slot. From 1, and infinite outside the run's top k."""
         if k not in self._ranks:
-            runs = (self.evidence.baseline, self.evidence.candidate)
-            self._ranks[k] = np.stack([self.spread(self._find(run, k), np.inf) for run in runs])
+            self._ranks[k] = self._ranks_in((self.evidence.baseline, self.evidence.candidate), k)
         return self._ranks[k]
 
-    def _find(self, run: Lists, k: int) -> list[float]:
-        found: list[float] = []
+    @cached_property
+    def every_rank(self) -> Floats:
+        """The same for all of the evidence's runs, to its depth."""
+        return self._ranks_in(self.evidence.runs, self.evidence.depth)
+
+    def _ranks_in(self, runs: Sequence[Lists], k: int) -> Floats:
+        width = self.filled.shape[1]
+        found: list[int] = []
+        lengths = []
         for query_id, doc_ids in zip(self.query_ids, self.doc_ids, strict=True):
-            ranks = {doc_id: rank for rank, doc_id in enumerate(run[query_id][:k], 1)}
-            found += [ranks.get(doc_id, np.inf) for doc_id in doc_ids]
-        return found
+            slots = {doc_id: slot for slot, doc_id in enumerate(doc_ids)}
+            for run in runs:
+                listed = run[query_id][:k]
+                found += map(slots.get, listed, repeat(width))
+                lengths.append(len(listed))
+        counts = np.array(lengths, dtype=np.intp)
+        row, place = np.divmod(np.repeat(np.arange(len(counts)), counts), len(runs))
+        # A spare column takes the documents that have no slot.
+        ranks = np.full((len(runs), len(self), width + 1), np.inf)
+        ranks[place, row, found] = np.arange(1, len(found) + 1) - np.repeat(counts.cumsum() - counts, counts)
+        return ranks[..., :width]
 
     def nearest_levels(self) -> Levels:
         """Each slot's grade as a place on the scale. Unjudged is the lowest."""

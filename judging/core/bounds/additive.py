@@ -49,16 +49,16 @@ class Additive(Formula):
 
     def scores(self, levels: Levels) -> Floats:
         sums, divisor = (part[..., None] for part in self._lowest)
-        # A third row of ones counts the slots in a layer in the same product.
+        # A last row of ones counts the slots in a layer in the same product.
         weights = np.stack([*self._weights(), self.slots.filled], axis=1).astype(np.float32)
-        shape = (2, len(self.slots), levels.shape[-1])
+        shape = (len(self.lists), len(self.slots), levels.shape[-1])
         sums = np.broadcast_to(sums, shape)
         for level, thickness, growth in self._layers:
             reached = (weights @ (levels >= level).astype(np.float32)).transpose(1, 0, 2)
-            sums = sums + np.float64(thickness) * reached[:2]
+            sums = sums + np.float64(thickness) * reached[:-1]
             if growth.any():
                 starts = np.arange(0, growth.size, growth.shape[1])[:, None]
-                divisor = divisor + growth.take(reached[2].astype(np.intp) + starts)
+                divisor = divisor + growth.take(reached[-1].astype(np.intp) + starts)
         return share(sums, divisor)
 
     def highest(self, weights: Floats) -> Floats:

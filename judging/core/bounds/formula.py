@@ -1,6 +1,7 @@
 """A measure, seen as a function of the grades that are still missing."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import fields
 
 import numpy as np
@@ -12,15 +13,21 @@ from judging.core.slots import Flags, Levels, Slots
 class Formula(ABC):
     """Holds what the known grades contribute. Arrays lead with the run (baseline, candidate), then the query."""
 
-    def __init__(self, measure: Measure, slots: Slots, joined: tuple[GradedLists, GradedLists]) -> None:
-        """`joined` has a row for every query of the evidence, and no grade for any of the slots."""
+    def __init__(self, measure: Measure, slots: Slots, joined: Sequence[GradedLists]) -> None:
+        """`joined` has a row for every query of the evidence, and no grade for any of the slots.
+
+        It holds the baseline and the candidate, or else all the entrants of a race.
+        """
         self.measure, self.slots = measure, slots
         self.lists = [
             GradedLists(*(getattr(lists, part.name)[slots.rows] for part in fields(lists)))
             for lists in joined
         ]
         self.known = np.stack([measure.of(lists) for lists in self.lists])
-        self.ranks = slots.ranks(measure.k)
+        if len(joined) == 2:
+            self.ranks = slots.ranks(measure.k)
+        else:
+            self.ranks = np.where(slots.every_rank <= measure.k, slots.every_rank, np.inf)
         self.scale = np.array(slots.evidence.scale, dtype=np.float64)
         # The lowest level that counts as relevant: 0 if all do, and past the scale's end if none does.
         self.relevant_level = int((self.scale < slots.evidence.scoring.relevant_from).sum())
