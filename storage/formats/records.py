@@ -30,6 +30,10 @@ class ReadOptions:
     order_by: Literal["score", "rank"] = "score"
     # A file's path or name to its own encoding.
     encodings: Mapping[str, str] = field(default_factory=dict)
+    # Columns of the documents: those that together make up the text, those only displayed, and the picture's.
+    text: tuple[str, ...] = ()
+    show: tuple[str, ...] = ()
+    image: str | None = None
 
     def encoding_of(self, path: Path) -> str:
         named = (one for file, one in self.encodings.items() if Path(file) in (path, Path(path.name)))
@@ -58,11 +62,20 @@ class Document:
     title: str = ""
     url: str = ""
     parent_id: str = ""
+    # Names and values that are only displayed, such as a price. They may change without voiding a grade.
+    fields: tuple[tuple[str, str], ...] = ()
+    # A picture's URL or path.
+    image: str = ""
 
     @property
     def text_hash(self) -> str:
         """Identifies what a labeller reads."""
         return fingerprints.of_text(f"{len(self.title)}:{self.title}{self.text}")
+
+    @property
+    def likeness(self) -> str:
+        """Equal for two ids that are one document. Empty without a body text, since products share titles."""
+        return f"{self.text_hash} {len(self.url)}:{self.url}{self.image}" if self.text.strip() else ""
 
 
 @dataclass(frozen=True)
