@@ -1,17 +1,28 @@
-"""Diffset's Python API: `from judging import Workbench`."""
+"""The workbench, its options and its errors. `import diffset` is the shorter way in."""
 
 from typing import TYPE_CHECKING, Any
 
 from judging.errors import JudgingError
-from storage.errors import StorageError
+from storage.errors import InputError, StorageError, UnknownColumnsError, WorkspaceError
 
 if TYPE_CHECKING:
     from judging.workbench import Workbench
+    from storage.formats.records import Progress, ReadOptions
 
 # Everything that bad input can raise: `except judging.ERRORS`.
 ERRORS = (JudgingError, StorageError)
 
-__all__ = ["ERRORS", "JudgingError", "StorageError", "Workbench"]
+__all__ = [
+    "ERRORS",
+    "InputError",
+    "JudgingError",
+    "Progress",
+    "ReadOptions",
+    "StorageError",
+    "UnknownColumnsError",
+    "Workbench",
+    "WorkspaceError",
+]
 
 
 def __getattr__(name: str) -> Any:
@@ -20,4 +31,8 @@ def __getattr__(name: str) -> Any:
         from judging.workbench import Workbench
 
         return Workbench
+    if name in ("Progress", "ReadOptions"):
+        from storage.formats import records
+
+        return getattr(records, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -3,10 +3,10 @@
 import difflib
 from collections.abc import Iterable
 
-from storage.messages import Action, ActionableError, Message, Option
+from storage.messages import Action, ActionableError, Message, Option, worded
 
 # Core imports nothing else of storage, and takes these from here.
-__all__ = ["Action", "JudgingError", "Message", "Option", "counted", "some", "unknown_name"]
+__all__ = ["Action", "JudgingError", "Message", "Option", "counted", "some", "unknown_name", "worded"]
 
 
 class JudgingError(ActionableError):

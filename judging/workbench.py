@@ -4,12 +4,15 @@ import os
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
+from judging.core.settings import Changes
+from judging.inputs.sources import Given
 from judging.state.log import WorkspaceInUse
-from judging.workflows.comparisons import Comparisons
-from judging.workflows.labelling import Labelling
-from judging.workflows.reports import Reports
-from judging.workflows.scoring import score
-from judging.workflows.versions import Versions
+from judging.workflows.comparisons import Comparisons, Workload
+from judging.workflows.labelling import Labelling, Recorded
+from judging.workflows.reports import Report, Reports
+from judging.workflows.scoring import Scores, score
+from judging.workflows.versions import Export, Versions
+from storage.formats.records import Source
 
 if TYPE_CHECKING:
     from judging.workflows.baselines import Baselines
@@ -19,6 +22,9 @@ if TYPE_CHECKING:
     from judging.workflows.interleaving import Interleaving
     from judging.workflows.review import Review
     from judging.workflows.upkeep import Upkeep
+
+# The types that callers pass in and get back.
+__all__ = ["Changes", "Export", "Given", "Recorded", "Report", "Scores", "Source", "Workbench", "Workload"]
 
 
 class Workbench:

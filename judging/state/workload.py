@@ -6,12 +6,13 @@ from typing import Any
 
 from judging.core import pace
 from judging.core.diffset import SCOPES
+from judging.display import Displayed
 from judging.errors import counted
 from judging.state.comparison import State
 
 
 @dataclass(frozen=True)
-class Workload:
+class Workload(Displayed):
     name: str
     version: str
     baseline: str
@@ -45,6 +46,15 @@ class Workload:
     @property
     def time_needed(self) -> str:
         return pace.duration(self.seconds)
+
+    def figures(self) -> dict[str, object]:
+        return {
+            "Comparison": self.name,
+            "Version": self.version,
+            "Queries": f"{self.queries:,}, of which {self.differing:,} differ",
+            "Graded": counted(self.graded, "pair"),
+            "Queued": counted(self.queued, "pair"),
+        }
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from judging import ERRORS
+from judging.errors import Action, Option, worded
 from judging.ui import literal, uploads
 
 _IN_PLACE_OF = {
@@ -33,8 +34,12 @@ _IN_PLACE_OF = {
 _FLAG = re.compile(rf"(?<!\S)(?:{'|'.join(map(re.escape, sorted(_IN_PLACE_OF, reverse=True)))})(?![\w-])")
 
 
+def _spell(remedy: Option | Action) -> str:
+    return _IN_PLACE_OF.get(str(remedy), str(remedy))
+
+
 def for_page(message: str) -> str:
-    return _FLAG.sub(lambda found: _IN_PLACE_OF[found[0]], uploads.without_folders(message))
+    return _FLAG.sub(lambda found: _IN_PLACE_OF[found[0]], uploads.without_folders(worded(message, _spell)))
 
 
 def warn(warnings: Iterable[str]) -> None:
@@ -47,4 +52,4 @@ def showing_errors() -> Iterator[None]:
     try:
         yield
     except ERRORS as problem:
-        literal.error(for_page(str(problem)))
+        literal.error(for_page(problem.message))

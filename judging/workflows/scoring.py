@@ -1,12 +1,13 @@
 """Scoring one run against qrels. It needs no workspace."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from judging.core.alignment import key_by_id, missing_queries, require_shared_queries
 from judging.core.chunks import chunk_hint, judges_chunks, parent_by_separator, roll_up
 from judging.core.measures import Grades, Lists, Measure, Scoring, evaluate, parse_measures
+from judging.display import Displayed
 from judging.errors import JudgingError, counted, some
 from storage.formats.records import (
     DEFAULT_OPTIONS,
@@ -33,16 +34,19 @@ _CHECKED_DEPTH = 100
 
 
 @dataclass(frozen=True)
-class Scores:
+class Scores(Displayed):
     mean: Mapping[str, float]
     # Every judged query, with its value of each measure.
-    per_query: Mapping[str, Mapping[str, float]]
+    per_query: Mapping[str, Mapping[str, float]] = field(repr=False)
     # The run's queries that the qrels lack.
-    unscored_queries: tuple[str, ...]
+    unscored_queries: tuple[str, ...] = field(repr=False)
     scoring: Scoring
     # The qrels' manifest, if they are an export.
     manifest: Manifest | None
     warnings: tuple[str, ...]
+
+    def figures(self) -> dict[str, object]:
+        return {"Queries": len(self.per_query)} | {name: f"{value:.4f}" for name, value in self.mean.items()}
 
     def to_json(self) -> dict[str, Any]:
         return {

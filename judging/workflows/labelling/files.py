@@ -8,6 +8,7 @@ from typing import Any
 from judging.core.alignment import key_by_id
 from judging.core.diffset import Pair
 from judging.core.grades import GRADE, MAX_NOTE_LENGTH, MODEL, PERSON, UNTOUCHED, Event, Standing
+from judging.display import Displayed
 from judging.errors import counted
 from judging.state.comparison import State, load_state
 from judging.state.contents import Contents
@@ -20,13 +21,21 @@ from storage.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Recorded:
+class Recorded(Displayed):
     saved: int
     # Grades that this labeller, or the base qrels, had given already.
     unchanged: int
     ignored: int
     queued: int
     warnings: tuple[str, ...]
+
+    def figures(self) -> dict[str, object]:
+        return {
+            "Saved": self.saved,
+            "Unchanged": self.unchanged,
+            "Left out": self.ignored,
+            "Still queued": self.queued,
+        }
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -198,6 +198,36 @@ class Report:
             "warnings": list(self.warnings),
         }
 
+    def __repr__(self) -> str:
+        scores = (
+            f"{name}: {metric.baseline:.4f} to {metric.candidate:.4f} ({signed(metric.delta)})"
+            for name, metric in self.metrics.items()
+        )
+        return "\n".join([f"Report on {self.name!r}. {self.headline}", *scores])
+
+    def _repr_html_(self) -> str:
+        from judging.workflows.reports.html_report.page import for_notebook
+
+        return for_notebook(self)
+
+    def summary(self) -> "pd.DataFrame":
+        """A row for each measure. Unjudged documents count as 0, except in the forecast."""
+        import pandas as pd
+
+        rows = {
+            name: {
+                "baseline": metric.baseline,
+                "candidate": metric.candidate,
+                "delta": metric.delta,
+                "p_value": metric.p_value,
+                "lower_bound": metric.bounds[0],
+                "upper_bound": metric.bounds[1],
+                "forecast": metric.forecast.delta if metric.forecast else float("nan"),
+            }
+            for name, metric in self.metrics.items()
+        }
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("measure")
+
     def to_frame(self) -> "pd.DataFrame":
         """A row for each measure and query."""
         import pandas as pd

@@ -10,6 +10,7 @@ from typing import Any
 from judging.core.evidence import overlay
 from judging.core.grades import MODEL
 from judging.core.measures import Grades
+from judging.display import Displayed
 from judging.errors import JudgingError, counted, unknown_name
 from judging.inputs.sources import CHUNK
 from judging.state.comparison import State, load_state
@@ -28,7 +29,7 @@ _FORMATS_WITH_TEXT = ("jsonl", "parquet", "xlsx")
 
 
 @dataclass(frozen=True)
-class Export:
+class Export(Displayed):
     version: str
     path: Path
     manifest: Path
@@ -37,6 +38,9 @@ class Export:
     # The two runs with the ids that were judged, where those are not the ids in the runs' own files.
     runs: tuple[Path, ...] = ()
     warnings: tuple[str, ...] = ()
+
+    def figures(self) -> dict[str, object]:
+        return {"Version": self.version, "Grades": self.grades, "File": self.path, "Manifest": self.manifest}
 
     def to_json(self) -> dict[str, Any]:
         paths = {"path": str(self.path), "manifest": str(self.manifest), "runs": list(map(str, self.runs))}

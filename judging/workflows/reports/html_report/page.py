@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import date
 from pathlib import Path
 
+from judging.display import as_html
 from judging.workflows.reports.details import SideBySide, TrendPoint
 from judging.workflows.reports.html_report import charts
 from judging.workflows.reports.html_report.templates import environment
@@ -14,6 +15,10 @@ PARTS = FOLDER / "parts.html"
 STYLES = FOLDER / "parts.css"
 
 _QUERIES_EACH_WAY = 5
+
+
+def for_notebook(report: Report) -> str:
+    return as_html(environment(FOLDER).get_template("notebook.html").render(report=report))
 
 
 def document(report: Report, trend: Sequence[TrendPoint], lists_of: Callable[[str], SideBySide]) -> str:

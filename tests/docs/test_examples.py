@@ -1,0 +1,85 @@
+"""Runs each page's `sh` and `python` blocks in order, in a folder that holds the sample.
+
+A block that needs what a test lacks follows a line `<!-- not run: the reason -->`.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+ROOT = Path(__file__).parents[2]
+BLOCK = re.compile(r"^(<!-- not run: [^\n]+ -->\n+)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+# The gate's answers, 1 and 3, are no failures. Nobody is there to grade, so nothing opens the app.
+SHELL = """
+set -e
+diffset() {
+    local kept=() status=0
+    for word in "$@"; do [ "$word" = --open ] || kept+=("$word"); done
+    "$PYTHON" -m judging "${kept[@]}" || status=$?
+    case "$1:$status" in *:0 | gate:[13] | monitor:[13] | ship:[13] | vectors:1) ;; *) return 2 ;; esac
+}
+cd "$(cat "$PLACE")"
+trap 'pwd > "$PLACE"' EXIT
+"""
+
+
+def examples(page):
+    blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
+    return [
+        (language, code) for skipped, language, code in blocks if language in ("sh", "python") and not skipped
+    ]
+
+
+PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))] if examples(page)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    folder, place = tmp_path / "checkout", tmp_path / "place"
+    shutil.copytree(ROOT / "sample_data", folder / "sample_data")
+    place.write_text(str(folder))
+    monkeypatch.delenv("DIFFSET_WORKSPACE", raising=False)
+    environment = os.environ | {"PYTHON": sys.executable, "PLACE": str(place), "PYTHONPATH": str(ROOT)}
+    names = {}
+    for language, code in examples(page):
+        if language == "python":
+            monkeypatch.chdir(place.read_text().strip())
+            exec(code, names)
+        else:
+            ran = subprocess.run(
+                ["bash", "-c", SHELL + code],
+                env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=600,
+            )  # fmt: skip
+            assert ran.returncode == 0, f"{code}\n{ran.stderr[-2000:]}"
+
+
+def test_every_link_between_pages_leads_somewhere():
+    broken = []
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+        prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name}: {file}#{anchor}")
+    assert not broken
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_notebook_reaches_an_answer(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    notebook = nbformat.read(ROOT / "examples/compare.ipynb", as_version=4)
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert any('data-verdict="better"' in one.get("text/html", "") for one in shown)
