@@ -22,12 +22,20 @@ Row: TypeAlias = tuple[Any, ...]
 COLUMNS: dict[str, dict[str, str]] = {
     # doc_ids is a list packed as in `Rankings`.
     "run": {"query_id": "VARCHAR", "doc_ids": "VARCHAR"},
-    "queries": {"query_id": "VARCHAR", "text": "VARCHAR", "stratum": "VARCHAR", "description": "VARCHAR"},
+    "queries": {
+        "query_id": "VARCHAR",
+        "text": "VARCHAR",
+        "stratum": "VARCHAR",
+        "description": "VARCHAR",
+        "weight": "DOUBLE",
+    },
     "qrels": {"query_id": "VARCHAR", "doc_id": "VARCHAR", "grade": "DOUBLE", "text_hash": "VARCHAR"},
     "pool": {"query_id": "VARCHAR", "doc_id": "VARCHAR", "text_hash": "VARCHAR"},
     # Sorted by hash, so that a look-up reads few row groups.
     "texts": {"text_hash": "VARCHAR", "title": "VARCHAR", "text": "VARCHAR", "url": "VARCHAR"},
 }
+# The columns after these came with a later format. A row ends at its last value, so that old hashes hold.
+FIRST_WIDTHS = {"run": 2, "queries": 4, "qrels": 4, "pool": 3, "texts": 4}
 _ROWS_AT_ONCE = 2048
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _connecting = threading.Lock()
@@ -65,8 +73,8 @@ class BulkStore:
 
     def rows(self, kind: str, content_hash: str, keys: Collection[str] | None = None) -> Iterator[Row]:
         """The rows in their stored order; with `keys`, those whose first column is one of them."""
-        path = self.path(kind, content_hash)
-        sql = f"SELECT {', '.join(COLUMNS[kind])} FROM read_parquet(?, hive_partitioning = false)"
+        path, width = self.path(kind, content_hash), FIRST_WIDTHS[kind]
+        sql = "SELECT * FROM read_parquet(?, hive_partitioning = false)"
         values: list[object] = [glob.escape(str(path.absolute()))]
         if keys is not None:
             sql += f" WHERE {next(iter(COLUMNS[kind]))} IN ({', '.join('?' * len(keys)) or 'NULL'})"
@@ -75,7 +83,7 @@ class BulkStore:
             with _cursor() as cursor:
                 cursor.execute(sql, values)
                 while batch := cursor.fetchmany(_ROWS_AT_ONCE):
-                    yield from batch
+                    yield from batch if len(batch[0]) == width else (_trimmed(row, width) for row in batch)
         except (duckdb.Error, UnicodeDecodeError) as error:
             raise _damaged(path, str(error).splitlines()[0]) from error
 
@@ -99,6 +107,12 @@ class BulkStore:
                 f"Cannot write to the workspace {self.folder.parent} ({getattr(error, 'strerror', error)}). "
                 "Nothing was changed. Make the folder writable or free some disk space, then try again."
             ) from error
+
+
+def _trimmed(row: Row, shortest: int) -> Row:
+    while len(row) > shortest and row[-1] is None:
+        row = row[:-1]
+    return row
 
 
 def _damaged(path: Path, cause: str) -> WorkspaceError:

@@ -17,7 +17,7 @@ from storage.archives import BUNDLE, ArchiveSource
 from storage.bulk import BulkStore, Row, Staging
 from storage.errors import InputError, StorageError
 from storage.fingerprints import HASH_LENGTH
-from storage.formats.limits import MAX_GRADE, MB, is_bomb
+from storage.formats.limits import MAX_GRADE, MAX_WEIGHT, MB, is_bomb
 from storage.repositories.events import COLUMNS as EVENT_COLUMNS
 
 SUFFIX = ".diffset"
@@ -88,9 +88,9 @@ class BundleFile:
             raise self.damaged(f"its {kind} data does not match its hash")
 
     def _typed_rows(self, kind: str, content_hash: str) -> Iterator[Row]:
-        types = list(bulk.COLUMNS[kind].values())
-        for line, row in enumerate(self._rows(kind, content_hash, len(types)), 1):
-            if not all(map(_fits, row, types)):
+        columns = bulk.COLUMNS[kind]
+        for line, row in enumerate(self._rows(kind, content_hash, len(columns)), 1):
+            if not all(map(_fits, row, columns, columns.values())):
                 raise self.damaged(f"line {line:,} of its {kind} data holds a value of the wrong kind")
             yield row
 
@@ -104,14 +104,16 @@ class BundleFile:
                 row = json.loads(line)
             except (ValueError, RecursionError):
                 row = None
-            if not isinstance(row, list) or len(row) != width:
+            if not isinstance(row, list) or not bulk.FIRST_WIDTHS.get(kind, width) <= len(row) <= width:
                 raise self.damaged(f"line {number:,} of its {kind} data is not a row of {width} values")
             yield tuple(row)
         if digest.hexdigest()[:HASH_LENGTH] != content_hash:
             raise self.damaged(f"its {kind} data does not match its hash")
 
 
-def _fits(value: object, column_type: str) -> bool:
+def _fits(value: object, column: str, column_type: str) -> bool:
+    if column == "weight":
+        return isinstance(value, float) and 0 <= value <= MAX_WEIGHT
     if column_type == "DOUBLE":
         return isinstance(value, float) and math.isfinite(value) and abs(value) <= MAX_GRADE
     # JSON can spell half a character, which no file can hold.

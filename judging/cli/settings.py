@@ -7,18 +7,19 @@ from typing import Any
 
 import click
 
-from judging.core.diffset import SCOPES
+from judging.core.diffset import SCOPE_NAMES
 from judging.core.grades import DISAGREEMENT_RULES
 from judging.core.measures import GAINS
-from judging.core.settings import MAX_GUIDELINES_LENGTH, Changes, Settings
+from judging.core.settings import BLANKS, GRADE_UNTIL, MAX_GUIDELINES_LENGTH, Changes, Settings
 from storage.errors import InputError
 
 _DEFAULT = Settings()
 _OPTIONS = [
     click.option(
         "--scope",
-        type=click.Choice(list(SCOPES), case_sensitive=False),
-        help="Queue the documents in one list only (diff, the default), those that moved too, or both lists.",
+        type=click.Choice(SCOPE_NAMES, case_sensitive=False),
+        help="Queue the documents in one list only (diff, the default), those that moved too, or both lists. "
+        "auto starts as diff, and widens only while the answer is open.",
     ),
     click.option(
         "--scale",
@@ -42,6 +43,28 @@ _OPTIONS = [
         "--confidence",
         type=float,
         help=f"How sure a forecast must be; 1 accepts only proof. Default: {_DEFAULT.confidence}.",
+    ),
+    click.option(
+        "--tolerance",
+        type=float,
+        help="End a close call sooner: the answer may be wrong only if the change is this near the margin. "
+        "Default: 0.",
+    ),
+    click.option(
+        "--grade-until",
+        type=click.Choice(GRADE_UNTIL),
+        help="Stop once the candidate is shown to be worse or no worse (default), "
+        "or go on until it is known whether it is better.",
+    ),
+    click.option(
+        "--weighted/--no-weighted",
+        default=None,
+        help="Whether each query counts by the weight column of the queries file. By default all count alike.",
+    ),
+    click.option(
+        "--blanks",
+        type=click.Choice(BLANKS),
+        help="What a row left blank in a file of grades means. Default: unknown.",
     ),
     click.option(
         "--overlap", type=float, metavar="SHARE", help="The share of pairs that two people grade, 0 to 1."

@@ -25,12 +25,16 @@ SCOPES: dict[str, frozenset[Reason]] = {
     "moved": frozenset({Reason.BASELINE_ONLY, Reason.CANDIDATE_ONLY, Reason.MOVED}),
     "union": frozenset(Reason),
 }
+# The symmetric difference first, and then whatever else matters while the answer is open.
+AUTO = "auto"
+SCOPE_NAMES = (AUTO, *SCOPES)
 
 
 def scope_reasons(scope: str) -> frozenset[Reason]:
-    if scope not in SCOPES:
-        raise unknown_name("scope", scope, SCOPES)
-    return SCOPES[scope]
+    """What the scope asks for from the start."""
+    if scope not in SCOPE_NAMES:
+        raise unknown_name("scope", scope, SCOPE_NAMES)
+    return SCOPES["diff" if scope == AUTO else scope]
 
 
 def reasons(baseline: Sequence[str], candidate: Sequence[str]) -> dict[str, Reason]:

@@ -6,6 +6,8 @@ from numbers import Integral, Real
 from typing import Any, TypedDict
 
 from judging.core.diffset import scope_reasons
+from judging.core.gate.metrics import Metric
+from judging.core.gate.rules import Rule
 from judging.core.grades import DISAGREEMENT_RULES
 from judging.core.measures import Measure, Scoring
 from judging.core.scale import DEFAULT_SCALE, Level, Scale
@@ -13,7 +15,12 @@ from judging.errors import JudgingError, unknown_name
 
 MAX_DEPTH = 100
 MAX_GUIDELINES_LENGTH = 20_000
-_NUMBERS = ("relevant_from", "margin", "confidence", "overlap")
+_NUMBERS = ("relevant_from", "margin", "confidence", "overlap", "tolerance")
+_LISTS: tuple[str, ...] = ()
+# Grading may stop once a loss is shown or ruled out, or only once a gain is too.
+NO_WORSE, KNOWN = GRADE_UNTIL = ("no-worse", "known")
+# What a row that was left blank in a file of grades means.
+UNKNOWN, IRRELEVANT = BLANKS = ("unknown", "irrelevant")
 
 
 class Changes(TypedDict, total=False):
@@ -30,6 +37,10 @@ class Changes(TypedDict, total=False):
     overlap: float | None
     disagreements: str | None
     count_model_grades: bool | None
+    tolerance: float | None
+    weighted: bool | None
+    grade_until: str | None
+    blanks: str | None
 
 
 @dataclass(frozen=True)
@@ -48,16 +59,28 @@ class Settings:
     overlap: float = 0
     disagreements: str = "median"
     count_model_grades: bool = False
+    # A verdict may be wrong where the true change lies this close to the margin. Close calls then end sooner.
+    tolerance: float = 0
+    # Whether each query counts by its weight.
+    weighted: bool = False
+    grade_until: str = NO_WORSE
+    blanks: str = UNKNOWN
 
     def __post_init__(self) -> None:
         scope_reasons(self.scope)
-        if self.disagreements not in DISAGREEMENT_RULES:
-            raise unknown_name("rule for disagreements", self.disagreements, DISAGREEMENT_RULES)
+        for kind, value, known in (
+            ("rule for disagreements", self.disagreements, tuple(DISAGREEMENT_RULES)),
+            ("point to grade until", self.grade_until, GRADE_UNTIL),
+            ("meaning of blanks", self.blanks, BLANKS),
+        ):
+            if value not in known:
+                raise unknown_name(kind, value, known)
         for name, low, high in (
             ("depth", 1, MAX_DEPTH),
             ("margin", 0, 1),
             ("confidence", 0.6, 1),
             ("overlap", 0, 1),
+            ("tolerance", 0, 1),
         ):
             if not low <= getattr(self, name) <= high:
                 raise JudgingError(f"The {name} must be from {low} to {high}, not {getattr(self, name)}.")
@@ -66,11 +89,12 @@ class Settings:
                 f"Nothing could be relevant from grade {self.relevant_from:g}: "
                 f"the scale ends at {self.scale.grades[-1]}."
             )
-        if self.main_measure.k > self.depth or self.main_measure.family == "judged":
-            raise JudgingError(
-                f"The verdict cannot rest on {self.measure}. "
-                f"Choose a quality measure no deeper than the comparison, such as ndcg@{self.depth}."
-            )
+        for metric in (Metric(self.measure, measure=self.main_measure), *(r.metric for r in self.rules)):
+            if not metric.is_graded_within(self.depth):
+                raise JudgingError(
+                    f"The verdict cannot rest on {metric.name}. "
+                    f"Choose a quality measure no deeper than the comparison, such as ndcg@{self.depth}."
+                )
         if len(self.guidelines) > MAX_GUIDELINES_LENGTH:
             raise JudgingError(
                 f"The guidelines are longer than {MAX_GUIDELINES_LENGTH:,} characters. Shorten them."
@@ -88,6 +112,10 @@ class Settings:
     def main_measure(self) -> Measure:
         return Measure.parse(self.measure)
 
+    @property
+    def rules(self) -> list[Rule]:
+        return [Rule.parse_in_full(text) for text in _LISTS]
+
     def changed(self, changes: Changes) -> "Settings":
         given: dict[str, Any] = {name: value for name, value in changes.items() if value is not None}
         for name in given.keys() - Changes.__annotations__.keys():
@@ -96,20 +124,27 @@ class Settings:
             if name in _NUMBERS and isinstance(value, Real):
                 # numpy's numbers cannot be stored as JSON.
                 given[name] = int(value) if isinstance(value, Integral) else float(value)
+            elif name in _LISTS:
+                texts = map(str, value if isinstance(value, list | tuple) else [value])
+                given[name] = tuple(dict.fromkeys(filter(None, texts)))
             elif not isinstance(value, Changes.__annotations__[name]):
                 raise JudgingError(f"The {name} cannot be {value!r}. Give one like {_example(name)!r}.")
         if isinstance(given.get("scale"), str):
             given["scale"] = Scale.parse(given["scale"])
         if "measure" in given:
             given["measure"] = str(Measure.parse(given["measure"]))
+        if "gate_rules" in given:
+            given["gate_rules"] = tuple(Rule.parse_in_full(text).in_full for text in given["gate_rules"])
         return replace(self, **given)
 
     def to_json(self) -> dict[str, Any]:
-        return {**asdict(self), "scale": [asdict(level) for level in self.scale.levels]}
+        levels = [asdict(level) for level in self.scale.levels]
+        return {**asdict(self), "scale": levels, **{name: list(getattr(self, name)) for name in _LISTS}}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Settings":
         values = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
+        values |= {name: tuple(stored.get(name, ())) for name in _LISTS}
         return cls(**{**values, "scale": Scale(tuple(Level(**level) for level in stored["scale"]))})
 
 

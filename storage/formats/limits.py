@@ -9,6 +9,7 @@ MAX_ID_CHARACTERS = 10_000
 MAX_JSON_NESTING = 64
 MAX_DEPTH = 100_000
 MAX_GRADE = 1_000
+MAX_WEIGHT = 1e18
 MAX_UPLOAD_MB = 2_000
 
 # A JSON document or a workbook cannot be streamed, unlike lines and Parquet.

@@ -34,6 +34,8 @@ class ReadOptions:
     text: tuple[str, ...] = ()
     show: tuple[str, ...] = ()
     image: str | None = None
+    # Queries without sound weights are refused. Otherwise their weights are left out, with a warning.
+    weights_needed: bool = False
 
     def encoding_of(self, path: Path) -> str:
         named = (one for file, one in self.encodings.items() if Path(file) in (path, Path(path.name)))
@@ -100,6 +102,8 @@ class Query:
     text: str
     stratum: str = ""
     description: str = ""
+    # How much traffic it stands for. Either every query of a set has one, or none has.
+    weight: float | None = None
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,10 @@ class Metric:
     def __str__(self) -> str:
         return f"{self.name}:stratum={self.stratum}" if self.stratum else self.name
 
+    def is_graded_within(self, depth: int) -> bool:
+        """Whether it is a quality measure that grading both lists to this depth would settle."""
+        return self.measure is not None and self.measure.family != "judged" and self.measure.k <= depth
+
     @property
     def column(self) -> str | None:
         """The per-request cost that it sums up, if any."""

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from judging.core.gate.metrics import Metric
@@ -14,6 +14,7 @@ NUMBER = r"(?:[0-9]{1,18}(?:\.[0-9]{0,18})?|\.[0-9]{1,18})(?:e[-+]?[0-9]{1,2})?"
 AMOUNT = rf"(?:(?:{NUMBER} ?\* ?)?noise_band|{NUMBER})"
 
 _RULE = re.compile(rf"([a-z]+) ?([<>=]{{1,2}}) ?([-+]? ?{AMOUNT})")
+_IN_FULL = re.compile(rf"(.+) ((?:delta|ratio) ?[<>=]+ ?[^ ]+)(?: within ({NUMBER}))?", re.DOTALL)
 _SIGNS = str.maketrans({"≥": ">=", "≤": "<=", "−": "-", "–": "-"})
 
 
@@ -62,6 +63,8 @@ class Rule:
     blocks: bool = True
     # How far the metric moves between two runs of one configuration, if that is known.
     band: float | None = None
+    # A forecast may settle it wrongly where the true delta lies this close to the threshold.
+    tolerance: float = 0
 
     @classmethod
     def parse(cls, metric: Metric, text: str, *, blocks: bool = True, band: float | None = None) -> "Rule":
@@ -84,6 +87,22 @@ class Rule:
             )
         threshold = amount.value(metric, band)
         return cls(metric, "delta" if kind == "delta" else "ratio", sign == ">=", threshold, blocks, band)
+
+    @classmethod
+    def parse_in_full(cls, text: str) -> "Rule":
+        found = _IN_FULL.fullmatch(text.strip())
+        if not found:
+            raise JudgingError(
+                f"Cannot read the rule {text[:80]!r}. Write a measure, its rule and any tolerance, "
+                "as in 'ndcg@10:stratum=billing delta >= -0.04 within 0.01'."
+            )
+        return replace(cls.parse(Metric.parse(found[1]), found[2]), tolerance=float(found[3] or 0))
+
+    @property
+    def in_full(self) -> str:
+        """With its metric and tolerance, on one line."""
+        within = f" within {self.tolerance:.12g}" if self.tolerance else ""
+        return f"{self.metric} {self.kind} {'>=' if self.at_least else '<='} {self.threshold:.12g}{within}"
 
     def __str__(self) -> str:
         threshold = f"{self.threshold:.6g}" if abs(self.threshold) < 1e6 else f"{self.threshold:.0f}"

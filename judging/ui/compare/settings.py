@@ -8,11 +8,12 @@ import streamlit as st
 from judging.core.grades import DISAGREEMENT_RULES
 from judging.core.measures import GAINS
 from judging.core.scale import NAMED_SCALES, Scale
-from judging.core.settings import Changes, Settings
+from judging.core.settings import IRRELEVANT, KNOWN, NO_WORSE, UNKNOWN, Changes, Settings
 from judging.errors import counted
 from judging.ui import literal
 
 _SCOPES = {
+    "auto": "As diff, then more only if the answer needs it",
     "diff": "Documents in one list only",
     "moved": "Also those that changed rank",
     "union": "Both lists in full",
@@ -28,9 +29,10 @@ def scope(current: Settings, key: str, queued: Mapping[str, int] | None = None) 
         key=f"{key}.scope",
         horizontal=True,
         captions=[
-            f"{what}: {counted(queued[name], 'pair')}" if queued else what for name, what in _SCOPES.items()
+            f"{what}: {counted(queued[name], 'pair')}" if queued and name in queued else what
+            for name, what in _SCOPES.items()
         ],
-        help="Start with diff. If a wider scope could change the answer, the Results page says so.",
+        help="With auto, the queue never runs out before there is an answer.",
     )
     return {"scope": chosen}
 
@@ -121,7 +123,39 @@ def _for_the_verdict(current: Settings, key: str) -> Changes:
         key=f"{key}.relevant_from",
         help="For the measures that know only relevant or not, such as recall.",
     )
+    tolerance = third.number_input(
+        "Tolerance",
+        0.0,
+        1.0,
+        float(current.tolerance),
+        0.005,
+        "%g",
+        key=f"{key}.tolerance",
+        help="Ends a close call sooner. The answer may then be wrong if the change is this near the margin.",
+    )
+    weighted = st.checkbox(
+        "Weight queries by traffic",
+        current.weighted,
+        key=f"{key}.weighted",
+        help="Each query counts by the weight column of the queries file, and grades go where the traffic is.",
+    )
+    until_known = st.checkbox(
+        "Grade on until it is known whether the candidate is better",
+        current.grade_until == KNOWN,
+        key=f"{key}.grade_until",
+        help="Otherwise grading may stop once the candidate is shown to be worse, or no worse.",
+    )
+    blanks = st.checkbox(
+        "Count blank rows as irrelevant",
+        current.blanks == IRRELEVANT,
+        key=f"{key}.blanks",
+        help="For a labeller who filled in only the relevant rows of a workbook.",
+    )
     return {
+        "tolerance": tolerance,
+        "weighted": weighted,
+        "grade_until": KNOWN if until_known else NO_WORSE,
+        "blanks": IRRELEVANT if blanks else UNKNOWN,
         "measure": measure.strip() or None,
         "margin": margin,
         "confidence": confidence,

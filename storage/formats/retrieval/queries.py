@@ -1,12 +1,16 @@
-"""Reading queries: their text, stratum and description."""
+"""Reading queries: their text, stratum, description and weight."""
+
+import math
+from dataclasses import replace
 
 from storage.errors import InputError
+from storage.formats.limits import MAX_WEIGHT
 from storage.formats.records import DEFAULT_OPTIONS, Query, QuerySet, ReadOptions, Source
 from storage.formats.retrieval.headerless import queries_layout
 from storage.formats.retrieval.nested import query_records
 from storage.formats.tables import columns
 from storage.formats.tables.columns import shown
-from storage.formats.tables.reader import Row, Schema, open_table
+from storage.formats.tables.reader import Row, Schema, Table, open_table
 
 QUERIES = Schema(
     "queries",
@@ -15,6 +19,7 @@ QUERIES = Schema(
         "query_id": (*columns.QUERY_ID, "id", "query"),
         "stratum": ("stratum",),
         "description": ("description", "narrative", "information_need"),
+        "weight": ("weight",),
     },
     required=("query_id", "text"),
     headerless=queries_layout,
@@ -25,16 +30,61 @@ QUERIES = Schema(
 def read_queries(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> QuerySet:
     table = open_table(source, QUERIES, options)
     queries: dict[str, Query] = {}
+    weights = _Weights()
     for row in table:
         query_id = row.id("query_id")
-        query = Query(*(row.text(role).strip() for role in ("text", "stratum", "description")))
+        query = Query(row.text("text").strip(), row.text("stratum").strip(), row.text("description").strip())
         if queries.setdefault(query_id, query) != query:
             raise _conflict(row, query_id, queries[query_id], query)
+        weights.read(row, query_id)
     if not queries:
         raise InputError(table.source, "it is empty. Give an id and a text for each query.")
     blank = [query_id for query_id, query in queries.items() if not query.text]
     warnings = [f"these queries have no text: {columns.listed(blank)}."] if blank else []
+    if fault := weights.fault(table):
+        if options.weights_needed:
+            raise fault
+        if weights.given:
+            place = f"on line {fault.line}, " if fault.line else ""
+            warnings.append(f"the weights are left out: {place}{fault.problem}")
+    else:
+        queries = {key: replace(query, weight=weights.by_query[key]) for key, query in queries.items()}
     return QuerySet(queries, table.reading(len(queries), warnings))
+
+
+class _Weights:
+    """A fault is kept for later, since it matters only to someone who uses the weights."""
+
+    def __init__(self) -> None:
+        self.by_query: dict[str, float] = {}
+        self.given = False
+        self._first_fault: InputError | None = None
+
+    def read(self, row: Row, query_id: str) -> None:
+        blank = row.is_blank("weight")
+        self.given |= not blank
+        if self._first_fault:
+            return
+        try:
+            weight = math.nan if blank else row.number("weight") + 0.0
+            if not 0 <= weight <= MAX_WEIGHT:
+                found = "missing" if blank else shown(row.raw("weight"))
+                raise row.error(
+                    f"the weight of query {shown(query_id)} is {found}. "
+                    f"Give every query a weight of 0 or more, up to {MAX_WEIGHT:g}."
+                )
+            if self.by_query.setdefault(query_id, weight) != weight:
+                raise row.error(f"query {shown(query_id)} has two weights. Keep one.")
+        except InputError as error:
+            self._first_fault = error
+
+    def fault(self, table: Table) -> InputError | None:
+        if not self.given:
+            problem = "no query has a weight. Add a column named weight, with each query's traffic."
+            return InputError(table.source, problem, code="no_weights")
+        if not self._first_fault and not any(self.by_query.values()):
+            return InputError(table.source, "every weight is 0. Give at least one query a weight above 0.")
+        return self._first_fault
 
 
 def _conflict(row: Row, query_id: str, first: Query, second: Query) -> InputError:

@@ -41,8 +41,10 @@ def write_documents(folder: Path, documents: Mapping[str, Document]) -> None:
 
 
 def write_queries(folder: Path, queries: Mapping[str, Query]) -> None:
-    header = ("query_id", *(field.name for field in fields(Query)))
-    _write_lines(folder / "queries.jsonl", header, ((key, *astuple(one)) for key, one in queries.items()))
+    weighed = any(query.weight is not None for query in queries.values())
+    names = [field.name for field in fields(Query) if weighed or field.name != "weight"]
+    rows = ((key, *(getattr(query, name) for name in names)) for key, query in queries.items())
+    _write_lines(folder / "queries.jsonl", ("query_id", *names), rows)
 
 
 def write_grades(folder: Path, grades: Mapping[str, Mapping[str, float]], version: int | None) -> None:
