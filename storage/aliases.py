@@ -9,6 +9,7 @@ from typing import Any
 
 # A released module, and the one that holds its contents now.
 MODULES = {
+    "judging.core.forecast.doubt": "judging.core.forecast.information",
     "judging.workflows.bundles.arriving": "judging.workflows.bundles.importing",
     "judging.workflows.gates.likeness": "judging.workflows.gates.comparability",
     "judging.workflows.loading": "judging.inputs",
@@ -66,6 +67,8 @@ MODULES = {
 
 # By released module: the names that went elsewhere or were renamed, each with its full path now.
 NAMES: dict[str, dict[str, str]] = {
+    "judging.core.forecast.doubt": {"Doubt": "judging.core.forecast.information.InformationGain"},
+    "judging.core.forecast.model": {"model_of": "judging.core.forecast.scenarios.model_of"},
     "judging.workflows.loading.log": {"open_log_to_grade": "judging.state.log.open_log"},
 }
 

@@ -1,27 +1,23 @@
 """Where a comparison's delta may end once everything is graded, and whether a rule on it is settled already."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
-from judging.core.bounds import formulas, join_runs
-from judging.core.bounds.formula import Formula
 from judging.core.evidence import Evidence
-from judging.core.forecast.model import FEWEST_GRADES, model_of
+from judging.core.forecast.model import FEWEST_GRADES
+from judging.core.forecast.scenarios import Scenario, at_face_value, scenarios
 from judging.core.forecast.stopping import chance_of_room, doubt_allowed, share_to_forecast, share_to_prove
-from judging.core.measures import Floats, GradedLists, Measure
-from judging.core.slots import Flags, Ints, Levels, Slots
+from judging.core.measures import Floats, Measure
+from judging.core.slots import Flags, Ints, shares_of
+from judging.core.slots import Rows as Rows
 
-# Places in `evidence.query_ids`; None is every query.
-Rows: TypeAlias = Sequence[int] | Ints | None
-
+# For rounding errors, unlike a rule's own tolerance.
 TOLERANCE = 1e-9
-_SLOT_DRAWS = 2_000_000
-_FEWEST_WORLDS, _MOST_WORLDS = 200, 2_000
+_ENDS = (0.025, 0.975)
 
 
 @dataclass(frozen=True)
@@ -40,48 +36,78 @@ class Settlement:
     probability: float | None
     # Roughly how many more; 0 when settled.
     labels_needed: int
+    # Only the tolerance settles it: the delta may yet end on the other side, by less than that.
+    by_tolerance: bool = False
+
+
+@dataclass(frozen=True)
+class QueryDeltas:
+    """Each array has a value for every query, in the order of `evidence.query_ids`."""
+
+    # With unjudged documents as 0.
+    delta: Floats
+    # The lows, then the highs.
+    bounds: Floats
+    # None while there are too few grades. The interval is 95%: the lows, then the highs.
+    forecast: Floats | None
+    interval: Floats | None
+    unjudged: Ints
 
 
 class Outlook:
-    """Every measure and stratum asked of one outlook shares one fit and one set of simulated worlds."""
+    """Every measure and stratum asked of one outlook shares its fits and its simulated worlds."""
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
-        self._unjudged = Slots.unjudged(evidence)
-        self._joined: dict[int, tuple[GradedLists, GradedLists]] = {}
-        self._formulas: dict[Measure, list[Formula]] = {}
+        self._plain = at_face_value(evidence)
+        self._unjudged = self._plain.unjudged
         self._ranges: dict[tuple[Measure, float], Floats] = {}
-        self._simulated: dict[Measure, Floats] = {}
 
     def delta(self, measure: Measure, rows: Rows = None) -> float:
         """With unjudged documents as 0."""
-        baseline, candidate = self._known(measure)
-        return float((candidate - baseline) @ self._shares(rows))
+        baseline, candidate = self._plain.known(measure)
+        return float((candidate - baseline) @ shares_of(self.evidence, rows))
 
     def bounds(self, measure: Measure, rows: Rows = None) -> tuple[float, float]:
         """The mean delta lies within these, however the unjudged documents are graded."""
-        return self._range(measure, 1, self._shares(rows))
+        return self._range(measure, 1, shares_of(self.evidence, rows))
 
     def exact(self, measure: Measure, rows: Rows = None) -> bool:
         """Whether some grading reaches each bound. If not, they are valid but may be wider than need be."""
-        exact = [flag for formula in self._formulas_of(measure) for flag in formula.exact().tolist()]
-        return bool(np.array(exact, dtype=np.bool_)[self._open(self._shares(rows))].all())
+        exact = [flag for formula in self._plain.formulas(measure) for flag in formula.exact().tolist()]
+        return bool(np.array(exact, dtype=np.bool_)[self._open(rows)].all())
 
     def unjudged(self, rows: Rows = None) -> int:
         """The pairs in the differing queries' two lists that have no grade."""
-        return int(self._unjudged.counts[self._open(self._shares(rows))].sum())
+        return int(self._unjudged.counts[self._open(rows)].sum())
 
     def forecast(self, measure: Measure, rows: Rows = None) -> Forecast | None:
         """Of the delta that grading both lists in full would give. None while there are too few grades."""
         low, high = self.bounds(measure, rows)
         if high - low <= TOLERANCE:
             return Forecast(low, (low, high))
-        outcomes = self._outcomes(measure, 1, self._shares(rows))
-        if outcomes is None:
+        outcomes = self._outcomes(measure, 1, shares_of(self.evidence, rows))
+        if not outcomes:
             return None
-        ends = np.quantile(outcomes, [0.025, 0.975], method="weibull")
-        delta, first, last = np.round([outcomes.mean(), *ends], 7).clip(low, high).tolist()
+        ends = np.array([np.quantile(each, _ENDS, method="weibull") for each in outcomes])
+        middle = np.mean([each.mean() for each in outcomes])
+        delta, first, last = np.round([middle, ends.min(), ends.max()], 7).clip(low, high).tolist()
         return Forecast(delta, (min(first, delta), max(last, delta)))
+
+    def by_query(self, measure: Measure) -> QueryDeltas:
+        """Every query's own delta, bounds and forecast."""
+        baseline, candidate = self._plain.known(measure)
+        bounds = np.sort(self._ends(measure, 1), axis=0)
+        unjudged = np.zeros(len(baseline), dtype=np.intp)
+        unjudged[self._unjudged.rows] = self._unjudged.counts
+        forecast = interval = None
+        if (bounds[1] - bounds[0] <= TOLERANCE).all():
+            forecast, interval = bounds[0], bounds
+        elif self._scenarios:
+            found = np.stack([each.by_query(measure, _ENDS) for each in self._scenarios]).clip(*bounds)
+            forecast = found[:, 0].mean(axis=0)
+            interval = np.stack([found.min(axis=(0, 1)), found.max(axis=(0, 1))])
+        return QueryDeltas(candidate - baseline, bounds, forecast, interval, unjudged)
 
     def settle(
         self,
@@ -92,86 +118,81 @@ class Outlook:
         kind: Literal["delta", "ratio"] = "delta",
         confidence: float = 0.99,
         rows: Rows = None,
+        tolerance: float = 0,
     ) -> Settlement:
-        """Whether the delta, or the candidate's mean over the baseline's, ends at least (or at most) `threshold`."""
+        """Whether the delta, or the candidate's mean over the baseline's, ends at least (or at most) `threshold`.
+
+        With a `tolerance`, in the measure's units, the likelier outcome stands once it is surely wrong by no
+        more than that. Only an outcome that no grading can change has the basis "bounds".
+        """
         if kind == "ratio" and threshold < 0:
             return Settlement(at_least, "bounds", float(at_least), 0)
         # A ratio of at least t is candidate - t * baseline >= 0, which is bounded query by query like a delta.
         factor, target = (threshold, 0.0) if kind == "ratio" else (1.0, threshold)
-        shares, sign = self._shares(rows), 1 if at_least else -1
+        shares, sign = shares_of(self.evidence, rows), 1 if at_least else -1
         worst, best = sorted(sign * (end - target) for end in self._range(measure, factor, shares))
         if worst >= -TOLERANCE or best < -TOLERANCE:
             holds = worst >= -TOLERANCE
             return Settlement(holds, "bounds", float(holds), 0)
-        unjudged = self.unjudged(rows)
-        outcomes = self._outcomes(measure, factor, shares)
-        if outcomes is None:
+        rooms = [sign * (each - target) for each in self._outcomes(measure, factor, shares)]
+        holds = bool(np.mean([room.mean() for room in rooms] or [worst, best]) >= 0)
+        probability = _least_sure(rooms) if rooms else None
+        tolerated = Settlement(holds, "forecast", probability, 0, by_tolerance=True)
+        within = tolerance > 0 and (worst >= -tolerance if holds else best < tolerance)
+        if within and (probability is None or confidence == 1):
+            return tolerated
+        if probability is None:
+            unjudged = self.unjudged(rows)
             return Settlement(
                 None, None, None, min(unjudged, 2 * FEWEST_GRADES) if confidence < 1 else unjudged
             )
-        room = sign * (outcomes - target)
-        probability = chance_of_room(room)
-        # The queue serves every stratum together, so the count is of all its pairs.
-        progress = model_of(self.evidence).example_count, self.unjudged()
+        room = min(rooms, key=lambda each: each.mean() if holds else -each.mean())
         if confidence == 1:
-            share = share_to_prove(room, worst, best)
-        elif min(probability, 1 - probability) <= doubt_allowed(confidence, *progress):
+            share = share_to_prove(room, worst + tolerance, best - tolerance)
+            return Settlement(None, None, probability, self._labels(share))
+        # The queue serves every stratum together, so the count is of all its pairs.
+        progress = self._plain.model.example_count, self.unjudged()
+        allowed = doubt_allowed(confidence, *progress)
+        if min(probability, 1 - probability) <= allowed:
             return Settlement(probability > 0.5, "forecast", probability, 0)
-        else:
-            share = share_to_forecast(room, confidence, *progress)
-        return Settlement(None, None, probability, math.ceil(share * self.unjudged() - TOLERANCE))
+        if tolerance:
+            lenient = _least_sure([each + (tolerance if holds else -tolerance) for each in rooms])
+            if within or (1 - lenient if holds else lenient) <= allowed:
+                return tolerated
+        share = share_to_forecast(room, confidence, *progress, tolerance)
+        return Settlement(None, None, probability, self._labels(share))
 
-    def _shares(self, rows: Rows) -> Floats:
-        """Each query's weight in the mean."""
-        count = len(self.evidence.query_ids)
-        places = np.arange(count) if rows is None else np.asarray(rows, dtype=np.intp)
-        return np.bincount(places, minlength=count) / max(len(places), 1)
+    def _labels(self, share: float) -> int:
+        return math.ceil(share * self.unjudged() - TOLERANCE)
 
-    def _open(self, shares: Floats) -> Flags:
-        return shares[self._unjudged.rows] > 0
+    def _open(self, rows: Rows) -> Flags:
+        return shares_of(self.evidence, rows)[self._unjudged.rows] > 0
 
-    def _lists(self, k: int) -> tuple[GradedLists, GradedLists]:
-        if k not in self._joined:
-            self._joined[k] = join_runs(self.evidence, k)
-        return self._joined[k]
-
-    def _known(self, measure: Measure) -> Floats:
-        return np.stack([measure.of(lists) for lists in self._lists(measure.k)])
-
-    def _formulas_of(self, measure: Measure) -> list[Formula]:
-        if measure not in self._formulas:
-            self._formulas[measure] = formulas(measure, self._unjudged, self._lists(measure.k))
-        return self._formulas[measure]
-
-    def _range(self, measure: Measure, factor: float, shares: Floats) -> tuple[float, float]:
-        """Of the mean of candidate - factor * baseline."""
+    def _ends(self, measure: Measure, factor: float) -> Floats:
+        """Each query's lowest and highest candidate - factor * baseline."""
         if (measure, factor) not in self._ranges:
-            baseline, candidate = self._known(measure)
+            baseline, candidate = self._plain.known(measure)
             ends, weights = np.tile(candidate - factor * baseline, (2, 1)), np.array([-factor, 1.0])
-            for formula in self._formulas_of(measure):
+            for formula in self._plain.formulas(measure):
                 ends[:, formula.slots.rows] = -formula.highest(-weights), formula.highest(weights)
             self._ranges[measure, factor] = ends
-        low, high = sorted(float(end @ shares) for end in self._ranges[measure, factor])
+        return self._ranges[measure, factor]
+
+    def _range(self, measure: Measure, factor: float, shares: Floats) -> tuple[float, float]:
+        low, high = sorted(float(end @ shares) for end in self._ends(measure, factor))
         return low, high
 
     @cached_property
-    def _worlds(self) -> list[Levels] | None:
-        model = model_of(self.evidence)
-        if not model.can_forecast(self._unjudged):
-            return None
-        count = min(max(_SLOT_DRAWS // self._unjudged.filled.size, _FEWEST_WORLDS), _MOST_WORLDS)
-        return list(model.worlds(self._unjudged, count))
+    def _scenarios(self) -> list[Scenario]:
+        return scenarios(self._plain, self.evidence)
 
-    def _outcomes(self, measure: Measure, factor: float, shares: Floats) -> Floats | None:
-        """The mean of candidate - factor * baseline in each world."""
-        if self._worlds is None:
-            return None
-        if measure not in self._simulated:
-            blocks = zip(self._formulas_of(measure), self._worlds, strict=True)
-            changes = [
-                (each.scores(levels) - each.known[..., None]).astype(np.float32) for each, levels in blocks
-            ]
-            self._simulated[measure] = np.concatenate(changes, axis=1)
-        change = shares[self._unjudged.rows] @ self._simulated[measure]
-        baseline, candidate = (self._known(measure) @ shares)[:, None] + change
-        return np.asarray(candidate - factor * baseline)
+    def _outcomes(self, measure: Measure, factor: float, shares: Floats) -> list[Floats]:
+        """For each scenario, the mean of candidate - factor * baseline in each of its worlds."""
+        means = (each.means(measure, shares) for each in self._scenarios)
+        return [candidate - factor * baseline for baseline, candidate in means]
+
+
+def _least_sure(rooms: list[Floats]) -> float:
+    """The scenarios' chance that is nearest to even, and even if they disagree."""
+    chances = [chance_of_room(room) for room in rooms]
+    return min(max(0.5, min(chances)), max(chances))

@@ -16,8 +16,18 @@ Ints: TypeAlias = NDArray[np.intp]
 Flags: TypeAlias = NDArray[np.bool_]
 # Places on the grade scale, by query, slot and world. A world is one way of grading every slot.
 Levels: TypeAlias = NDArray[np.int8]
+# Places in `evidence.query_ids`; None is every query.
+Rows: TypeAlias = Sequence[int] | Ints | None
 
 _SLOTS_IN_A_BLOCK = 1024
+
+
+def shares_of(evidence: Evidence, rows: Rows = None) -> Floats:
+    """Each query's part in the mean over `rows`."""
+    weights = evidence.query_weights
+    if rows is not None:
+        weights = weights * np.bincount(np.asarray(rows, dtype=np.intp), minlength=len(weights))
+    return np.asarray(weights / (weights.sum() or 1))
 
 
 @dataclass(frozen=True, eq=False)

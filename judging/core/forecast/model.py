@@ -1,7 +1,6 @@
 """The fitted model of one comparison, and the worlds drawn from it."""
 
 from collections.abc import Iterator
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,16 +74,6 @@ class Model:
                     luck *= odds_against
                     levels += luck < 1
             yield levels
-
-
-_MODELS: WeakKeyDictionary[Evidence, Model] = WeakKeyDictionary()
-
-
-def model_of(evidence: Evidence) -> Model:
-    """Fitted once for the queue and the forecast. A model must not refer to its evidence, or neither is freed."""
-    if evidence not in _MODELS:
-        _MODELS[evidence] = Model(evidence)
-    return _MODELS[evidence]
 
 
 def rivalry_of(found_effect: NDArray[np.floating]) -> NDArray[np.floating]:

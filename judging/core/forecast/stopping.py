@@ -38,7 +38,9 @@ def doubt_allowed(confidence: float, graded: int, unjudged: int) -> float:
     return float((1 - confidence) * 0.1**lateness)
 
 
-def share_to_forecast(room: Floats, confidence: float, graded: int, unjudged: int) -> float:
+def share_to_forecast(
+    room: Floats, confidence: float, graded: int, unjudged: int, tolerance: float = 0
+) -> float:
     """The share of the unjudged pairs by which the forecast would have settled the rule in half of the worlds.
 
     The forecast wanders towards each world's value as its variance falls. That goes as one over the number of
@@ -53,7 +55,7 @@ def share_to_forecast(room: Floats, confidence: float, graded: int, unjudged: in
         room.mean() + (1 - left) * (room - room.mean() - room.std() * walks[-1]) + room.std() * walks[:-1]
     )
     bars = [-NormalDist().inv_cdf(doubt_allowed(confidence, graded + n, unjudged - n)) for n in more.tolist()]
-    settled = np.abs(forecasts) >= np.array(bars)[:, None] * room.std() * np.sqrt(left)
+    settled = np.abs(forecasts) + tolerance >= np.array(bars)[:, None] * room.std() * np.sqrt(left)
     enough = more[np.logical_or.accumulate(settled).mean(axis=1) >= 0.5]
     return float(enough[0] / unjudged) if len(enough) else 1
 

@@ -13,17 +13,20 @@ from judging.core.forecast.design import FOUND, design
 from judging.core.forecast.fitting import logistic, softening
 from judging.core.forecast.model import Model, rivalry_of
 from judging.core.measures import Floats
-from judging.core.slots import Ints, Levels, Slots
+from judging.core.slots import Ints, Levels, Slots, shares_of
 
 _SLOT_DRAWS = 1_500_000
 _FEWEST_WORLDS, _MOST_WORLDS = 4, 48
 _TINY = 1e-9
 
 
-class Doubt:
+class InformationGain:
     """A slot's worth is its loading on the shared effects, plus noise that it shares with its own query alone."""
 
-    def __init__(self, model: Model, slots: Slots, formulas: Sequence[Formula]) -> None:
+    def __init__(
+        self, model: Model, slots: Slots, formulas: Sequence[Formula], shares: Floats | None = None
+    ) -> None:
+        """`shares` has a row for each mean that is to be narrowed, and a column for every query."""
         queries, width = slots.filled.shape
         count = min(max(_SLOT_DRAWS // (queries * width**2), _FEWEST_WORLDS), _MOST_WORLDS)
         self._shared = model.posterior(slots).shared.covariance
@@ -35,25 +38,29 @@ class Doubt:
             self._loading[rows, :used], self._noise[rows, :used, :used] = _linearise(model, formula)
             slopes[rows, :used] = _slopes(formula, levels)
             start = rows.stop
-        slopes /= len(slots.evidence.query_ids)
-        # The mean delta's covariance with each slot's noise, and its own loading on the shared effects.
+        self._shares = (shares_of(slots.evidence)[None] if shares is None else shares)[:, slots.rows].T
+        # A query's delta: its covariance with each slot's noise. A mean: its loading on the shared effects.
         self._link = (self._noise @ slopes[..., None])[..., 0]
-        self._exposure = np.tensordot(slopes, self._loading, 2)
+        self._exposure = np.einsum("qs,qse->eq", slopes, self._loading) @ self._shares
+        variances = (slopes * self._link).sum(axis=1) @ self._shares**2
+        variances += (self._exposure * (self._shared @ self._exposure)).sum(axis=0)
+        self._scales = 1 / (variances + _TINY**2)
 
     def gains(self, rows: Ints | slice) -> Floats:
-        """By query and slot: how much of the mean delta's variance that one grade would remove."""
+        """By query and slot: the share of each mean's variance that one grade would remove, summed."""
         loading = self._loading[rows]
         spread = loading @ self._shared
         own = np.einsum("qss->qs", self._noise)[rows]
-        covariance = self._link[rows] + spread @ self._exposure
-        return np.asarray(covariance**2 / (own + np.einsum("qse,qse->qs", spread, loading) + _TINY))
+        covariance = self._link[rows][..., None] * self._shares[rows][:, None] + spread @ self._exposure
+        variance = own + np.einsum("qse,qse->qs", spread, loading) + _TINY
+        return np.asarray(covariance**2 @ self._scales / variance)
 
     def learn(self, rows: Ints, slots: Ints) -> None:
         """Supposes that one slot of each of these queries has been graded."""
         loading, noise = self._loading[rows, slots], self._noise[rows, slots]
         variance = self._noise[rows, slots, slots][:, None] + _TINY
         link, pull = self._link[rows, slots][:, None], noise / variance
-        self._exposure -= (link / variance * loading).sum(axis=0)
+        self._exposure -= (link / variance * loading).T @ self._shares[rows]
         self._shared = np.linalg.inv(np.linalg.inv(self._shared) + loading.T @ (loading / variance))
         self._link[rows] -= pull * link
         self._loading[rows] -= pull[..., None] * loading[:, None]
