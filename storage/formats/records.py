@@ -1,16 +1,18 @@
 """What the readers take and return."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 from storage import fingerprints
 from storage.rankings import Rankings
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Value = TypeVar("Value")
 
 Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Mapping[Any, Any]"
 
@@ -27,7 +29,7 @@ class ReadOptions:
     encoding: str = "utf-8"
     # Role (query_id, doc_id, score, rank, grade, text, ...) to the column that plays it.
     columns: Mapping[str, str] = field(default_factory=dict)
-    order_by: Literal["score", "rank"] = "score"
+    order_by: Literal["score", "rank", "file"] = "score"
     # A file's path or name to its own encoding.
     encodings: Mapping[str, str] = field(default_factory=dict)
     # Columns of the documents: those that together make up the text, those only displayed, and the picture's.
@@ -36,10 +38,24 @@ class ReadOptions:
     image: str | None = None
     # Queries without sound weights are refused. Otherwise their weights are left out, with a warning.
     weights_needed: bool = False
+    # The line or row that holds the columns' names, or 0 if none does. None finds it.
+    header_row: int | None = None
+    # A file's path or name to its own header row.
+    header_rows: Mapping[str, int] = field(default_factory=dict)
+    # Which run to take from a file that holds several.
+    system: str | None = None
+    # The grade that each word stands for, in a file whose grades are words.
+    grade_words: Mapping[str, float] = field(default_factory=dict)
 
     def encoding_of(self, path: Path) -> str:
-        named = (one for file, one in self.encodings.items() if Path(file) in (path, Path(path.name)))
-        return next(named, self.encoding)
+        return next(_named_for(path, self.encodings), self.encoding)
+
+    def header_row_of(self, path: Path) -> int | None:
+        return next(_named_for(path, self.header_rows), self.header_row)
+
+
+def _named_for(path: Path, by_file: Mapping[str, Value]) -> Iterator[Value]:
+    return (value for file, value in by_file.items() if Path(file) in (path, Path(path.name)))
 
 
 DEFAULT_OPTIONS = ReadOptions()

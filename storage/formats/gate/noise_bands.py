@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from storage.formats.gate import stamps
+from storage.formats.tables.json_tables import read_json
 from storage.formats.tables.streams import InputFile
-from storage.formats.vectors.settings import read_json, write_json
+from storage.formats.vectors.settings import write_json
 
 
 @dataclass(frozen=True)

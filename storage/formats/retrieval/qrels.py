@@ -1,7 +1,9 @@
 """Reading grades: qrels to score with, and files of grades to record."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from storage import fingerprints
 from storage.errors import InputError, UnknownColumnsError
@@ -60,17 +62,32 @@ def read_qrels(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> Qrels:
     return Qrels(grades, reading, manifest, text_hashes if manifest else {})
 
 
+class GradeFile(NamedTuple):
+    # Each graded pair once, in the file's order.
+    rows: list[GradeRow]
+    # The query and document of each row that was left blank, and is graded on no other row.
+    blank: list[tuple[str, str]]
+    reading: Reading
+
+
 def read_grade_rows(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> tuple[list[GradeRow], Reading]:
     """Each graded pair once, in the file's order. Rows with a blank grade are left out."""
+    file = read_grade_file(source, options)
+    return file.rows, file.reading
+
+
+def read_grade_file(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> GradeFile:
     table = _open(source, options)
+    blank: dict[tuple[str, str], None] = {}
     if not table.header:
         raise InputError(table.source, "it is empty. Give a query, a document and a grade on each row.")
     grades: dict[str, dict[str, float]] = {}
     rows = [
         GradeRow(query_id, doc_id, grade, row.line, row.text("note"), row.text("text_hash").strip() or None)
-        for row, query_id, doc_id, grade in _graded_once(table, grades)
+        for row, query_id, doc_id, grade in _graded_once(table, grades, blank)
     ]
-    return rows, table.reading(len(rows), _doubts(table, options, grades))
+    ungraded = [(query_id, doc_id) for query_id, doc_id in blank if doc_id not in grades.get(query_id, ())]
+    return GradeFile(rows, ungraded, table.reading(len(rows), _doubts(table, options, grades)))
 
 
 def _open(source: Source, options: ReadOptions) -> Table:
@@ -135,12 +152,17 @@ def _open_book(source: Source, options: ReadOptions, unknown: UnknownColumnsErro
     return replace(table, layout=_BOOK, warnings=(*table.warnings, note))
 
 
-def _graded_once(table: Table, grades: dict[str, dict[str, float]]) -> Iterator[tuple[Row, str, str, float]]:
+def _graded_once(
+    table: Table, grades: dict[str, dict[str, float]], blank: dict[tuple[str, str], None] | None = None
+) -> Iterator[tuple[Row, str, str, float]]:
     """Fills `grades`, and yields each pair when it is first graded."""
     by_text = simplified(table.columns.get("query_id")) in ("query", "querytext")
     for row in table:
         grade = _mean_grade(row) if table.layout == _BOOK else _grade(row, "grade")
         if grade is None:
+            if blank is not None and not (row.is_blank("query_id") or row.is_blank("doc_id")):
+                with suppress(InputError):
+                    blank[row.id("query_id"), row.id("doc_id")] = None
             continue
         query_id, doc_id = row.id("query_id"), row.id("doc_id")
         if by_text and query_id.startswith(_GUARDED):

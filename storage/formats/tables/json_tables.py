@@ -61,6 +61,24 @@ _FILE_DECODER = json.JSONDecoder()
 _FILE_DECODER.scan_once = _scan_by_entry  # type: ignore[attr-defined]
 
 
+def once_each(file: InputFile, pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
+    fields: dict[Any, Any] = {}
+    for name, value in pairs:
+        # By identity first, since NaN differs from itself.
+        if fields.setdefault(name, value) is not value and fields[name] != value:
+            raise file.error(f"{shown(name)} stands twice, with different values. Keep one.")
+    return fields
+
+
+def read_json(file: InputFile) -> Any:
+    """A small file of settings, whose numbers are numbers."""
+    try:
+        return json.loads(file.text(), object_pairs_hook=lambda pairs: once_each(file, pairs))
+    except (ValueError, RecursionError) as error:
+        problem, line = getattr(error, "msg", "too long or too deep"), getattr(error, "lineno", None)
+        raise file.error(f"this is not valid JSON ({problem}). Mend it, or write it again.", line) from None
+
+
 def is_json(file: InputFile) -> bool:
     head = file.head()
     named = bool({".json", ".jsonl", ".ndjson"} & set(map(str.lower, file.path.suffixes))) and "{" in head
@@ -194,7 +212,7 @@ def _rows(records: Records, matcher: Matcher, unit: str) -> Iterator[Row]:
         if keys not in shapes:
             if len(shapes) > _SAMPLE_RECORDS:
                 shapes.clear()
-            shapes[keys] = Shape(matcher.source, matcher.positions(keys), unit=unit)
+            shapes[keys] = Shape(matcher.source, matcher.positions(keys), unit=unit, names=keys)
         yield Row(shapes[keys], line, tuple(record.values()))
 
 

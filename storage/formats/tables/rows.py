@@ -34,6 +34,8 @@ class Shape:
     comma_columns: frozenset[int] = frozenset()
     # What a row's number counts: a text file's lines, or the rows of a table in another form.
     unit: str = "line"
+    # The name of each cell, where rows differ in that, as JSON records do.
+    names: Sequence[Any] | None = None
 
 
 class Row:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from storage.formats.records import Reading
 from storage.formats.tables.rows import Row, Shape
@@ -36,6 +37,10 @@ class Table:
     def columns(self) -> dict[str, str]:
         """Each role that was found, with the name of its column."""
         return {role: self.header[position] for role, position in self.shape.positions.items()}
+
+    def by_name(self, row: Row) -> dict[str, Any]:
+        """A row's cells under the names of their columns, whether those play a role or not."""
+        return dict(zip(row.shape.names or self.header, row.cells, strict=False))
 
     def reading(self, rows: int, warnings: Sequence[str] = ()) -> Reading:
         named = tuple(f"{self.source}: {warning}" for warning in (*self.warnings, *warnings))

@@ -11,8 +11,9 @@ from storage.atomic import DRAFT_SUFFIX
 from storage.errors import StorageError
 from storage.formats.exports.writing import write_run
 from storage.formats.run_folders.layout import locate
+from storage.formats.tables.json_tables import read_json
 from storage.formats.tables.streams import InputFile
-from storage.formats.vectors.settings import read_json, write_json
+from storage.formats.vectors.settings import write_json
 
 
 def write_run_folder(

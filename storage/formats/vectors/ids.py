@@ -11,11 +11,11 @@ import numpy as np
 from storage.errors import InputError, UnknownColumnsError
 from storage.formats.records import DEFAULT_OPTIONS, ReadOptions
 from storage.formats.tables.columns import DOC_ID, QUERY_ID, Schema, shown, simplified
+from storage.formats.tables.json_tables import read_json
 from storage.formats.tables.reader import open_table
 from storage.formats.tables.rows import id_problem
 from storage.formats.tables.streams import InputFile
 from storage.formats.vectors.arrays import Array, ArraySource, is_array, read_array
-from storage.formats.vectors.settings import read_json
 
 IdSource: TypeAlias = ArraySource | Sequence[str] | Sequence[int]
 

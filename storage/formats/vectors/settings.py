@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from storage.atomic import write_text
 from storage.errors import InputError
 from storage.formats.tables.columns import shown
+from storage.formats.tables.json_tables import once_each, read_json
 from storage.formats.tables.streams import InputFile
 
 SettingsSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
@@ -47,23 +48,6 @@ class SavedAudit:
     retrieval: Mapping[str, Mapping[str, float]]
 
 
-def _once_each(file: InputFile, pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
-    fields: dict[Any, Any] = {}
-    for name, value in pairs:
-        # By identity first, since NaN differs from itself.
-        if fields.setdefault(name, value) is not value and fields[name] != value:
-            raise file.error(f"{shown(name)} stands twice, with different values. Keep one.")
-    return fields
-
-
-def read_json(file: InputFile) -> Any:
-    try:
-        return json.loads(file.text(), object_pairs_hook=lambda pairs: _once_each(file, pairs))
-    except (ValueError, RecursionError) as error:
-        problem, line = getattr(error, "msg", "too long or too deep"), getattr(error, "lineno", None)
-        raise file.error(f"this is not valid JSON ({problem}). Mend it, or write it again.", line) from None
-
-
 def write_json(path: Path, fields: Mapping[str, Any]) -> None:
     write_text(path, json.dumps(fields, indent=2, allow_nan=False) + "\n")
 
@@ -73,7 +57,7 @@ def _read_yaml(file: InputFile) -> Any:
 
     class Loader(yaml.SafeLoader):
         def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-            return _once_each(file, self.construct_pairs(node, deep=True))
+            return once_each(file, self.construct_pairs(node, deep=True))
 
     try:
         return yaml.load(file.text(), Loader)
