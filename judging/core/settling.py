@@ -18,6 +18,7 @@ from judging.core.slots import Rows as Rows
 # For rounding errors, unlike a rule's own tolerance.
 TOLERANCE = 1e-9
 _ENDS = (0.025, 0.975)
+_WIDE_OPEN, _ROUGHNESS = 2, 0.02
 
 
 @dataclass(frozen=True)
@@ -134,14 +135,23 @@ class Outlook:
         if worst >= -TOLERANCE or best < -TOLERANCE:
             holds = worst >= -TOLERANCE
             return Settlement(holds, "bounds", float(holds), 0)
-        rooms = [sign * (each - target) for each in self._outcomes(measure, factor, shares)]
-        holds = bool(np.mean([room.mean() for room in rooms] or [worst, best]) >= 0)
+        # The queue serves every stratum together, so the count is of all its pairs.
+        progress = self._plain.model.example_count, self.unjudged()
+        allowed = doubt_allowed(confidence, *progress)
+        # A few worlds are enough to show that a rule is wide open.
+        for rough in (True, False):
+            rooms = [sign * (each - target) for each in self._outcomes(measure, factor, shares, rough)]
+            holds = bool(np.mean([room.mean() for room in rooms] or [worst, best]) >= 0)
+            doubt = _chance_against(holds, rooms, tolerance)
+            if doubt > _WIDE_OPEN * (1 - confidence) + _ROUGHNESS:
+                break
         probability = _least_sure(rooms) if rooms else None
-        tolerated = Settlement(holds, "forecast", probability, 0, by_tolerance=True)
-        within = tolerance > 0 and (worst >= -tolerance if holds else best < tolerance)
-        if within and (probability is None or confidence == 1):
-            return tolerated
-        if probability is None:
+        if probability is not None and confidence < 1 and min(probability, 1 - probability) <= allowed:
+            return Settlement(probability > 0.5, "forecast", probability, 0)
+        within = worst >= -tolerance if holds else best < tolerance
+        if tolerance and (within or (confidence < 1 and doubt <= allowed)):
+            return Settlement(holds, "forecast", probability, 0, by_tolerance=True)
+        if not rooms:
             unjudged = self.unjudged(rows)
             return Settlement(
                 None, None, None, min(unjudged, 2 * FEWEST_GRADES) if confidence < 1 else unjudged
@@ -149,21 +159,9 @@ class Outlook:
         room = min(rooms, key=lambda each: each.mean() if holds else -each.mean())
         if confidence == 1:
             share = share_to_prove(room, worst + tolerance, best - tolerance)
-            return Settlement(None, None, probability, self._labels(share))
-        # The queue serves every stratum together, so the count is of all its pairs.
-        progress = self._plain.model.example_count, self.unjudged()
-        allowed = doubt_allowed(confidence, *progress)
-        if min(probability, 1 - probability) <= allowed:
-            return Settlement(probability > 0.5, "forecast", probability, 0)
-        if tolerance:
-            lenient = _least_sure([each + (tolerance if holds else -tolerance) for each in rooms])
-            if within or (1 - lenient if holds else lenient) <= allowed:
-                return tolerated
-        share = share_to_forecast(room, confidence, *progress, tolerance)
-        return Settlement(None, None, probability, self._labels(share))
-
-    def _labels(self, share: float) -> int:
-        return math.ceil(share * self.unjudged() - TOLERANCE)
+        else:
+            share = share_to_forecast(room, confidence, *progress, tolerance)
+        return Settlement(None, None, probability, math.ceil(share * self.unjudged() - TOLERANCE))
 
     def _open(self, rows: Rows) -> Flags:
         return shares_of(self.evidence, rows)[self._unjudged.rows] > 0
@@ -186,9 +184,9 @@ class Outlook:
     def _scenarios(self) -> list[Scenario]:
         return scenarios(self._plain, self.evidence)
 
-    def _outcomes(self, measure: Measure, factor: float, shares: Floats) -> list[Floats]:
+    def _outcomes(self, measure: Measure, factor: float, shares: Floats, rough: bool = False) -> list[Floats]:
         """For each scenario, the mean of candidate - factor * baseline in each of its worlds."""
-        means = (each.means(measure, shares) for each in self._scenarios)
+        means = (each.means(measure, shares, rough=rough) for each in self._scenarios)
         return [candidate - factor * baseline for baseline, candidate in means]
 
 
@@ -196,3 +194,9 @@ def _least_sure(rooms: list[Floats]) -> float:
     """The scenarios' chance that is nearest to even, and even if they disagree."""
     chances = [chance_of_room(room) for room in rooms]
     return min(max(0.5, min(chances)), max(chances))
+
+
+def _chance_against(holds: bool, rooms: list[Floats], tolerance: float) -> float:
+    """That this outcome is wrong by more than the tolerance, in the scenario where that is likeliest."""
+    chances = [chance_of_room(room + (tolerance if holds else -tolerance)) for room in rooms]
+    return max((1 - chance if holds else chance for chance in chances), default=1)

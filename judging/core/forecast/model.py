@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from judging.core.evidence import Evidence
 from judging.core.forecast.design import FOUND, design
-from judging.core.forecast.fitting import Answers, Blend, Posterior, fit
+from judging.core.forecast.fitting import Answers, Blend, Posterior, fit, inverse
 from judging.core.slots import Levels, Slots
 
 SEED = 0
@@ -93,8 +93,11 @@ def _take_turns(
     several, and the larger ideal would understate how far the one can move its score.
     """
     rivals = random.random((len(luck), 1, len(rivalry)), dtype=np.float32) < rivalry
-    turns = luck[:, :1] + chances.cumsum(axis=1)
-    np.copyto(luck, turns - np.floor(turns), where=rivals)
+    turns = luck[:, :1] + np.tri(luck.shape[1], dtype=np.float32) @ chances
+    turns -= np.floor(turns)
+    turns -= luck
+    turns *= rivals
+    luck += turns
 
 
 def _mirrored(random: np.random.Generator, shape: tuple[int, ...], count: int) -> NDArray[np.float32]:
@@ -108,10 +111,9 @@ def _shared_draws(blend: Blend, random: np.random.Generator, count: int) -> NDAr
     pairs, effects = (count + 1) // 2, len(blend.mean)
     draws = random.standard_normal((pairs, effects))
     if pairs > 2 * effects:
-        draws = np.linalg.solve(np.linalg.cholesky(draws.T @ draws / pairs), draws.T).T.astype(np.float64)
+        draws = draws @ inverse(np.linalg.cholesky(draws.T @ draws / pairs)).T
     part = np.searchsorted(blend.weights.cumsum(), (np.arange(pairs) + 0.5) / pairs)
-    means, swings = (
-        blend.means[part],
-        (np.linalg.cholesky(blend.covariances)[part] @ draws[..., None])[..., 0],
-    )
+    means, swings = blend.means[part], np.empty_like(draws)
+    for one in np.unique(part):
+        swings[part == one] = draws[part == one] @ np.linalg.cholesky(blend.covariances[one]).T
     return np.concatenate([means + swings, means - swings], dtype=np.float32)[:count].T

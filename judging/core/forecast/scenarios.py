@@ -23,7 +23,7 @@ from judging.core.measures import Floats, GradedLists, Grades, Measure, discount
 from judging.core.slots import Levels, Slots
 
 _SLOT_DRAWS = 2_000_000
-_FEWEST_WORLDS, _MOST_WORLDS = 200, 2_000
+_FEWEST_WORLDS, _MOST_WORLDS = 200, 1_600
 
 
 class Scenario:
@@ -33,8 +33,10 @@ class Scenario:
         self.evidence = evidence
         self.unjudged = Slots.unjudged(evidence)
         self._joined: dict[int, tuple[GradedLists, GradedLists]] = {}
+        self._known: dict[Measure, Floats] = {}
         self._formulas: dict[Measure, list[Formula]] = {}
-        self._changes: dict[Measure, NDArray[np.float32]] = {}
+        self._worlds: dict[int, list[Levels]] = {}
+        self._changes: dict[tuple[Measure, int], NDArray[np.float32]] = {}
 
     @cached_property
     def model(self) -> Model:
@@ -42,16 +44,18 @@ class Scenario:
 
     def known(self, measure: Measure) -> Floats:
         """By run and query, with unjudged documents as 0."""
-        return np.stack([measure.of(lists) for lists in self._lists(measure.k)])
+        if measure not in self._known:
+            self._known[measure] = np.stack([measure.of(lists) for lists in self._lists(measure.k)])
+        return self._known[measure]
 
     def formulas(self, measure: Measure) -> list[Formula]:
         if measure not in self._formulas:
             self._formulas[measure] = formulas(measure, self.unjudged, self._lists(measure.k))
         return self._formulas[measure]
 
-    def means(self, measure: Measure, shares: Floats) -> Floats:
-        """By run and world."""
-        change = shares[self.unjudged.rows].astype(np.float32) @ self._simulated(measure)
+    def means(self, measure: Measure, shares: Floats, *, rough: bool = False) -> Floats:
+        """By run and world. A rough answer has only the fewest worlds."""
+        change = shares[self.unjudged.rows].astype(np.float32) @ self._simulated(measure, rough)
         return np.asarray((self.known(measure) @ shares)[:, None] + change)
 
     def by_query(self, measure: Measure, quantiles: Sequence[float]) -> Floats:
@@ -68,22 +72,21 @@ class Scenario:
             self._joined[k] = join_runs(self.evidence, k)
         return self._joined[k]
 
-    @cached_property
-    def _worlds(self) -> list[Levels]:
-        count = min(max(_SLOT_DRAWS // self.unjudged.filled.size, _FEWEST_WORLDS), _MOST_WORLDS)
-        return list(self.model.worlds(self.unjudged, count))
-
-    def _simulated(self, measure: Measure) -> NDArray[np.float32]:
+    def _simulated(self, measure: Measure, rough: bool = False) -> NDArray[np.float32]:
         """What the unjudged pairs add: by run, query with such pairs, and world."""
         if not len(self.unjudged):
             return np.zeros((2, 0, _FEWEST_WORLDS), dtype=np.float32)
-        if measure not in self._changes:
-            blocks = zip(self.formulas(measure), self._worlds, strict=True)
+        affordable = 0 if rough else _SLOT_DRAWS // self.unjudged.filled.size
+        count = min(max(affordable, _FEWEST_WORLDS), _MOST_WORLDS)
+        if count not in self._worlds:
+            self._worlds[count] = list(self.model.worlds(self.unjudged, count))
+        if (measure, count) not in self._changes:
+            blocks = zip(self.formulas(measure), self._worlds[count], strict=True)
             changes = [
                 (each.scores(levels) - each.known[..., None]).astype(np.float32) for each, levels in blocks
             ]
-            self._changes[measure] = np.concatenate(changes, axis=1)
-        return self._changes[measure]
+            self._changes[measure, count] = np.concatenate(changes, axis=1)
+        return self._changes[measure, count]
 
 
 _KEPT: WeakKeyDictionary[Evidence, Scenario] = WeakKeyDictionary()
