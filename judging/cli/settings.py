@@ -10,7 +10,7 @@ import click
 from judging.core.diffset import SCOPE_NAMES
 from judging.core.grades import DISAGREEMENT_RULES
 from judging.core.measures import GAINS
-from judging.core.settings import BLANKS, GRADE_UNTIL, MAX_GUIDELINES_LENGTH, Changes, Settings
+from judging.core.settings import BLANKS, GRADE_UNTIL, MAX_GUIDELINES_LENGTH, POOL_MODES, Changes, Settings
 from storage.errors import InputError
 
 _DEFAULT = Settings()
@@ -65,6 +65,12 @@ _OPTIONS = [
         "--blanks",
         type=click.Choice(BLANKS),
         help="What a row left blank in a file of grades means. Default: unknown.",
+    ),
+    click.option(
+        "--pool",
+        type=click.Choice(POOL_MODES),
+        help="Which grades of other comparisons count here: none (off, the default), those for the same query "
+        "and document texts, or also those for the same ids where a text is missing.",
     ),
     click.option(
         "--overlap", type=float, metavar="SHARE", help="The share of pairs that two people grade, 0 to 1."

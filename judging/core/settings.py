@@ -21,6 +21,8 @@ _LISTS: tuple[str, ...] = ()
 NO_WORSE, KNOWN = GRADE_UNTIL = ("no-worse", "known")
 # What a row that was left blank in a file of grades means.
 UNKNOWN, IRRELEVANT = BLANKS = ("unknown", "irrelevant")
+# Other comparisons' grades count nowhere, where the texts match, or also where ids match and a text is missing.
+OFF, TEXTS, IDS = POOL_MODES = ("off", "texts", "ids")
 
 
 class Changes(TypedDict, total=False):
@@ -41,6 +43,7 @@ class Changes(TypedDict, total=False):
     weighted: bool | None
     grade_until: str | None
     blanks: str | None
+    pool: str | None
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ class Settings:
     weighted: bool = False
     grade_until: str = NO_WORSE
     blanks: str = UNKNOWN
+    pool: str = OFF
 
     def __post_init__(self) -> None:
         scope_reasons(self.scope)
@@ -72,6 +76,7 @@ class Settings:
             ("rule for disagreements", self.disagreements, tuple(DISAGREEMENT_RULES)),
             ("point to grade until", self.grade_until, GRADE_UNTIL),
             ("meaning of blanks", self.blanks, BLANKS),
+            ("use of the pool", self.pool, POOL_MODES),
         ):
             if value not in known:
                 raise unknown_name(kind, value, known)
