@@ -8,16 +8,19 @@ from typing import NamedTuple
 
 from judging.core.diffset import Pair
 
-GRADE, SKIP, UNDO, ADJUDICATE, WITHDRAW, RESTORE = KINDS = (
+GRADE, SKIP, UNDO, ADJUDICATE, WITHDRAW, RESTORE, SCORE = KINDS = (
     "grade",
     "skip",
     "undo",
     "adjudicate",
     "withdraw",
     "restore",
+    # A model's raw score, which is no grade.
+    "score",
 )
 PERSON, MODEL = SOURCES = ("person", "model")
 MAX_NOTE_LENGTH = 2_000
+MAX_SCORE = 1e9
 
 
 class Event(NamedTuple):
@@ -41,6 +44,8 @@ class Event(NamedTuple):
     # The version that a reused grade was first given in.
     origin: str = ""
     seconds: float | None = None
+    # A model's finer opinion, higher for more relevant: its expected grade, or a raw score on any scale.
+    score: float | None = None
 
     @property
     def pair(self) -> Pair:
@@ -99,7 +104,14 @@ class Standing:
         """The events that the grade comes from."""
         if self.grade is None:
             return []
-        return [self.adjudication] if self.adjudication else self.votes or list(self.model_answers)
+        if self.adjudication:
+            return [self.adjudication]
+        return self.votes or [answer for answer in self.model_answers if answer.kind == GRADE]
+
+    @property
+    def rests_on_model(self) -> bool:
+        """Whether the grade is a model's, counted because no person has given one."""
+        return self.grade is not None and not self.adjudication and not self.votes
 
 
 UNTOUCHED = Standing()

@@ -10,8 +10,10 @@ from judging.core.grades import (
     GRADE,
     KINDS,
     MAX_NOTE_LENGTH,
+    MAX_SCORE,
     PERSON,
     RESTORE,
+    SCORE,
     SKIP,
     SOURCES,
     UNDO,
@@ -54,6 +56,7 @@ _FIELDS: dict[str, Callable[[Any], bool]] = {
     "target": is_text,
     "origin": lambda value: value == "" or is_name(value),
     "seconds": lambda value: value is None or is_time(value),
+    "score": lambda value: value is None or (type(value) in (int, float) and abs(value) <= MAX_SCORE),
 }
 
 
@@ -75,6 +78,10 @@ def _fault(event: Event, earlier: Mapping[str, Event], query_ids: Container[str]
         return "repeats an earlier request id"
     if (event.grade is not None) != (event.kind in (GRADE, ADJUDICATE)):
         return f"is of the kind {event.kind}, with {'no' if event.grade is None else 'a'} grade"
+    if event.kind == SCORE and event.score is None:
+        return "is of the kind score, with no score"
+    if event.score is not None and event.source == PERSON:
+        return "is a person's, with a model's score"
     if event.kind in (WITHDRAW, RESTORE):
         return None
     if event.query_id not in query_ids or not event.doc_id:

@@ -21,6 +21,7 @@ COLUMNS = {
     "target": "VARCHAR",
     "origin": "VARCHAR",
     "seconds": "DOUBLE",
+    "score": "DOUBLE",
 }
 _NAMES = ", ".join(COLUMNS)
 _CASTS = ", ".join(f"event[{place}]::{kind}" for place, kind in enumerate(COLUMNS.values(), 2))
