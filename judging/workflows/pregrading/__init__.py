@@ -1,0 +1,14 @@
+"""Having a model read a comparison's pairs, so that people need to grade fewer of them."""
+
+from judging.workflows.pregrading.api import DEFAULT_CONCURRENCY, MAX_CONCURRENCY, Pregrading
+from judging.workflows.pregrading.prompts import DEFAULT_MAX_CHARS, DEFAULT_PROMPT
+from judging.workflows.pregrading.results import Pregraded
+
+__all__ = [
+    "DEFAULT_CONCURRENCY",
+    "DEFAULT_MAX_CHARS",
+    "DEFAULT_PROMPT",
+    "MAX_CONCURRENCY",
+    "Pregraded",
+    "Pregrading",
+]

@@ -1,0 +1,141 @@
+"""The calls of `workbench.pregrading`."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from judging.core.grades import PERSON
+from judging.core.names import checked_name
+from judging.errors import JudgingError, Message, Option, counted
+from judging.state.comparison import State, load_state
+from judging.workflows.pregrading.job import Job
+from judging.workflows.pregrading.judges import CrossEncoderJudge, Judge, ServerJudge
+from judging.workflows.pregrading.prompts import DEFAULT_MAX_CHARS, Prompt
+from judging.workflows.pregrading.results import Pregraded
+from storage.errors import InputError
+from storage.formats.records import Progress, no_progress
+from storage.remote.models.chat import Address, ServerError, has_key
+from storage.workspace import Workspace
+
+DEFAULT_CONCURRENCY, MAX_CONCURRENCY = 4, 256
+# A sentence and a grade, in JSON.
+_TOKENS_A_REPLY = 50
+
+
+class Pregrading:
+    has_key = staticmethod(has_key)
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def pregrade(
+        self,
+        name: str,
+        *,
+        url: str | None = None,
+        model: str | None = None,
+        cross_encoder: str | None = None,
+        prompt: str | Path | None = None,
+        labeller: str | None = None,
+        limit: int | None = None,
+        concurrency: int = DEFAULT_CONCURRENCY,
+        max_chars: int = DEFAULT_MAX_CHARS,
+        timeout: float = 120,
+        dry_run: bool = False,
+        announce: Callable[[str], None] | None = None,
+        progress: Progress = no_progress,
+    ) -> Pregraded:
+        """Has a server's `model`, or a `cross_encoder`, read the pairs that it has not read yet.
+
+        `prompt` is a text, or the `Path` of one. `announce` is told where the texts go, before any is sent.
+        """
+        for what, value, low, high in (
+            ("limit", limit or 0, 0, 10**9),
+            ("concurrency", concurrency, 1, MAX_CONCURRENCY),
+            ("max_chars", max_chars, 100, 10**7),
+            ("timeout", timeout, 0.1, 86_400),
+        ):
+            if not low <= value <= high:
+                raise JudgingError(Message(Option(what), f" must be from {low:,} to {high:,}, not {value}."))
+        state = load_state(self._workspace, name)
+        judge: Judge
+        template = None
+        if cross_encoder and not (url or model or prompt is not None):
+            judge = CrossEncoderJudge(cross_encoder)
+        elif url and model and not cross_encoder:
+            template = Prompt.of(state.settings, _text_of(prompt))
+            judge = ServerJudge(Address.parse(url), checked_name("model", model), template, concurrency, timeout)
+        else:
+            raise JudgingError(
+                Message(
+                    *("Name a server with ", Option("url"), " and ", Option("model"), ", since there is no default. "),
+                    *("Or give ", Option("cross_encoder"), ", without those or ", Option("prompt"), "."),
+                )
+            )
+        labeller = checked_name("labeller", judge.name if labeller is None else labeller)
+        if any(event.labeller == labeller and event.source == PERSON and event.query_id for event in state.events):
+            raise JudgingError(
+                Message(f"A person grades as {labeller!r}. Give the model another name with ", Option("labeller"), ".")
+            )
+
+        job = Job(self._workspace, state, judge, labeller, max_chars, limit)
+        destination = f"The queries and documents {judge.destination}."
+        if dry_run:
+            job.prompt_tokens = sum(judge.tokens(request.question) for request in job.to_ask)
+            job.completion_tokens = _TOKENS_A_REPLY * len(job.to_ask) if template else 0
+        else:
+            if announce and job.to_ask:
+                announce(f"{labeller} reads {counted(len(job.to_ask), 'pair')}. {destination}")
+            try:
+                job.run(progress)
+            except ServerError as error:
+                kept = f" {counted(job.graded, 'grade')} had arrived. Run it again, and it goes on from there."
+                raise ServerError(error.message + kept * bool(job.graded), code=error.code) from None
+        example = template.messages(*job.to_ask[0].question) if template and dry_run and job.to_ask else []
+        return Pregraded(
+            name=state.record.name,
+            labeller=labeller,
+            destination=destination,
+            dry_run=dry_run,
+            pairs=len(job.to_ask),
+            graded=job.graded,
+            failed=job.failures.total(),
+            failures=dict(job.failures),
+            cached=job.cached,
+            cut=sum(request.cut for request in job.to_ask),
+            without_text=job.without_text,
+            remaining=job.remaining,
+            prompt_tokens=job.prompt_tokens,
+            completion_tokens=job.completion_tokens,
+            example="\n\n".join(message["content"] for message in example),
+            warnings=tuple(_warnings(job, state, labeller, max_chars if template else None)),
+        )
+
+
+def _text_of(prompt: str | Path | None) -> str | None:
+    if not isinstance(prompt, Path):
+        return prompt
+    try:
+        return prompt.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(str(prompt), "it is not UTF-8 text. Save the prompt as UTF-8.") from None
+    except OSError as error:
+        raise InputError(str(prompt), f"{error.strerror}. Give the file that holds the prompt.") from None
+
+
+def _warnings(job: Job, state: State, labeller: str, max_chars: int | None) -> Iterator[str]:
+    for cause, count in job.failures.most_common():
+        first = " ".join(job.first_failures[cause][:160].encode(errors="replace").decode().split())
+        yield (
+            f"{counted(count, 'pair')} failed ({cause}), as with: {first!r}. "
+            "They have no model grade, and the next run asks again."
+        )
+    if cut := sum(request.cut for request in job.to_ask):
+        yield f"For {counted(cut, 'pair')} the document is too long, and is cut to " + (
+            Message(f"its first {max_chars:,} characters. Change that with ", Option("max_chars"), ".")
+            if max_chars
+            else "the beginning that the model can read."
+        )
+    if job.without_text:
+        yield f"{counted(job.without_text, 'pair')} left out, for want of the query's or the document's text."
+    if labeller in state.withdrawn:
+        yield f"The grades of {labeller} are withdrawn, and these guide nothing either."

@@ -1,0 +1,171 @@
+"""The two kinds of model, behind one interface."""
+
+import math
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from judging.core.grades import MAX_SCORE
+from judging.core.names import MAX_NAME_LENGTH
+from judging.workflows.pregrading.prompts import DEFAULT_PROMPT, Prompt
+from judging.workflows.pregrading.replies import UNANSWERED, UNREADABLE, Failure, Opinion, opinion_in
+from storage import fingerprints
+from storage.formats.records import Query
+from storage.remote.models import cross_encoder
+from storage.remote.models.chat import Address, ChatServer, UnansweredError
+
+_CHARACTERS_A_TOKEN = 4
+_TICK_SECONDS = 0.5
+# After a fault, replies that are on their way have been paid for, and get this long to arrive.
+_GRACE_SECONDS = 2
+_BATCH = 32
+
+
+class Question(NamedTuple):
+    query: Query
+    document: str
+
+
+class Outcome(NamedTuple):
+    question: Question
+    result: Opinion | Failure
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    model: str = ""
+    # The model itself read only the beginning.
+    cut: bool = False
+
+
+class Judge(Protocol):
+    # The labeller's name for its grades, unless the user gives one.
+    name: str
+    # Ends the sentence "The texts ...".
+    destination: str
+    # What it is doing, if that is not grading.
+    status: str
+
+    def shown(self, question: Question) -> object:
+        """The model and all that it reads: what a reply is cached by."""
+
+    def tokens(self, question: Question) -> int:
+        """About how many it reads."""
+
+    def ask(self, questions: Sequence[Question]) -> Generator[list[Outcome], None, None]:
+        """Outcomes as they arrive. An empty list says that it is still at work."""
+
+
+class ServerJudge:
+    def __init__(self, address: Address, model: str, prompt: Prompt, concurrency: int, timeout: float) -> None:
+        self._address, self._model, self._prompt = address, model, prompt
+        self._concurrency, self._timeout = concurrency, timeout
+        own = f" (prompt {fingerprints.of_text(prompt.template)[:6]})" * (prompt.template != DEFAULT_PROMPT)
+        self.name = model[-(MAX_NAME_LENGTH - len(own)) :] + own
+        plain = ", unencrypted" if address.base.startswith("http:") else ""
+        self.destination = f"go to {address.base}, " + (
+            "on this machine" if address.is_local else f"outside this machine{plain}"
+        )
+        self.status = ""
+
+    def shown(self, question: Question) -> object:
+        return self._model, self._prompt.messages(*question)
+
+    def tokens(self, question: Question) -> int:
+        return sum(len(one["content"].encode()) for one in self._prompt.messages(*question)) // _CHARACTERS_A_TOKEN
+
+    def ask(self, questions: Sequence[Question]) -> Generator[list[Outcome], None, None]:
+        waiting = deque(questions)
+        # None is a worker's last word.
+        arrivals: queue.SimpleQueue[Outcome | Exception | None] = queue.SimpleQueue()
+        with closing(ChatServer(self._address, self._model, self._prompt.schema, self._timeout)) as server:
+            workers = min(self._concurrency, len(questions))
+            for _ in range(workers):
+                # Daemons, so that Ctrl-C does not wait for a slow server.
+                threading.Thread(target=self._work, args=(server, waiting, arrivals), daemon=True).start()
+            fault, give_up_at = None, math.inf
+            try:
+                while workers and time.monotonic() < give_up_at:
+                    arrived = _take_all(arrivals)
+                    workers -= sum(one is None for one in arrived)
+                    if not fault and (fault := next((one for one in arrived if isinstance(one, Exception)), None)):
+                        give_up_at = time.monotonic() + _GRACE_SECONDS
+                    pause = server.seconds_to_wait
+                    self.status = f"The server asked for a pause: {pause:.0f} s left" if pause >= 1 else ""
+                    yield [one for one in arrived if isinstance(one, Outcome)]
+            finally:
+                waiting.clear()
+        if fault:
+            raise fault
+
+    def _work(
+        self,
+        server: ChatServer,
+        waiting: deque[Question],
+        arrivals: "queue.SimpleQueue[Outcome | Exception | None]",
+    ) -> None:
+        while True:
+            try:
+                question = waiting.popleft()
+            except IndexError:
+                break
+            try:
+                arrivals.put(self._answer(server, question))
+            except Exception as error:  # Raised again in the caller's thread.
+                waiting.clear()
+                server.stop()
+                arrivals.put(error)
+        arrivals.put(None)
+
+    def _answer(self, server: ChatServer, question: Question) -> Outcome:
+        try:
+            reply = server.complete(self._prompt.messages(*question))
+        except UnansweredError as error:
+            return Outcome(question, Failure(UNANSWERED, str(error)))
+        result = opinion_in(reply, self._prompt.settings.scale.grades)
+        return Outcome(question, result, reply.prompt_tokens, reply.completion_tokens, reply.model)
+
+
+def _take_all(arrivals: "queue.SimpleQueue[Outcome | Exception | None]") -> list[Outcome | Exception | None]:
+    taken = []
+    with suppress(queue.Empty):
+        taken.append(arrivals.get(timeout=_TICK_SECONDS))
+        while True:
+            taken.append(arrivals.get_nowait())
+    return taken
+
+
+class CrossEncoderJudge:
+    def __init__(self, model: str) -> None:
+        self._model, self._identity = model, cross_encoder.identity(model)
+        self.name = (Path(model).resolve().name if Path(model).is_dir() else model)[-MAX_NAME_LENGTH:]
+        self.destination = "stay on this machine" + (
+            "" if Path(model).is_dir() else ", and the model is fetched from Hugging Face if it is not here yet"
+        )
+        self.status = ""
+
+    def shown(self, question: Question) -> object:
+        return "cross-encoder", self._identity, question.query.text, question.document
+
+    def tokens(self, question: Question) -> int:
+        return len((question.query.text + question.document).encode()) // _CHARACTERS_A_TOKEN
+
+    def ask(self, questions: Sequence[Question]) -> Generator[list[Outcome], None, None]:
+        self.status = "Loading the model"
+        yield []
+        model, self.status = cross_encoder.CrossEncoder(self._model), ""
+        for start in range(0, len(questions), _BATCH):
+            batch = questions[start : start + _BATCH]
+            pairs = [(one.query.text, one.document) for one in batch]
+            yield [
+                Outcome(
+                    question,
+                    Opinion(None, score) if abs(score) <= MAX_SCORE else Failure(UNREADABLE, f"the score {score}"),
+                    prompt_tokens=min(length, model.max_tokens),
+                    cut=length > model.max_tokens,
+                )
+                for question, score, length in zip(batch, model.scores(pairs), model.lengths(pairs), strict=True)
+            ]
