@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from judging.workflows.embeddings import Embeddings
     from judging.workflows.gates import Gates
     from judging.workflows.interleaving import Interleaving
+    from judging.workflows.pregrading import Pregrading
     from judging.workflows.review import Review
     from judging.workflows.upkeep import Upkeep
 
@@ -67,6 +68,12 @@ class Workbench:
         from judging.workflows.embeddings import Embeddings
 
         return Embeddings()
+
+    @cached_property
+    def pregrading(self) -> "Pregrading":
+        from judging.workflows.pregrading import Pregrading
+
+        return Pregrading(self.workspace)
 
     @cached_property
     def review(self) -> "Review":

@@ -19,6 +19,7 @@ from storage.errors import InputError, StorageError
 from storage.fingerprints import HASH_LENGTH
 from storage.formats.limits import MAX_GRADE, MAX_WEIGHT, MB, is_bomb
 from storage.repositories.events import COLUMNS as EVENT_COLUMNS
+from storage.repositories.events import LATER_DEFAULTS
 
 SUFFIX = ".diffset"
 MAX_BYTES = 2_000 * MB
@@ -26,6 +27,7 @@ MAX_EVENTS = 2_000_000
 HASH = re.compile(f"[0-9a-f]{{{HASH_LENGTH}}}")
 
 _LOG = "log"
+_FIRST_WIDTHS = {**bulk.FIRST_WIDTHS, _LOG: len(EVENT_COLUMNS) - len(LATER_DEFAULTS)}
 
 
 def _member(kind: str, content_hash: str) -> str:
@@ -76,7 +78,7 @@ class BundleFile:
         if count > MAX_EVENTS:
             raise InputError(self.source, _too_big())
         for row in self._rows(_LOG, self.header.get("log_hash"), len(EVENT_COLUMNS)):
-            rows.append(row)
+            rows.append(row + LATER_DEFAULTS[len(row) - _FIRST_WIDTHS[_LOG] :])
             if len(rows) > count:
                 break
         if len(rows) != count:
@@ -97,15 +99,16 @@ class BundleFile:
     def _rows(self, kind: str, content_hash: object, width: int) -> Iterator[Row]:
         if not isinstance(content_hash, str) or not HASH.fullmatch(content_hash):
             raise self.damaged(f"its header has no hash for the {kind} data")
-        digest = hashlib.sha256()
+        digest, least = hashlib.sha256(), _FIRST_WIDTHS.get(kind, width)
         for number, line in enumerate(self._archive.lines(_member(kind, content_hash)), 1):
             digest.update(line)
             try:
                 row = json.loads(line)
             except (ValueError, RecursionError):
                 row = None
-            if not isinstance(row, list) or not bulk.FIRST_WIDTHS.get(kind, width) <= len(row) <= width:
-                raise self.damaged(f"line {number:,} of its {kind} data is not a row of {width} values")
+            if not isinstance(row, list) or not least <= len(row) <= width:
+                more = f", or up to {width}" if least < width else ""
+                raise self.damaged(f"line {number:,} of its {kind} data is not a row of {least} values{more}")
             yield tuple(row)
         if digest.hexdigest()[:HASH_LENGTH] != content_hash:
             raise self.damaged(f"its {kind} data does not match its hash")

@@ -46,6 +46,10 @@ class Event(NamedTuple):
     seconds: float | None = None
     # A model's finer opinion, higher for more relevant: its expected grade, or a raw score on any scale.
     score: float | None = None
+    # The file or sitting that it came in; empty in logs of the first release.
+    batch: str = ""
+    # The pairs that its file left blank, as a JSON list of [query, document].
+    blanks: str = ""
 
     @property
     def pair(self) -> Pair:

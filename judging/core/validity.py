@@ -57,6 +57,8 @@ _FIELDS: dict[str, Callable[[Any], bool]] = {
     "origin": lambda value: value == "" or is_name(value),
     "seconds": lambda value: value is None or is_time(value),
     "score": lambda value: value is None or (type(value) in (int, float) and abs(value) <= MAX_SCORE),
+    "batch": is_text,
+    "blanks": is_text,
 }
 
 

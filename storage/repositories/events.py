@@ -22,7 +22,11 @@ COLUMNS = {
     "origin": "VARCHAR",
     "seconds": "DOUBLE",
     "score": "DOUBLE",
+    "batch": "VARCHAR",
+    "blanks": "VARCHAR",
 }
+# What an event of the first format, which ends at `seconds`, has in the later columns.
+LATER_DEFAULTS = (None, "", "")
 _NAMES = ", ".join(COLUMNS)
 _CASTS = ", ".join(f"event[{place}]::{kind}" for place, kind in enumerate(COLUMNS.values(), 2))
 

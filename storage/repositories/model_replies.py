@@ -26,7 +26,8 @@ _LISTED = "(SELECT unnest(from_json(?, '[\"VARCHAR\"]')))"
 
 def find(connection: Connection, keys: Collection[str]) -> dict[str, Reply]:
     rows = connection.execute(
-        f"SELECT {', '.join(Reply._fields)} FROM model_replies WHERE key IN {_LISTED}", [json.dumps(list(keys))]
+        f"SELECT {', '.join(Reply._fields)} FROM model_replies WHERE key IN {_LISTED}",
+        [json.dumps(list(keys))],
     )
     return {row[0]: Reply(*row) for row in rows.fetchall()}
 

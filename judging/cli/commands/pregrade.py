@@ -14,7 +14,9 @@ from judging.workflows.pregrading import DEFAULT_CONCURRENCY, DEFAULT_MAX_CHARS,
 @click.argument("name")
 @click.option("--url", metavar="U", help="An OpenAI-compatible server, as in http://localhost:11434/v1.")
 @click.option("--model", metavar="M", help="The model's name on that server.")
-@click.option("--cross-encoder", metavar="M", help="Or a reranker to run here: its folder or Hugging Face name.")
+@click.option(
+    "--cross-encoder", metavar="M", help="Or a reranker to run here: its folder or Hugging Face name."
+)
 @click.option("--dry-run", is_flag=True, help="Send nothing: show the pairs, the tokens and one prompt.")
 @click.option("--limit", type=int, metavar="N", help="At most this many of the pairs that it has not read.")
 @click.option(

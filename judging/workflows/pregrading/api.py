@@ -63,18 +63,32 @@ class Pregrading:
             judge = CrossEncoderJudge(cross_encoder)
         elif url and model and not cross_encoder:
             template = Prompt.of(state.settings, _text_of(prompt))
-            judge = ServerJudge(Address.parse(url), checked_name("model", model), template, concurrency, timeout)
+            judge = ServerJudge(
+                Address.parse(url), checked_name("model", model), template, concurrency, timeout
+            )
         else:
             raise JudgingError(
                 Message(
-                    *("Name a server with ", Option("url"), " and ", Option("model"), ", since there is no default. "),
+                    *(
+                        "Name a server with ",
+                        Option("url"),
+                        " and ",
+                        Option("model"),
+                        ", since there is no default. ",
+                    ),
                     *("Or give ", Option("cross_encoder"), ", without those or ", Option("prompt"), "."),
                 )
             )
         labeller = checked_name("labeller", judge.name if labeller is None else labeller)
-        if any(event.labeller == labeller and event.source == PERSON and event.query_id for event in state.events):
+        if any(
+            event.labeller == labeller and event.source == PERSON and event.query_id for event in state.events
+        ):
             raise JudgingError(
-                Message(f"A person grades as {labeller!r}. Give the model another name with ", Option("labeller"), ".")
+                Message(
+                    f"A person grades as {labeller!r}. Give the model another name with ",
+                    Option("labeller"),
+                    ".",
+                )
             )
 
         job = Job(self._workspace, state, judge, labeller, max_chars, limit)
@@ -88,7 +102,9 @@ class Pregrading:
             try:
                 job.run(progress)
             except ServerError as error:
-                kept = f" {counted(job.graded, 'grade')} had arrived. Run it again, and it goes on from there."
+                kept = (
+                    f" {counted(job.graded, 'grade')} had arrived. Run it again, and it goes on from there."
+                )
                 raise ServerError(error.message + kept * bool(job.graded), code=error.code) from None
         example = template.messages(*job.to_ask[0].question) if template and dry_run and job.to_ask else []
         return Pregraded(

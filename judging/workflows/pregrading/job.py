@@ -36,7 +36,13 @@ class Request:
 
 class Job:
     def __init__(
-        self, workspace: Workspace, state: State, judge: Judge, labeller: str, max_chars: int, limit: int | None
+        self,
+        workspace: Workspace,
+        state: State,
+        judge: Judge,
+        labeller: str,
+        max_chars: int,
+        limit: int | None,
     ) -> None:
         self._workspace, self._state, self._judge, self._labeller = workspace, state, judge, labeller
         self.graded = self.cached = self.prompt_tokens = self.completion_tokens = 0
@@ -87,12 +93,16 @@ class Job:
         by_question = {request.question: request for request in self.to_ask}
         with closing(self._judge.ask(list(by_question))) as arrivals:
             for outcomes in arrivals:
-                answered = [found for one in outcomes if (found := self._take(by_question[one.question], one))]
+                answered = [
+                    found for one in outcomes if (found := self._take(by_question[one.question], one))
+                ]
                 self._save(answered, new=True)
                 self.graded += len(answered)
                 self.cached += sum(len(request.pairs) - 1 for request, _ in answered)
                 done, failed = self.graded + self.failures.total(), self.failures.total()
-                step = f"Read {done:,} of {len(self.to_ask):,} pairs" + (f", {failed:,} failed" if failed else "")
+                step = f"Read {done:,} of {len(self.to_ask):,} pairs" + (
+                    f", {failed:,} failed" if failed else ""
+                )
                 progress(self._judge.status or step, done / len(self.to_ask))
 
     def _take(self, request: Request, outcome: Outcome) -> tuple[Request, Reply] | None:
@@ -105,7 +115,8 @@ class Job:
             return None
         pair = request.pairs[0]
         about = fingerprints.of_text(request.question.query.text), self._state.contents.text_hashes[pair]
-        return request, Reply(request.key, *pair, *about, *outcome.result, outcome.model)
+        grade, score, reason = outcome.result
+        return request, Reply(request.key, *pair, *about, grade, score, reason, outcome.model)
 
     def _save(self, answered: Sequence[tuple[Request, Reply]], *, new: bool) -> None:
         if not answered:
@@ -115,7 +126,9 @@ class Job:
             if log.record.uid != self._state.record.uid or log.settings.scale != self._state.settings.scale:
                 raise JudgingError("The comparison was changed while the model read it. Start again.")
             # A text that was erased or replaced meanwhile must not come back in a reason.
-            answered = [one for one in answered if _still_there(one[0], text_hashes, log.contents.text_hashes)]
+            answered = [
+                one for one in answered if _still_there(one[0], text_hashes, log.contents.text_hashes)
+            ]
             if new:
                 model_replies.add(log.connection, [reply for _, reply in answered])
             events = [

@@ -60,7 +60,9 @@ class Judge(Protocol):
 
 
 class ServerJudge:
-    def __init__(self, address: Address, model: str, prompt: Prompt, concurrency: int, timeout: float) -> None:
+    def __init__(
+        self, address: Address, model: str, prompt: Prompt, concurrency: int, timeout: float
+    ) -> None:
         self._address, self._model, self._prompt = address, model, prompt
         self._concurrency, self._timeout = concurrency, timeout
         own = f" (prompt {fingerprints.of_text(prompt.template)[:6]})" * (prompt.template != DEFAULT_PROMPT)
@@ -75,7 +77,10 @@ class ServerJudge:
         return self._model, self._prompt.messages(*question)
 
     def tokens(self, question: Question) -> int:
-        return sum(len(one["content"].encode()) for one in self._prompt.messages(*question)) // _CHARACTERS_A_TOKEN
+        return (
+            sum(len(one["content"].encode()) for one in self._prompt.messages(*question))
+            // _CHARACTERS_A_TOKEN
+        )
 
     def ask(self, questions: Sequence[Question]) -> Generator[list[Outcome], None, None]:
         waiting = deque(questions)
@@ -91,7 +96,9 @@ class ServerJudge:
                 while workers and time.monotonic() < give_up_at:
                     arrived = _take_all(arrivals)
                     workers -= sum(one is None for one in arrived)
-                    if not fault and (fault := next((one for one in arrived if isinstance(one, Exception)), None)):
+                    if not fault and (
+                        fault := next((one for one in arrived if isinstance(one, Exception)), None)
+                    ):
                         give_up_at = time.monotonic() + _GRACE_SECONDS
                     pause = server.seconds_to_wait
                     self.status = f"The server asked for a pause: {pause:.0f} s left" if pause >= 1 else ""
@@ -143,7 +150,9 @@ class CrossEncoderJudge:
         self._model, self._identity = model, cross_encoder.identity(model)
         self.name = (Path(model).resolve().name if Path(model).is_dir() else model)[-MAX_NAME_LENGTH:]
         self.destination = "stay on this machine" + (
-            "" if Path(model).is_dir() else ", and the model is fetched from Hugging Face if it is not here yet"
+            ""
+            if Path(model).is_dir()
+            else ", and the model is fetched from Hugging Face if it is not here yet"
         )
         self.status = ""
 
@@ -163,9 +172,13 @@ class CrossEncoderJudge:
             yield [
                 Outcome(
                     question,
-                    Opinion(None, score) if abs(score) <= MAX_SCORE else Failure(UNREADABLE, f"the score {score}"),
+                    Opinion(None, score)
+                    if abs(score) <= MAX_SCORE
+                    else Failure(UNREADABLE, f"the score {score}"),
                     prompt_tokens=min(length, model.max_tokens),
                     cut=length > model.max_tokens,
                 )
-                for question, score, length in zip(batch, model.scores(pairs), model.lengths(pairs), strict=True)
+                for question, score, length in zip(
+                    batch, model.scores(pairs), model.lengths(pairs), strict=True
+                )
             ]

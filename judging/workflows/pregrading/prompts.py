@@ -40,7 +40,7 @@ _SINGLE_BRACES = re.compile(rf"(?<!\{{)\{{({'|'.join(_NAMES)}|passage|text)\}}(?
 
 def readable(document: Document, max_chars: int) -> tuple[str, bool]:
     """The title, the fields and then the text, up to `max_chars` of them all, and whether that cut any."""
-    fields = (f"{name}: {value}" for name, value in dict(getattr(document, "fields", ())).items())
+    fields = (f"{name}: {value}" for name, value in document.fields)
     whole = "\n".join(filter(None, (document.title, *fields, document.text)))
     return whole[:max_chars], len(whole) > max_chars
 
@@ -64,7 +64,9 @@ class Prompt:
                 f"The prompt's {stray[0]} would be sent as it stands. "
                 f"Its placeholders are {', '.join('{{' + name + '}}' for name in _NAMES)}."
             )
-        return cls(template + "".join(end for name, end in _UNLESS_PLACED.items() if name not in placed), settings)
+        return cls(
+            template + "".join(end for name, end in _UNLESS_PLACED.items() if name not in placed), settings
+        )
 
     @property
     def schema(self) -> dict[str, Any]:

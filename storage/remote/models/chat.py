@@ -105,7 +105,9 @@ class Address:
                 Message("Give ", Option("url"), " as a web address, such as http://localhost:11434/v1.")
             )
         if "@" in parts.netloc:
-            raise ServerError(f"The server's address holds a user or password. Put the key in ${KEY_VARIABLE}.")
+            raise ServerError(
+                f"The server's address holds a user or password. Put the key in ${KEY_VARIABLE}."
+            )
         path = parts.path.rstrip("/").removesuffix("/chat/completions")
         base = f"{parts.scheme}://{parts.netloc}{path}"
         return cls(base, dict(parse_qsl(parts.query)), _is_loopback(parts.hostname or ""))
@@ -192,7 +194,9 @@ class ChatServer:
             with self._lock:
                 self._unanswered += 1
                 if self._unanswered >= _MOST_UNANSWERED and not self._closed.is_set():
-                    raise self._fault(f"gave no reply to {_MOST_UNANSWERED} pairs in a row: {error}") from None
+                    raise self._fault(
+                        f"gave no reply to {_MOST_UNANSWERED} pairs in a row: {error}"
+                    ) from None
             raise
         self._has_answered, self._unanswered = True, 0
         return completion
@@ -220,7 +224,9 @@ class ChatServer:
                 problem = self._without_key(str(error.__cause__ or error)) or kind
                 if kind.startswith(("Connect", "Proxy")) and not self._has_answered:
                     raise self._fault(
-                        Message(f"cannot be reached ({problem}). Check ", Option("url"), ", and that it runs.")
+                        Message(
+                            f"cannot be reached ({problem}). Check ", Option("url"), ", and that it runs."
+                        )
                     ) from None
                 if isinstance(error, openai.APITimeoutError):
                     # The server may well have done the work, so asking again could be paid for twice.
@@ -270,10 +276,14 @@ class ChatServer:
         forbidden = status == 403 and not self._has_answered
         if status == 401 or forbidden or (status == 400 and re.search(r"api[ _]key", said, re.IGNORECASE)):
             fix = f"Check ${KEY_VARIABLE}." if self._key else f"Put its key in ${KEY_VARIABLE}."
-            raise self._fault(f"refused {'the key' if self._key else 'a request with no key'} ({problem}). {fix}")
+            raise self._fault(
+                f"refused {'the key' if self._key else 'a request with no key'} ({problem}). {fix}"
+            )
         if 300 <= status < 400:
             raise self._fault(
-                Message(f"redirects ({status}), and texts go only where you say. Correct ", Option("url"), ".")
+                Message(
+                    f"redirects ({status}), and texts go only where you say. Correct ", Option("url"), "."
+                )
             )
         if status in (404, 405, 501) or "model_not_found" in said:
             raise self._fault(
@@ -332,8 +342,10 @@ def _gist(body: str) -> str:
     except (ValueError, RecursionError):
         found = "a web page" if body.lstrip().startswith("<") else body
     while found and isinstance(found, list | dict):
-        found = found[0] if isinstance(found, list) else next(
-            (found[name] for name in ("error", "message", "detail") if name in found), body
+        found = (
+            found[0]
+            if isinstance(found, list)
+            else next((found[name] for name in ("error", "message", "detail") if name in found), body)
         )
     return " ".join(str(found or "no message").split())[:200]
 

@@ -1,0 +1,1 @@
+"""Search engines and model servers: the only code that opens a connection."""
