@@ -33,6 +33,10 @@ COLUMNS: dict[str, dict[str, str]] = {
     "pool": {"query_id": "VARCHAR", "doc_id": "VARCHAR", "text_hash": "VARCHAR"},
     # Sorted by hash, so that a look-up reads few row groups.
     "texts": {"text_hash": "VARCHAR", "title": "VARCHAR", "text": "VARCHAR", "url": "VARCHAR"},
+    # What a pair shows beside its text. `fields` is a JSON list of names and values.
+    "display": dict.fromkeys(["query_id", "doc_id", "url", "image", "fields"], "VARCHAR"),
+    # One run's own documents and chunks, by its own ids. Their texts are in the comparison's "texts".
+    "passages": dict.fromkeys(["doc_id", "parent_id", "text_hash", "url", "image", "fields"], "VARCHAR"),
 }
 # The columns after these came with a later format. A row ends at its last value, so that old hashes hold.
 FIRST_WIDTHS = {"run": 2, "queries": 4, "qrels": 4, "pool": 3, "texts": 4}

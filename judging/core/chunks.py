@@ -42,6 +42,17 @@ def retrieved_chunks(chunk_ids: Sequence[str], parent_of: ParentOf, depth: int) 
     return found
 
 
+def shown_chunks(chunk_ids: Sequence[str], parent_of: ParentOf, depth: int, pooled: Iterable[str]) -> list[str]:
+    """The chunks of the first `depth` documents, and then the best chunk of each other pooled document."""
+    top = retrieved_chunks(chunk_ids, parent_of, depth)
+    shown, lacking = list(chunk_ids[: sum(map(len, top.values()))]), set(pooled) - top.keys()
+    for chunk_id in chunk_ids[len(shown) :] if lacking else ():
+        if (parent := parent_of(chunk_id)) in lacking:
+            lacking.remove(parent)
+            shown.append(chunk_id)
+    return shown
+
+
 def judges_chunks(grades: Grades, lists: Lists, parents: Mapping[str, str]) -> bool:
     """Whether the grades fit the chunks better than their parents. Where both are numbered, either can fit."""
     lead = 0
@@ -77,31 +88,39 @@ def candidate_ids_by_text(
     candidate_texts: Mapping[str, str],
     depth: int,
     judged: Iterable[str] = (),
+    likeness: tuple[Mapping[str, str], Mapping[str, str]] | None = None,
 ) -> dict[str, str]:
-    """New ids for one query's candidate list, so that across the two lists an id stands for one text.
+    """New ids for one query's candidate list, so that across the lists an id stands for one text.
 
     The texts are hashes by id. The baseline keeps its ids, since the base qrels were made for it. A candidate
-    chunk with the text of a chunk that the baseline found, or that is `judged`, takes that id. One whose id
-    the baseline uses for other text gets a suffix.
+    chunk like a chunk that the baseline found, or that is `judged`, takes that id. One whose id the baseline
+    uses for other text gets a suffix. Two ids are alike if their `likeness`, or else their text, is equal.
     """
+    before, after = likeness or (baseline_texts, candidate_texts)
     renamed = {
         doc_id: f"{doc_id}@{text[:_HASH_IN_ID]}"
         for doc_id in candidate
         if (text := candidate_texts.get(doc_id)) and baseline_texts.get(doc_id, text) != text
     }
     known = dict.fromkeys([*baseline[:depth], *judged])
-    shared = {doc_id for doc_id in candidate[:depth] if doc_id not in renamed and doc_id in known}
+    # An earlier candidate may have brought the id with its suffix already.
+    shared = {
+        doc_id: new_id
+        for doc_id in candidate[:depth]
+        if (new_id := renamed.get(doc_id, doc_id)) in known and (new_id == doc_id or new_id in baseline_texts)
+    }
     unmatched: dict[str, list[str]] = {}
     for doc_id in known:
-        if doc_id not in shared and doc_id in baseline_texts:
-            unmatched.setdefault(baseline_texts[doc_id], []).append(doc_id)
+        if doc_id not in shared.values() and before.get(doc_id):
+            unmatched.setdefault(before[doc_id], []).append(doc_id)
     for doc_id in candidate[:depth]:
-        if doc_id not in shared and (same_text := unmatched.get(candidate_texts.get(doc_id, ""))):
-            taken = same_text.pop(0)
+        if doc_id not in shared and (alike := unmatched.get(after.get(doc_id, ""))):
+            taken = alike.pop(0)
+            # The candidate may have that id too, further down, and a list cannot hold an id twice.
+            for other in candidate:
+                if renamed.get(other, other) == taken:
+                    renamed[other] = f"{taken}@{baseline_texts[taken][:_HASH_IN_ID]}"
             renamed[doc_id] = taken
-            if taken in candidate and taken not in renamed:
-                # The candidate has that id too, further down, and a list cannot hold an id twice.
-                renamed[taken] = f"{taken}@{baseline_texts[taken][:_HASH_IN_ID]}"
     return renamed
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from judging.core import chunks
 from judging.core.alignment import in_natural_order, key_by_id, missing_queries, require_shared_queries
 from judging.core.diffset import DiffSet
-from judging.errors import counted, some
+from judging.errors import Message, Option, counted, some
 from judging.inputs.sources import CHUNK
-from judging.inputs.texts import Side
+from judging.inputs.loaded_run import LoadedRun
 from storage.formats.records import Qrels, Query, QuerySet, Reading, Run
 
 _NEAR_ZERO_OVERLAP = 0.05
@@ -28,22 +28,30 @@ def file_name(reading: Reading) -> str:
     return Path(reading.source).name
 
 
-def match_queries(sides: Sequence[Side], query_set: QuerySet | None) -> tuple[dict[str, Query], list[str]]:
+def match_queries(runs: Sequence[LoadedRun], query_set: QuerySet | None) -> tuple[dict[str, Query], list[str]]:
     """The comparison's queries, and warnings about those that an input lacks."""
-    first, second = ((side.run.reading.source, side.given) for side in sides)
-    require_shared_queries(*first, *second)
-    named = [(f"the {side.role} ({file_name(side.run.reading)})", side.given) for side in sides]
+    given = [(run.run.reading.source, run.given) for run in runs]
+    for other in given[1:]:
+        require_shared_queries(*given[0], *other)
+    named = [
+        (f"{run.label} ({file_name(run.run.reading)})" if len(runs) == 2 else run.label, run.given) for run in runs
+    ]
     warnings = []
     if query_set:
         label, queries = file_name(query_set.reading), query_set.queries
-        for given, run in zip((first, second), named, strict=True):
-            require_shared_queries(*given, query_set.reading.source, queries)
+        for source, run in zip(given, named, strict=True):
+            require_shared_queries(*source, query_set.reading.source, queries)
             warnings += missing_queries(label, queries, *run, "scored as 0 for that run")
-            warnings += missing_queries(*run, label, queries, "left out of the comparison")
+            if len(runs) == 2:
+                warnings += missing_queries(*run, label, queries, "left out of the comparison")
+        if len(runs) > 2:
+            every = dict.fromkeys(query_id for run in runs for query_id in run.given)
+            warnings += missing_queries("the runs", every, label, queries, "left out of the comparison")
     else:
-        texts = query_texts([side.run for side in sides], None)
+        texts = query_texts([run.run for run in runs], None)
         queries = {query_id: Query(texts.get(query_id, "")) for _, ids in named for query_id in ids}
-        for having, lacking in (named, named[::-1]):
+        pairs = (named, named[::-1]) if len(runs) == 2 else [[("other runs", queries), one] for one in named]
+        for having, lacking in pairs:
             warnings += missing_queries(*having, *lacking, "scored as 0 for that run")
     return {query_id: queries[query_id] for query_id in in_natural_order(queries)}, warnings
 
@@ -65,49 +73,60 @@ def about_chunks(tops: Sequence[Mapping[str, Sequence[str]]], diff: DiffSet, uni
     separator = next(
         filter(None, (chunks.chunk_hint(one for ids in top.values() for one in ids) for top in tops)), None
     )
-    roll_up = f"--parent-separator {separator!r}" if separator else "--parent-separator"
+    roll_up = Option("parent_separator", repr(separator) if separator else None)
+    own_texts = Message(Option("baseline_docs"), " and ", Option("candidate_docs"))
     if diff.mean_overlap < _NEAR_ZERO_OVERLAP:
-        by_text = "" if unit == CHUNK else ", or match them by text with --baseline-docs and --candidate-docs"
         return [
-            f"The two runs share almost no results (mean overlap {diff.mean_overlap:.1%}). If their ids are "
-            f"chunks that were cut differently, judge whole documents with {roll_up}{by_text}."
+            Message(
+                f"The {'two ' if len(tops) == 2 else ''}runs share almost no results (mean overlap "
+                f"{diff.mean_overlap:.1%}). If their ids are chunks that were cut differently, judge whole "
+                "documents with ",
+                roll_up,
+                "" if unit == CHUNK else ", or match them by text with " + own_texts,
+                ".",
+            )
         ]
     if separator and unit != CHUNK:
         return [
-            "The ids look like chunks. If the runs were chunked differently, one id may stand for two texts: "
-            f"judge whole documents with {roll_up}, or give each run's texts with --baseline-docs and "
-            "--candidate-docs. If both use the same chunks, say so with --unit chunk."
+            Message(
+                "The ids look like chunks. If the runs were chunked differently, one id may stand for two "
+                "texts: judge whole documents with ",
+                roll_up,
+                ", or give each run's texts with " + own_texts,
+                ". If they use the same chunks, say so with ",
+                Option("unit", CHUNK),
+                ".",
+            )
         ]
     return []
 
 
-def about_roll_up(sides: Sequence[Side], diff: DiffSet, depth: int, separator: str | None) -> list[str]:
-    warnings = []
-    if separator and not any(separator in ids for side in sides for ids in side.given.packed.values()):
-        hint = chunks.chunk_hint(
-            one for side in sides for ids in side.given.top(depth).values() for one in ids
-        )
-        advice = f"Try --parent-separator {hint!r}." if hint else "Check --parent-separator."
-        warnings.append(f"No id holds {separator!r}, so nothing was rolled up. {advice}")
+def about_roll_up(runs: Sequence[LoadedRun], diff: DiffSet, depth: int, separator: str | None) -> list[str]:
+    warnings: list[str] = []
+    if separator and not any(separator in ids for run in runs for ids in run.given.packed.values()):
+        hint = chunks.chunk_hint(one for run in runs for ids in run.given.top(depth).values() for one in ids)
+        option = Option("parent_separator", repr(hint) if hint else None)
+        advice = Message("Try " if hint else "Check ", option, ".")
+        warnings.append(f"No id holds {separator!r}, so nothing was rolled up. " + advice)
     elif diff.mean_overlap < _NEAR_ZERO_OVERLAP:
         examples = (
-            f"{ids[0]!r} is the document {side.lists[query_id][0]!r}"
-            for side in sides
-            for query_id, ids in islice(filter(itemgetter(1), side.given.items()), 1)
+            f"{ids[0]!r} is the document {run.lists[query_id][0]!r}"
+            for run in runs[:2]
+            for query_id, ids in islice(filter(itemgetter(1), run.given.items()), 1)
         )
         warnings.append(
-            f"Rolled up, the two runs share almost no results (mean overlap {diff.mean_overlap:.1%}). "
+            f"Rolled up, the runs share almost no results (mean overlap {diff.mean_overlap:.1%}). "
             f"Check that {', and that '.join(examples)}."
         )
-    for side in (side for side in sides if side.parent_of):
+    for run in (run for run in runs if run.parent_of):
         short = [
             query_id
-            for query_id in side.lists
-            if len(side.lists.head(query_id, depth)) < depth == len(side.given.head(query_id, depth))
+            for query_id in run.lists
+            if len(run.lists.head(query_id, depth)) < depth == len(run.given.head(query_id, depth))
         ]
         if short:
             warnings.append(
-                f"The {side.role}'s chunks roll up to fewer than {depth} documents for "
+                f"T{run.label[1:]}'s chunks roll up to fewer than {depth} documents for "
                 f"{counted(len(short), 'query', 'queries')} ({some(short)}). "
                 "A short list scores lower, so retrieve more chunks if the system can."
             )
@@ -123,6 +142,23 @@ def about_base(tops: Sequence[Mapping[str, Sequence[str]]], qrels: Qrels | None)
     ):
         return []
     return [
-        f"{file_name(qrels.reading)} judges nothing that the runs retrieve. "
-        "If their ids are chunks of the judged documents, roll them up with --parent-separator."
+        Message(
+            f"{file_name(qrels.reading)} judges nothing that the runs retrieve. "
+            "If their ids are chunks of the judged documents, roll them up with ",
+            Option("parent_separator"),
+            ".",
+        )
+    ]
+
+
+def about_equals(runs: Sequence[LoadedRun], tops: Sequence[Mapping[str, Sequence[str]]]) -> list[str]:
+    """Among three runs or more, those whose top results are the same for every query."""
+    equals: dict[int, list[str]] = {}
+    for run, top in zip(runs, tops, strict=True):
+        equals.setdefault(tops.index(top), []).append(run.name)
+    return [
+        f"{', '.join(names[:-1])} and {names[-1]} are identical runs: their top results are the same for every "
+        "query, so they tie whatever the grades. If they should differ, check the settings that made them."
+        for names in equals.values()
+        if len(names) > 1 and len(runs) > 2
     ]

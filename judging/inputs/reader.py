@@ -21,6 +21,8 @@ class Reader:
     sources: Sources
     progress: Progress
     readings: dict[str, Reading] = field(default_factory=dict)
+    # By the identity of their source, since several candidates may share one file.
+    _corpora: dict[int, Corpus] = field(default_factory=dict)
 
     @contextmanager
     def _reading(self, role: str) -> Iterator[None]:
@@ -65,13 +67,16 @@ class Reader:
         return queries
 
     def documents(self, role: str, wanted: Container[str]) -> Mapping[str, Document]:
+        """Every call must want the same documents."""
         corpus = self.sources.of(role)
         if corpus is None:
             return {}
         if not isinstance(corpus, Corpus):
-            with self._reading(role):
-                options = self.sources.options_for(role)
-                corpus = read_documents(corpus, wanted, options, progress=self.progress)
+            if id(corpus) not in self._corpora:
+                with self._reading(role):
+                    options = self.sources.options_for(role)
+                    self._corpora[id(corpus)] = read_documents(corpus, wanted, options, progress=self.progress)
+            corpus = self._corpora[id(corpus)]
         self.readings[role] = corpus.reading
         return corpus.documents
 

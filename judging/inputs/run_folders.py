@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from judging.core.alignment import key_by_id
-from judging.core.gate.metrics import RunCosts
+from judging.core.gate.metrics import COSTS, Metric, RunCosts
 from judging.core.gate.observations import lacks_too_many
 from judging.core.measures import Scoring
-from judging.errors import JudgingError, some
-from judging.inputs.runs import RunPair
+from judging.errors import Action, JudgingError, Message, some
+from judging.inputs.runs import RunSet
 from storage import fingerprints
 from storage.formats.records import Qrels, Query, ReadOptions
 from storage.formats.run_folders.costs import Costs, read_costs
@@ -86,8 +86,13 @@ class MeasuredRun:
         keyed = {column: key_by_id(by_query, texts, queries) for column, by_query in columns.items()}
         return RunCosts(keyed, self.manifest.figures)
 
+    def cost_summary(self, queries: Mapping[str, Query]) -> dict[str, float]:
+        """What was measured, under the names of the gate's metrics."""
+        costs = self.costs(queries)
+        return {name: float(value) for name in COSTS if (value := costs.value(Metric(name))) is not None}
 
-def input_warnings(pair: RunPair, runs: Sequence[MeasuredRun], labels: Sequence[Qrels] = ()) -> list[str]:
+
+def input_warnings(pair: RunSet, runs: Sequence[MeasuredRun], labels: Sequence[Qrels] = ()) -> list[str]:
     """The pair's, and those of the costs and labels that were read beside it."""
     options, readings = runs[0].options, list(pair.readings.values())
     beside = [*(run.requests.reading for run in runs if run.requests), *(one.reading for one in labels)]
@@ -123,6 +128,10 @@ def is_diff_only(qrels: Qrels) -> bool:
 def refuse_diff_only(qrels: Qrels) -> None:
     if is_diff_only(qrels):
         raise JudgingError(
-            f"{qrels.reading.source} is diff-only: it judges only where two particular runs differ, so it "
-            "cannot be a baseline's qrels. Give the main qrels, or make new ones with `diffset promote`."
+            Message(
+                f"{qrels.reading.source} is diff-only: it judges only where particular runs differ, so it "
+                "cannot be a baseline's qrels. Give the main qrels, or make new ones with ",
+                Action("promote"),
+                ".",
+            )
         )

@@ -6,6 +6,7 @@ from functools import cached_property
 from judging.core import chunks
 from judging.core.diffset import DiffSet, Pair, Reason, scope_reasons
 from judging.core.measures import Grades
+from judging.errors import unknown_name
 from storage import fingerprints
 from storage.bulk import BulkStore
 from storage.formats.exports.writing import ExportRow
@@ -15,17 +16,26 @@ from storage.repositories import inputs
 from storage.repositories.comparisons import ComparisonRecord
 
 
+TopLists = dict[str, tuple[str, ...]]
+
+
 class Contents:
     def __init__(self, store: BulkStore, record: ComparisonRecord) -> None:
         self._store = store
-        self._record = record
+        self.record = record
+        # The baseline, then each candidate.
+        self.runs = record.runs
+        self.run_names = record.run_names
+        self._whole: Contents | None = None
+        # The texts of a comparison that is only being previewed.
+        self.unsaved_texts: Mapping[Pair, Document] | None = None
         self.texts_hash = record.texts_hash
         self.depth: int = record.settings["depth"]
         self._to_grade: dict[str, list[Pair]] = {}
 
     @cached_property
     def queries(self) -> Mapping[str, Query]:
-        return inputs.load_queries(self._store, self._record.queries_hash)
+        return inputs.load_queries(self._store, self.record.queries_hash)
 
     @cached_property
     def query_ids(self) -> list[str]:
@@ -40,37 +50,114 @@ class Contents:
                 rows.setdefault(query.stratum, []).append(row)
         return dict(sorted(rows.items()))
 
+    def place_of(self, run: str | int) -> int:
+        """A run's place among `run_names`, given that or its name."""
+        if isinstance(run, int):
+            return run
+        if run not in self.run_names:
+            raise unknown_name("run", run, self.run_names)
+        return self.run_names.index(run)
+
+    def rankings(self, run: str | int) -> Rankings:
+        """A run's lists as they are judged, as deep as they are kept. Read anew at each call."""
+        return inputs.load_run(self._store, self.runs[self.place_of(run)].hash)
+
     @cached_property
     def baseline(self) -> Rankings:
-        return inputs.load_run(self._store, self._record.baseline_hash)
+        return self.rankings(0)
 
     @cached_property
     def candidate(self) -> Rankings:
-        return inputs.load_run(self._store, self._record.candidate_hash)
+        """The first candidate."""
+        return self.rankings(1)
 
-    def lists(self, depth: int) -> tuple[dict[str, tuple[str, ...]], dict[str, tuple[str, ...]]]:
-        """The baseline's and the candidate's lists for every query, cut to `depth` or the comparison's own."""
-        if depth <= self.depth:
-            return self._top_lists
-        return self.baseline.top(depth, self.query_ids), self.candidate.top(depth, self.query_ids)
+    def every_list(self, depth: int = 0) -> tuple[TopLists, ...]:
+        """Each run's list for every query, cut to `depth` or the comparison's own, whichever is deeper."""
+        return self.top_lists if depth <= self.depth else self._lists(depth)
+
+    def lists(self, depth: int) -> tuple[TopLists, TopLists]:
+        """As `every_list`, for the baseline and the first candidate."""
+        baseline, candidate = self.top_lists[:2] if depth <= self.depth else self._lists(depth, 2)
+        return baseline, candidate
 
     @cached_property
-    def _top_lists(self) -> tuple[dict[str, tuple[str, ...]], dict[str, tuple[str, ...]]]:
-        return self.baseline.top(self.depth, self.query_ids), self.candidate.top(self.depth, self.query_ids)
+    def top_lists(self) -> tuple[TopLists, ...]:
+        return self._lists(self.depth)
+
+    def _lists(self, depth: int, count: int | None = None) -> tuple[TopLists, ...]:
+        if len(self.runs) == 2:
+            return self.baseline.top(depth, self.query_ids), self.candidate.top(depth, self.query_ids)
+        # Twenty whole runs are too much to keep in memory.
+        return tuple(self.rankings(run).top(depth, self.query_ids) for run in range(count or len(self.runs)))
 
     @cached_property
     def diff(self) -> DiffSet:
-        return DiffSet.between(self.query_ids, *self._top_lists, self.depth)
+        """Over all the runs: its pool is the union of their top results."""
+        return DiffSet.among(self.query_ids, self.top_lists, self.depth)
+
+    def between(self, baseline: str | int, candidate: str | int) -> "Contents":
+        """Any two of the runs as a comparison of their own, on the whole comparison's texts and grades."""
+        places = self.place_of(baseline), self.place_of(candidate)
+        if places == (0, 1) and len(self.runs) == 2:
+            return self
+        view = Contents(self._store, self.record.with_runs([self.runs[place] for place in places]))
+        view._whole, view.top_lists = self.whole, tuple(self.top_lists[place] for place in places)
+        for shared in ("queries", "query_ids", "text_hashes", "stored_base", "outdated_base", "base", "twins"):
+            setattr(view, shared, getattr(self, shared))
+        return view
+
+    @property
+    def whole(self) -> "Contents":
+        """The comparison with all of its runs: itself, unless this is a view made by `between`."""
+        return self._whole or self
+
+    def given(self, run: str | int) -> Rankings:
+        """A run's lists under its own ids. For one that was rolled up, the chunks behind its top results."""
+        record = self.runs[self.place_of(run)]
+        return inputs.load_run(self._store, record.given_hash or record.hash)
+
+    def own_ids(self, run: str | int, query_id: str) -> dict[str, str]:
+        """The run's own id for each of its results for a query that is judged under another."""
+        record = self.runs[self.place_of(run)]
+        if not record.given_hash or self.record.provenance.unit != "chunk":
+            return {}
+        judged, given = (
+            Rankings(dict(self._store.rows("run", file, [query_id]))).get(query_id, ())
+            for file in (record.hash, record.given_hash)
+        )
+        return {ours: theirs for ours, theirs in zip(judged, given, strict=False) if ours != theirs}
+
+    def own_documents(self, run: str | int) -> tuple[dict[str, Document], dict[str, str]]:
+        """A run's texts by its own ids, and the parents of its chunks."""
+        place = self.place_of(run)
+        if passages := self.runs[place].passages_hash:
+            return inputs.load_passages(self._store, passages, self.texts_hash)
+        judged = self.top_lists[place]
+        given = self.given(place).top(self.depth, judged) if self.record.provenance.unit == "chunk" else judged
+        own = {
+            (query_id, ours): theirs
+            for query_id in judged
+            for ours, theirs in zip(judged[query_id], given[query_id], strict=False)
+        }
+        texts = [(own[pair], document) for pair, document in self.texts(own).items()]
+        documents = dict(texts)
+        # Passages that were gathered for one query are no text for another.
+        varying = {doc_id for doc_id, document in texts if documents[doc_id].text != document.text}
+        return {doc_id: document for doc_id, document in documents.items() if doc_id not in varying}, {}
 
     @cached_property
     def text_hashes(self) -> Mapping[Pair, str]:
         """For each pooled pair that has a text."""
-        return inputs.load_pool(self._store, self._record.pool_hash)
+        return inputs.load_pool(self._store, self.record.pool_hash)
 
     def texts(self, pairs: Iterable[Pair]) -> dict[Pair, Document]:
+        if (unsaved := self.whole.unsaved_texts) is not None:
+            return {pair: unsaved[pair] for pair in pairs if pair in unsaved}
         hashes = {pair: self.text_hashes[pair] for pair in pairs if pair in self.text_hashes}
         found = inputs.load_texts(self._store, self.texts_hash, hashes.values())
-        return {pair: found[text_hash] for pair, text_hash in hashes.items()}
+        texts = {pair: found[text_hash] for pair, text_hash in hashes.items()}
+        display = self.record.provenance.display_hash
+        return inputs.load_display(self._store, display, texts) if display and texts else texts
 
     def rows(self, pairs: Sequence[Pair], *, with_text: bool = True) -> list[ExportRow]:
         """The pairs as rows to write out, without grades."""
@@ -92,7 +179,7 @@ class Contents:
     @cached_property
     def stored_base(self) -> tuple[Grades, Mapping[Pair, str]]:
         """The base version whole: its grades, and the texts that they were given on."""
-        return inputs.load_qrels(self._store, self._record.base_hash) if self._record.base_hash else ({}, {})
+        return inputs.load_qrels(self._store, self.record.base_hash) if self.record.base_hash else ({}, {})
 
     @cached_property
     def outdated_base(self) -> frozenset[Pair]:
@@ -113,23 +200,28 @@ class Contents:
         return pair[1] in self.base.get(pair[0], ())
 
     def in_pool(self, pair: Pair) -> bool:
-        return pair[1] in self.diff.pool.get(pair[0], ())
+        return pair[1] in self.whole.diff.pool.get(pair[0], ())
 
     @cached_property
     def twins(self) -> Mapping[Pair, Pair]:
         """When judging by chunk: each pair that shares the grade of another with the same text, and that other."""
-        if self._record.provenance["unit"] != "chunk":
+        if self.record.provenance.unit != "chunk":
             return {}
-        return {
-            (query_id, twin): (query_id, first)
-            for query_id, documents in self.diff.pool.items()
-            for twin, first in self._twins_among(query_id, documents).items()
-            if not self.in_base((query_id, twin))
-        }
-
-    def _twins_among(self, query_id: str, doc_ids: Iterable[str]) -> dict[str, str]:
-        judged_first = sorted(doc_ids, key=lambda doc_id: not self.in_base((query_id, doc_id)))
-        return chunks.twins(judged_first, lambda doc_id: self.text_hashes.get((query_id, doc_id), ""))
+        alike: dict[tuple[str, str], list[Pair]] = {}
+        for query_id, documents in self.diff.pool.items():
+            for pair in ((query_id, doc_id) for doc_id in documents):
+                if text_hash := self.text_hashes.get(pair):
+                    alike.setdefault((query_id, text_hash), []).append(pair)
+        groups = [pairs for pairs in alike.values() if len(pairs) > 1]
+        texts = self.texts(pair for pairs in groups for pair in pairs)
+        found = {}
+        for pairs in groups:
+            query_id = pairs[0][0]
+            likeness = {pair[1]: texts[pair].likeness for pair in sorted(pairs, key=self.in_base, reverse=True)}
+            for twin, first in chunks.twins(likeness, likeness.__getitem__).items():
+                if not self.in_base((query_id, twin)):
+                    found[query_id, twin] = query_id, first
+        return found
 
     def pairs_to_grade(self, scope: str) -> Sequence[Pair]:
         """The pairs in scope that the base qrels have not judged."""
@@ -165,7 +257,7 @@ class Contents:
 
     def token(self, pair: Pair) -> str:
         """Stands for a pair wherever a labeller could see it, since a chunk's id can give its run away."""
-        return fingerprints.of_text(f"{self._record.uid}\x1f{pair[0]}\x1f{pair[1]}")[:20]
+        return fingerprints.of_text(f"{self.record.uid}\x1f{pair[0]}\x1f{pair[1]}")[:20]
 
     @cached_property
     def pair_by_token(self) -> Mapping[str, Pair]:

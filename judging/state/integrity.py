@@ -8,6 +8,7 @@ from judging.core.validity import faults_in_grades, faults_in_log
 from judging.state.contents import Contents
 from storage.bulk import BulkStore
 from storage.formats.records import Document
+from storage.repositories import inputs
 from storage.repositories.comparisons import ComparisonRecord
 
 
@@ -20,14 +21,20 @@ def faults(store: BulkStore, record: ComparisonRecord, events: Sequence[Event]) 
     else:
         scale = Settings.from_json(record.settings).scale.grades
         yield from faults_in_grades(events, contents.text_hashes, scale, contents.in_base)
-    for role, run in (("baseline", contents.baseline), ("candidate", contents.candidate)):
-        for query_id, doc_ids in run.items():
+    for place, name in enumerate(contents.run_names):
+        for query_id, doc_ids in contents.rankings(place).items():
             if len(set(doc_ids)) < len(doc_ids) or "" in doc_ids:
-                yield f"the {role}'s list for query {query_id!r:.60} has a repeated or empty id"
+                yield f"{name}'s list for query {query_id!r:.60} has a repeated or empty id"
     missing = set(contents.text_hashes.values())
     for text_hash, title, text, _ in store.rows("texts", record.texts_hash):
         missing.discard(text_hash)
         if Document(text, title).text_hash != text_hash:
             yield f"the text that starts {text[:40]!r} does not match its hash"
+    for kind, content_hash in dict.fromkeys(record.files):
+        try:
+            for row in store.rows(kind, content_hash) if kind in ("display", "passages") else ():
+                inputs.decode_fields(row[-1])
+        except ValueError:
+            yield f"its {kind} data holds malformed fields"
     if missing:
         yield f"it lacks {len(missing):,} of its pairs' texts"

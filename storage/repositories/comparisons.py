@@ -1,9 +1,13 @@
 """The comparisons table."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from storage.engine import Connection
+from storage.repositories.provenance import Provenance, RunRecord
 
 
 class ComparisonRecord(NamedTuple):
@@ -22,18 +26,44 @@ class ComparisonRecord(NamedTuple):
     pool_hash: str
     texts_hash: str
     settings: dict[str, Any]
-    provenance: dict[str, Any]
+    provenance: Provenance
+
+    @property
+    def runs(self) -> tuple[RunRecord, ...]:
+        """The baseline, then each candidate. The first two have columns of their own."""
+        baseline, candidate, *more = self.provenance.runs
+        return (
+            replace(baseline, name=self.baseline_name, hash=self.baseline_hash),
+            replace(candidate, name=self.candidate_name, hash=self.candidate_hash),
+            *more,
+        )
+
+    @property
+    def run_names(self) -> tuple[str, ...]:
+        return tuple(run.name for run in self.runs)
+
+    def with_runs(self, runs: Sequence[RunRecord]) -> "ComparisonRecord":
+        return self._replace(
+            baseline_name=runs[0].name,
+            baseline_hash=runs[0].hash,
+            candidate_name=runs[1].name,
+            candidate_hash=runs[1].hash,
+            provenance=self.provenance.changed(runs=tuple(runs)),
+        )
 
     @property
     def files(self) -> tuple[tuple[str, str], ...]:
         """The kind and hash of each bulk file that it needs."""
+        runs = self.runs
         named = (
-            ("run", self.baseline_hash),
-            ("run", self.candidate_hash),
+            *(("run", run.hash) for run in runs),
             ("queries", self.queries_hash),
             ("qrels", self.base_hash),
             ("pool", self.pool_hash),
             ("texts", self.texts_hash),
+            ("display", self.provenance.display_hash),
+            *(("run", run.given_hash) for run in runs),
+            *(("passages", run.passages_hash) for run in runs),
         )
         return tuple((kind, content_hash) for kind, content_hash in named if content_hash)
 
@@ -43,11 +73,14 @@ _CHANGEABLE = ComparisonRecord._fields[ComparisonRecord._fields.index("archived"
 
 
 def _record(row: tuple[Any, ...]) -> ComparisonRecord:
-    return ComparisonRecord._make([*row[:-2], json.loads(row[-2]), json.loads(row[-1])])
+    record = ComparisonRecord._make(row)
+    first_two = (record.baseline_name, record.baseline_hash), (record.candidate_name, record.candidate_hash)
+    provenance = Provenance.from_json(json.loads(row[-1]), first_two)
+    return record._replace(settings=json.loads(row[-2]), provenance=provenance)
 
 
 def _values(record: ComparisonRecord) -> list[Any]:
-    return [*record[:-2], json.dumps(record.settings), json.dumps(record.provenance)]
+    return [*record[:-2], json.dumps(record.settings), json.dumps(record.provenance, default=Provenance.to_json)]
 
 
 def find(connection: Connection, name: str) -> ComparisonRecord | None:

@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+import msgspec
+
 from storage.bulk import BulkStore, Row
 from storage.engine import Connection
 from storage.formats.records import Document, Query
@@ -101,3 +103,59 @@ def load_texts(store: BulkStore, content_hash: str, text_hashes: Iterable[str]) 
     return {
         text_hash: Document(text, title, url) for text_hash, title, text, url in rows if text_hash in wanted
     }
+
+
+def display_rows(texts: Mapping[tuple[str, str], Document], by_hash: Mapping[str, Document]) -> list[Row]:
+    """For the pairs that show more than, or another URL than, the stored text with their hash."""
+    return sorted(
+        (*pair, *_displayed(doc))
+        for pair, doc in texts.items()
+        if doc.fields or doc.image or doc.url != by_hash[doc.text_hash].url
+    )
+
+
+def load_display(
+    store: BulkStore, content_hash: str, texts: Mapping[tuple[str, str], Document]
+) -> dict[tuple[str, str], Document]:
+    """The texts, each with its pair's own URL, picture and fields."""
+    query_ids = {query_id for query_id, _ in texts}
+    rows = store.rows("display", content_hash, query_ids if len(query_ids) <= _TEXTS_BY_KEY else None)
+    return dict(texts) | {
+        (query_id, doc_id): _displaying(texts[query_id, doc_id], "", *displayed)
+        for query_id, doc_id, *displayed in rows
+        if (query_id, doc_id) in texts
+    }
+
+
+def passage_rows(documents: Mapping[str, Document], parents: Mapping[str, str]) -> Iterator[Row]:
+    for doc_id in sorted({*documents, *parents}):
+        doc = documents.get(doc_id)
+        parent_id = parents.get(doc_id, doc.parent_id if doc else "")
+        yield (doc_id, parent_id, doc.text_hash, *_displayed(doc)) if doc else (doc_id, parent_id, *[""] * 4)
+
+
+def load_passages(
+    store: BulkStore, content_hash: str, texts_hash: str
+) -> tuple[dict[str, Document], dict[str, str]]:
+    """A run's own documents, and its chunks' parents."""
+    rows = list(store.rows("passages", content_hash))
+    texts = load_texts(store, texts_hash, (row[2] for row in rows))
+    documents = {
+        doc_id: _displaying(texts[text_hash], parent_id, *displayed)
+        for doc_id, parent_id, text_hash, *displayed in rows
+        if text_hash in texts
+    }
+    return documents, {doc_id: parent_id for doc_id, parent_id, *_ in rows if parent_id}
+
+
+def _displayed(doc: Document) -> tuple[str, str, str]:
+    return doc.url, doc.image, msgspec.json.encode(doc.fields).decode() if doc.fields else ""
+
+
+def _displaying(doc: Document, parent_id: str, url: str, image: str, fields: str) -> Document:
+    return Document(doc.text, doc.title, url, parent_id, decode_fields(fields), image)
+
+
+def decode_fields(fields: str) -> tuple[tuple[str, str], ...]:
+    """Raises a ValueError if they are malformed."""
+    return msgspec.json.decode(fields or "[]", type=tuple[tuple[str, str], ...])

@@ -4,6 +4,8 @@ import uuid
 from collections.abc import Container, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from judging.core.names import (
     MAX_NAME_LENGTH,
     checked_version,
@@ -26,10 +28,14 @@ def input_details(
     record: ComparisonRecord, contents: Contents, base_is_main: bool
 ) -> dict[str, dict[str, Any]]:
     """For each input that gets a name of its own here. A diff-only base gets none, lest it pass for a main one."""
-    runs = {key: record.provenance[key] for key in ("rolled_up", "cut_at")}
-    details = {
-        "baseline": {"rows": sum(map(len, contents.baseline.values())), **runs},
-        "candidate": {"rows": sum(map(len, contents.candidate.values())), **runs},
+    provenance = record.provenance
+    details: dict[str, dict[str, Any]] = {
+        role: {
+            "rows": sum(map(len, contents.rankings(place).values())),
+            "rolled_up": provenance.rolled_up,
+            "cut_at": provenance.cut_at,
+        }
+        for place, role in enumerate(_roles(record))
     }
     if record.base_name and base_is_main and _can_name_a_file(record.base_name):
         grades = contents.stored_base[0]
@@ -39,6 +45,10 @@ def input_details(
             "manifest": None,
         }
     return details
+
+
+def _roles(record: ComparisonRecord) -> list[str]:
+    return ["baseline", "candidate", *(f"candidate_{n}" for n in range(2, len(record.runs)))]
 
 
 def _can_name_a_file(version: str) -> bool:
@@ -58,19 +68,24 @@ def add(
 ) -> tuple[ComparisonRecord, list[str]]:
     """Stores it under names that are free. Returns it, and a warning for each name that had to change."""
     diff_only = {other.version for other in others}
-    names = {role: _name_input(connection, record, role, details[role], diff_only) for role in details}
+    runs = []
+    for role, run in zip(_roles(record), record.runs, strict=True):
+        here = _name_input(connection, "run", run.name, run.hash, details[role], set())
+        # Two runs go by their names in the workspace, and more keep their own.
+        runs.append(replace(run, name=run.name if len(record.runs) > 2 else here, stored_as=here))
+    base_name = record.base_name
+    if "base" in details and base_name and record.base_hash:
+        base_name = _name_input(connection, "qrels", base_name, record.base_hash, details["base"], diff_only)
     versions = {*diff_only, *inputs.named(connection, "qrels")}
     version = record.version
     if version in versions:
         numbered = version_number(version) is not None
         version = next_version(record.base_name, versions) if numbered else _free(version, versions)
-    stored = record._replace(
+    stored = record.with_runs(runs)._replace(
         uid=uuid.uuid4().hex if any(other.uid == record.uid for other in others) else record.uid,
         name=name or _free(record.name, {*diff_only, *(other.name for other in others)}),
         version=version,
-        baseline_name=names["baseline"],
-        candidate_name=names["candidate"],
-        base_name=names.get("base", record.base_name),
+        base_name=base_name,
     )
     comparisons.insert(connection, stored)
     fields = ["version", "baseline_name", "candidate_name", "base_name", *([] if name else ["name"])]
@@ -87,16 +102,15 @@ def _free(name: str, taken: Container[str]) -> str:
 
 
 def _name_input(
-    connection: Connection, record: ComparisonRecord, role: str, details: dict[str, Any], diff_only: set[str]
+    connection: Connection, kind: str, wanted: str, content_hash: str, details: dict[str, Any], avoid: set[str]
 ) -> str:
-    kind, content_hash = "qrels" if role == "base" else "run", getattr(record, f"{role}_hash")
     known = inputs.named(connection, kind)
     taken = {
         name
         for name, stored in known.items()
         if stored.hash != content_hash and stored.details.get("grades_hash", "") != details.get("grades_hash")
     }
-    name = _free(getattr(record, f"{role}_name"), taken | diff_only if kind == "qrels" else taken)
+    name = _free(wanted, taken | avoid)
     if name not in known:
         inputs.insert(connection, kind, name, content_hash, details)
     return name

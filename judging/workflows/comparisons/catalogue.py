@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from judging.core.names import first_free, next_version, version_number
-from judging.errors import JudgingError
+from judging.errors import Action, JudgingError, Message, Option
 from judging.workflows.comparisons.drafts import Draft
 from storage.engine import Connection
 from storage.repositories import comparisons, inputs
@@ -35,11 +35,17 @@ class Catalogue:
 
     def repeated_by(self, draft: Draft, name: str | None, version: str | None) -> ComparisonRecord | None:
         for record in self.records:
-            same = record.provenance["identity"] == draft.identity
+            same = record.provenance.identity == draft.identity
             if record.name == name and not same:
                 raise JudgingError(
-                    f"A comparison named {name!r} exists, with other runs, queries, qrels, depth or chunks. "
-                    "Choose another name with --name."
+                    Message(
+                        f"A comparison named {name!r} exists, with other runs, queries, qrels, depth or chunks. "
+                        "Choose another name with ",
+                        Option("name"),
+                        ", or bring more runs or queries into it with ",
+                        Action("add"),
+                        ".",
+                    )
                 )
             if record.name == name and version not in (None, record.version):
                 raise JudgingError(f"{name!r} has the version {record.version}, which cannot be renamed.")
@@ -70,5 +76,5 @@ class Catalogue:
     def name_version(self, wanted: str | None, base: str | None) -> str:
         taken = {*self.named["qrels"], *(record.version for record in self.records)}
         if wanted in taken:
-            raise JudgingError(f"This workspace has a version named {wanted}. Choose another with --version.")
+            raise JudgingError(Message(f"This workspace has a version named {wanted}. Choose another with ", Option("version"), "."))
         return wanted or next_version(base, taken)

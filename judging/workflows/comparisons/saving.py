@@ -2,23 +2,33 @@
 
 import time
 import uuid
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, replace
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, replace
+
+from msgspec import structs
 
 from judging.core.names import checked_name, checked_version, first_free
 from judging.core.settings import Changes, Settings
-from judging.errors import JudgingError
+from judging.errors import JudgingError, Message, Option
+from judging.inputs.loaded_run import LoadedRun
+from judging.inputs.naming import printable
+from judging.inputs.runs import RunSet
+from judging.inputs.sources import CHUNK
 from judging.state.comparison import State, load_state, snapshot
 from judging.state.contents import Contents
 from judging.state.log import open_log
-from judging.workflows.comparisons.catalogue import KIND_OF, Catalogue
+from judging.workflows.comparisons.catalogue import Catalogue
 from judging.workflows.comparisons.drafts import Draft
 from storage.bulk import Row, hash_rows
 from storage.rankings import SEPARATOR
 from storage.repositories import comparisons, inputs
 from storage.repositories.comparisons import ComparisonRecord
+from storage.repositories.inputs import InputRecord
+from storage.repositories.provenance import Provenance, RunRecord, stored_caveats
 from storage.workspace import Workspace
+
+# Takes a kind of bulk file and its rows, and gives their hash.
+Store = Callable[[str, Iterable[Row]], str]
 
 
 def check_names(name: str | None, version: str | None) -> tuple[str | None, str | None]:
@@ -48,8 +58,8 @@ def foresee(
     name, version = check_names(name, version)
     catalogue = Catalogue.of(workspace)
     draft, earlier = _with_earlier_texts(workspace, draft, catalogue.repeated_by(draft, name, version))
-    hashes = _store_rows(draft, lambda kind, rows: hash_rows(rows))
-    record = _record(catalogue, draft, hashes, name, version, changes, earlier)
+    files = store_rows(draft, lambda kind, rows: hash_rows(rows))
+    record = _record(catalogue, draft, files, name, version, changes, earlier)
     return _state(workspace, draft, record, earlier)
 
 
@@ -62,7 +72,7 @@ def save(
     if earlier is None:
         Settings.at_depth(draft.runs.depth).changed(changes)
     with workspace.bulk.staging() as staging:
-        hashes = _store_rows(draft, staging.add)
+        files = store_rows(draft, staging.add)
         with workspace.database.transaction() as connection:
             # Read again, since another process may have taken a name, or graded, while the files were written.
             catalogue = Catalogue.read(connection)
@@ -70,7 +80,7 @@ def save(
             if repeated := catalogue.repeated_by(draft, name, version):
                 with open_log(workspace, repeated.name) as log:
                     earlier = snapshot(log)
-            record = _record(catalogue, draft, hashes, name, version, changes, earlier)
+            record = _record(catalogue, draft, files, name, version, changes, earlier)
             with staging.published():
                 for named in catalogue.named.values():
                     for new in (one for one in named.values() if not one.created_at):
@@ -92,66 +102,127 @@ def _with_earlier_texts(
         before = contents.queries[query_id].text
         if before and before != query.text and earlier.events:
             raise JudgingError(
-                f"Query {query_id!r} was {before!r} when {repeated.name!r} was graded, and is now "
-                f"{query.text!r}. Create a comparison under another name, with --name and --reuse."
+                Message(
+                    f"Query {query_id!r} was {before!r} when {repeated.name!r} was graded, and is now "
+                    f"{query.text!r}. Create a comparison under another name, with ",
+                    Option("name"),
+                    " and ",
+                    Option("reuse"),
+                    ".",
+                )
             )
     kept = contents.texts(pair for pair in contents.text_hashes if pair not in runs.texts)
-    return replace(draft, runs=replace(runs, queries=queries, texts=kept | runs.texts)), earlier
+    with_passages = [
+        replace(run, documents={**contents.own_documents(place)[0], **run.documents}) if kept else run
+        for place, run in enumerate(runs.runs)
+    ]
+    runs = replace(runs, runs=tuple(with_passages), queries=queries, texts=kept | runs.texts)
+    return replace(draft, runs=runs), earlier
 
 
-def _store_rows(draft: Draft, store: Callable[[str, Iterable[Row]], str]) -> dict[str, str]:
-    runs = draft.runs
-    hashes = {
-        "baseline": store("run", inputs.run_rows(runs.baseline)),
-        "candidate": store("run", inputs.run_rows(runs.candidate)),
-        "queries": store("queries", inputs.query_rows(runs.queries)),
-        "pool": store("pool", inputs.pool_rows(draft.text_hashes)),
-        "texts": store("texts", inputs.text_rows(draft.documents)),
+@dataclass(frozen=True)
+class Files:
+    """The hashes of a draft's bulk files."""
+
+    runs: list[RunRecord]
+    queries: str
+    pool: str
+    texts: str
+    display: str | None
+    qrels: str | None
+
+
+def store_rows(draft: Draft, store: Store) -> Files:
+    runs, texts = draft.runs, dict(draft.documents)
+    records = []
+    for run, judged_hash, source_hash in zip(runs.runs, draft.judged_hashes, runs.source_hashes, strict=True):
+        settings, costs = draft.measured.get(run.role, ({}, {}))
+        earlier = run.stored.record if run.stored else None
+        passages = None
+        if run.parent_of or (runs.unit != CHUNK and _shows_other_texts(run, runs)):
+            parent_of = run.parent_of or str
+            parents = {one: parent_of(one) for ids in run.given.values() for one in ids if parent_of(one) != one}
+            passages = store("passages", inputs.passage_rows(run.documents, parents))
+            texts = {document.text_hash: document for document in run.documents.values()} | texts
+        records.append(
+            RunRecord(
+                run.name,
+                store("run", inputs.run_rows(run.lists)),
+                judged_hash,
+                source_hash,
+                given_hash=None if run.given is run.lists else store("run", inputs.run_rows(run.given)),
+                passages_hash=passages,
+                own_texts=run.own_texts,
+                folder=earlier.folder if earlier else draft.folder_of(run.role),
+                settings=settings,
+                costs=costs,
+            )
+        )
+    display = inputs.display_rows(runs.texts, texts)
+    return Files(
+        runs=records,
+        queries=store("queries", inputs.query_rows(runs.queries)),
+        pool=store("pool", inputs.pool_rows(draft.text_hashes)),
+        texts=store("texts", inputs.text_rows(texts)),
+        display=store("display", display) if display else None,
+        qrels=store("qrels", inputs.qrels_rows(runs.base, draft.base_text_hashes)) if runs.qrels else None,
+    )
+
+
+def _shows_other_texts(run: LoadedRun, runs: RunSet) -> bool:
+    """Whether the labeller reads more than the run's own text for one of its results."""
+    return run.own_texts and any(
+        doc_id in run.documents and run.documents[doc_id].text != runs.texts[query_id, doc_id].text
+        for query_id in runs.queries
+        for doc_id in run.lists.head(query_id, runs.depth)
+    )
+
+
+def _named_runs(catalogue: Catalogue, draft: Draft, files: Files) -> list[RunRecord]:
+    """Each gets a name in the workspace too. Two runs go by those names, as they always have."""
+    named = []
+    for run, record in zip(draft.runs.runs, files.runs, strict=True):
+        rows = sum(joined.count(SEPARATOR) + 1 for joined in run.lists.packed.values() if joined)
+        details = {"rows": rows, "rolled_up": draft.runs.rolled_up, "cut_at": draft.runs.cut_at}
+        name = catalogue.name_input("candidate", record.name, record.hash, details).name
+        if name != record.name:
+            keeps_its_own = len(files.runs) > 2 or draft.sources.names
+            record = structs.replace(record, **{"stored_as" if keeps_its_own else "name": name})
+        named.append(record)
+    return named
+
+
+def _named_base(catalogue: Catalogue, draft: Draft, files: Files) -> InputRecord | None:
+    manifest = draft.runs.base_manifest
+    details = {
+        "rows": sum(map(len, draft.runs.base.values())),
+        "grades_hash": draft.grades_hash,
+        "manifest": asdict(manifest) if manifest and manifest.diff_only else None,
     }
-    if runs.qrels:
-        hashes["qrels"] = store("qrels", inputs.qrels_rows(runs.base, draft.base_text_hashes))
-    return hashes
-
-
-def _details(draft: Draft, role: str) -> dict[str, Any]:
-    runs = draft.runs
-    if role == "queries":
-        return {"rows": len(runs.queries)}
-    if role == "qrels":
-        manifest = runs.base_manifest
-        return {
-            "rows": sum(map(len, runs.base.values())),
-            "grades_hash": draft.grades_hash,
-            "manifest": asdict(manifest) if manifest and manifest.diff_only else None,
-        }
-    packed = getattr(runs, role).packed
-    rows = sum(joined.count(SEPARATOR) + 1 for joined in packed.values() if joined)
-    return {"rows": rows, "rolled_up": runs.rolled_up, "cut_at": runs.cut_at}
+    return catalogue.name_input("qrels", draft.name_of("qrels"), files.qrels, details) if files.qrels else None
 
 
 def _record(
     catalogue: Catalogue,
     draft: Draft,
-    hashes: Mapping[str, str],
+    files: Files,
     name: str | None,
     version: str | None,
     changes: Changes,
     earlier: State | None,
 ) -> ComparisonRecord:
     runs = draft.runs
-    named = {
-        role: catalogue.name_input(role, draft.name_of(role), hashes[role], _details(draft, role))
-        for role in KIND_OF
-        if role in draft.readings
-    }
-    base = named.get("qrels")
+    named, base = _named_runs(catalogue, draft, files), _named_base(catalogue, draft, files)
+    if "queries" in draft.readings:
+        catalogue.name_input("queries", draft.name_of("queries"), files.queries, {"rows": len(runs.queries)})
     if earlier:
         settings = changed_settings(earlier, changes)
         uid, name, version, created_at = earlier.record[:4]
     else:
         settings = Settings.at_depth(runs.depth).changed(changes)
         uid, created_at = uuid.uuid4().hex, time.time()
-        default = f"{draft.name_of('baseline')}-vs-{draft.name_of('candidate')}"
+        others = draft.name_of("candidate") if len(named) == 2 else f"{len(named) - 1}-candidates"
+        default = f"{printable(draft.name_of('baseline'))}-vs-{printable(others)}"
         name = name or first_free(default, {record.name for record in catalogue.records})
         version = catalogue.name_version(version, base.name if base else None)
     return ComparisonRecord(
@@ -160,29 +231,28 @@ def _record(
         version=version,
         created_at=created_at,
         archived=False,
-        baseline_name=named["baseline"].name,
-        candidate_name=named["candidate"].name,
+        baseline_name=named[0].name,
+        candidate_name=named[1].name,
         base_name=base.name if base else None,
-        baseline_hash=hashes["baseline"],
-        candidate_hash=hashes["candidate"],
-        queries_hash=hashes["queries"],
+        baseline_hash=named[0].hash,
+        candidate_hash=named[1].hash,
+        queries_hash=files.queries,
         base_hash=base.hash if base else None,
-        pool_hash=hashes["pool"],
-        texts_hash=hashes["texts"],
+        pool_hash=files.pool,
+        texts_hash=files.texts,
         settings=settings.to_json(),
-        provenance={
-            "identity": draft.identity,
-            "unit": runs.unit,
-            "rolled_up": runs.rolled_up,
-            "parent_separator": draft.sources.parent_separator,
-            "cut_at": runs.cut_at,
-            "has_texts": bool(runs.texts),
-            "own_queries": runs.own_query_ids is not None,
-            "judged_hashes": draft.judged_hashes,
-            "source_hashes": list(runs.source_hashes),
-            "sources": {role: draft.folder_of(role) for role in ("baseline", "candidate")},
-            "caveats": list(draft.caveats),
-        },
+        provenance=Provenance(
+            identity=draft.identity,
+            unit="chunk" if runs.unit == CHUNK else "document",
+            rolled_up=runs.rolled_up,
+            parent_separator=draft.sources.parent_separator,
+            cut_at=runs.cut_at,
+            has_texts=bool(runs.texts),
+            own_queries=runs.own_query_ids is not None,
+            runs=tuple(named),
+            caveat_parts=stored_caveats(draft.caveats),
+            display_hash=files.display,
+        ),
     )
 
 
@@ -190,6 +260,8 @@ def _state(workspace: Workspace, draft: Draft, record: ComparisonRecord, earlier
     """Built from what is in memory, which saves reading the files back."""
     runs, contents = draft.runs, Contents(workspace.bulk, record)
     contents.queries, contents.diff, contents.text_hashes = runs.queries, runs.diff, draft.text_hashes
+    contents.top_lists = tuple(run.lists.top(runs.depth, runs.queries) for run in runs.runs)
+    contents.unsaved_texts = runs.texts
     if not record.base_hash or not workspace.bulk.path("qrels", record.base_hash).exists():
         contents.stored_base = runs.base, draft.base_text_hashes
     events = earlier.events if earlier else ()

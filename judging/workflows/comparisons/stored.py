@@ -3,16 +3,17 @@
 from dataclasses import replace
 from typing import Any
 
-from judging.errors import JudgingError, unknown_name
-from judging.inputs.sources import CHUNK, ROLES, Sources, Stored, StoredRun, path_of
+from judging.errors import Action, JudgingError, Message, Option, unknown_name
+from judging.inputs.sources import CHUNK, Sources, Stored, StoredRun, StoredTexts, path_of
 from judging.state.contents import Contents
 from judging.state.log import find_record
-from storage.formats.records import Corpus, Manifest, Qrels, QuerySet, Reading
+from storage.formats.records import Manifest, Qrels, QuerySet, Reading
 from storage.repositories import comparisons, inputs
+from storage.repositories.inputs import InputRecord
 from storage.workspace import Workspace
 
 _KINDS = {"baseline": "run", "candidate": "run", "qrels": "qrels", "queries": "queries"}
-_LAYOUT = "stored in the workspace"
+LAYOUT = "stored in the workspace"
 
 
 def names(workspace: Workspace) -> dict[str, tuple[str, ...]]:
@@ -21,14 +22,14 @@ def names(workspace: Workspace) -> dict[str, tuple[str, ...]]:
     with workspace.database.transaction() as connection:
         found = {kind: tuple(inputs.named(connection, kind)) for kind in dict.fromkeys(_KINDS.values())}
         records = comparisons.newest_first(connection)
-    return found | {"docs": tuple(record.name for record in records if record.provenance["has_texts"])}
+    return found | {"docs": tuple(record.name for record in records if record.provenance.has_texts)}
 
 
 def resolve(workspace: Workspace, sources: Sources) -> Sources:
     """Loads each input that is `Stored`, or that is no file but a stored input's name."""
     loaded: dict[str, Any] = {}
-    for role in ROLES:
-        source, kind = sources.of(role), _KINDS.get(role, "docs")
+    for role in sources.roles:
+        source, kind = sources.of(role), "run" if role in sources.run_roles else _KINDS.get(role, "docs")
         if isinstance(source, Stored):
             loaded[role] = _load(workspace, kind, source.name)
         elif (path := path_of(source)) and not path.exists() and workspace.exists():
@@ -36,7 +37,7 @@ def resolve(workspace: Workspace, sources: Sources) -> Sources:
                 loaded[role] = _load(workspace, kind, str(source))
             elif kind == "qrels":
                 _refuse_diff_only(workspace, str(source))
-    return replace(sources, **loaded)
+    return sources.with_inputs(loaded)
 
 
 def _refuse_diff_only(workspace: Workspace, name: str) -> None:
@@ -44,25 +45,18 @@ def _refuse_diff_only(workspace: Workspace, name: str) -> None:
         owners = [record.name for record in comparisons.newest_first(connection) if record.version == name]
     if owners:
         raise JudgingError(
-            f"{name} is diff-only: it belongs to the comparison {owners[0]!r}. Take over the grades that "
-            "apply with --reuse, or make a main version of it with `diffset promote`."
+            Message(
+                f"{name} is diff-only: it belongs to the comparison {owners[0]!r}. Take over the grades that "
+                "apply with ",
+                Option("reuse"),
+                ", or make a main version of it with ",
+                Action("promote"),
+                ".",
+            )
         )
 
 
-def _refuse_renamed(workspace: Workspace, name: str) -> None:
-    with workspace.database.transaction() as connection:
-        records = comparisons.newest_first(connection)
-    for record in records:
-        origin = record.provenance
-        renamed = origin["unit"] == CHUNK and origin["judged_hashes"][1] != origin["source_hashes"][1]
-        if renamed and record.candidate_name == name != record.baseline_name:
-            raise JudgingError(
-                f"The run {name} is stored with the ids that {record.name!r} judged its chunks under, "
-                "which stand for other texts elsewhere. Give its file."
-            )
-
-
-def _load(workspace: Workspace, kind: str, name: str) -> StoredRun | Qrels | QuerySet | Corpus:
+def _load(workspace: Workspace, kind: str, name: str) -> StoredRun | Qrels | QuerySet | StoredTexts:
     workspace.require()
     if kind == "docs":
         return _texts_of(workspace, name)
@@ -71,13 +65,9 @@ def _load(workspace: Workspace, kind: str, name: str) -> StoredRun | Qrels | Que
     if name not in known:
         raise unknown_name(f"stored {kind}", name, known)
     record = known[name]
-    reading = Reading(name, name, _LAYOUT, record.details["rows"])
+    reading = Reading(name, name, LAYOUT, record.details["rows"])
     if kind == "run":
-        _refuse_renamed(workspace, name)
-        rankings = inputs.load_run(workspace.bulk, record.hash)
-        return StoredRun(
-            rankings, reading, rolled_up=record.details["rolled_up"], cut_at=record.details["cut_at"]
-        )
+        return _run(workspace, record, reading)
     if kind == "queries":
         return QuerySet(inputs.load_queries(workspace.bulk, record.hash), reading)
     grades, text_hashes = inputs.load_qrels(workspace.bulk, record.hash)
@@ -85,13 +75,47 @@ def _load(workspace: Workspace, kind: str, name: str) -> StoredRun | Qrels | Que
     return Qrels(grades, reading, Manifest(**manifest) if manifest else None, text_hashes)
 
 
-def _texts_of(workspace: Workspace, comparison: str) -> Corpus:
+def _run(workspace: Workspace, stored: InputRecord, reading: Reading) -> StoredRun:
+    """As the newest comparison that has texts for it holds it."""
+    with workspace.database.transaction() as connection:
+        records = comparisons.newest_first(connection)
+    for record in sorted(records, key=lambda record: not record.provenance.has_texts):
+        for place, run in enumerate(record.runs):
+            if (run.stored_name, run.hash) == (stored.name, stored.hash):
+                if record.provenance.unit == CHUNK and run.judged_hash != run.source_hash and not run.given_hash:
+                    raise JudgingError(
+                        f"The run {stored.name} is stored with the ids that {record.name!r} judged its chunks "
+                        "under, which stand for other texts elsewhere. Give its file."
+                    )
+                return replace(run_of(Contents(workspace.bulk, record), place), reading=reading)
+    rankings = inputs.load_run(workspace.bulk, stored.hash)
+    return StoredRun(rankings, reading, rolled_up=stored.details["rolled_up"], cut_at=stored.details["cut_at"])
+
+
+def run_of(contents: Contents, place: int) -> StoredRun:
+    """One of a comparison's runs, under its own ids and with its own texts and passages."""
+    record, provenance = contents.runs[place], contents.record.provenance
+    documents, parents = contents.own_documents(place)
+    rankings = contents.rankings(place) if provenance.rolled_up else contents.given(place)
+    return StoredRun(
+        rankings,
+        Reading(record.name, record.name, LAYOUT, len(rankings)),
+        parents,
+        documents,
+        rolled_up=provenance.rolled_up,
+        cut_at=provenance.cut_at,
+        record=record,
+        chunks=contents.given(place) if provenance.rolled_up and record.given_hash else None,
+    )
+
+
+def _texts_of(workspace: Workspace, comparison: str) -> StoredTexts:
     with workspace.database.transaction() as connection:
         contents = Contents(workspace.bulk, find_record(connection, comparison))
-    texts = contents.texts(contents.text_hashes)
-    documents = {doc_id: document for (_, doc_id), document in texts.items()}
-    # Passages that were gathered for one query are no text for another.
-    for (_, doc_id), document in texts.items():
-        if documents.get(doc_id) != document:
-            documents.pop(doc_id, None)
-    return Corpus(documents, Reading(comparison, comparison, _LAYOUT, len(documents)))
+    own = [contents.own_documents(place)[0] for place in range(len(contents.runs))]
+    shared = {doc_id: document for documents in own[::-1] for doc_id, document in documents.items()}
+    reading = Reading(comparison, comparison, LAYOUT, len(shared))
+    if all(shared[doc_id].text_hash == one.text_hash for documents in own for doc_id, one in documents.items()):
+        return StoredTexts(shared, reading)
+    query_ids = tuple(contents.query_ids) if contents.record.provenance.own_queries else None
+    return StoredTexts({}, reading, contents.depth, query_ids, tuple(zip(contents.runs, own, strict=True)))
