@@ -69,6 +69,11 @@ MODULES = {
 NAMES: dict[str, dict[str, str]] = {
     "judging.core.forecast.doubt": {"Doubt": "judging.core.forecast.information.InformationGain"},
     "judging.core.forecast.model": {"model_of": "judging.core.forecast.scenarios.model_of"},
+    "judging.workflows.loading.runs": {
+        "RunPair": "judging.inputs.runs.RunSet",
+        "load_run_pair": "judging.inputs.runs.load_runs",
+    },
+    "judging.workflows.loading.texts": {"Side": "judging.inputs.loaded_run.LoadedRun"},
     "judging.workflows.loading.log": {"open_log_to_grade": "judging.state.log.open_log"},
 }
 

@@ -39,7 +39,7 @@ COLUMNS: dict[str, dict[str, str]] = {
     "passages": dict.fromkeys(["doc_id", "parent_id", "text_hash", "url", "image", "fields"], "VARCHAR"),
 }
 # The columns after these came with a later format. A row ends at its last value, so that old hashes hold.
-FIRST_WIDTHS = {"run": 2, "queries": 4, "qrels": 4, "pool": 3, "texts": 4}
+FIRST_WIDTHS = {"run": 2, "queries": 4, "qrels": 4, "pool": 3, "texts": 4, "display": 5, "passages": 6}
 _ROWS_AT_ONCE = 2048
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _connecting = threading.Lock()

@@ -42,7 +42,9 @@ def retrieved_chunks(chunk_ids: Sequence[str], parent_of: ParentOf, depth: int) 
     return found
 
 
-def shown_chunks(chunk_ids: Sequence[str], parent_of: ParentOf, depth: int, pooled: Iterable[str]) -> list[str]:
+def shown_chunks(
+    chunk_ids: Sequence[str], parent_of: ParentOf, depth: int, pooled: Iterable[str]
+) -> list[str]:
     """The chunks of the first `depth` documents, and then the best chunk of each other pooled document."""
     top = retrieved_chunks(chunk_ids, parent_of, depth)
     shown, lacking = list(chunk_ids[: sum(map(len, top.values()))]), set(pooled) - top.keys()

@@ -1,8 +1,10 @@
-"""Where two top-k lists differ, and which of those pairs each scope asks a person to grade."""
+"""Where top-k lists differ, and which of those pairs each scope asks a person to grade."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import chain
+from statistics import fmean
 from typing import TypeAlias
 
 from judging.core.measures import Lists
@@ -56,7 +58,7 @@ class DiffSet:
     # Differing queries only: an identical query's delta is 0 whatever its grades.
     pool: dict[str, dict[str, Reason]]
     order_only: int
-    # Shared documents over the longer list's length, averaged over all queries.
+    # Shared documents over the longer list's length, averaged over all queries and candidates.
     mean_overlap: float
 
     @classmethod
@@ -71,6 +73,30 @@ class DiffSet:
             shared = len(before) + len(after) - len(pool[query_id])
             overlap += shared / max(len(before), len(after))
             order_only += shared == len(pool[query_id])
+        return cls(len(query_ids), pool, order_only, overlap / max(len(query_ids), 1))
+
+    @classmethod
+    def among(cls, query_ids: Sequence[str], runs: Sequence[Lists], depth: int) -> "DiffSet":
+        """For any number of runs, the baseline first. A document has "only" to its reason if any run lacks it."""
+        if len(runs) == 2:
+            return cls.between(query_ids, runs[0], runs[1], depth)
+        pool, order_only, overlap = {}, 0, 0.0
+        for query_id in query_ids:
+            tops = [tuple(run[query_id][:depth]) for run in runs]
+            if len(set(tops)) == 1:
+                overlap += 1
+                continue
+            first = set(tops[0])
+            found = dict.fromkeys(chain(*tops), Reason.CANDIDATE_ONLY)
+            found |= dict.fromkeys(first, Reason.BASELINE_ONLY)
+            found |= dict.fromkeys(shared := first.intersection(*tops), Reason.MOVED)
+            found |= {rank[0]: Reason.UNMOVED for rank in zip(*tops, strict=False) if len(set(rank)) == 1}
+            pool[query_id] = found
+            order_only += len(shared) == len(found)
+            overlap += fmean(
+                len(first.intersection(top)) / max(len(first), len(top)) if first or top else 1
+                for top in tops[1:]
+            )
         return cls(len(query_ids), pool, order_only, overlap / max(len(query_ids), 1))
 
     @property

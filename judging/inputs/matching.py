@@ -10,8 +10,8 @@ from judging.core import chunks
 from judging.core.alignment import in_natural_order, key_by_id, missing_queries, require_shared_queries
 from judging.core.diffset import DiffSet
 from judging.errors import Message, Option, counted, some
-from judging.inputs.sources import CHUNK
 from judging.inputs.loaded_run import LoadedRun
+from judging.inputs.sources import CHUNK
 from storage.formats.records import Qrels, Query, QuerySet, Reading, Run
 
 _NEAR_ZERO_OVERLAP = 0.05
@@ -28,13 +28,16 @@ def file_name(reading: Reading) -> str:
     return Path(reading.source).name
 
 
-def match_queries(runs: Sequence[LoadedRun], query_set: QuerySet | None) -> tuple[dict[str, Query], list[str]]:
+def match_queries(
+    runs: Sequence[LoadedRun], query_set: QuerySet | None
+) -> tuple[dict[str, Query], list[str]]:
     """The comparison's queries, and warnings about those that an input lacks."""
     given = [(run.run.reading.source, run.given) for run in runs]
     for other in given[1:]:
         require_shared_queries(*given[0], *other)
     named = [
-        (f"{run.label} ({file_name(run.run.reading)})" if len(runs) == 2 else run.label, run.given) for run in runs
+        (f"{run.label} ({file_name(run.run.reading)})" if len(runs) == 2 else run.label, run.given)
+        for run in runs
     ]
     warnings = []
     if query_set:

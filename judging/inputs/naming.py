@@ -38,7 +38,9 @@ def run_names(sources: Sources, runs: Sequence[Run]) -> list[str]:
         if (len(runs) == 2 or stem == "run") and any(folders[other] != folders[place] for other in namesakes):
             stem = folders[place].name
         # A grid's names are long, and differ at their ends.
-        name = printable(stem) if len(runs) == 2 else "".join(filter(str.isprintable, stem))[-_LONGEST:].strip()
+        name = (
+            printable(stem) if len(runs) == 2 else "".join(filter(str.isprintable, stem))[-_LONGEST:].strip()
+        )
         names.append(name or role.replace("_", "-"))
     names = [checked_name("run", name) for name in sources.names] or names
     for place, name in enumerate(names):

@@ -75,7 +75,9 @@ class Reader:
             if id(corpus) not in self._corpora:
                 with self._reading(role):
                     options = self.sources.options_for(role)
-                    self._corpora[id(corpus)] = read_documents(corpus, wanted, options, progress=self.progress)
+                    self._corpora[id(corpus)] = read_documents(
+                        corpus, wanted, options, progress=self.progress
+                    )
             corpus = self._corpora[id(corpus)]
         self.readings[role] = corpus.reading
         return corpus.documents

@@ -137,7 +137,12 @@ def load_runs(
         source_hashes=tuple(run.given.fingerprint(depth, own_query_ids) for run in runs),
         readings=reader.readings,
         remarks=(*reader.warnings(), *about_qrels),
-        caveats=(*mismatches, *caveats, *matching.about_base(tops, qrels), *matching.about_equals(runs, tops)),
+        caveats=(
+            *mismatches,
+            *caveats,
+            *matching.about_base(tops, qrels),
+            *matching.about_equals(runs, tops),
+        ),
     )
 
 
@@ -230,3 +235,7 @@ def _cut_lists(lists: Rankings, depth: int) -> tuple[Rankings, bool]:
         if (extra := joined.count(SEPARATOR) + 1 - depth) > 0
     }
     return Rankings({**lists.packed, **cut}), bool(cut)
+
+
+RunPair = RunSet
+load_run_pair = load_runs

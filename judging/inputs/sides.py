@@ -56,11 +56,16 @@ def read_sides(
             )
         )
     loaded = []
-    for role, name, run, given, known in zip(roles, run_names(sources, runs), runs, keyed, parents, strict=True):
+    for role, name, run, given, known in zip(
+        roles, run_names(sources, runs), runs, keyed, parents, strict=True
+    ):
         parent_of = None if was_rolled_up(run) else by_separator or _parent_among(known)
         lists = Rankings.of(chunks.roll_up(given, parent_of, keep_depth + 1)) if parent_of else given
         if isinstance(run, StoredRun) and run.chunks is not None:
-            given, parent_of = Rankings(key_by_id(run.chunks.packed, texts, texts)), _parent_among(run.parents)
+            given, parent_of = (
+                Rankings(key_by_id(run.chunks.packed, texts, texts)),
+                _parent_among(run.parents),
+            )
         label = f"the {role}" if len(runs) == 2 else f"the run {name}"
         loaded.append(LoadedRun(role, run, given, lists, parent_of, name, label))
     return loaded, caveats

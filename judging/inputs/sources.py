@@ -6,7 +6,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from storage.formats.records import DEFAULT_OPTIONS, Corpus, Document, Qrels, QuerySet, ReadOptions, Run, Source
+from storage.formats.records import (
+    DEFAULT_OPTIONS,
+    Corpus,
+    Document,
+    Qrels,
+    QuerySet,
+    ReadOptions,
+    Run,
+    Source,
+)
 from storage.formats.run_folders.layout import RunFolder, locate
 from storage.rankings import Rankings
 from storage.repositories.provenance import RunRecord

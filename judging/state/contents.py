@@ -15,7 +15,6 @@ from storage.rankings import Rankings
 from storage.repositories import inputs
 from storage.repositories.comparisons import ComparisonRecord
 
-
 TopLists = dict[str, tuple[str, ...]]
 
 
@@ -102,7 +101,15 @@ class Contents:
             return self
         view = Contents(self._store, self.record.with_runs([self.runs[place] for place in places]))
         view._whole, view.top_lists = self.whole, tuple(self.top_lists[place] for place in places)
-        for shared in ("queries", "query_ids", "text_hashes", "stored_base", "outdated_base", "base", "twins"):
+        for shared in (
+            "queries",
+            "query_ids",
+            "text_hashes",
+            "stored_base",
+            "outdated_base",
+            "base",
+            "twins",
+        ):
             setattr(view, shared, getattr(self, shared))
         return view
 
@@ -133,7 +140,9 @@ class Contents:
         if passages := self.runs[place].passages_hash:
             return inputs.load_passages(self._store, passages, self.texts_hash)
         judged = self.top_lists[place]
-        given = self.given(place).top(self.depth, judged) if self.record.provenance.unit == "chunk" else judged
+        given = (
+            self.given(place).top(self.depth, judged) if self.record.provenance.unit == "chunk" else judged
+        )
         own = {
             (query_id, ours): theirs
             for query_id in judged
@@ -217,7 +226,9 @@ class Contents:
         found = {}
         for pairs in groups:
             query_id = pairs[0][0]
-            likeness = {pair[1]: texts[pair].likeness for pair in sorted(pairs, key=self.in_base, reverse=True)}
+            likeness = {
+                pair[1]: texts[pair].likeness for pair in sorted(pairs, key=self.in_base, reverse=True)
+            }
             for twin, first in chunks.twins(likeness, likeness.__getitem__).items():
                 if not self.in_base((query_id, twin)):
                     found[query_id, twin] = query_id, first

@@ -102,7 +102,7 @@ def score(
     warnings += unused_mappings(options, readings)
 
     rankings, grades = _aligned(given, labels, query_set)
-    if manifest and _hash(rankings, manifest) in (manifest.baseline_hash, manifest.candidate_hash):
+    if manifest and _hash(rankings, manifest) in manifest.judged_hashes:
         # These are the ids that were judged, and a document's own id may hold the separator too.
         parent_separator = None
     lists = _documents(rankings, given.parents, parent_separator, grades, depth)
@@ -112,7 +112,7 @@ def score(
             judged = Measure("judged", manifest.depth)
             chosen = tuple(dict.fromkeys([*chosen, judged]))
             warnings.append(_admit_other_run(given, manifest, lists, grades, allow_other_run))
-        elif _hash(known[-1], manifest) not in (manifest.baseline_hash, manifest.candidate_hash):
+        elif _hash(known[-1], manifest) not in manifest.judged_hashes:
             warnings.append(
                 f"The comparison judged this run's chunks under other ids, so these scores miss grades. "
                 f"Score the run files that the export wrote, or use `diffset report {manifest.comparison}`."
@@ -161,14 +161,15 @@ def _hash(rankings: Rankings, manifest: Manifest) -> str:
 
 
 def _own_hashes(manifest: Manifest) -> Sequence[str]:
-    return manifest.baseline_hash, manifest.candidate_hash, *manifest.source_hashes
+    return *manifest.judged_hashes, *manifest.source_hashes
 
 
 def _admit_other_run(run: Run, manifest: Manifest, lists: Lists, grades: Grades, allowed: bool) -> str:
     """The warning for a run that the diff-only grades were not made for, or else an error."""
     problem = (
-        f"{manifest.version} is diff-only: it holds grades for {manifest.baseline} and {manifest.candidate}, "
-        f"and {run.reading.source} is neither. What only this run finds is unjudged and counts as 0."
+        f"{manifest.version} is diff-only: it holds grades for {manifest.run_names}, "
+        f"and {run.reading.source} is {'none of them' if manifest.runs else 'neither'}. "
+        "What only this run finds is unjudged and counts as 0."
     )
     if not allowed:
         raise JudgingError(

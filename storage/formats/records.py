@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
@@ -85,7 +86,7 @@ class Document:
     # A picture's URL or path.
     image: str = ""
 
-    @property
+    @cached_property
     def text_hash(self) -> str:
         """Identifies what a labeller reads."""
         return fingerprints.of_text(f"{len(self.title)}:{self.title}{self.text}")
@@ -156,6 +157,17 @@ class Manifest:
     source_hashes: tuple[str, ...] = ()
     log_position: int = 0
     counts: Mapping[str, int] = field(default_factory=dict)
+    # With three runs or more: each one's name, and the hash of its lists as they were judged.
+    runs: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def judged_hashes(self) -> tuple[str, ...]:
+        return self.baseline_hash, self.candidate_hash, *self.runs.values()
+
+    @property
+    def run_names(self) -> str:
+        *others, last = self.runs or (self.baseline, self.candidate)
+        return f"{', '.join(others)} and {last}"
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,11 @@ def _record(row: tuple[Any, ...]) -> ComparisonRecord:
 
 
 def _values(record: ComparisonRecord) -> list[Any]:
-    return [*record[:-2], json.dumps(record.settings), json.dumps(record.provenance, default=Provenance.to_json)]
+    return [
+        *record[:-2],
+        json.dumps(record.settings),
+        json.dumps(record.provenance, default=Provenance.to_json),
+    ]
 
 
 def find(connection: Connection, name: str) -> ComparisonRecord | None:

@@ -52,7 +52,9 @@ def load_run(store: BulkStore, content_hash: str) -> Rankings:
 
 
 def query_rows(queries: Mapping[str, Query]) -> Iterator[Row]:
-    return ((query_id, query.text, query.stratum, query.description) for query_id, query in queries.items())
+    for query_id, query in queries.items():
+        row = query_id, query.text, query.stratum, query.description
+        yield row if query.weight is None else (*row, query.weight + 0.0)
 
 
 def load_queries(store: BulkStore, content_hash: str) -> dict[str, Query]:

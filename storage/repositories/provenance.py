@@ -90,9 +90,7 @@ class Provenance(Struct, frozen=True, omit_defaults=True):
 
     @property
     def caveats(self) -> list[str]:
-        return [
-            one if isinstance(one, str) else Message(*map(_restored, one)) for one in self.caveat_parts
-        ]
+        return [one if isinstance(one, str) else Message(*map(_restored, one)) for one in self.caveat_parts]
 
     @property
     def judged_hashes(self) -> list[str]:
@@ -124,7 +122,12 @@ class Provenance(Struct, frozen=True, omit_defaults=True):
         """`first_two` has the names and hashes of the baseline and the first candidate. Raises a ValueError."""
         older = msgspec.convert(fields, _FirstFormat)
         runs = older.runs or [
-            {"name": name, "hash": content, "folder": older.sources.get(role), "own_texts": older.unit == "chunk"}
+            {
+                "name": name,
+                "hash": content,
+                "folder": older.sources.get(role),
+                "own_texts": older.unit == "chunk",
+            }
             for role, (name, content) in zip(("baseline", "candidate"), first_two, strict=True)
         ]
         hashed = [

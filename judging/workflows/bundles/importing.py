@@ -72,7 +72,8 @@ def add(
     for role, run in zip(_roles(record), record.runs, strict=True):
         here = _name_input(connection, "run", run.name, run.hash, details[role], set())
         # Two runs go by their names in the workspace, and more keep their own.
-        runs.append(replace(run, name=run.name if len(record.runs) > 2 else here, stored_as=here))
+        name_here = run.name if len(record.runs) > 2 else here
+        runs.append(replace(run, name=name_here, stored_as=None if here == name_here else here))
     base_name = record.base_name
     if "base" in details and base_name and record.base_hash:
         base_name = _name_input(connection, "qrels", base_name, record.base_hash, details["base"], diff_only)
@@ -102,7 +103,12 @@ def _free(name: str, taken: Container[str]) -> str:
 
 
 def _name_input(
-    connection: Connection, kind: str, wanted: str, content_hash: str, details: dict[str, Any], avoid: set[str]
+    connection: Connection,
+    kind: str,
+    wanted: str,
+    content_hash: str,
+    details: dict[str, Any],
+    avoid: set[str],
 ) -> str:
     known = inputs.named(connection, kind)
     taken = {

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from judging.core.grades import RESTORE, WITHDRAW, Event
 from judging.core.settings import Settings
 from judging.core.validity import faults_in_grades
@@ -17,7 +19,7 @@ def counterpart(
     records: Sequence[ComparisonRecord], theirs: ComparisonRecord, name: str | None
 ) -> ComparisonRecord | None:
     """The workspace's comparison to merge into, if it has one."""
-    alike = [record for record in records if record.provenance["identity"] == theirs.provenance["identity"]]
+    alike = [record for record in records if record.provenance.identity == theirs.provenance.identity]
     if name is not None:
         named = next((record for record in records if name in (record.name, record.version)), None)
         if named is not None and named not in alike:
@@ -61,7 +63,7 @@ def merged(
     result, to_check = ours, new
     if take_settings:
         result = result._replace(settings=theirs.settings)
-    if theirs.provenance["has_texts"] and (take_settings or not ours.provenance["has_texts"]):
+    if theirs.provenance.has_texts and (take_settings or not ours.provenance.has_texts):
         result = _with_texts_of(theirs, result)
     if _has_query_texts(contents) and (take_settings or not _has_query_texts(log.contents)):
         result = result._replace(queries_hash=theirs.queries_hash)
@@ -76,6 +78,8 @@ def merged(
 
 def _require_same_task(log: Log, theirs: Contents) -> None:
     ours = log.contents
+    if len(ours.runs) != len(theirs.runs):
+        raise JudgingError(f"The bundle has other runs than {log.record.name!r}. {_APART}")
     if (ours.query_ids, ours.depth, ours.stored_base[0]) != (
         theirs.query_ids,
         theirs.depth,
@@ -102,12 +106,21 @@ def _has_query_texts(contents: Contents) -> bool:
 
 
 def _with_texts_of(theirs: ComparisonRecord, ours: ComparisonRecord) -> ComparisonRecord:
-    provenance = {**ours.provenance, "has_texts": True}
-    if theirs.provenance["judged_hashes"] != ours.provenance["judged_hashes"]:
-        # A chunk's judged id depends on its text, so the lists come with the texts.
-        ours = ours._replace(baseline_hash=theirs.baseline_hash, candidate_hash=theirs.candidate_hash)
-        provenance |= {key: theirs.provenance[key] for key in ("judged_hashes", "cut_at")}
-    return ours._replace(pool_hash=theirs.pool_hash, texts_hash=theirs.texts_hash, provenance=provenance)
+    """A chunk's judged id depends on its text, so the lists come with the texts."""
+    same_ids = theirs.provenance.judged_hashes == ours.provenance.judged_hashes
+    runs = [
+        replace(here, passages_hash=there.passages_hash, own_texts=there.own_texts)
+        if same_ids
+        else replace(there, name=here.name, stored_as=here.stored_as, folder=here.folder)
+        for here, there in zip(ours.runs, theirs.runs, strict=True)
+    ]
+    provenance = ours.provenance.changed(
+        has_texts=True,
+        display_hash=theirs.provenance.display_hash,
+        cut_at=(ours if same_ids else theirs).provenance.cut_at,
+    )
+    taken = ours._replace(pool_hash=theirs.pool_hash, texts_hash=theirs.texts_hash, provenance=provenance)
+    return taken.with_runs(runs)
 
 
 def _differences(
@@ -124,7 +137,7 @@ def _differences(
         warnings.append(
             f"{counted(stale, 'grade')} given on another text than this workspace's: kept, but not counted."
         )
-    elif theirs.provenance["has_texts"] and ours.pool_hash != theirs.pool_hash:
+    elif theirs.provenance.has_texts and ours.pool_hash != theirs.pool_hash:
         warnings.append("The bundle's texts differ. This workspace's stay, unless you add --take-settings.")
     if ruled_on := sorted({event.labeller for event in new if event.kind in (WITHDRAW, RESTORE)}):
         warnings.append(f"The bundle withdraws or brings back the grades of {some(ruled_on)}.")

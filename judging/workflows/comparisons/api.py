@@ -1,5 +1,6 @@
 """The calls of `workbench.comparisons`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Unpack
 
@@ -12,6 +13,7 @@ from judging.workflows.comparisons import drafts, reusing, saving, stored
 from judging.workflows.comparisons.drafts import Draft
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, no_progress
 from storage.repositories import comparisons
+from storage.repositories.provenance import RunRecord
 from storage.workspace import Workspace
 
 
@@ -25,6 +27,8 @@ class Summary:
     created_at: float
     archived: bool
     settings: Settings
+    # The baseline, then each candidate.
+    runs: tuple[RunRecord, ...] = ()
 
 
 class Comparisons:
@@ -35,8 +39,9 @@ class Comparisons:
         self,
         baseline: Given,
         candidate: Given,
-        *,
+        *more: Given,
         name: str | None = None,
+        run_names: Sequence[str] = (),
         qrels: "Given | None" = None,
         queries: "Given | None" = None,
         docs: "Given | None" = None,
@@ -59,7 +64,7 @@ class Comparisons:
         """
         sources = Sources(
             baseline, candidate, qrels, queries, docs, baseline_docs, candidate_docs,
-            parent_separator=parent_separator, unit=unit, options=options,
+            parent_separator=parent_separator, unit=unit, options=options, more=more, names=tuple(run_names),
         )  # fmt: skip
         # Checked first, so that a slip in a setting or a name costs no reading.
         Settings.at_depth(depth).changed(settings)
@@ -160,6 +165,7 @@ class Comparisons:
                 created_at=record.created_at,
                 archived=record.archived,
                 settings=Settings.from_json(record.settings),
+                runs=record.runs,
             )
             for record in records
             if include_archived or not record.archived

@@ -76,5 +76,11 @@ class Catalogue:
     def name_version(self, wanted: str | None, base: str | None) -> str:
         taken = {*self.named["qrels"], *(record.version for record in self.records)}
         if wanted in taken:
-            raise JudgingError(Message(f"This workspace has a version named {wanted}. Choose another with ", Option("version"), "."))
+            raise JudgingError(
+                Message(
+                    f"This workspace has a version named {wanted}. Choose another with ",
+                    Option("version"),
+                    ".",
+                )
+            )
         return wanted or next_version(base, taken)

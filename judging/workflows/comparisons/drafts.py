@@ -11,9 +11,9 @@ from judging.core.measures import MAX_CUTOFF, Measure, evaluate
 from judging.core.names import DIFF_ONLY_SUFFIX
 from judging.core.settings import Settings
 from judging.errors import Action, JudgingError, Message, Option
-from judging.inputs.runs import RunSet, load_runs
 from judging.inputs.naming import printable
 from judging.inputs.run_folders import MeasuredRun
+from judging.inputs.runs import RunSet, load_runs
 from judging.inputs.sources import CHUNK, Sources, path_of
 from judging.state.workload import Workload
 from storage import fingerprints
@@ -112,7 +112,8 @@ def _measured(
     sources: Sources, runs: RunSet
 ) -> tuple[dict[str, tuple[dict[str, Any], dict[str, float]]], list[str]]:
     """No score depends on a folder's manifest or costs, so a fault in them is only remarked on."""
-    measured, remarks = {}, []
+    measured = {}
+    remarks: list[str] = []
     for run in runs.runs:
         if run.stored and run.stored.record:
             measured[run.role] = run.stored.record.settings, run.stored.record.costs

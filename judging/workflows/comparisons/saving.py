@@ -141,7 +141,9 @@ def store_rows(draft: Draft, store: Store) -> Files:
         passages = None
         if run.parent_of or (runs.unit != CHUNK and _shows_other_texts(run, runs)):
             parent_of = run.parent_of or str
-            parents = {one: parent_of(one) for ids in run.given.values() for one in ids if parent_of(one) != one}
+            parents = {
+                one: parent_of(one) for ids in run.given.values() for one in ids if parent_of(one) != one
+            }
             passages = store("passages", inputs.passage_rows(run.documents, parents))
             texts = {document.text_hash: document for document in run.documents.values()} | texts
         records.append(
@@ -199,7 +201,9 @@ def _named_base(catalogue: Catalogue, draft: Draft, files: Files) -> InputRecord
         "grades_hash": draft.grades_hash,
         "manifest": asdict(manifest) if manifest and manifest.diff_only else None,
     }
-    return catalogue.name_input("qrels", draft.name_of("qrels"), files.qrels, details) if files.qrels else None
+    return (
+        catalogue.name_input("qrels", draft.name_of("qrels"), files.qrels, details) if files.qrels else None
+    )
 
 
 def _record(

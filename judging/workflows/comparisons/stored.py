@@ -82,14 +82,20 @@ def _run(workspace: Workspace, stored: InputRecord, reading: Reading) -> StoredR
     for record in sorted(records, key=lambda record: not record.provenance.has_texts):
         for place, run in enumerate(record.runs):
             if (run.stored_name, run.hash) == (stored.name, stored.hash):
-                if record.provenance.unit == CHUNK and run.judged_hash != run.source_hash and not run.given_hash:
+                if (
+                    record.provenance.unit == CHUNK
+                    and run.judged_hash != run.source_hash
+                    and not run.given_hash
+                ):
                     raise JudgingError(
                         f"The run {stored.name} is stored with the ids that {record.name!r} judged its chunks "
                         "under, which stand for other texts elsewhere. Give its file."
                     )
                 return replace(run_of(Contents(workspace.bulk, record), place), reading=reading)
     rankings = inputs.load_run(workspace.bulk, stored.hash)
-    return StoredRun(rankings, reading, rolled_up=stored.details["rolled_up"], cut_at=stored.details["cut_at"])
+    return StoredRun(
+        rankings, reading, rolled_up=stored.details["rolled_up"], cut_at=stored.details["cut_at"]
+    )
 
 
 def run_of(contents: Contents, place: int) -> StoredRun:
@@ -115,7 +121,9 @@ def _texts_of(workspace: Workspace, comparison: str) -> StoredTexts:
     own = [contents.own_documents(place)[0] for place in range(len(contents.runs))]
     shared = {doc_id: document for documents in own[::-1] for doc_id, document in documents.items()}
     reading = Reading(comparison, comparison, LAYOUT, len(shared))
-    if all(shared[doc_id].text_hash == one.text_hash for documents in own for doc_id, one in documents.items()):
+    if all(
+        shared[doc_id].text_hash == one.text_hash for documents in own for doc_id, one in documents.items()
+    ):
         return StoredTexts(shared, reading)
     query_ids = tuple(contents.query_ids) if contents.record.provenance.own_queries else None
     return StoredTexts({}, reading, contents.depth, query_ids, tuple(zip(contents.runs, own, strict=True)))

@@ -71,7 +71,7 @@ def _mark_restored(workspace: Workspace) -> None:
     """An open app keeps a log in memory while its record is the same, trusting that logs only grow."""
     with suppress(ValueError), workspace.database.transaction() as connection:
         for record in comparisons.newest_first(connection):
-            provenance = {**record.provenance, "restored_at": time.time()}
+            provenance = record.provenance.changed(restored_at=time.time())
             comparisons.update(connection, record._replace(provenance=provenance))
 
 

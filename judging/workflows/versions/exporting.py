@@ -1,6 +1,7 @@
 """Writing a version to a file, with its manifest."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -25,6 +26,7 @@ from storage.repositories import comparisons, inputs
 from storage.repositories.inputs import InputRecord
 from storage.workspace import Workspace
 
+_NOT_IN_FILE_NAMES = re.compile(r"[^\w.=,+-]")
 _FORMATS_WITH_TEXT = ("jsonl", "parquet", "xlsx")
 
 
@@ -35,7 +37,7 @@ class Export(Displayed):
     manifest: Path
     format: str
     grades: int
-    # The two runs with the ids that were judged, where those are not the ids in the runs' own files.
+    # The runs with the ids that were judged, where those are not the ids in the runs' own files.
     runs: tuple[Path, ...] = ()
     warnings: tuple[str, ...] = ()
 
@@ -113,7 +115,7 @@ def _protect_other_export(state: State, target: Path) -> None:
     """Each workspace numbers its own versions, so a name that the user did not choose may be taken."""
     with suppress(InputError):
         if target.exists() and (found := read_manifest(target)):
-            same_runs = list(found[0].source_hashes) == state.record.provenance["source_hashes"]
+            same_runs = list(found[0].source_hashes) == state.record.provenance.source_hashes
             if not same_runs or found[0].log_position > len(state.events):
                 raise JudgingError(
                     f"{target} holds grades that this workspace may lack, from a comparison named "
@@ -149,21 +151,22 @@ def _manifest(state: State, rows: int, with_base: bool) -> Manifest:
         diff_only=True,
         comparison=record.name,
         baseline=record.baseline_name,
-        baseline_hash=provenance["judged_hashes"][0],
+        baseline_hash=provenance.judged_hashes[0],
         candidate=record.candidate_name,
-        candidate_hash=provenance["judged_hashes"][1],
+        candidate_hash=provenance.judged_hashes[1],
         base_version=record.base_name,
         base_hash=fingerprints.of_grades(state.contents.stored_base[0]) if record.base_hash else None,
         with_base=with_base,
         depth=settings.depth,
         scale=settings.scale.grades,
         scope=settings.scope,
-        unit=provenance["unit"],
-        parent_separator=provenance["parent_separator"],
+        unit=provenance.unit,
+        parent_separator=provenance.parent_separator,
         gain=settings.gain,
         relevant_from=settings.relevant_from,
-        query_ids=tuple(state.contents.query_ids) if provenance["own_queries"] else None,
-        source_hashes=tuple(provenance["source_hashes"]),
+        query_ids=tuple(state.contents.query_ids) if provenance.own_queries else None,
+        source_hashes=tuple(provenance.source_hashes),
+        runs={run.name: run.judged_hash for run in record.runs} if len(record.runs) > 2 else {},
         log_position=len(state.events),
         counts={
             "queries": len(state.contents.query_ids),
@@ -179,14 +182,14 @@ def _manifest(state: State, rows: int, with_base: bool) -> Manifest:
 
 def _write_runs(state: State, target: Path) -> tuple[Path, ...]:
     provenance, contents = state.record.provenance, state.contents
-    if provenance["unit"] != CHUNK and not provenance["rolled_up"]:
+    if provenance.unit != CHUNK and not provenance.rolled_up:
         return ()
     written = []
-    for role, run in (("baseline", contents.baseline), ("candidate", contents.candidate)):
-        path, tag = (
-            target.with_name(f"{bare_name(target)}.{role}.trec"),
-            getattr(state.record, f"{role}_name"),
-        )
+    for place, tag in enumerate(contents.run_names):
+        # A run's name may hold what a file's cannot, so its number keeps the files apart.
+        role = f"{place + 1}-{_NOT_IN_FILE_NAMES.sub('_', tag)[:60]}"
+        role = role if len(contents.runs) > 2 else ("baseline", "candidate")[place]
+        path, run = target.with_name(f"{bare_name(target)}.{role}.trec"), contents.rankings(place)
         try:
             exports.write_run(path, run, tag)
         except StorageError:

@@ -59,7 +59,7 @@ def _fits(value: Any, hint: Any) -> bool:
     if origin is tuple:
         return isinstance(value, list) and all(_fits(item, arguments[0]) for item in value)
     if origin is Mapping:
-        return isinstance(value, dict)
+        return isinstance(value, dict) and all(_fits(item, arguments[1]) for item in value.values())
     return isinstance(value, int | float if hint is float else hint)
 
 
