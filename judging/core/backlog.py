@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from itertools import groupby
 from typing import NamedTuple
 
@@ -35,16 +35,36 @@ class Backlog:
         self._seed, self._overlap = seed, overlap
         self._needs: dict[Pair, Need | None] = dict.fromkeys(pairs)
         self._by_need: defaultdict[Need, dict[Pair, None]] = defaultdict(dict)
+        self._beyond: set[Pair] = set()
+        self._last_extension: Set[Pair] | None = None
         for pair in self._needs:
             self.update(pair, standings.get(pair, UNTOUCHED))
 
-    def update(self, pair: Pair, standing: Standing) -> None:
-        if pair not in self._needs:
+    def extend_to(self, beyond: Set[Pair], standings: Mapping[Pair, Standing], held: Iterable[Pair]) -> None:
+        """Takes in pairs beyond the scope, in place of earlier ones that nobody has answered or holds."""
+        if beyond is self._last_extension:
             return
+        self._last_extension = beyond
+        for pair in self._beyond.difference(beyond, held):
+            if standings.get(pair, UNTOUCHED) is UNTOUCHED:
+                self._forget(pair)
+                del self._needs[pair]
+                self._beyond.remove(pair)
+        for pair in sorted(beyond - self._needs.keys()):
+            self._beyond.add(pair)
+            self._needs[pair] = None
+            self.update(pair, standings.get(pair, UNTOUCHED))
+
+    def _forget(self, pair: Pair) -> None:
         if (before := self._needs[pair]) is not None:
             del self._by_need[before][pair]
             if not self._by_need[before]:
                 del self._by_need[before]
+
+    def update(self, pair: Pair, standing: Standing) -> None:
+        if pair not in self._needs:
+            return
+        self._forget(pair)
         self._needs[pair] = need = self._need(pair, standing)
         if need is not None:
             self._by_need[need][pair] = None
@@ -80,6 +100,10 @@ class Backlog:
             for need, pairs in self._by_need.items()
             if not need.second_opinion and (passed_by is None or passed_by in need.not_from)
         )
+
+    @property
+    def has_fresh(self) -> bool:
+        return FRESH in self._by_need
 
     def fresh(self) -> list[Pair]:
         """Pairs that nobody has answered."""

@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import filterfalse
 
+from judging.core import weights
+from judging.core.answer import Answer, answer_of, queries_that_matter
 from judging.core.backlog import Backlog
-from judging.core.diffset import Pair
+from judging.core.diffset import AUTO, Pair
 from judging.core.evidence import Evidence
 from judging.core.grades import UNTOUCHED, Event, Ledger, Standing
 from judging.core.measures import Grades, Measure
 from judging.core.settings import Settings
+from judging.core.settling import Outlook
 from judging.errors import JudgingError, counted
 from judging.state.contents import Contents
 from judging.state.log import Log, open_log
@@ -74,6 +77,7 @@ class State:
             depth=self.settings.depth,
             scale=self.settings.scale.grades,
             scoring=self.settings.scoring,
+            weights=self.weights,
         )
 
     def evidence_for(self, measures: Iterable[Measure]) -> Evidence:
@@ -87,6 +91,43 @@ class State:
             )
         return self.evidence(deepest.k)
 
+    @cached_property
+    def weights(self) -> Mapping[str, float] | None:
+        """None unless the means follow them."""
+        if not self.settings.weighted:
+            return None
+        queries = self.contents.queries
+        return dict(zip(queries, weights.required([one.weight for one in queries.values()]), strict=True))
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        return Outlook(self.evidence())
+
+    @cached_property
+    def answer(self) -> Answer:
+        """What every page, command and banner says."""
+        return answer_of(self.outlook, self.settings, self.contents.strata)
+
+    @cached_property
+    def beyond_scope(self) -> Sequence[Pair]:
+        """What is asked for besides the scope's own pairs: whole queries, and whatever `auto` has widened to."""
+        contents, settings = self.contents, self.settings
+        query_ids, is_auto = set(settings.whole_queries), settings.scope == AUTO
+        if not query_ids and not is_auto:
+            return ()
+        own = set(contents.pairs_to_grade(settings.scope))
+        rest = [pair for pair in contents.pairs_to_grade("union") if pair not in own]
+        if is_auto and rest and own <= self._with_answer:
+            query_ids |= queries_that_matter(self.outlook, self.answer)
+        return [pair for pair in rest if pair[0] in query_ids or (is_auto and pair in self._with_answer)]
+
+    def in_scope(self, scope: str | None = None) -> Sequence[Pair]:
+        """The pairs that the base qrels have not judged: those of a scope, or those that the comparison asks for."""
+        if scope is not None:
+            return self.contents.pairs_to_grade(scope)
+        own = self.contents.pairs_to_grade(self.settings.scope)
+        return [*own, *self.beyond_scope] if self.beyond_scope else own
+
     def ungraded(self, scope: str | None = None) -> list[Pair]:
         """The pairs of a scope, by default the comparison's, that still have no grade."""
         return self._in_scope_but(scope, self._with_grade)
@@ -96,7 +137,7 @@ class State:
         return self._in_scope_but(scope, self._with_answer)
 
     def _in_scope_but(self, scope: str | None, left_out: Set[Pair]) -> list[Pair]:
-        pairs = self.contents.pairs_to_grade(scope or self.settings.scope)
+        pairs = self.in_scope(scope)
         return list(filterfalse(left_out.__contains__, pairs) if left_out else pairs)
 
     @cached_property
@@ -108,8 +149,7 @@ class State:
         return self._with_grade | {pair for pair, standing in self.standings.items() if standing.answers}
 
     def backlog(self) -> Backlog:
-        pairs = self.contents.pairs_to_grade(self.settings.scope)
-        return Backlog(pairs, self.standings, self.record.uid, self.settings.overlap)
+        return Backlog(self.in_scope(), self.standings, self.record.uid, self.settings.overlap)
 
     def at(self, position: int) -> "State":
         """As it stood after the log's first `position` events."""

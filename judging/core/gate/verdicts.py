@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from judging.core.answer import settle
 from judging.core.gate.observations import Observation, Observer
 from judging.core.gate.rules import TOLERANCE, Rule
 from judging.core.measures import Measure
@@ -109,14 +110,7 @@ class Referee:
     def _settled(self, rule: Rule, seen: Observation, measure: Measure) -> Verdict:
         rows = self._observer.rows(rule.metric)
         outlook = self._outlook
-        settled = outlook.settle(
-            measure,
-            rule.threshold,
-            at_least=rule.at_least,
-            kind=rule.kind,
-            confidence=self._confidence,
-            rows=rows,
-        )
+        settled = settle(outlook, rule, self._confidence, rows)
         verdict = Verdict(
             rule,
             seen,

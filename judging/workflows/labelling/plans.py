@@ -2,16 +2,16 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
 from judging.core import priority
-from judging.core.answer import margin_holds
-from judging.core.backlog import by_query
-from judging.core.diffset import Pair
-from judging.core.settling import Outlook
+from judging.core.backlog import blind_order, by_query
+from judging.core.diffset import AUTO, Pair
+from judging.core.grades import GRADE, SKIP, UNDO
 from judging.errors import JudgingError
 from judging.state.comparison import State, load_state
 from judging.state.log import Log
@@ -23,6 +23,8 @@ _GRADES_BETWEEN_PLANS = 10
 _SECONDS_BETWEEN_PLANS = 5
 # Planning rests this many times as long as it ran, so that saving keeps the processor.
 _REST = 19
+# A labeller is kept waiting for a plan that takes this long, rather than be told on an old one that they may stop.
+_QUICK_SECONDS = 0.4
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Plan:
     may_stop: bool
     made_at: float
     took: float
+    beyond_scope: Set[Pair] = frozenset()
+    last_request: str = ""
 
     def is_due(self, position: int) -> bool:
         age = time.monotonic() - self.made_at
@@ -41,11 +45,33 @@ class Plan:
         stale = behind >= _GRADES_BETWEEN_PLANS or (behind > 0 and age > _SECONDS_BETWEEN_PLANS)
         return stale and age > _REST * self.took
 
+    def misleads(self, log: Log, just_made: bool) -> bool:
+        """Whether the log has moved on in a way that cannot wait for the next plan."""
+        behind = log.position - self.position
+        news = list(islice(reversed(log.ledger.events.values()), max(behind, 0) + 1))
+        if behind < 0 or (self.position and news.pop().request_id != self.last_request):
+            return True
+        if any(event.kind not in (GRADE, SKIP, UNDO) for event in news):
+            return True
+        if not behind or just_made:
+            return False
+        ran_out = log.settings.scope == AUTO and not log.backlog.has_fresh
+        # Only the grading page times its grades. A file may hold enough to settle everything at once.
+        from_file = any(event.seconds is None for event in news)
+        return ran_out or ((self.may_stop or from_file) and self.took < _QUICK_SECONDS)
+
 
 def in_order(state: State) -> list[Pair]:
     # Seeded by content, so that the same inputs and grades give the same queue in any workspace.
     seed = state.record.provenance["identity"]
-    return priority.order(state.evidence(), state.queued(), state.settings.main_measure, seed=seed)
+    settings, queued = state.settings, state.queued()
+    targets = [priority.Target(settings.main_measure)]
+    if settings.rules and (waiting := state.answer.open_rules):
+        targets = [priority.Target(one.rule.metric.measure or settings.main_measure, one.rows) for one in waiting]
+    whole = set(settings.whole_queries)
+    first = blind_order(seed, (pair for pair in queued if pair[0] in whole))
+    rest = (pair for pair in queued if pair[0] not in whole)
+    return first + priority.order(state.evidence(), rest, targets, seed=seed)
 
 
 class Planner:
@@ -56,10 +82,15 @@ class Planner:
         # Always the same thread: the allocator keeps each thread's peak memory for that thread.
         self._background = ThreadPoolExecutor(1)
 
-    def ready(self, log: Log) -> Plan | None:
-        """The latest plan, while a newer one is made if it is due. None at first, and after settings change."""
+    def ready(self, log: Log, just_made: bool = False) -> Plan | None:
+        """The latest plan, while a newer one is made if it is due. None if one has to be prepared first."""
         plan = self._plans.get(log.record.uid)
         if plan is None or plan.record != log.record:
+            return None
+        held = (pair for claim in log.claims.values() for pair in claim.pairs)
+        log.backlog.extend_to(plan.beyond_scope, log.ledger.standings, held)
+        if plan.misleads(log, just_made):
+            self._plans.pop(log.record.uid, None)
             return None
         if plan.is_due(log.position) and self._planning.acquire(blocking=False):
             # Asking for the result logs an unexpected failure, which the executor would keep to itself.
@@ -94,7 +125,13 @@ class Planner:
         # Built here, so that the first hand-out does not build it while holding the database.
         _ = state.contents.pair_by_token
         groups = list(by_query(in_order(state)))
-        may_stop = margin_holds(Outlook(state.evidence()), state.settings).holds is not None
-        took = time.thread_time() - started
-        plan = Plan(state.record, len(state.events), groups, may_stop, time.monotonic(), took)
-        self._plans[state.record.uid] = plan
+        self._plans[state.record.uid] = Plan(
+            state.record,
+            len(state.events),
+            groups,
+            state.answer.may_stop,
+            time.monotonic(),
+            time.thread_time() - started,
+            frozenset(state.beyond_scope),
+            state.events[-1].request_id if state.events else "",
+        )
