@@ -69,6 +69,7 @@ class Settings:
     grade_until: str = NO_WORSE
     blanks: str = UNKNOWN
     pool: str = OFF
+    whole_queries = _LISTS
 
     def __post_init__(self) -> None:
         scope_reasons(self.scope)

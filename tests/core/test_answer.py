@@ -23,8 +23,12 @@ GRADES = st.fixed_dictionaries({doc: st.sampled_from([0, 0, 1, 2, None]) for doc
 )
 def test_what_is_called_final_or_proved_survives_every_completion(queries, family, margin, tolerance):
     ids = [f"q{place}" for place in range(len(queries))]
-    before, after, grades, weights = (dict(zip(ids, column, strict=True)) for column in zip(*queries, strict=True))
-    known = {key: {doc: grade for doc, grade in row.items() if grade is not None} for key, row in grades.items()}
+    before, after, grades, weights = (
+        dict(zip(ids, column, strict=True)) for column in zip(*queries, strict=True)
+    )
+    known = {
+        key: {doc: grade for doc, grade in row.items() if grade is not None} for key, row in grades.items()
+    }
     evidence = Evidence(ids, before, after, known, depth=3, scale=(0, 1, 2), weights=weights | {"q0": 1})
     settings = Settings(depth=3, measure=f"{family}@3", margin=margin, tolerance=tolerance)
     answer = answer_of(Outlook(evidence), settings)
@@ -46,8 +50,8 @@ def test_what_is_called_final_or_proved_survives_every_completion(queries, famil
 @pytest.fixture
 def replaced_zeros():
     ids = [f"q{number}" for number in range(10)]
-    lists = (dict.fromkeys(ids, ["kept", doc]) for doc in ("old", "new"))
-    return Outlook(Evidence(ids, *lists, dict.fromkeys(ids, {"kept": 1, "old": 0})))
+    lists = (dict.fromkeys(ids, ("kept", doc)) for doc in ("old", "new"))
+    return Outlook(Evidence(ids, *lists, {key: {"kept": 1, "old": 0} for key in ids}))
 
 
 def test_replacing_irrelevant_documents_is_no_worse_and_not_final(replaced_zeros):

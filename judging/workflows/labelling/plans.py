@@ -5,13 +5,13 @@ import time
 from collections.abc import Sequence, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from judging.core import priority
 from judging.core.backlog import blind_order, by_query
 from judging.core.diffset import AUTO, Pair
-from judging.core.grades import GRADE, SKIP, UNDO
+from judging.core.grades import GRADE, SKIP, UNDO, Event
 from judging.errors import JudgingError
 from judging.state.comparison import State, load_state
 from judging.state.log import Log
@@ -37,7 +37,8 @@ class Plan:
     made_at: float
     took: float
     beyond_scope: Set[Pair] = frozenset()
-    last_request: str = ""
+    # Where the log stood when `may_stop` and `beyond_scope` were last worked out, and its last event then.
+    answered_at: tuple[int, str] = (0, "")
 
     def is_due(self, position: int) -> bool:
         age = time.monotonic() - self.made_at
@@ -45,20 +46,24 @@ class Plan:
         stale = behind >= _GRADES_BETWEEN_PLANS or (behind > 0 and age > _SECONDS_BETWEEN_PLANS)
         return stale and age > _REST * self.took
 
-    def misleads(self, log: Log, just_made: bool) -> bool:
-        """Whether the log has moved on in a way that cannot wait for the next plan."""
-        behind = log.position - self.position
-        news = list(islice(reversed(log.ledger.events.values()), max(behind, 0) + 1))
-        if behind < 0 or (self.position and news.pop().request_id != self.last_request):
-            return True
-        if any(event.kind not in (GRADE, SKIP, UNDO) for event in news):
-            return True
-        if not behind or just_made:
-            return False
-        ran_out = log.settings.scope == AUTO and not log.backlog.has_fresh
-        # Only the grading page times its grades. A file may hold enough to settle everything at once.
-        from_file = any(event.seconds is None for event in news)
-        return ran_out or ((self.may_stop or from_file) and self.took < _QUICK_SECONDS)
+    def news(self, log: Log) -> list[Event] | None:
+        """The labellers' answers since. None if anything else has happened, such as a withdrawal."""
+        position, last_request = self.answered_at
+        if log.position < position:
+            return None
+        found = list(islice(reversed(log.ledger.events.values()), log.position - position + 1))
+        if position and found.pop().request_id != last_request:
+            return None
+        return found if all(event.kind in (GRADE, SKIP, UNDO) for event in found) else None
+
+    def answering(self, state: State) -> "Plan":
+        """The same order, with the answer as it stands now."""
+        return replace(
+            self,
+            may_stop=state.answer.may_stop,
+            beyond_scope=frozenset(state.beyond_scope),
+            answered_at=(len(state.events), state.events[-1].request_id if state.events else ""),
+        )
 
 
 def in_order(state: State) -> list[Pair]:
@@ -67,7 +72,9 @@ def in_order(state: State) -> list[Pair]:
     settings, queued = state.settings, state.queued()
     targets = [priority.Target(settings.main_measure)]
     if settings.rules and (waiting := state.answer.open_rules):
-        targets = [priority.Target(one.rule.metric.measure or settings.main_measure, one.rows) for one in waiting]
+        targets = [
+            priority.Target(one.rule.metric.measure or settings.main_measure, one.rows) for one in waiting
+        ]
     whole = set(settings.whole_queries)
     first = blind_order(seed, (pair for pair in queued if pair[0] in whole))
     rest = (pair for pair in queued if pair[0] not in whole)
@@ -78,6 +85,7 @@ class Planner:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._plans: dict[str, Plan] = {}
+        self._to_answer_again: set[str] = set()
         self._planning = threading.Lock()
         # Always the same thread: the allocator keeps each thread's peak memory for that thread.
         self._background = ThreadPoolExecutor(1)
@@ -89,8 +97,16 @@ class Planner:
             return None
         held = (pair for claim in log.claims.values() for pair in claim.pairs)
         log.backlog.extend_to(plan.beyond_scope, log.ledger.standings, held)
-        if plan.misleads(log, just_made):
-            self._plans.pop(log.record.uid, None)
+        news = plan.news(log)
+        if news is None or (
+            news and not just_made and log.settings.scope == AUTO and not log.backlog.has_fresh
+        ):
+            del self._plans[log.record.uid]
+            return None
+        # Only the grading page times its grades. A file may hold enough to settle everything at once.
+        could_mislead = plan.may_stop or any(event.seconds is None for event in news)
+        if news and could_mislead and not just_made and plan.took < _QUICK_SECONDS:
+            self._to_answer_again.add(log.record.uid)
             return None
         if plan.is_due(log.position) and self._planning.acquire(blocking=False):
             # Asking for the result logs an unexpected failure, which the executor would keep to itself.
@@ -100,11 +116,14 @@ class Planner:
         return plan
 
     def prepare(self, record: ComparisonRecord) -> None:
-        """Makes the first plan, unless another labeller's request has just made it."""
+        """Does what `ready` is waiting for, unless another labeller's request has just done it."""
         with self._planning:
             plan = self._plans.get(record.uid)
             if plan is None or plan.record != record:
                 self._plan(record.name)
+            elif record.uid in self._to_answer_again:
+                self._to_answer_again.remove(record.uid)
+                self._plans[record.uid] = plan.answering(load_state(self._workspace, record.name))
 
     def wait(self) -> None:
         """Returns once no plan is being made."""
@@ -125,13 +144,6 @@ class Planner:
         # Built here, so that the first hand-out does not build it while holding the database.
         _ = state.contents.pair_by_token
         groups = list(by_query(in_order(state)))
-        self._plans[state.record.uid] = Plan(
-            state.record,
-            len(state.events),
-            groups,
-            state.answer.may_stop,
-            time.monotonic(),
-            time.thread_time() - started,
-            frozenset(state.beyond_scope),
-            state.events[-1].request_id if state.events else "",
-        )
+        plan = Plan(state.record, len(state.events), groups, False, 0, 0).answering(state)
+        took = time.thread_time() - started
+        self._plans[state.record.uid] = replace(plan, made_at=time.monotonic(), took=took)
