@@ -63,6 +63,8 @@ def show_workload(workload: "Workload") -> None:
     ]
     show_table(["", "", ""], rows, numeric=[1])
     say()
+    if workload.prospect:
+        say(workload.prospect)
     if workload.reused:
         say(f"Grades for {counted(workload.reused, 'pair')} come from earlier comparisons.")
     if workload.reusable:
@@ -71,7 +73,7 @@ def show_workload(workload: "Workload") -> None:
         )
     if workload.queued:
         say(f"Grade:   {command_line('queue', workload.name, '--open')}")
-    elif moved := workload.queued_by_scope["moved"]:
+    elif workload.scope == "diff" and (moved := workload.queued_by_scope["moved"]):
         widen = command_line("configure", workload.name, "--scope", "moved")
         say(f"Nothing is queued, but {counted(moved, 'unjudged document')} moved: {widen}")
     say(f"Results: {command_line('report', workload.name)}")

@@ -5,9 +5,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from judging.core import pace
-from judging.core.diffset import SCOPES
+from judging.core.diffset import AUTO, SCOPES
+from judging.core.forecast.model import FEWEST_GRADES
 from judging.display import Displayed
-from judging.errors import counted
+from judging.errors import Message, Option, counted
 from judging.state.comparison import State
 
 
@@ -42,10 +43,27 @@ class Workload(Displayed):
     reusable: int = 0
     reused: int = 0
     warnings: tuple[str, ...] = ()
+    # In scope auto: roughly how many more grades a verdict takes. None until there are enough to tell.
+    to_verdict: int | None = None
 
     @property
     def time_needed(self) -> str:
         return pace.duration(self.seconds)
+
+    @property
+    def prospect(self) -> str:
+        """In scope auto, the whole workload beside the likely one."""
+        whole = self.queued_by_scope["union"]
+        if self.scope != AUTO or not whole:
+            return ""
+        if self.to_verdict == 0:
+            return f"There is an answer, so grading can stop. Both lists in full would take {whole:,} more."
+        likely = (
+            f"After about {min(whole, 2 * FEWEST_GRADES):,} grades, Results says how many a verdict will take."
+            if self.to_verdict is None
+            else f"A verdict will likely take about {counted(self.to_verdict, 'more grade')}."
+        )
+        return f"{likely} The whole workload is {counted(whole, 'pair')} at most."
 
     def figures(self) -> dict[str, object]:
         return {
@@ -64,16 +82,16 @@ def workload_of(state: State) -> Workload:
     record, contents, scope = state.record, state.contents, state.settings.scope
     diff = contents.diff
     queues = {name: state.queued(name) for name in SCOPES}
-    standings = list(filter(None, map(state.standings.get, contents.pairs_to_grade(scope))))
-    without_text = len(queues[scope]) - sum(map(contents.text_hashes.__contains__, queues[scope]))
+    queued = queues[scope] if scope in queues and not state.beyond_scope else state.queued()
+    standings = list(filter(None, map(state.standings.get, state.in_scope())))
+    without_text = len(queued) - sum(map(contents.text_hashes.__contains__, queued))
     warnings = state.caveats()
     if without_text:
-        warnings.append(
-            f"{counted(without_text, 'queued pair')} of {len(queues[scope]):,} will show an id and no text. "
-            "Give the documents with --docs."
-        )
-    if queues[scope] and not any(query.text or " " in key for key, query in contents.queries.items()):
-        warnings.append("The labeller will see query ids and no query text. Give the queries with --queries.")
+        lacking = f"{counted(without_text, 'queued pair')} of {len(queued):,} will show an id and no text."
+        warnings.append(Message(lacking, " Give the documents with ", Option("docs"), "."))
+    if queued and not any(query.text or " " in key for key, query in contents.queries.items()):
+        lacking = "The labeller will see query ids and no query text."
+        warnings.append(Message(lacking, " Give the queries with ", Option("queries"), "."))
     return Workload(
         name=record.name,
         version=record.version,
@@ -92,10 +110,18 @@ def workload_of(state: State) -> Workload:
         graded=sum(standing.grade is not None for standing in standings),
         skipped=sum(standing.skipped for standing in standings),
         disputed=sum(standing.disputed for standing in standings),
-        queued=len(queues[scope]),
+        queued=len(queued),
         without_text=without_text,
-        seconds=len(queues[scope]) * pace.seconds_per_pair(event.seconds for event in reversed(state.events)),
+        seconds=len(queued) * pace.seconds_per_pair(event.seconds for event in reversed(state.events)),
         queued_by_scope={name: len(pairs) for name, pairs in queues.items()},
         reused=sum(any(event.origin for event in standing.deciders) for standing in state.standings.values()),
         warnings=tuple(warnings),
+        to_verdict=_to_verdict(state) if scope == AUTO else None,
     )
+
+
+def _to_verdict(state: State) -> int | None:
+    answer = state.answer
+    if answer.may_stop:
+        return 0
+    return answer.labels_needed if state.outlook.forecast(state.settings.main_measure) else None
