@@ -73,6 +73,23 @@ _OPTIONS = [
         "and document texts, or also those for the same ids where a text is missing.",
     ),
     click.option(
+        "--gate-rule",
+        "gate_rules",
+        multiple=True,
+        metavar="RULE",
+        callback=lambda context, option, texts: texts or None,
+        help="A gate's rule that the queue must settle too, such as 'ndcg@10:stratum=billing delta >= -0.04'. "
+        "Repeatable. An empty one removes them all.",
+    ),
+    click.option(
+        "--grade-query",
+        "whole_queries",
+        multiple=True,
+        metavar="ID",
+        callback=lambda context, option, texts: texts or None,
+        help="Queue both lists of this query in full, and first. Repeatable. An empty one removes them all.",
+    ),
+    click.option(
         "--overlap", type=float, metavar="SHARE", help="The share of pairs that two people grade, 0 to 1."
     ),
     click.option(

@@ -1,6 +1,6 @@
 """A comparison's settings."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, TypedDict
@@ -16,7 +16,7 @@ from judging.errors import JudgingError, unknown_name
 MAX_DEPTH = 100
 MAX_GUIDELINES_LENGTH = 20_000
 _NUMBERS = ("relevant_from", "margin", "confidence", "overlap", "tolerance")
-_LISTS: tuple[str, ...] = ()
+_LISTS = ("gate_rules", "whole_queries")
 # Grading may stop once a loss is shown or ruled out, or only once a gain is too.
 NO_WORSE, KNOWN = GRADE_UNTIL = ("no-worse", "known")
 # What a row that was left blank in a file of grades means.
@@ -43,6 +43,8 @@ class Changes(TypedDict, total=False):
     weighted: bool | None
     grade_until: str | None
     blanks: str | None
+    gate_rules: Sequence[str] | None
+    whole_queries: Sequence[str] | None
     pool: str | None
 
 
@@ -69,7 +71,10 @@ class Settings:
     grade_until: str = NO_WORSE
     blanks: str = UNKNOWN
     pool: str = OFF
-    whole_queries = _LISTS
+    # A gate's rules that the queue serves too, each as `Rule.in_full` writes it.
+    gate_rules: tuple[str, ...] = ()
+    # Queries whose two lists are graded in full, and first, whatever the scope.
+    whole_queries: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         scope_reasons(self.scope)
@@ -120,7 +125,7 @@ class Settings:
 
     @property
     def rules(self) -> list[Rule]:
-        return [Rule.parse_in_full(text) for text in _LISTS]
+        return [Rule.parse_in_full(text) for text in self.gate_rules]
 
     def changed(self, changes: Changes) -> "Settings":
         given: dict[str, Any] = {name: value for name, value in changes.items() if value is not None}

@@ -55,7 +55,9 @@ def show() -> None:
         "Depth", 1, MAX_DEPTH, Settings().depth, key=f"{key}.depth", help="How many top results to compare."
     )
     usual = Settings.at_depth(depth)
-    changes = settings.differing(usual, settings.scope(usual, key) | settings.others(usual, key))
+    changes = settings.differing(
+        usual, settings.scope(usual.changed({"scope": "auto"}), key) | settings.others(usual, key)
+    )
 
     st.subheader("Workload", anchor=False)
     ending = st.empty()
