@@ -63,13 +63,24 @@ def join_streamlit_run() -> None:
         raise SystemExit(f"Error: {error}") from None
 
 
+def address_of(host: str = DEFAULT_HOST, port: int = DEFAULT_PORT) -> str:
+    """With the path and the TLS that Streamlit's own configuration gives the app."""
+    import streamlit as st
+
+    path = os.environ.get("STREAMLIT_SERVER_BASE_URL_PATH") or st.get_option("server.baseUrlPath")
+    secure = os.environ.get("STREAMLIT_SERVER_SSL_CERT_FILE") or st.get_option("server.sslCertFile")
+    place = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    return f"{'https' if secure else 'http'}://{place}/{path.strip('/')}".rstrip("/")
+
+
 def _greet(host: str, port: int, path: str, open_browser: bool, announce: Callable[[str], None]) -> None:
     local = _EVERY_ADDRESS.get(host, host)
-    base_url = access.base_url(f"http://[{local}]:{port}" if ":" in local else f"http://{local}:{port}")
-    link = access.engineer_link(base_url, path)
+    # Checked now, since the thread could only fail in silence.
+    access.base_url(DEFAULT_URL)
 
     def once_listening() -> None:
         _wait_until_listening(local, port)
+        link = access.engineer_link(access.base_url(address_of(local, port)), path)
         announce(link)
         if open_browser:
             webbrowser.open(link)

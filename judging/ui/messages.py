@@ -19,6 +19,7 @@ _IN_PLACE_OF = {
     "--ignore-extra": "a tick at “Leave out other pairs”",
     "--name": "the “Name” field",
     "--order-by": "“Order results by”",
+    "--overwrite": "“Take all of the file's grades” below",
     "--parent-separator": "“Parent separator”",
     "--queries": "the “Queries” field",
     "--reuse": "“Reuse”",

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 # Before any page runs: altair takes pandas from sys.modules, where another page's thread may leave it half loaded.
 import pandas  # noqa: F401
@@ -36,6 +37,36 @@ def local_unless_secret(app: ASGIApp) -> ASGIApp:
     return guarded
 
 
+def own_origin_only(app: ASGIApp) -> ASGIApp:
+    """Streamlit refuses another site's socket too, but first asks an outside service for this machine's address."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "websocket" and _is_foreign(HTTPConnection(scope)):
+            await send({"type": "websocket.close", "code": 1008})
+        else:
+            await app(scope, receive, send)
+
+    return guarded
+
+
+def _is_foreign(connection: HTTPConnection) -> bool:
+    origin = connection.headers.get("origin")
+    if origin is None:
+        return False
+    allowed = [
+        "localhost",
+        "127.0.0.1",
+        st.get_option("browser.serverAddress"),
+        *st.get_option("server.corsAllowedOrigins"),
+    ]
+    try:
+        hosts = {urlsplit(one if "://" in one else f"//{one}").hostname for one in allowed} - {None}
+        named = urlsplit(origin)
+        return named.netloc != connection.headers.get("host") and named.hostname not in hosts
+    except ValueError:
+        return True
+
+
 def _is_local(connection: HTTPConnection) -> bool:
     peer = connection.client.host if connection.client else None
     return access.is_loopback(peer) and access.is_loopback(connection.url.hostname)
@@ -47,7 +78,7 @@ def parts() -> dict[str, Any]:
     return {
         "script_path": SCRIPT,
         "routes": [Route(f"/{path}", route.grade, methods=["POST"])],
-        "middleware": [Middleware(local_unless_secret)],
+        "middleware": [Middleware(own_origin_only), Middleware(local_unless_secret)],
     }
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
-from storage.errors import StorageError
+from judging import StorageError
 
 _KEPT = "uploads.kept"
 _MOST_NAME_BYTES = 240

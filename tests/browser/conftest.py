@@ -50,6 +50,13 @@ class Server:
             time.sleep(0.05)
         pytest.fail(f"The server did not start:\n{self.log.read_text()}")
 
+    def printed_link(self):
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        while not (found := re.search(r"running at (\S+)", self.log.read_text())):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        return found[1]
+
     def kill(self):
         """As `kill -9` does."""
         self.process.kill()

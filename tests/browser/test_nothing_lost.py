@@ -25,11 +25,17 @@ def server(tmp_path, serve):
     return serve(tmp_path)
 
 
+WATCH_FOR_DIALOG = """new MutationObserver(() => {
+  window.dialogOpened ||= Boolean(document.querySelector('[role=dialog]'));
+}).observe(document.body, {childList: true, subtree: true})"""
+
+
 def test_a_killed_server_loses_nothing_and_gets_the_rest_when_it_returns(server, page):
     tab = Tab(page).open(server)
     acknowledged = tab.grade(0, 1, 2, 3)
     tab.saved()
     in_flight = tab.grade(3, 2, 1)
+    page.evaluate(WATCH_FOR_DIALOG)
     server.kill()
     stored = logged(server.workspace)
     assert stored[:4] == acknowledged
@@ -37,7 +43,7 @@ def test_a_killed_server_loses_nothing_and_gets_the_rest_when_it_returns(server,
 
     expect(tab.part("problem")).to_contain_text("The server cannot be reached")
     # Streamlit opens a dialog about the lost connection after a few tries. It must not stay in the way.
-    page.wait_for_timeout(4000)
+    page.wait_for_function("window.dialogOpened")
     expect(page.get_by_role("dialog")).to_have_count(0)
     offline = tab.grade(1, 1, 2)
     expect(tab.part("saving")).to_contain_text("unsaved")

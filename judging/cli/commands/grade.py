@@ -8,7 +8,7 @@ from judging.cli.render import emit, say
 from judging.errors import counted
 
 if TYPE_CHECKING:
-    from storage.formats.records import ReadOptions
+    from judging import ReadOptions
 
 
 @click.command("grade")
@@ -19,17 +19,32 @@ if TYPE_CHECKING:
     "--model", is_flag=True, help="A model gave them. They are kept apart, and count only if you say so."
 )
 @click.option("--ignore-extra", is_flag=True, help="Leave out rows for pairs that are not this comparison's.")
+@click.option(
+    "--overwrite", is_flag=True, help="Replace even those of the labeller's answers that may be newer."
+)
 @read_options
 @common_options
 def command(
-    name: str, file: Path, labeller: str, model: bool, ignore_extra: bool, options: "ReadOptions"
+    name: str,
+    file: Path,
+    labeller: str,
+    model: bool,
+    ignore_extra: bool,
+    overwrite: bool,
+    options: "ReadOptions",
 ) -> None:
     """Record grades from a file in any qrels format, all or none.
 
     A labeller's later grade for a pair corrects their earlier one. Blank grades are left ungraded.
     """
     recorded = open_workbench().labelling.record(
-        name, file, labeller=labeller, model=model, ignore_extra=ignore_extra, options=options
+        name,
+        file,
+        labeller=labeller,
+        model=model,
+        ignore_extra=ignore_extra,
+        overwrite=overwrite,
+        options=options,
     )
     unchanged = f", and {recorded.unchanged:,} had been given already" if recorded.unchanged else ""
     summary = (

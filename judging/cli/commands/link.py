@@ -29,7 +29,7 @@ def command(name: str | None, labellers: tuple[str, ...], engineer: bool, url: s
     """
     if (name is None, not labellers) != (engineer, engineer):
         raise JudgingError("Give a comparison and --labeller WHO, or --engineer alone.")
-    url = access.base_url(launch.DEFAULT_URL, url)
+    url = access.base_url(launch.address_of(), url)
     warnings = [] if access.secret() else [_UNSIGNED]
     if name is None:
         link = access.engineer_link(url)

@@ -41,7 +41,7 @@ def show(overview: Overview) -> None:
     about = {
         "Disagreements": "Those that move the verdict most come first. Until you decide, "
         f"{DISAGREEMENT_RULES[settings.disagreements].description}.",
-        "Skipped": "Nobody could judge these. They count as unjudged until they get a grade.",
+        "Skipped": "Someone could not judge these, and nobody has graded them yet. They count as unjudged until then.",
         "Adjudicated": "The latest come first.",
     }
     literal.text(f"{kind}: {cases.total:,}. {about[kind] if cases.total else ''}")

@@ -1,20 +1,22 @@
 """Grading away from the app: the queue goes out as a workbook, and a file of grades comes back."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import streamlit as st
 
+from judging import InputError, ReadOptions
 from judging.core.names import MAX_NAME_LENGTH
 from judging.errors import counted
 from judging.ui import columns, encodings, flash, literal, memo, messages, session, uploads
-from storage.errors import InputError
-from storage.formats.records import ReadOptions
+from judging.workflows.labelling.files import Conflict
 from storage.formats.retrieval.qrels import QRELS
 
 # Part of the upload's key, so that counting it up empties the field.
 _FILES_SAVED = "offline.files_saved"
 _REFUSAL = "offline.refusal"
+_CONFLICTS = "offline.conflicts"
 
 
 def show(comparison: str) -> None:
@@ -66,6 +68,7 @@ def _take_back(comparison: str) -> None:
         "Leave out other pairs", help="Without this, a row that is not this comparison's refuses the file."
     )
     pressed = st.button("Save grades", type="primary", disabled=not paths)
+    _decide_conflicts(comparison)
     if not paths:
         return
     options = ReadOptions(encodings.of(paths[0]), dict(columns.mapping(paths[0])))
@@ -83,6 +86,7 @@ def _take_back(comparison: str) -> None:
             st.session_state[_REFUSAL] = comparison, paths, error.with_traceback(None)
         else:
             st.session_state[_FILES_SAVED] = saved + 1
+            st.session_state[_CONFLICTS] = comparison, labeller, recorded.conflicts
             known = f", and {recorded.unchanged:,} had been given already" if recorded.unchanged else ""
             flash.rerun_with(
                 f"Saved {counted(recorded.saved, 'grade')}{known}. {counted(recorded.queued, 'pair')} to grade.",
@@ -92,3 +96,37 @@ def _take_back(comparison: str) -> None:
     refusal = st.session_state.get(_REFUSAL)
     if refusal and refusal[:2] == (comparison, paths):
         columns.explain(refusal[2], paths[0], QRELS, options)
+
+
+def _decide_conflicts(comparison: str) -> None:
+    of, labeller, conflicts = st.session_state.get(_CONFLICTS, ("", "", ()))
+    if of != comparison or not conflicts:
+        return
+    literal.text("These rows differ from answers that may be newer. Tick those that the file has right.")
+    rows = [
+        {
+            "Take": False,
+            "Query": one.query or one.query_id,
+            "Document": one.doc_id,
+            "Kept": one.kept,
+            "In the file": one.in_file,
+        }
+        for one in conflicts
+    ]
+    ticked = st.data_editor(rows, disabled=list(rows[0])[1:], hide_index=True)
+    with st.container(horizontal=True):
+        chosen = [one for one, row in zip(conflicts, ticked, strict=True) if row["Take"]]
+        if st.button("Take the ticked grades" if chosen else "Keep the newer grades"):
+            _take(comparison, labeller, chosen)
+        if st.button("Take all of the file's grades"):
+            _take(comparison, labeller, conflicts)
+
+
+def _take(comparison: str, labeller: str, conflicts: Sequence[Conflict]) -> None:
+    grades: dict[str, dict[str, float | None]] = {}
+    for one in conflicts:
+        grades.setdefault(one.query_id, {})[one.doc_id] = one.in_file
+    if grades:
+        session.workbench().labelling.record(comparison, grades, labeller=labeller, overwrite=True)
+    del st.session_state[_CONFLICTS]
+    flash.rerun_with(f"Took {counted(len(conflicts), 'grade')} from the file.")

@@ -106,11 +106,15 @@ class Labelling:
         labeller: str,
         model: bool = False,
         ignore_extra: bool = False,
+        overwrite: bool = False,
         options: ReadOptions = DEFAULT_OPTIONS,
     ) -> Recorded:
-        """Saves the grades of a file, DataFrame or dict: all of them, or none."""
+        """Saves the grades of a file, DataFrame or dict: all of them, or none.
+
+        A row that would undo a newer answer is listed in `conflicts` instead, unless `overwrite` is set.
+        """
         labeller = checked_name("labeller", labeller)
-        return files.record(self._workspace, name, source, labeller, model, ignore_extra, options)
+        return files.record(self._workspace, name, source, labeller, model, ignore_extra, options, overwrite)
 
     def finish(self) -> None:
         """Waits for the queue's background planning, which would otherwise reopen a closed workspace."""

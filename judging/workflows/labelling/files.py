@@ -9,15 +9,30 @@ from judging.core.alignment import key_by_id
 from judging.core.diffset import Pair
 from judging.core.grades import GRADE, MAX_NOTE_LENGTH, MODEL, PERSON, UNTOUCHED, Event, Standing
 from judging.display import Displayed
-from judging.errors import counted
+from judging.errors import Action, Message, Option, counted, some
 from judging.state.comparison import State, load_state
 from judging.state.contents import Contents
-from judging.state.log import open_log
+from judging.state.log import Log, open_log
 from storage.errors import InputError
 from storage.formats.records import GradeRow, ReadOptions, Source
 from storage.formats.retrieval.qrels import read_grade_rows
 from storage.formats.tables.columns import unused_mappings
 from storage.workspace import Workspace
+
+# Starts the request id of each grade that a file gave.
+_FROM_FILE = "file-"
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """A row that would replace an answer which the same labeller may have given later."""
+
+    query_id: str
+    doc_id: str
+    query: str
+    # None for "can't judge".
+    kept: float | None
+    in_file: float | None
 
 
 @dataclass(frozen=True)
@@ -28,6 +43,7 @@ class Recorded(Displayed):
     ignored: int
     queued: int
     warnings: tuple[str, ...]
+    conflicts: tuple[Conflict, ...] = ()
 
     def figures(self) -> dict[str, object]:
         return {
@@ -49,6 +65,7 @@ def record(
     model: bool,
     ignore_extra: bool,
     options: ReadOptions,
+    overwrite: bool = False,
 ) -> Recorded:
     state = load_state(workspace, name)
     rows, reading = read_grade_rows(source, options)
@@ -58,7 +75,7 @@ def record(
     text_hashes = state.contents.text_hashes
     events = [
         Event(
-            uuid.uuid4().hex,
+            _FROM_FILE + uuid.uuid4().hex,
             GRADE,
             labeller,
             0,
@@ -74,9 +91,20 @@ def record(
         new = [
             event for event in events if not _repeats(event, log.ledger.standings.get(event.pair, UNTOUCHED))
         ]
+        unchanged = len(events) - len(new) + in_base
+        newer = (
+            {} if overwrite or model else _newer_answers(log, new, reading.source.lower().endswith(".xlsx"))
+        )
+        new = [event for event in new if event.pair not in newer]
         log.append(log.stamped(new))
+    conflicts = tuple(
+        Conflict(*pair, state.contents.queries[pair[0]].text, answer.grade, matched[pair].grade)
+        for pair, answer in newer.items()
+    )
 
     warnings = [*reading.warnings, *unused_mappings(options, [reading])]
+    if conflicts:
+        warnings.append(_about(conflicts))
     if ignored:
         warnings.append(f"{counted(ignored, 'grade')} left out: not this comparison's to give.")
     if outdated := sum(event.text_hash != text_hashes.get(event.pair, "") for event in new):
@@ -84,11 +112,59 @@ def record(
             f"{counted(outdated, 'grade')} given on a text that has changed since: kept, but not counted."
         )
     if model and not state.settings.count_model_grades:
-        warnings.append("Model grades do not count until `diffset configure NAME --count-model-grades`.")
+        warnings.append(
+            Message(
+                "Model grades do not count until ",
+                Action("configure", ("NAME", Option("count_model_grades"))),
+                ".",
+            )
+        )
     if labeller in state.withdrawn:
         warnings.append(f"The grades of {labeller} are withdrawn, and these do not count either.")
     queued = len(load_state(workspace, name).queued())
-    return Recorded(len(new), len(events) - len(new) + in_base, ignored, queued, tuple(warnings))
+    return Recorded(len(new), unchanged, ignored, queued, tuple(warnings), conflicts)
+
+
+def _newer_answers(log: Log, events: Sequence[Event], is_workbook: bool) -> dict[Pair, Event]:
+    """The labeller's answers that the rows must not replace unasked.
+
+    A workbook is filled in over days, so it may be older than any answer on the page, and than any correction of a
+    row that it gave before. Another file is taken as a correction, unless it repeats what the page has corrected.
+    """
+    current = {
+        event.pair: answer
+        for event in events
+        if (answer := log.answers_of.get(event.labeller, {}).get(event.pair)) and answer.grade != event.grade
+    }
+    if not current:
+        return {}
+    given_before = {
+        (one.labeller, one.pair, one.grade) for one in log.ledger.events.values() if one.pair in current
+    }
+    newer = {}
+    for event in events:
+        if answer := current.get(event.pair):
+            repeated = (event.labeller, event.pair, event.grade) in given_before
+            on_page = not answer.request_id.startswith(_FROM_FILE)
+            if (repeated or on_page) if is_workbook else (repeated and on_page):
+                newer[event.pair] = answer
+    return newer
+
+
+def _about(conflicts: Sequence[Conflict]) -> str:
+    def shown(grade: float | None) -> str:
+        return "can't judge" if grade is None else f"{grade:g}"
+
+    listed = some(
+        f"{one.query_id} and {one.doc_id} (kept {shown(one.kept)}, the file has {shown(one.in_file)})"
+        for one in conflicts
+    )
+    return Message(
+        f"{counted(len(conflicts), 'grade')} not saved, since the labeller has given another answer that may be "
+        f"newer: {listed}. To take the file's grades instead, repeat this with ",
+        Option("overwrite"),
+        ".",
+    )
 
 
 def _repeats(event: Event, standing: Standing) -> bool:
@@ -128,7 +204,11 @@ def _match(
                 else f"{about} are not among the pairs on which the runs of {state.record.name!r} differ"
             )
             raise InputError(
-                source, f"{cause}. Nothing was saved. Remove such rows, or add --ignore-extra.", row.line
+                source,
+                Message(
+                    f"{cause}. Nothing was saved. Remove such rows, or add ", Option("ignore_extra"), "."
+                ),
+                row.line,
             )
         elif row.grade not in scale:
             raise InputError(

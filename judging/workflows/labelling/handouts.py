@@ -31,6 +31,10 @@ class Progress:
     seconds_left: float
     # The margin is settled. Which way is not told.
     may_stop: bool
+    # The pairs in scope, and those that anyone has answered. They are the same for every labeller.
+    total: int = 0
+    answered: int = 0
+    withdrawn: bool = False
 
 
 @dataclass(frozen=True)
@@ -101,13 +105,18 @@ def _take_over(log: Log, labeller: str, others: Mapping[str, Sequence[Pair]]) ->
 def _progress(log: Log, plan: Plan, labeller: str, held_by_others: int) -> Progress:
     backlog, answers = log.backlog, log.answers_of.get(labeller, {})
     remaining = backlog.count_open_to(labeller)
+    withdrawn = labeller in log.ledger.withdrawn
+    second_opinion_wanted = next(backlog.answered_by_others(labeller, second_opinion=True), None) is not None
     return Progress(
         done=len(backlog) - backlog.count_ungraded(),
         remaining=remaining,
         mine=len(answers),
-        skipped=backlog.count_ungraded(passed_by=labeller),
+        skipped=0 if withdrawn else backlog.count_ungraded(passed_by=labeller),
         held_by_others=held_by_others,
         seconds_left=remaining
         * pace.seconds_per_pair(answer.seconds for answer in reversed(answers.values())),
-        may_stop=plan.may_stop,
+        may_stop=plan.may_stop and not second_opinion_wanted,
+        total=len(backlog),
+        answered=len(backlog) - len(backlog.fresh()),
+        withdrawn=withdrawn,
     )

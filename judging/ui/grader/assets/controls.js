@@ -9,9 +9,9 @@ const ACTIONS = {
     parts.note.focus();
   },
   guide: (desk) => desk.panel.toggle("guide"),
-  history: (desk) => (desk.panel.toggle("history"), desk.line.sync()),
-  newer: (desk) => (desk.panel.turn(-1), desk.line.sync()),
-  older: (desk) => (desk.panel.turn(1), desk.line.sync()),
+  history: (desk) => (desk.panel.toggle("history"), desk.connection.sync()),
+  newer: (desk) => (desk.panel.turn(-1), desk.connection.sync()),
+  older: (desk) => (desk.panel.turn(1), desk.connection.sync()),
   close: (desk) => desk.panel.open(null),
   back: (desk) => desk.cancelCorrection() || desk.panel.open(null),
   dismiss: (desk) => desk.view.showRefusal(""),

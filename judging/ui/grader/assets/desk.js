@@ -10,6 +10,7 @@ const RETRY_MS = 1000;
 const POLL_MS = { usually: 30_000, forFreedPairs: 3000 };
 // A tab left alone for this long stops asking for work, so that it keeps none from others.
 const ABANDONED_MS = 10 * 60_000;
+const NOT_REOPENED = "That pair cannot be opened until the server is back. Choose it again then.";
 
 class Desk {
   constructor(root, brief) {
@@ -17,11 +18,13 @@ class Desk {
     this.panel = new Panel(this.view.parts, brief, (row) => this.askToReopen(row));
     this.outbox = new Outbox(brief.seat);
     this.queue = new Queue(brief.seat);
-    this.line = new Line(brief, () => this.request(), (reply, request) => this.receive(reply, request));
+    this.connection = new Connection(brief, () => this.request(), (reply, request) => this.receive(reply, request));
     this.uid = brief.uid;
-    this.memory = new Shelf("sessionStorage", "desk", brief.seat);
+    this.memory = new BrowserStore("sessionStorage", "desk", brief.seat);
     this.answers = this.memory.get("answers") ?? [];
     this.turn = this.painted = this.progress = this.reopening = this.error = null;
+    // Notes typed for pairs that left the screen ungraded.
+    this.drafts = new Map();
     this.last = { text: "", hasty: false };
     this.handedOut = 0;
     this.touchedAt = performance.now();
@@ -30,7 +33,8 @@ class Desk {
   /** Grades the pair on screen. A grade of null is "can't judge". */
   answer(grade) {
     const turn = this.turn;
-    if (!turn || turn !== this.painted || this.panel.coversPair) return;
+    if (this.panel.coversPair) return this.panel.open(null);
+    if (!turn || turn !== this.painted) return;
     const shownMs = performance.now() - this.paintedAt;
     const { pair, text_hash } = turn.card;
     turn.note = this.view.parts.note.value.trim();
@@ -38,7 +42,9 @@ class Desk {
     const step = turn.earlier ? 0 : 1;
     const { id } = this.outbox.add({ ...what, pair, text_hash, note: turn.note, seconds: shownMs / 1000 }, step);
     const name = this.panel.nameOf(grade);
-    this.answers = [...this.answers.slice(1 - UNDO_DEPTH), { id, step, name, turn }];
+    this.answers = [...this.answers.slice(1 - UNDO_DEPTH), { id, step, name, grade, turn }];
+    this.drafts.delete(pair);
+    this.turn = null;
     this.last =
       shownMs < HASTY_MS
         ? { text: `“${name}” after ${(shownMs / 1000).toFixed(1)} s. A double tap? U takes it back.`, hasty: true }
@@ -46,7 +52,7 @@ class Desk {
     this.queue.drop(pair);
     this.view.flash(grade);
     this.advance();
-    this.line.sync();
+    this.connection.sync();
   }
 
   undo() {
@@ -56,27 +62,40 @@ class Desk {
     if (!undone.turn.earlier) this.queue.putBack(undone.turn.card);
     this.last = { text: `Took back “${undone.name}”.`, hasty: false };
     this.begin({ ...undone.turn });
-    this.line.sync();
+    this.connection.sync();
   }
 
+  /** The pair on screen goes at once, so that no key can land on it or on its successor by surprise. */
   askToReopen(row) {
+    if (this.panel.coversPair) this.panel.open(null);
+    const card = this.answers.find(({ turn }) => turn.card.pair === row.pair)?.turn.card;
+    if (card && this.error) return this.correct(card, row);
+    if (this.error) return this.view.showRefusal(NOT_REOPENED);
+    this.begin(null);
     this.reopening = row;
-    this.line.sync();
+    this.connection.sync();
+  }
+
+  correct(card, { note, grade }) {
+    this.begin({ card, note, earlier: this.panel.nameOf(grade) });
   }
 
   /** Leaves a correction as it was. Returns whether there was one. */
   cancelCorrection() {
-    const correcting = Boolean(this.turn?.earlier);
+    const correcting = Boolean(this.turn?.earlier || this.reopening);
     if (correcting) this.advance();
     return correcting;
   }
 
   advance() {
     const card = this.queue.next();
-    this.begin(card && { card });
+    this.begin(card && { card, note: this.drafts.get(card.pair) });
   }
 
   begin(turn) {
+    const left = this.turn;
+    if (left && left === this.painted && !left.earlier) this.drafts.set(left.card.pair, this.view.parts.note.value);
+    this.reopening = null;
     this.turn = turn;
     this.queue.announce(turn?.card);
     this.redraw();
@@ -97,9 +116,9 @@ class Desk {
   receive(reply, request) {
     const unsaved = this.outbox.size;
     this.settle(reply);
-    this.take(reply, request.holding);
+    this.take(reply, request);
     // A long outbox goes in several requests.
-    if (this.outbox.size > 0 && this.outbox.size < unsaved) this.line.sync();
+    if (this.outbox.size > 0 && this.outbox.size < unsaved) this.connection.sync();
     this.redraw();
   }
 
@@ -111,21 +130,23 @@ class Desk {
     this.view.showRefusal(`${counted(refused.length, "answer")} could not be saved. ${rejected[refused[0]]}`);
   }
 
-  take(reply, held) {
+  take(reply, { holding, reopen }) {
     this.error = reply.error ?? null;
     if (reply.progress) {
-      this.progress = withTotal(reply.progress, this.progress);
+      this.progress = reply.progress;
       this.handedOut = reply.order.length;
-      this.queue.refill(reply, held, this.outbox.answeredPairs());
+      this.queue.refill(reply, holding, this.outbox.answeredPairs());
     }
     if (reply.history) this.panel.showHistory(reply.history);
-    if (reply.reopened && reply.reopened.pair === this.reopening?.pair) {
-      this.begin({ card: reply.reopened, note: this.reopening.note, earlier: this.panel.nameOf(this.reopening.grade) });
-      this.reopening = null;
-      if (this.panel.coversPair) this.panel.open(null);
-    } else if (reply.not_reopened) {
-      this.view.showRefusal(reply.not_reopened);
-      this.reopening = null;
+    else if (this.error) this.panel.showOwnAnswers(this.answers);
+    if (this.reopening) {
+      if (reopen !== this.reopening.pair) return;
+      if (reply.reopened) return this.correct(reply.reopened, this.reopening);
+      const row = this.reopening;
+      this.advance();
+      if (this.error) this.askToReopen(row);
+      else this.view.showRefusal(reply.not_reopened);
+      return;
     }
     // A pair is never swapped under someone's eyes: their key may already be on its way down.
     const outdated = document.hidden && !this.turn?.earlier && !this.queue.pairs.includes(this.turn?.card.pair);
@@ -136,7 +157,7 @@ class Desk {
   overhear(slip) {
     this.outbox.adopt(slip);
     if (slip.entry.kind !== "undo") this.queue.drop(slip.entry.pair);
-    this.line.sync();
+    this.connection.sync();
   }
 
   tick() {
@@ -144,7 +165,7 @@ class Desk {
     const present = performance.now() - this.touchedAt < ABANDONED_MS;
     const poll = !this.turn && this.progress?.remaining ? POLL_MS.forFreedPairs : POLL_MS.usually;
     const due = this.error || this.offline || this.outbox.size ? RETRY_MS : poll;
-    if ((present || this.outbox.size) && !this.line.busy && this.line.quietMs > due) this.line.sync();
+    if ((present || this.outbox.size) && !this.connection.busy && this.connection.quietMs > due) this.connection.sync();
     if (this.problem() !== this.drawnProblem) this.redraw();
   }
 
@@ -165,7 +186,7 @@ class Desk {
   draw() {
     const progress = this.progress && countingUnsaved(this.progress, this.outbox.steps);
     if (!this.turn) {
-      this.view.showRest(restingState(progress, this.outbox.size > 0 || this.handedOut > 0, this.problem()));
+      this.view.showRest(restingState(progress, this.outbox.size > 0 || this.handedOut > 0 || Boolean(this.reopening), this.problem()));
     } else if (this.turn !== this.painted) {
       this.view.showCard(this.turn.card, this.turn);
       this.paintedAt = performance.now();
@@ -174,12 +195,12 @@ class Desk {
     this.painted = this.turn;
     this.drawnProblem = this.problem();
     if (progress) this.view.showProgress(progress);
-    this.view.showSaving(this.outbox.size, this.drawnProblem);
+    this.view.showSaving(this.outbox.size, this.drawnProblem, progress?.withdrawn);
     this.view.showLast(this.last, this.answers.length > 0);
   }
 
   problem() {
-    const slow = this.outbox.size > 0 && this.line.busy && this.line.quietMs > SLOW_SAVE_MS;
+    const slow = this.outbox.size > 0 && this.connection.busy && this.connection.quietMs > SLOW_SAVE_MS;
     const cause = this.error ?? (slow && "The server is slow to answer.");
     if (!cause) return "";
     const where = this.outbox.durable ? "in this browser" : "in this tab only, so leave it open,";

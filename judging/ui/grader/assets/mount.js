@@ -18,8 +18,8 @@ function openDesk(root, brief) {
   }
 
   attachControls(desk, signal);
-  desk.outbox.shelf.watch((slip) => desk.overhear(slip), signal);
-  desk.line.sync();
+  desk.outbox.store.watch((slip) => desk.overhear(slip), signal);
+  desk.connection.sync();
   return { root, desk, close };
 }
 

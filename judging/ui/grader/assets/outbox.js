@@ -6,10 +6,10 @@ const MAX_ENTRIES_PER_REQUEST = 200;
 class Outbox {
   constructor(seat) {
     // One key for each slip, so that two tabs never overwrite each other's.
-    this.shelf = new Shelf("localStorage", "outbox", seat);
+    this.store = new BrowserStore("localStorage", "outbox", seat);
     this.slips = new Map();
     this.durable = true;
-    for (const id of this.shelf.names()) this.adopt(this.shelf.get(id));
+    for (const id of this.store.names()) this.adopt(this.store.get(id));
   }
 
   get size() {
@@ -24,7 +24,7 @@ class Outbox {
     const order = Math.max(Date.now(), (this.inOrder().at(-1)?.order ?? 0) + 1);
     const slip = { entry: { id: randomId(), ...fields }, step, order };
     this.adopt(slip);
-    this.durable = this.shelf.set(slip.entry.id, slip);
+    this.durable = this.store.set(slip.entry.id, slip);
     return slip.entry;
   }
 
@@ -36,7 +36,7 @@ class Outbox {
   settle(ids) {
     for (const id of ids) {
       this.slips.delete(id);
-      this.shelf.remove(id);
+      this.store.remove(id);
     }
   }
 

@@ -1,17 +1,18 @@
 // The side panel: the guidelines, or one's own grades.
 
-const ROOM_FOR_PANEL = "(min-width: 60rem)";
+const ROOM_FOR_PANEL = "(min-width: 44rem) and (min-height: 30rem)";
 
 class Panel {
   constructor(parts, brief, reopen) {
     this.parts = parts;
     this.reopen = reopen;
-    this.preferences = new Shelf("localStorage", "preferences", brief.seat);
+    this.preferences = new BrowserStore("localStorage", "preferences", brief.seat);
     this.offset = 0;
     this.pageSize = 0;
+    this.fetched = [];
     this.showBrief(brief);
     const unread = brief.guidelines && this.preferences.get("guidelines") !== brief.guidelines;
-    this.open(unread && matchMedia(ROOM_FOR_PANEL).matches ? "guide" : null);
+    this.open(unread ? "guide" : null);
   }
 
   showBrief({ guidelines, levels }) {
@@ -65,15 +66,31 @@ class Panel {
   }
 
   showHistory({ offset, size, rows, more }) {
-    const signature = rows.map((row) => row.request_id).join();
-    // Drawing the same rows again would take the keyboard's focus away.
-    if (offset !== this.offset || signature === this.signature) return;
-    this.signature = signature;
+    if (offset !== this.offset) return;
     this.pageSize = size;
-    write(this.parts.historyHint, rows.length ? "Newest first. Choose one to correct it." : "Nothing graded yet.");
-    this.parts.rows.replaceChildren(...rows.map((row) => this.rowOf(row)));
+    if (offset === 0) this.fetched = rows;
+    this.showRows(rows, rows.length ? "Newest first. Choose one to correct it." : "Nothing graded yet.");
     this.parts.newer.hidden = offset === 0;
     this.parts.older.hidden = !more;
+  }
+
+  /** While the server is away: this tab's own answers, then the newest that the server last listed. */
+  showOwnAnswers(answers) {
+    const own = answers.toReversed().map(({ id, grade, turn: { card, note } }) => {
+      return { request_id: id, pair: card.pair, query: card.query, title: card.title || card.text.slice(0, 80), grade, note };
+    });
+    const rows = [...own, ...this.fetched].filter((row, place, all) => all.findIndex(({ pair }) => pair === row.pair) === place);
+    this.showRows(rows, "The server cannot be reached, so this list has only the grades that this tab knows.");
+    this.parts.newer.hidden = this.parts.older.hidden = true;
+  }
+
+  showRows(rows, hint) {
+    write(this.parts.historyHint, hint);
+    const signature = rows.map((row) => row.request_id).join();
+    // Drawing the same rows again would take the keyboard's focus away.
+    if (signature === this.signature) return;
+    this.signature = signature;
+    this.parts.rows.replaceChildren(...rows.map((row) => this.rowOf(row)));
   }
 
   rowOf(row) {

@@ -12,12 +12,8 @@ function timeLeft(seconds) {
 
 /** The server's count, moved on by the answers that it has yet to hear. */
 function countingUnsaved(progress, steps) {
-  return { ...progress, remaining: Math.max(0, Math.min(progress.total, progress.remaining - steps)) };
-}
-
-/** Adds the size of the job. It never shrinks, so a second opinion counts as a step like any other. */
-function withTotal(progress, before) {
-  return { ...progress, total: Math.max(before?.total ?? 0, progress.done + progress.skipped + progress.remaining) };
+  const answered = Math.max(0, Math.min(progress.total, progress.answered + steps));
+  return { ...progress, answered, remaining: Math.max(0, progress.remaining - steps) };
 }
 
 /** Why there is no pair on screen: [state, headline, detail]. */
@@ -25,6 +21,7 @@ function restingState(progress, moreToCome, problem) {
   if (problem) return ["waiting", "Waiting for the server", "Grading goes on from here as soon as it answers."];
   if (!progress || moreToCome) return ["loading", "Loading…", ""];
   const { mine, skipped, remaining } = progress;
+  if (progress.withdrawn) return ["finished", "Your grades are withdrawn", "They are kept, but do not count."];
   if (remaining) {
     const detail = `They hold the last ${counted(remaining, "pair")}. Any that they leave will appear here.`;
     return ["held", "The rest is with other labellers", detail];

@@ -7,7 +7,7 @@ class Queue {
     this.cards = [];
     this.tab = randomId();
     // What each of this labeller's tabs has on screen, so that two tabs show different pairs.
-    this.showing = new Shelf("localStorage", "showing", seat);
+    this.showing = new BrowserStore("localStorage", "showing", seat);
   }
 
   get pairs() {

@@ -4,7 +4,7 @@ const randomId = () =>
   Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
 
 /** JSON values under one prefix of localStorage or sessionStorage. */
-class Shelf {
+class BrowserStore {
   constructor(area, ...path) {
     this.area = area;
     // The 1 is the format's number. A later release must still deliver what an outbox of this format holds.

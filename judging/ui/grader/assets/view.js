@@ -57,7 +57,10 @@ class View {
     badge.textContent = earlier ? `Correcting “${earlier}” · Esc keeps it` : isNew ? "New query" : "Same query";
     write(query, card.query);
     write(description, card.description);
-    if (isNew) this.pattern = queryPattern(card.query);
+    if (isNew) {
+      this.pattern = queryPattern(card.query);
+      ask.scrollTop = 0;
+    }
     this.showDocument(card);
     this.showNote(note);
     this.enableAnswers(true);
@@ -108,21 +111,24 @@ class View {
     for (const button of [...grades.children, skip, addNote]) button.disabled = !enabled;
   }
 
-  showProgress({ total, remaining, seconds_left, may_stop }) {
+  showProgress({ total, answered, remaining, seconds_left, may_stop, withdrawn }) {
     const { count, time, bar, mayStop } = this.parts;
-    write(count, `${(total - remaining).toLocaleString("en")} of ${total.toLocaleString("en")}`);
+    write(count, `${answered.toLocaleString("en")} of ${total.toLocaleString("en")}`);
+    // Second opinions, and pairs that others could not judge, are work beyond the comparison's count.
+    write(this.parts.own, remaining && remaining !== total - answered ? `${remaining.toLocaleString("en")} for you` : "");
     write(time, remaining && seconds_left ? timeLeft(seconds_left) : "");
     bar.max = total || 1;
-    bar.value = total - remaining;
+    bar.value = answered;
+    this.parts.withdrawn.hidden = !(withdrawn && remaining);
     mayStop.hidden = !(may_stop && remaining);
   }
 
-  showSaving(unsaved, problem) {
+  showSaving(unsaved, problem, withdrawn) {
     this.root.dataset.unsaved = unsaved;
     write(this.parts.problem, problem);
     // A save takes a few frames. Saying so each time would only flicker.
-    write(this.parts.saving, !problem ? "Saved" : unsaved ? `${unsaved} unsaved` : "Waiting");
-    this.parts.saving.dataset.trouble = Boolean(problem);
+    write(this.parts.saving, !problem ? (withdrawn ? "Not counted" : "Saved") : unsaved ? `${unsaved} unsaved` : "Waiting");
+    this.parts.saving.dataset.trouble = Boolean(problem || withdrawn);
   }
 
   showLast({ text, hasty }, canUndo) {

@@ -3,7 +3,7 @@
 // Longer than the server waits for a busy database.
 const GIVE_UP_MS = 40_000;
 
-class Line {
+class Connection {
   /** `compose()` makes a request, and `receive(reply, request)` takes its reply, which may be just an error. */
   constructor({ route, credentials }, compose, receive) {
     // Beside the page, wherever a proxy has put that.
