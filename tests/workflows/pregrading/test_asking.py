@@ -21,7 +21,7 @@ def test_grades_and_reasons_are_kept_as_a_models(workbench, server, pregrade, an
         pair: ("m", 3 * (pair[1] == "top"), "Because.") for pair in small.PAIRS
     }
     assert (small.state(workbench).graded, workbench.labelling.queue("c").total) == ({}, 8)
-    assert workbench.upkeep.check().to_json()["faults"] == ()
+    assert workbench.upkeep.check().problems == ()
 
 
 def test_the_prompt_holds_what_a_labeller_sees_and_no_id(workbench, server, pregrade):
