@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test quick lint commands
+.PHONY: demo test quick test-models lint commands
 
 demo: $(VENV)/.installed
 	$(BIN)/diffset demo $(ARGS)
@@ -12,6 +12,19 @@ test: $(VENV)/.installed-dev
 
 quick: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal -m 'not slow' $(ARGS)
+
+# Runs pregrade against llama.cpp and a cross-encoder. It needs llama-server on the path and GGUF, the file of any
+# chat model. PyTorch is large, so it gets an environment of its own.
+MODELS_VENV ?= $(VENV)-models
+test-models: $(MODELS_VENV)/.installed
+	@test -f "$(GGUF)" || { echo "Name a chat model's file: make test-models GGUF=model.gguf"; exit 2; }
+	DIFFSET_TEST_GGUF="$(GGUF)" $(MODELS_VENV)/bin/python -m pytest tests/real_models $(ARGS)
+
+$(MODELS_VENV)/.installed: pyproject.toml requirements.txt
+	$(PYTHON) -m venv $(MODELS_VENV)
+	$(MODELS_VENV)/bin/pip install --quiet torch==2.13.0
+	$(MODELS_VENV)/bin/pip install --quiet --editable '.[llm,cross-encoder]' hypothesis pytest
+	touch $@
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
