@@ -50,7 +50,9 @@ def main():
     for case in from_folder(options.folder, options.cases, seed=0):
         played.append([play(case), play(replace(case, start=replace(case.start, guide=guide)))])
         cells = " | ".join(f"{grades:,}{'' if right else ' (wrong)'}" for grades, right in played[-1])
-        print(f"| {case.name} | {case.final_delta:+.4f} | {len(case.pairs('diff')):,} | {cells} |", flush=True)
+        print(
+            f"| {case.name} | {case.final_delta:+.4f} | {len(case.pairs('diff')):,} | {cells} |", flush=True
+        )
     for name, total in (("In all", sum), ("Median", statistics.median)):
         totals = (f"{total(grades for grades, _ in column):,g}" for column in zip(*played, strict=True))
         print(f"| {name} | | | {' | '.join(totals)} |")

@@ -31,7 +31,13 @@ def serve(delay, pipe):
 
 
 def pregrade(url, texts, concurrency):
-    runs = [{f"q{query}": [f"d{query * 20 + side * 10 + rank}" for rank in range(10)] for query in range(len(texts) // 20)} for side in (0, 1)]
+    runs = [
+        {
+            f"q{query}": [f"d{query * 20 + side * 10 + rank}" for rank in range(10)]
+            for query in range(len(texts) // 20)
+        }
+        for side in (0, 1)
+    ]
     queries = {query_id: f"question {query_id}" for query_id in runs[0]}
     with tempfile.TemporaryDirectory() as scratch, Workbench(scratch) as workbench:
         workbench.comparisons.create(*runs, name="c", queries=queries, docs=texts)
@@ -65,7 +71,10 @@ def main():
         texts = {f"d{number}": f"Document {number}. " * 100 for number in range(40 * concurrency)}
         ideal = math.ceil(len(texts) / concurrency) * options.delay
         found = [ideal / run(url, texts, concurrency) for run in (pregrade, bare_client)]
-        print(f"| {concurrency} | {len(texts):,} | {ideal:.0f} s | {found[0]:.0%} | {found[1]:.0%} |", flush=True)
+        print(
+            f"| {concurrency} | {len(texts):,} | {ideal:.0f} s | {found[0]:.0%} | {found[1]:.0%} |",
+            flush=True,
+        )
         shares.append(found[0])
     return min(shares) < TARGET
 

@@ -20,7 +20,11 @@ class Request:
 
 
 def says(content, finish_reason="stop", logprobs=None, **message):
-    choice = {"message": {"content": content, **message}, "finish_reason": finish_reason, "logprobs": logprobs}
+    choice = {
+        "message": {"content": content, **message},
+        "finish_reason": finish_reason,
+        "logprobs": logprobs,
+    }
     usage = {"prompt_tokens": 100, "completion_tokens": 10}
     return 200, {}, {"model": "stand-in-1", "choices": [choice], "usage": usage}
 
@@ -66,7 +70,11 @@ class _Handler(BaseHTTPRequestHandler):
         status, headers, reply = self.server.reply(request)
         content = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
         self.send_response(status)
-        for name, value in {"content-type": "application/json", "content-length": len(content), **headers}.items():
+        for name, value in {
+            "content-type": "application/json",
+            "content-length": len(content),
+            **headers,
+        }.items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(content)

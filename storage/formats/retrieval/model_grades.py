@@ -66,14 +66,20 @@ def read_model_file(source: Source, options: ReadOptions, scale: Sequence[int]) 
         return _with_scores(table, rows, values, reading)
     fractions = sum(not float(value).is_integer() for value in values.values())
     if 2 * fractions > len(values) or (main != "grade" and not set(values.values()) <= set(scale)):
-        note = "its values are not on the scale, and were read as raw scores. They guide, and can never count."
+        note = (
+            "its values are not on the scale, and were read as raw scores. They guide, and can never count."
+        )
         return ModelFile(rows, values, True, _warned(reading, note))
     return ModelFile(rows, {}, False, reading)
 
 
-def _with_scores(table: Table, rows: list[GradeRow], grades: Mapping[_Key, float], reading: Reading) -> ModelFile:
+def _with_scores(
+    table: Table, rows: list[GradeRow], grades: Mapping[_Key, float], reading: Reading
+) -> ModelFile:
     scores = {
-        _key(row): row.number("score") for row in table if not (row.is_blank("score") or row.is_blank("grade"))
+        _key(row): row.number("score")
+        for row in table
+        if not (row.is_blank("score") or row.is_blank("grade"))
     }
     both = [key for key in grades if key in scores]
     try:

@@ -16,7 +16,13 @@ from tests.model_server import grades, says
 def test_grades_and_reasons_are_kept_as_a_models(workbench, server, pregrade, answers):
     server.reply = lambda request: grades(3 if "Text of top" in request.prompt else 0, "Because.")
     done = pregrade()
-    assert (done.graded, done.cached, done.failed, done.prompt_tokens, done.completion_tokens) == (8, 0, 0, 800, 80)
+    assert (done.graded, done.cached, done.failed, done.prompt_tokens, done.completion_tokens) == (
+        8,
+        0,
+        0,
+        800,
+        80,
+    )
     assert {pair: (one.labeller, one.grade, one.note) for pair, one in answers().items()} == {
         pair: ("m", 3 * (pair[1] == "top"), "Because.") for pair in small.PAIRS
     }
@@ -27,8 +33,12 @@ def test_grades_and_reasons_are_kept_as_a_models(workbench, server, pregrade, an
 def test_the_prompt_holds_what_a_labeller_sees_and_no_id(workbench, server, pregrade):
     import pandas as pd
 
-    queries = pd.DataFrame({"query_id": ["query-7"], "text": ["red {{document}}"], "description": ["for a wedding"]})
-    docs = pd.DataFrame({"doc_id": ["doc-1", "doc-2"], "title": "Pumps", "text": ["a {{query}}", "b"], "price": "$9"})
+    queries = pd.DataFrame(
+        {"query_id": ["query-7"], "text": ["red {{document}}"], "description": ["for a wedding"]}
+    )
+    docs = pd.DataFrame(
+        {"doc_id": ["doc-1", "doc-2"], "title": "Pumps", "text": ["a {{query}}", "b"], "price": "$9"}
+    )
     workbench.comparisons.create(
         {"query-7": ["doc-1"]}, {"query-7": ["doc-2"]}, name="p", queries=queries, docs=docs, show=["price"],
         scale="0=No; 4=Yes: would buy", guidelines="Colour matters.",
@@ -36,9 +46,18 @@ def test_the_prompt_holds_what_a_labeller_sees_and_no_id(workbench, server, preg
     server.reply = lambda request: grades(4)
     assert pregrade("p").graded == 2
     (request,) = [one for one in server.requests if "a {{query}}" in one.prompt]
-    for part in ("4=Yes: would buy", "Colour matters.", "red {{document}}", "for a wedding", "Pumps", "price: $9"):
+    for part in (
+        "4=Yes: would buy",
+        "Colour matters.",
+        "red {{document}}",
+        "for a wedding",
+        "Pumps",
+        "price: $9",
+    ):
         assert part in request.prompt
-    assert not any(word in request.prompt.lower() for word in ("doc-1", "query-7", "rank", "baseline", "candidate"))
+    assert not any(
+        word in request.prompt.lower() for word in ("doc-1", "query-7", "rank", "baseline", "candidate")
+    )
     assert request.body["response_format"]["json_schema"]["schema"]["properties"]["grade"]["enum"] == [0, 4]
 
 
@@ -69,7 +88,9 @@ def test_another_model_prompt_or_guideline_is_asked_anew(workbench, server, preg
     assert pregrade(model="other").graded == 8
     own = pregrade(prompt="Be strict.")
     assert own.graded == 8
-    assert all(part in server.requests[-1].prompt for part in ("Be strict.", "3=Direct", "question", "Text of"))
+    assert all(
+        part in server.requests[-1].prompt for part in ("Be strict.", "3=Direct", "question", "Text of")
+    )
     workbench.comparisons.configure("c", guidelines="New rules.")
     assert pregrade().graded == 8
     workbench.comparisons.configure("c", guidelines="")
@@ -80,8 +101,14 @@ def test_another_model_prompt_or_guideline_is_asked_anew(workbench, server, preg
 
 
 def test_a_bundle_carries_scores_and_spares_the_requests(workbench, server, pregrade, tmp_path):
-    chances = [{"token": token, "logprob": math.log(p)} for token, p in ((" 2", 0.3), (" 4", 0.5), ("3", 0.1))]
-    tokens = [{"token": '{"reason": "1 of 3", "grade":'}, {"token": " 2", "top_logprobs": chances}, {"token": "}"}]
+    chances = [
+        {"token": token, "logprob": math.log(p)} for token, p in ((" 2", 0.3), (" 4", 0.5), ("3", 0.1))
+    ]
+    tokens = [
+        {"token": '{"reason": "1 of 3", "grade":'},
+        {"token": " 2", "top_logprobs": chances},
+        {"token": "}"},
+    ]
     server.reply = lambda request: says("".join(one["token"] for one in tokens), logprobs={"content": tokens})
     pregrade()
     with Workbench(tmp_path / "other") as other:

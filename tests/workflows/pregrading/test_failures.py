@@ -151,12 +151,16 @@ def test_only_our_key_is_sent_and_it_is_never_kept(workbench, server, pregrade, 
     assert server.requests[-1].headers["authorization"] == f"Bearer {KEY}"
     assert (result.json["graded"], result.json["cached"], server.url in result.stderr) == (7, 1, True)
     assert KEY not in result.output
-    assert not any(KEY.encode() in content for content in small.contents_of(workbench.workspace.path).values())
+    assert not any(
+        KEY.encode() in content for content in small.contents_of(workbench.workspace.path).values()
+    )
 
 
 def test_the_command_fails_when_nothing_was_graded(workbench, server, pregrade, diffset):
     server.reply = lambda request: says("No.")
-    assert diffset("pregrade", "c", "--url", server.url, "--model", "m", "--json", status=2).json["failed"] == 8
+    assert (
+        diffset("pregrade", "c", "--url", server.url, "--model", "m", "--json", status=2).json["failed"] == 8
+    )
 
 
 def test_a_missing_extra_is_named(pregrade, monkeypatch):
