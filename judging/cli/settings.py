@@ -10,7 +10,15 @@ import click
 from judging.core.diffset import SCOPE_NAMES
 from judging.core.grades import DISAGREEMENT_RULES
 from judging.core.measures import GAINS
-from judging.core.settings import BLANKS, GRADE_UNTIL, MAX_GUIDELINES_LENGTH, POOL_MODES, Changes, Settings
+from judging.core.settings import (
+    BLANKS,
+    GOALS,
+    GRADE_UNTIL,
+    MAX_GUIDELINES_LENGTH,
+    POOL_MODES,
+    Changes,
+    Settings,
+)
 from storage.errors import InputError
 
 _DEFAULT = Settings()
@@ -57,6 +65,12 @@ _OPTIONS = [
         "or go on until it is known whether it is better.",
     ),
     click.option(
+        "--settle",
+        type=click.Choice(GOALS),
+        help="With three runs or more: grade until the best is known (default), "
+        "or until each candidate is settled against the baseline.",
+    ),
+    click.option(
         "--weighted/--no-weighted",
         default=None,
         help="Whether each query counts by the weight column of the queries file. By default all count alike.",
@@ -80,6 +94,11 @@ _OPTIONS = [
         callback=lambda context, option, texts: texts or None,
         help="A gate's rule that the queue must settle too, such as 'ndcg@10:stratum=billing delta >= -0.04'. "
         "Repeatable. An empty one removes them all.",
+    ),
+    click.option(
+        "--gate-run",
+        metavar="RUN",
+        help="With three runs or more: the candidate that those rules are about. Default: whichever leads.",
     ),
     click.option(
         "--grade-query",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -27,6 +27,14 @@ class Target(NamedTuple):
     rows: Rows = None
 
 
+class Aim(Protocol):
+    """Something that grades teach, by query and slot."""
+
+    def gains(self, rows: Ints | slice) -> Floats: ...
+
+    def learn(self, rows: Ints, slots: Ints) -> None: ...
+
+
 def order(
     evidence: Evidence, open_pairs: Iterable[Pair], measure: Measure | Sequence[Target], *, seed: str
 ) -> list[Pair]:
@@ -49,14 +57,14 @@ def in_turn(
             InformationGain(scenario.model, slots, scenario.formulas(one), np.stack(means))
             for one, means in shares.items()
         ]
-        for row, group in _groups(aims, waiting):
+        for row, group in in_groups(aims, waiting):
             pairs = [(slots.query_ids[row], slots.doc_ids[row][slot]) for slot in group]
             left.difference_update(pairs)
             yield from blind_order(seed, pairs)
     yield from blind_order(seed, left)
 
 
-def _groups(aims: Sequence[InformationGain], waiting: Flags) -> Iterator[tuple[int, list[int]]]:
+def in_groups(aims: Sequence[Aim], waiting: Flags) -> Iterator[tuple[int, list[int]]]:
     """Rows, each with a few of its slots. A round supposes that the rounds before it have been graded."""
     served = 0
     while len(rows := np.flatnonzero(waiting.any(axis=1))):
@@ -68,7 +76,7 @@ def _groups(aims: Sequence[InformationGain], waiting: Flags) -> Iterator[tuple[i
         served += size
 
 
-def _round(aims: Sequence[InformationGain], waiting: Flags, rows: Ints, size: int) -> dict[int, list[int]]:
+def _round(aims: Sequence[Aim], waiting: Flags, rows: Ints, size: int) -> dict[int, list[int]]:
     """Takes slots out of `waiting`, each time the one that would teach most after those already taken."""
     groups: dict[int, list[int]] = {}
     counts = np.zeros(len(rows), dtype=np.intp)
@@ -92,7 +100,7 @@ def _round(aims: Sequence[InformationGain], waiting: Flags, rows: Ints, size: in
     return groups
 
 
-def _gains(aims: Sequence[InformationGain], waiting: Flags, rows: Ints) -> Floats:
+def _gains(aims: Sequence[Aim], waiting: Flags, rows: Ints) -> Floats:
     """Negative just where a slot is not waiting."""
     return np.where(waiting[rows], np.fmax(sum(aim.gains(rows) for aim in aims), 0), -1)
 

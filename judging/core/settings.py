@@ -23,6 +23,8 @@ NO_WORSE, KNOWN = GRADE_UNTIL = ("no-worse", "known")
 UNKNOWN, IRRELEVANT = BLANKS = ("unknown", "irrelevant")
 # Other comparisons' grades count nowhere, where the texts match, or also where ids match and a text is missing.
 OFF, TEXTS, IDS = POOL_MODES = ("off", "texts", "ids")
+# With three runs or more, grading finds the best of them, or settles each candidate against the baseline.
+BEST, EACH = GOALS = ("best", "each")
 
 
 class Changes(TypedDict, total=False):
@@ -46,6 +48,8 @@ class Changes(TypedDict, total=False):
     gate_rules: Sequence[str] | None
     whole_queries: Sequence[str] | None
     pool: str | None
+    settle: str | None
+    gate_run: str | None
 
 
 @dataclass(frozen=True)
@@ -71,8 +75,11 @@ class Settings:
     grade_until: str = NO_WORSE
     blanks: str = UNKNOWN
     pool: str = OFF
+    settle: str = BEST
     # A gate's rules that the queue serves too, each as `Rule.in_full` writes it.
     gate_rules: tuple[str, ...] = ()
+    # Among three runs or more, the candidate that those rules are about. Empty means whichever leads.
+    gate_run: str = ""
     # Queries whose two lists are graded in full, and first, whatever the scope.
     whole_queries: tuple[str, ...] = ()
 
@@ -83,6 +90,7 @@ class Settings:
             ("point to grade until", self.grade_until, GRADE_UNTIL),
             ("meaning of blanks", self.blanks, BLANKS),
             ("use of the pool", self.pool, POOL_MODES),
+            ("thing to settle", self.settle, GOALS),
         ):
             if value not in known:
                 raise unknown_name(kind, value, known)
