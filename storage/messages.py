@@ -12,7 +12,7 @@ class Option(NamedTuple):
     value: str | None = None
 
     def __str__(self) -> str:
-        flag = "--" + self.name.replace("_", "-")
+        flag = ("--" if len(self.name) > 1 else "-") + self.name.replace("_", "-")
         return flag if self.value is None else f"{flag} {self.value}"
 
 

@@ -1,6 +1,5 @@
 """What `capture` and `baseline` share: their options, and the summary that they print."""
 
-import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -11,6 +10,7 @@ import click
 from judging.cli.gating import PATH
 from judging.cli.options import Command
 from judging.cli.render import emit, progress, say, show_table
+from judging.core.grids import parse_settings
 from judging.errors import counted
 
 if TYPE_CHECKING:
@@ -18,18 +18,7 @@ if TYPE_CHECKING:
 
 
 def _settings(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, Any]:
-    settings = {}
-    for name, equals, text in (value.partition("=") for value in values):
-        if not equals or not name.strip():
-            raise click.BadParameter(f"{name!r} is not NAME=VALUE, as in chunk_size=1500.")
-        try:
-            # Python's spelling too: as text, "False" would switch a setting on.
-            settings[name.strip()] = json.loads(
-                {"True": "true", "False": "false", "None": "null"}.get(text, text)
-            )
-        except ValueError:
-            settings[name.strip()] = text
-    return settings
+    return parse_settings(values)
 
 
 def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -60,23 +49,37 @@ corpus_options = _together(
 )
 retriever_options = _together(
     click.option(
+        "--engine",
+        type=PATH,
+        metavar="FILE",
+        help="An engine file with the URL and the request, or a folder that was captured with one.",
+    ),
+    click.option(
         "--retriever",
-        required=True,
         metavar="MODULE:FUNCTION",
-        help="Called with a query's text, k and the settings. It returns results, best first.",
+        help="Instead of an engine: a function, called with a query's text, k and the settings.",
     ),
     click.option(
         "--index-size-bytes",
         type=click.IntRange(min=0),
         metavar="N",
-        help="Default: what index_size_bytes() in the retriever's module returns.",
+        help="Default: what the engine reports, or index_size_bytes() in the retriever's module.",
     ),
     click.option("--repeat", type=int, default=1, show_default=True, help="Timed calls for each query."),
+    click.option(
+        "--concurrency", type=int, default=1, show_default=True, help="Requests to an engine at once."
+    ),
+    click.option("--rate", type=float, metavar="N", help="At most this many requests a second."),
     click.option(
         "--texts/--no-texts", default=True, help="Keep the results' texts for grading. Default: keep."
     ),
     click.option("--restart", is_flag=True, help="Discard an unfinished capture instead of resuming it."),
 )
+
+
+def require_source(given: dict[str, Any]) -> None:
+    if given["retriever"] is None and given["engine"] is None:
+        raise click.UsageError("Missing option '--retriever' or '--engine'.")
 
 
 @contextmanager
@@ -87,17 +90,16 @@ def running_users_code() -> Iterator[Callable[[str, float | None], None]]:
 
 
 def emit_summary(done: str, summary: "Summary") -> None:
+    emit(summary.to_json(), summary.warnings, lambda: show_summary(done, summary))
+
+
+def show_summary(done: str, summary: "Summary") -> None:
     from judging.workflows.gates.wording import value
 
-    def show() -> None:
-        columns = (
-            {"Archived": summary.before, "Today": summary.values}
-            if summary.before
-            else {"Value": summary.values}
-        )
-        rows = ([name, *(value(name, one.get(name)) for one in columns.values())] for name in summary.values)
-        say(f"{done} {counted(summary.queries, 'query', 'queries')} into {summary.folder}.", bold=True)
-        if summary.values:
-            show_table(["Metric", *columns], rows, numeric=[1, 2])
-
-    emit(summary.to_json(), summary.warnings, show)
+    columns = (
+        {"Archived": summary.before, "Today": summary.values} if summary.before else {"Value": summary.values}
+    )
+    rows = ([name, *(value(name, one.get(name)) for one in columns.values())] for name in summary.values)
+    say(f"{done} {counted(summary.queries, 'query', 'queries')} into {summary.folder}.", bold=True)
+    if summary.values:
+        show_table(["Metric", *columns], rows, numeric=[1, 2])

@@ -54,6 +54,7 @@ def freeze(gain: str, relevant_from: float, **given: Any) -> None:
 @common_options
 def replay(**given: Any) -> None:
     """Run a baseline's archived settings on today's corpus, and freeze the result as a new baseline."""
+    capturing.require_source(given)
     with capturing.running_users_code() as report:
         summary = open_workbench().baselines.replay(progress=report, **given)
     capturing.emit_summary("Replayed", summary)

@@ -1,29 +1,62 @@
-from typing import Any
+import shlex
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from judging.cli import capturing
 from judging.cli.gating import PATH
 from judging.cli.options import common_options, open_workbench, read_options
+from judging.cli.render import emit, say, show_table
+from judging.core.grids import parse_grid
+from judging.errors import counted
+
+if TYPE_CHECKING:
+    from judging.workflows.baselines.summary import Captured
 
 
 @click.command("capture")
 @capturing.retriever_options
 @click.option(
-    "--queries", type=PATH, required=True, metavar="PATH", help="A queries file or a baseline folder."
+    "--queries", type=PATH, required=True, metavar="PATH", help="A queries file, or a folder that holds one."
 )
 @capturing.output_option
 @capturing.settings_option
+@click.option(
+    "--grid",
+    multiple=True,
+    metavar="NAME=V1,V2",
+    help="Values to try for a setting. Each combination gets a run folder under DIR. Repeatable.",
+)
 @click.option("-k", type=int, default=100, show_default=True, help="How many results to keep for each query.")
+@click.option("--replace", is_flag=True, help="Replace an earlier capture in DIR. Nothing else is replaced.")
 @capturing.corpus_options
 @read_options
 @common_options
-def command(**given: Any) -> None:
-    """Run a retriever over the queries and write a run folder.
+def command(grid: tuple[str, ...], **given: Any) -> None:
+    """Ask a search engine or a Python retriever each query, and write a run folder.
 
     It holds the results, their texts, and each request's latency and tokens. After a failure, the same
     command goes on where it stopped.
     """
+    capturing.require_source(given)
     with capturing.running_users_code() as report:
-        summary = open_workbench().baselines.capture(progress=report, **given)
-    capturing.emit_summary("Captured", summary)
+        captured = open_workbench().baselines.capture_runs(grid=parse_grid(grid), progress=report, **given)
+    emit(captured.to_json(), captured.warnings, lambda: _show(captured))
+
+
+def _show(captured: "Captured") -> None:
+    from judging.workflows.gates.wording import value
+
+    first = captured.runs[0]
+    if first.folder == captured.folder:
+        capturing.show_summary("Captured", first)
+        return
+    sizes = (
+        f"{counted(first.queries, 'query', 'queries')} with {counted(len(captured.runs), 'configuration')}"
+    )
+    say(f"Captured {sizes} into {captured.folder}.", bold=True)
+    metrics = list(dict.fromkeys(name for run in captured.runs for name in run.values))
+    rows = ([run.folder.name, *(value(one, run.values.get(one)) for one in metrics)] for run in captured.runs)
+    show_table(["Run", *metrics], rows, numeric=range(1, len(metrics) + 1))
+    if len(captured.runs) > 1:
+        say(f"\nNext: diffset compare {shlex.quote(str(captured.folder))}")

@@ -1,4 +1,4 @@
-"""Making the before-number: capturing a retriever's run, freezing it, and replaying it later."""
+"""Making the before-number: capturing the run of an engine or a retriever, freezing it, and replaying it later."""
 
 from judging.workflows.baselines.api import Baselines
 

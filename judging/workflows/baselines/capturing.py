@@ -1,49 +1,38 @@
-"""Running the user's retriever over the queries, into a run folder."""
+"""Asking an engine or a retriever every query, in one configuration or several, into run folders."""
 
-import asyncio
-import inspect
-import json
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+import dataclasses
+import itertools
+import math
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from judging.core.measures import MAX_CUTOFF
-from judging.errors import JudgingError, counted, some
+from judging.errors import JudgingError, Message, Option, counted
+from judging.inputs.indexes import index_change
 from judging.inputs.run_folders import Location, MeasuredRun, queries_hash
-from judging.workflows.baselines.retrievers import Hit, Retriever, amount, guarded, read_answer
-from judging.workflows.baselines.summary import Summary, corpus_snapshot_of, summarise_costs
+from judging.workflows.baselines.configurations import Answer, configurations
+from judging.workflows.baselines.recordings import Recording
+from judging.workflows.baselines.retrievers import amount
+from judging.workflows.baselines.summary import Captured, Summary, corpus_snapshot_of, summarise_costs
+from storage.errors import InputError
 from storage.formats.gate import stamps
-from storage.formats.records import (
-    DEFAULT_OPTIONS,
-    Document,
-    Progress,
-    Query,
-    ReadOptions,
-    Source,
-    no_progress,
-)
+from storage.formats.records import DEFAULT_OPTIONS, Progress, Query, ReadOptions, Source, no_progress
 from storage.formats.retrieval.queries import read_queries
-from storage.formats.run_folders import writing as run_folders
-from storage.formats.run_folders.costs import Request, write_costs
-from storage.formats.run_folders.journal import Journal, open_journal
+from storage.formats.run_folders.journal import JOURNAL_NAME, open_journal
 from storage.formats.run_folders.layout import locate
-from storage.formats.run_folders.manifests import RunManifest, write_run_manifest
+from storage.formats.run_folders.manifests import MANIFEST_NAME, IndexState, RunManifest, read_run_manifest
+from storage.formats.run_folders.recipes import EngineSource
+from storage.remote.engines.errors import EngineError
+from storage.remote.engines.pacing import Pacer
+from storage.remote.engines.searching import Session
 
 DEFAULT_RESULTS = 100
 MAX_REPEATS = 1_000
-_HASH_IN_ID = 8
-
-
-@dataclass(frozen=True)
-class _Plan:
-    retriever: Retriever
-    arguments: Mapping[str, Any]
-    k: int
-    repeat: int
-    texts: bool
+MAX_CONCURRENCY = 64
 
 
 def capture(
@@ -62,48 +51,107 @@ def capture(
     options: ReadOptions = DEFAULT_OPTIONS,
     progress: Progress = no_progress,
 ) -> Summary:
-    """Calls `retriever(text, k=k, **settings)` for each query, and times `repeat` calls of each.
+    """`capture_runs`, for one configuration of a retriever."""
+    captured = capture_runs(**locals())
+    return dataclasses.replace(captured.runs[0], warnings=captured.warnings)
 
-    `queries` may be a baseline folder. After a failure, the same call goes on where it stopped.
+
+def capture_runs(
+    queries: Source,
+    out: Location,
+    *,
+    engine: EngineSource | None = None,
+    retriever: str | Callable[..., Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    grid: Mapping[str, Sequence[Any]] | None = None,
+    k: int = DEFAULT_RESULTS,
+    corpus: Location | None = None,
+    corpus_snapshot: str | None = None,
+    index_size_bytes: int | None = None,
+    repeat: int = 1,
+    concurrency: int = 1,
+    rate: float | None = None,
+    texts: bool = True,
+    restart: bool = False,
+    replace: bool = False,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    progress: Progress = no_progress,
+) -> Captured:
+    """Asks the engine, or calls `retriever(text, k=k, **settings)`, `repeat` times for each query.
+
+    `out` becomes a run folder or, with a grid or variants, holds one for each configuration. `queries` may be
+    a folder that holds them. After a failure, the same call goes on where it stopped.
     """
+    _check_amounts(k, repeat, concurrency, rate, retriever)
+    query_set = read_queries(_queries_of(queries), options)
+    asked, root = query_set.queries, Path(out)
+    with Session(Pacer(rate)) as session:
+        named = configurations(retriever, engine, settings or {}, grid or {}, k, session, options)
+        if "" not in named and (any(root.glob("run.*")) or (root / JOURNAL_NAME).exists() or root.is_file()):
+            raise JudgingError(
+                f"Cannot put a grid's folders in {root}, which is a run or a file. Name a new one."
+            )
+        corpus_name = corpus_snapshot_of(corpus, corpus_snapshot)
+        earlier = _earlier_indexes(root, engine)
+        recordings, snapshots = [], []
+        for name, one in named.items():
+            recording = Recording(
+                one, session.enter_context(open_journal(root / name, replace=replace)), k, texts
+            )
+            snapshot = corpus_name or one.companion("corpus_snapshot")
+            recordings.append(recording)
+            snapshots.append(None if snapshot is None else str(snapshot))
+        for recording, snapshot in zip(recordings, snapshots, strict=True):
+            if restart:
+                recording.journal.discard()
+            one = recording.configuration
+            plan = {"retriever": one.name, "settings": one.settings, "engine": one.identity}
+            recording.resume({**plan, "k": k, "corpus": snapshot, "repeat": repeat, "texts": texts}, asked)
+        resumed = sum(len(recording.hits) for recording in recordings)
+        for recording, index in zip(recordings, _indexes(recordings), strict=True):
+            recording.first_index = recording.first_index or index
+        _ask_the_rest(recordings, asked, repeat, concurrency, session.pacer, progress)
+
+        notes = [recording.configuration.finish() for recording in recordings]
+        own = {"k": k, "queries_hash": queries_hash(asked), "captured_at": stamps.now().isoformat()}
+        for place, (recording, index) in enumerate(zip(recordings, _indexes(recordings), strict=True)):
+            progress(f"Writing {recording.folder}", None)
+            manifest = _manifest(
+                recording,
+                own if "" in named else {**own, "place": place},
+                snapshots[place],
+                index,
+                index_size_bytes,
+            )
+            notes[place] += [*recording.write(asked, manifest), *_index_notes(recording, index, earlier)]
+        for recording in recordings:
+            recording.journal.discard()
+    runs = tuple(
+        Summary(
+            recording.folder,
+            len(asked),
+            summarise_costs(MeasuredRun.open(recording.folder, DEFAULT_OPTIONS), asked),
+            recording.configuration.settings,
+            snapshot,
+            tuple(warnings),
+        )
+        for recording, snapshot, warnings in zip(recordings, snapshots, notes, strict=True)
+    )
+    resumption = [f"Resumed: {counted(resumed, 'answer')} came from the earlier attempt."] if resumed else []
+    return Captured(root, runs, (*query_set.reading.warnings, *_merged_warnings(runs), *resumption))
+
+
+def _check_amounts(k: int, repeat: int, concurrency: int, rate: float | None, retriever: object) -> None:
     if not (1 <= k <= MAX_CUTOFF and 1 <= repeat <= MAX_REPEATS):
         raise JudgingError(f"Give k from 1 to {MAX_CUTOFF:,}, and repeat from 1 to {MAX_REPEATS:,}.")
-    settings = _storable(settings or {})
-    query_set = read_queries(_queries_of(queries), options)
-    found = Retriever.find(retriever)
-    plan = _Plan(found, found.arguments(settings, k), k, repeat, texts)
-    snapshot = corpus_snapshot_of(corpus, corpus_snapshot) or found.companion("corpus_snapshot", settings)
-    snapshot = None if snapshot is None else str(snapshot)
-    own = {"retriever": found.name, "k": k, "queries_hash": queries_hash(query_set.queries)}
-    folder = Path(out)
-    with open_journal(folder) as journal:
-        if restart:
-            journal.discard()
-        described = {**own, "settings": settings, "corpus": snapshot, "repeat": repeat, "texts": texts}
-        answers = {entry["query_id"]: entry for entry in journal.resume(described)}
-        resumed = len(answers)
-        _ask_the_rest(plan, query_set.queries, answers, journal, progress)
-        size = found.companion("index_size_bytes", settings) if index_size_bytes is None else index_size_bytes
-        figures = {} if size is None else {"index_size_bytes": amount("index_size_bytes", size)}
-        warnings = [*query_set.reading.warnings, *_write(folder, answers)]
-        own["captured_at"] = stamps.now().isoformat()
-        write_run_manifest(folder, RunManifest(settings, snapshot, figures, own))
-        journal.discard()
-    if resumed:
-        warnings.append(f"Resumed: {counted(resumed, 'answer')} came from the earlier attempt.")
-    values = summarise_costs(MeasuredRun.open(folder, DEFAULT_OPTIONS), query_set.queries)
-    return Summary(folder, len(answers), values, settings, snapshot, tuple(warnings))
-
-
-def _storable(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """As a replay will read them back."""
-    if "k" in settings:
-        raise JudgingError("k is the number of results, and no setting. Give it with -k.")
-    try:
-        stored: dict[str, Any] = json.loads(json.dumps(dict(settings), allow_nan=False))
-    except (TypeError, ValueError) as error:
-        raise JudgingError(f"Settings are stored as JSON, and these cannot be: {error}.") from None
-    return stored
+    if not 1 <= concurrency <= MAX_CONCURRENCY:
+        raise JudgingError(Message("Give ", Option("concurrency"), f" from 1 to {MAX_CONCURRENCY}."))
+    if concurrency > 1 and retriever is not None:
+        raise JudgingError(
+            Message("A retriever is called one query at a time. Leave out ", Option("concurrency"), ".")
+        )
+    if rate is not None and not 0.001 <= rate < math.inf:
+        raise JudgingError(Message("Give ", Option("rate"), " as a positive number of requests a second."))
 
 
 def _queries_of(source: Source) -> Source:
@@ -114,108 +162,124 @@ def _queries_of(source: Source) -> Source:
     return file
 
 
+class _Task(NamedTuple):
+    recording: Recording
+    query_id: str
+    query: str
+
+    def ask(self, repeat: int) -> list[Answer]:
+        return [self.recording.configuration.ask(self.query) for _ in range(repeat)]
+
+
+def _interleaved(recordings: Sequence[Recording], queries: Mapping[str, Query]) -> Iterator[_Task]:
+    """Query by query. The configurations take turns at going first, which is when the caches are cold."""
+    for turn, (query_id, query) in enumerate(queries.items()):
+        first = turn % len(recordings)
+        for recording in (*recordings[first:], *recordings[:first]):
+            if query_id not in recording.hits:
+                yield _Task(recording, query_id, query.text)
+
+
 def _ask_the_rest(
-    plan: _Plan,
+    recordings: Sequence[Recording],
     queries: Mapping[str, Query],
-    answers: dict[str, dict[str, Any]],
-    journal: Journal,
+    repeat: int,
+    concurrency: int,
+    pacer: Pacer,
     progress: Progress,
 ) -> None:
-    waiting = [query_id for query_id in queries if query_id not in answers]
-    loop, loop_thread = asyncio.Runner(), ThreadPoolExecutor(1)
-
-    def on_loop(step: Callable[..., Any], *arguments: Any) -> Any:
-        # A notebook's thread already runs a loop. Anywhere else, staying on this thread lets Ctrl-C cancel.
-        return loop_thread.submit(step, *arguments).result() if _loop_is_running() else step(*arguments)
-
-    def call(text: str) -> Any:
-        answer = plan.retriever.function(text, **plan.arguments)
-        if inspect.iscoroutine(answer):
-            answer = on_loop(loop.run, answer)
-        # A generator does its work as it is read, which has to be on the clock.
-        return list(answer) if isinstance(answer, Iterator) else answer
-
-    try:
-        for query_id in waiting:
-            progress(f"Query {len(answers) + 1:,} of {len(queries):,}", len(answers) / len(queries))
-            # The first call often loads an index or opens a connection, so it is not timed.
-            entry = _ask(plan, call, queries[query_id].text, warm_up=query_id == waiting[0])
-            answers[query_id] = {"query_id": query_id, **entry}
-            journal.add(answers[query_id])
-    except JudgingError as error:
-        raise JudgingError(
-            f"At query {query_id!r}: {error} {len(answers):,} of {len(queries):,} answers are saved: "
-            "run the same command again to go on."
-        ) from error
-    finally:
-        on_loop(loop.close)
-        loop_thread.shutdown()
+    total, done = len(recordings) * len(queries), sum(len(recording.hits) for recording in recordings)
+    tasks = _interleaved(recordings, queries)
+    with closing(_answering(tasks, repeat, concurrency, pacer)) as answering:
+        for task, answers in answering:
+            progress(f"Query {done // len(recordings) + 1:,} of {len(queries):,}", done / total)
+            try:
+                task.recording.add(task.query_id, task.query, answers())
+            except (JudgingError, EngineError) as error:
+                which = f" of {task.recording.folder.name}" if len(recordings) > 1 else ""
+                fault = f"At query {task.query_id!r}{which}: " + error.message
+                saved = f" {done:,} of {total:,} answers are saved: run the same capture again to go on."
+                raise JudgingError(fault + (saved if done else ""), code="capture_failed") from error
+            done += 1
 
 
-def _loop_is_running() -> bool:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return False
-    return True
+def _answering(
+    tasks: Iterator[_Task], repeat: int, concurrency: int, pacer: Pacer
+) -> Generator[tuple[_Task, Callable[[], list[Answer]]], None, None]:
+    """Each task, with the call that gives its answers or raises its failure."""
+    if concurrency == 1:
+        yield from ((task, partial(task.ask, repeat)) for task in tasks)
+        return
+    running: dict[Future[list[Answer]], _Task] = {}
+    with ThreadPoolExecutor(concurrency) as threads:
+        try:
+            while True:
+                for task in itertools.islice(tasks, concurrency - len(running)):
+                    running[threads.submit(task.ask, repeat)] = task
+                if not running:
+                    return
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    yield running.pop(future), future.result
+        finally:
+            if running:
+                pacer.stop()
 
 
-def _ask(plan: _Plan, call: Callable[[str], Any], text: str, *, warm_up: bool) -> dict[str, Any]:
-    costs = []
-    for _ in range(plan.repeat + warm_up):
-        start = time.perf_counter()
-        answer = guarded(plan.retriever.name, lambda: call(text))
-        latency_ms = round((time.perf_counter() - start) * 1000, 4)
-        hits, tokens = read_answer(answer)
-        costs.append((latency_ms, tokens))
-    kept = [hit if plan.texts else Hit(hit.doc_id, hit.score, parent_id=hit.parent_id) for hit in hits]
-    return {"hits": kept[: plan.k], "costs": costs[warm_up:]}
+def _indexes(recordings: Sequence[Recording]) -> list[IndexState | None]:
+    """Each configuration's. One that several share is looked up once."""
+    one_each = {recording.configuration.address: recording.configuration for recording in recordings}
+    states = {address: configuration.index() for address, configuration in one_each.items()}
+    return [states[recording.configuration.address] for recording in recordings]
 
 
-def _write(folder: Path, answers: Mapping[str, Mapping[str, Any]]) -> list[str]:
-    found = {query_id: [Hit(*hit) for hit in entry["hits"]] for query_id, entry in answers.items()}
-    hits = {query_id: _once_each(row) for query_id, row in _as_passages(found).items()}
-    every = [hit for row in hits.values() for hit in row]
-    run_folders.write_results(
-        folder,
-        {query_id: [hit.doc_id for hit in row] for query_id, row in hits.items()},
-        {hit.doc_id: hit.parent_id for hit in every if hit.parent_id},
-        {query_id: [hit.score for hit in row if hit.score is not None] for query_id, row in hits.items()},
+def _earlier_indexes(root: Path, engine: EngineSource | None) -> dict[str, IndexState | None]:
+    """Of the captures that this one repeats, replaces or joins."""
+    if engine is None:
+        return {}
+    folders = [root, *(path.parent for path in sorted(root.glob(f"*/{MANIFEST_NAME}")))]
+    if not isinstance(engine, Mapping):
+        folders.append(Path(engine) if Path(engine).is_dir() else Path(engine).parent)
+    found = {}
+    for folder in folders:
+        with suppress(InputError):
+            found[str(folder)] = read_run_manifest(locate(folder)).index
+    return found
+
+
+def _index_notes(
+    recording: Recording, index: IndexState | None, earlier: Mapping[str, IndexState | None]
+) -> list[str]:
+    notes = []
+    if change := index_change(recording.first_index, index):
+        notes.append(
+            f"The index changed during the capture: {change}. Early and late queries saw different ones."
+        )
+    for name, before in earlier.items():
+        if change := index_change(before, index):
+            return [*notes, f"The index has changed since {name} was captured: {change}."]
+    return notes
+
+
+def _manifest(
+    recording: Recording,
+    own: Mapping[str, Any],
+    snapshot: str | None,
+    index: IndexState | None,
+    size: int | None,
+) -> RunManifest:
+    one = recording.configuration
+    if size is None:
+        size = index.size_bytes if index else one.companion("index_size_bytes")
+    figures = {} if size is None else {"index_size_bytes": amount("index_size_bytes", size)}
+    return RunManifest(
+        one.settings, snapshot, figures, {"retriever": one.name, **own, "index": index and index._asdict()}
     )
-    run_folders.write_documents(
-        folder, {hit.doc_id: _document(hit) for hit in every if hit.text or hit.title}
+
+
+def _merged_warnings(runs: Sequence[Summary]) -> list[str]:
+    """One that holds for every run is given once, and the others with their run's name."""
+    shared = [warning for warning in runs[0].warnings if all(warning in run.warnings for run in runs)]
+    own = (
+        f"{run.folder.name}: " + warning for run in runs for warning in run.warnings if warning not in shared
     )
-    write_costs(folder, [Request(key, *cost) for key, entry in answers.items() for cost in entry["costs"]])
-    empty = [query_id for query_id, row in hits.items() if not row]
-    repeating = [query_id for query_id, row in hits.items() if len(row) < len(found[query_id])]
-    faults = {"nothing": empty, "a result twice, which keeps its best place,": repeating}
-    return [
-        f"The retriever returned {fault} for {counted(len(query_ids), 'query', 'queries')} ({some(query_ids)})."
-        for fault, query_ids in faults.items()
-        if query_ids
-    ]
-
-
-def _document(hit: Hit) -> Document:
-    return Document(hit.text, hit.title, hit.url, hit.parent_id)
-
-
-def _once_each(hits: Sequence[Hit]) -> list[Hit]:
-    first: dict[str, Hit] = {}
-    for hit in hits:
-        first.setdefault(hit.doc_id, hit)
-    return list(first.values())
-
-
-def _as_passages(found: dict[str, list[Hit]]) -> dict[str, list[Hit]]:
-    """Where one id comes back with several texts, each is a passage of it, and gets an id of its own."""
-    texts: dict[str, tuple[str, str]] = {}
-    every = (hit for row in found.values() for hit in row)
-    if all(texts.setdefault(hit.doc_id, (hit.title, hit.text)) == (hit.title, hit.text) for hit in every):
-        return found
-    return {query_id: [_passage(hit) for hit in row] for query_id, row in found.items()}
-
-
-def _passage(hit: Hit) -> Hit:
-    doc_id = f"{hit.doc_id}~{_document(hit).text_hash[:_HASH_IN_ID]}"
-    return hit._replace(doc_id=doc_id, parent_id=hit.parent_id or hit.doc_id)
+    return [*shared, *own]

@@ -1,5 +1,6 @@
 """Freezing a run, with everything that its numbers depend on, into a baseline folder."""
 
+import shutil
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from judging.core.measures import DEFAULT_SCORING, Floats, Scoring, evaluate, parse_measures
 from judging.core.names import version_number
 from judging.core.settings import Settings
-from judging.errors import JudgingError
+from judging.errors import JudgingError, Message, Option
 from judging.inputs.run_folders import (
     Location,
     MeasuredRun,
@@ -27,6 +28,7 @@ from storage.formats.retrieval.queries import read_queries
 from storage.formats.retrieval.runs import read_run
 from storage.formats.run_folders import writing as run_folders
 from storage.formats.run_folders.costs import write_costs
+from storage.formats.run_folders.layout import RECIPE_NAME
 from storage.formats.run_folders.manifests import RunManifest, write_run_manifest
 from storage.formats.vectors.folders import new_folder, require_unused
 
@@ -54,7 +56,13 @@ def freeze(
     queries = measured.files.queries if queries is None else queries
     qrels = measured.files.qrels if qrels is None else qrels
     if queries is None:
-        raise JudgingError("A baseline keeps its queries, so that it can be replayed. Give --queries FILE.")
+        raise JudgingError(
+            Message(
+                "A baseline keeps its queries, so that it can be replayed. Give ",
+                Option("queries", "FILE"),
+                ".",
+            )
+        )
     query_set = read_queries(queries, options)
     labels = None if qrels is None else read_qrels(qrels, options)
     if labels:
@@ -75,6 +83,8 @@ def freeze(
         run_folders.write_results(draft, given.rankings, given.parents)
         run_folders.write_documents(draft, given.documents)
         run_folders.write_queries(draft, query_set.queries)
+        if (measured.path / RECIPE_NAME).exists():
+            shutil.copyfile(measured.path / RECIPE_NAME, draft / RECIPE_NAME)
         if measured.requests:
             write_costs(draft, measured.requests.requests)
         if labels:
@@ -127,7 +137,7 @@ def _manifest(
             f"{measured.path} was captured on the corpus snapshot {known.corpus_snapshot}, not {snapshot}. "
             "Leave the corpus out to keep that one, or capture it again."
         )
-    captured = {name: known.own.get(name) for name in ("retriever", "k", "captured_at")}
+    captured = {name: known.own.get(name) for name in ("retriever", "k", "captured_at", "index")}
     return RunManifest(
         {**known.settings, **settings},
         snapshot or known.corpus_snapshot,
@@ -139,7 +149,12 @@ def _manifest(
 def _gaps(manifest: RunManifest, pair: RunPair) -> list[str]:
     gaps = {
         "There are no qrels, so quality rules will need labels. Cost rules work without.": not pair.base,
-        "No corpus snapshot is recorded, so the gate cannot notice when the corpus changes. "
-        "Name one with --corpus or --corpus-snapshot.": manifest.corpus_snapshot is None,
+        Message(
+            "No corpus snapshot is recorded, so the gate cannot notice when the corpus changes. Name one with ",
+            Option("corpus"),
+            " or ",
+            Option("corpus_snapshot"),
+            ".",
+        ): manifest.corpus_snapshot is None and manifest.index is None,
     }
     return [warning for warning, applies in gaps.items() if applies]

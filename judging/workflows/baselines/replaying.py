@@ -7,25 +7,30 @@ from pathlib import Path
 from typing import Any
 
 from judging.core.measures import DEFAULT_SCORING
-from judging.errors import JudgingError, some
+from judging.errors import JudgingError, Message, Option, some
 from judging.inputs.run_folders import Location, MeasuredRun, refuse_diff_only
 from judging.inputs.runs import load_run_pair
 from judging.inputs.sources import Sources
-from judging.workflows.baselines.capturing import DEFAULT_RESULTS, capture
+from judging.workflows.baselines.capturing import DEFAULT_RESULTS, capture_runs
+from judging.workflows.baselines.configurations import read_recipes, require_one_source
 from judging.workflows.baselines.freezing import freeze, per_query_scores
 from judging.workflows.baselines.retrievers import Retriever
 from judging.workflows.baselines.summary import Summary, corpus_snapshot_of, summarise_costs
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
 from storage.formats.retrieval.qrels import read_qrels
 from storage.formats.run_folders.journal import JOURNAL_NAME
+from storage.formats.run_folders.recipes import EngineSource
 from storage.formats.vectors.folders import require_unused
 
 
 def replay(
     baseline: Location,
-    retriever: str | Callable[..., Any],
+    retriever: str | Callable[..., Any] | None,
     out: Location,
     *,
+    engine: EngineSource | None = None,
+    concurrency: int = 1,
+    rate: float | None = None,
     queries: "Source | None" = None,
     qrels: "Source | None" = None,
     corpus: Location | None = None,
@@ -39,8 +44,10 @@ def replay(
 ) -> Summary:
     """The queries and qrels are the archived ones unless others are given. The old folder is left as it is.
 
-    The retriever is always named by the caller: the name in the manifest is only compared with it.
+    The caller always names the retriever or the engine, which may be the baseline's own folder. The name in
+    the manifest is only compared with it.
     """
+    require_one_source(retriever, engine)
     folder = Path(out)
     require_unused(folder)
     old = MeasuredRun.open(baseline, options)
@@ -56,22 +63,40 @@ def replay(
         raise JudgingError(
             f"{old.files.manifest}: its k is {k!r}. Give the number of results, with no quotes."
         )
-    found = Retriever.find(retriever)
     settings = {name: value for name, value in old.manifest.settings.items() if name != "k"}
-    passed = {name: value for name, value in settings.items() if found.takes(name)}
-    snapshot = corpus_snapshot_of(corpus, corpus_snapshot) or found.companion("corpus_snapshot", passed)
+    snapshot = corpus_snapshot_of(corpus, corpus_snapshot)
+    if retriever is not None:
+        found = Retriever.find(retriever)
+        asked, passed = found.name, {name: value for name, value in settings.items() if found.takes(name)}
+        snapshot = snapshot or found.companion("corpus_snapshot", passed)
+    else:
+        recipes, used = read_recipes(engine or {}, options)
+        if "" not in recipes:
+            raise JudgingError(
+                "A replay runs one configuration, and this engine file has variants. "
+                "Name the baseline's folder as the engine."
+            )
+        asked, passed = recipes[""].engine, {name: value for name, value in settings.items() if name in used}
     if old.manifest.corpus_snapshot and not snapshot:
         raise JudgingError(
-            f"{old.path} names its corpus snapshot, so its replay has to name today's. "
-            "Add --corpus FILE or --corpus-snapshot NAME."
+            Message(
+                f"{old.path} names its corpus snapshot, so its replay has to name today's. Add ",
+                Option("corpus", "FILE"),
+                " or ",
+                Option("corpus_snapshot", "NAME"),
+                ".",
+            )
         )
     staging = folder.resolve().with_name(f".{folder.resolve().name}.replay")
     if not (staging / JOURNAL_NAME).exists():
         shutil.rmtree(staging, ignore_errors=True)
-    captured = capture(
-        retriever,
+    captured = capture_runs(
         old.path if queries is None else queries,
         staging,
+        retriever=retriever,
+        engine=engine,
+        concurrency=concurrency,
+        rate=rate,
         settings=passed,
         k=k,
         corpus_snapshot=snapshot,
@@ -96,12 +121,10 @@ def replay(
     finally:
         shutil.rmtree(staging)
     warnings = [*captured.warnings, *frozen.warnings]
-    if own.get("retriever", found.name) != found.name:
-        warnings.append(f"{old.path} was captured with {own['retriever']}, and replayed with {found.name}.")
+    if own.get("retriever", asked) != asked:
+        warnings.append(f"{old.path} was captured with {own['retriever']}, and replayed with {asked}.")
     if ignored := [name for name in settings if name not in passed]:
-        warnings.append(
-            f"{found.name} does not take these archived settings, so it ran without: {some(ignored)}."
-        )
+        warnings.append(f"{asked} does not take these archived settings, so it ran without: {some(ignored)}.")
     means = {name: float(values.mean()) for name, values in per_query_scores(archived, scoring).items()}
     before = {**means, **summarise_costs(old, archived.queries)}
     return replace(frozen, before=before, warnings=tuple(dict.fromkeys(warnings)))

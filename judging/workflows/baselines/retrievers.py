@@ -6,30 +6,26 @@ import math
 import numbers
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from judging.errors import JudgingError, unknown_name
+from judging.workflows.baselines.own_storage import OwnStorage
+from storage.formats.run_folders.journal import Hit
 from storage.formats.tables import columns
 from storage.formats.tables.rows import id_problem
 
 _SHAPES = "Return a list of ids, of (id, score) or of dicts with doc_id, best first."
 
 
-class Hit(NamedTuple):
-    doc_id: str
-    score: float | None = None
-    text: str = ""
-    title: str = ""
-    url: str = ""
-    parent_id: str = ""
-
-
 @dataclass(frozen=True)
 class Retriever:
     name: str
     function: Callable[..., Any]
+    # Entered whenever the user's code runs.
+    imports: AbstractContextManager[None] = field(default_factory=nullcontext)
 
     @classmethod
     def find(cls, given: str | Callable[..., Any]) -> "Retriever":
@@ -46,7 +42,9 @@ class Retriever:
             )
         if str(Path.cwd()) not in sys.path:
             sys.path.insert(0, str(Path.cwd()))
-        found = guarded(f"Importing {module}", lambda: importlib.import_module(module))
+        imports = OwnStorage.find() or nullcontext()
+        with imports:
+            found = guarded(f"Importing {module}", lambda: importlib.import_module(module))
         for part in attribute.split("."):
             if not hasattr(found, part):
                 public = (name for name in dir(found) if name[0] != "_" and callable(getattr(found, name)))
@@ -54,7 +52,7 @@ class Retriever:
             found = getattr(found, part)
         if not callable(found):
             raise JudgingError(f"{given} is a {type(found).__name__}, not a function. Name one that is.")
-        return cls(given, found)
+        return cls(given, found, imports)
 
     def arguments(self, settings: Mapping[str, Any], k: int) -> dict[str, Any]:
         """The keywords to call it with. A setting that it does not take is an error."""
@@ -70,12 +68,13 @@ class Retriever:
 
     def companion(self, name: str, settings: Mapping[str, Any]) -> Any:
         """What the function of this name in the retriever's module returns, if there is one."""
-        function = getattr(inspect.getmodule(self.function), name, None)
-        if not callable(function):
-            return None
-        taken = _keywords(function, skip=0)
-        arguments = {key: value for key, value in settings.items() if taken is None or key in taken}
-        return guarded(f"{name}()", lambda: function(**arguments))
+        with self.imports:
+            function = getattr(inspect.getmodule(self.function), name, None)
+            if not callable(function):
+                return None
+            taken = _keywords(function, skip=0)
+            arguments = {key: value for key, value in settings.items() if taken is None or key in taken}
+            return guarded(f"{name}()", lambda: function(**arguments))
 
 
 def _keywords(function: Callable[..., Any], skip: int) -> set[str] | None:
@@ -127,16 +126,24 @@ def _hit(result: Any) -> Hit:
     if not isinstance(result, Mapping):
         return Hit(_id(result))
 
-    def field(*names: str) -> Any:
+    def first(*names: str) -> Any:
         return next((result[name] for name in names if result.get(name) is not None), None)
 
-    doc_id, parent_id = field(*columns.DOC_ID, "id", "_id"), field("parent_id")
+    doc_id, parent_id = first(*columns.DOC_ID, "id", "_id"), first("parent_id")
     if doc_id is None:
         raise JudgingError(f"A result has no doc_id, only {columns.listed(list(map(str, result)))}. Add one.")
-    texts = (str(field(*names) or "") for names in (columns.DOC_TEXT, ("title",), ("url",)))
-    text, title, url = (one.encode(errors="replace").decode() for one in texts)
+    text, title, url, image = (
+        _whole(first(*names) or "") for names in (columns.DOC_TEXT, ("title",), ("url",), ("image",))
+    )
+    shown = result["fields"].items() if isinstance(result.get("fields"), Mapping) else ()
+    fields = tuple((_whole(name), _whole(value)) for name, value in shown if value is not None)
     parent = "" if parent_id in (None, "") else _id(parent_id)
-    return Hit(_id(doc_id), _score(field("score", "_score")), text, title, url, parent)
+    return Hit(_id(doc_id), _score(first("score", "_score")), text, title, url, parent, fields, image)
+
+
+def _whole(value: Any) -> str:
+    """As text, without half characters, which no file could hold."""
+    return str(value).encode(errors="replace").decode()
 
 
 def _id(value: Any) -> str:

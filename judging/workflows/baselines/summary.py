@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from judging.core.gate.metrics import COSTS, Metric
-from judging.errors import JudgingError
+from judging.errors import JudgingError, Message, Option
 from judging.inputs.run_folders import Location, MeasuredRun
 from storage import fingerprints
 from storage.formats.records import Query
@@ -36,6 +36,26 @@ class Summary:
         }
 
 
+@dataclass(frozen=True)
+class Captured:
+    """The run folders of one capture, in the order of their configurations."""
+
+    folder: Path
+    runs: tuple[Summary, ...]
+    warnings: tuple[str, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        alone = self.runs[0].to_json() if self.runs[0].folder == self.folder else {}
+        return {
+            **alone,
+            "folder": str(self.folder),
+            "queries": self.runs[0].queries,
+            "runs": [str(run.folder) for run in self.runs],
+            "configurations": [run.to_json() for run in self.runs],
+            "warnings": list(self.warnings),
+        }
+
+
 def summarise_costs(run: MeasuredRun, queries: Mapping[str, Query]) -> dict[str, float]:
     costs = run.costs(queries)
     values = {name: costs.value(Metric.parse(name)) for name in COSTS}
@@ -47,7 +67,14 @@ def corpus_snapshot_of(corpus: Location | None, name: str | None) -> str | None:
     if corpus is None:
         return name or None
     if name:
-        raise JudgingError("--corpus and --corpus-snapshot both name the corpus. Give one of them.")
+        raise JudgingError(
+            Message(
+                Option("corpus"),
+                " and ",
+                Option("corpus_snapshot"),
+                " both name the corpus. Give one of them.",
+            )
+        )
     root = Path(corpus)
     if root.is_file():
         return fingerprints.of_file(root)

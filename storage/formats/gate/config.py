@@ -1,4 +1,4 @@
-"""The YAML of a gate file, as values that know their line.
+"""The YAML of a gate file or an engine file, as values that know their line.
 
 Nothing is constructed from the file. Its nodes are walked only as deep as a gate file goes, so an alias
 is never expanded further than that, and a tag never runs anything.
@@ -104,25 +104,35 @@ class Setting:
 
 
 def read_gate_file(path: Path, encoding: str = "utf-8") -> Setting:
+    return read_yaml(path, encoding, "gate file", "List the rules under `gates:`.")
+
+
+def read_yaml(path: Path, encoding: str, kind: str, if_empty: str) -> Setting:
     file = InputFile(path, encoding)
     if len(file.head()) > MAX_BYTES:
-        raise file.error(f"it is larger than the limit of {MAX_BYTES // 1024} KB. Is this the gate file?")
+        raise file.error(f"it is larger than the limit of {MAX_BYTES // 1024} KB. Is this the {kind}?")
     text = file.text()
+    try:
+        return parse_yaml(text, str(path), kind, if_empty)
+    except yaml.reader.ReaderError as error:
+        raise file.not_text(text.count("\n", 0, error.position) + 1) from None
+
+
+def parse_yaml(text: str, source: str, kind: str, if_empty: str) -> Setting:
     try:
         node = yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         opened = error.context_mark
         context = f", {error.context} from line {opened.line + 1}" if error.context and opened else ""
-        raise file.error(
+        raise InputError(
+            source,
             f"this is not valid YAML ({error.problem}{context}). "
             "Indent with spaces, close every bracket, and quote a value that holds ': '.",
             mark.line + 1 if mark else None,
         ) from None
-    except yaml.reader.ReaderError as error:
-        raise file.not_text(text.count("\n", 0, error.position) + 1) from None
     except RecursionError:
-        raise file.error("it is nested too deeply to be a gate file. Check the path.") from None
+        raise InputError(source, f"it is nested too deeply to be the {kind}. Check the path.") from None
     if node is None:
-        raise file.error("it is empty. List the rules under `gates:`.")
-    return Setting(str(path), "the gate file", node.start_mark.line + 1, node)
+        raise InputError(source, f"it is empty. {if_empty}")
+    return Setting(source, f"the {kind}", node.start_mark.line + 1, node)

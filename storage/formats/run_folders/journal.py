@@ -2,17 +2,32 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
 from storage.errors import StorageError
 from storage.formats.gate import stamps
+from storage.formats.run_folders.manifests import is_capture
+from storage.messages import Message, Option
 
 JOURNAL_NAME = "unfinished-capture.jsonl"
 _LOCK_NAME = ".capture.lock"
+
+
+class Hit(NamedTuple):
+    """One result."""
+
+    doc_id: str
+    score: float | None = None
+    text: str = ""
+    title: str = ""
+    url: str = ""
+    parent_id: str = ""
+    fields: tuple[tuple[str, str], ...] = ()
+    image: str = ""
 
 
 class Journal:
@@ -38,8 +53,13 @@ class Journal:
             self.add(header)
         elif other := [name for name, value in header.items() if entries[0].get(name) != value]:
             raise StorageError(
-                f"{self.path.parent} holds an unfinished capture that differs in: {', '.join(other)}. "
-                "Repeat that command to finish it, or add --restart to discard it."
+                Message(
+                    f"{self.path.parent} holds an unfinished capture that differs in: {', '.join(other)}. "
+                    "Repeat that capture to finish it, or discard it with ",
+                    Option("restart"),
+                    ".",
+                ),
+                code="unfinished",
             )
         return entries[1:]
 
@@ -47,22 +67,44 @@ class Journal:
         with self.path.open("ab") as lines:
             lines.write(json.dumps(entry).encode() + b"\n")
 
+    def has_answers(self) -> bool:
+        with suppress(FileNotFoundError), self.path.open("rb") as lines:
+            return bool(lines.readline() and lines.readline())
+        return False
+
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)
 
 
 @contextmanager
-def open_journal(folder: Path) -> Iterator[Journal]:
-    """Refuses a folder that holds anything but an unfinished capture."""
+def open_journal(folder: Path, *, replace: bool = False) -> Iterator[Journal]:
+    """Refuses a folder that holds anything but an unfinished capture or, with `replace`, a finished one."""
     journal = Journal(folder / JOURNAL_NAME)
     used = folder.is_file() or any(path.name != _LOCK_NAME for path in folder.glob("*"))
     if used and not journal.path.exists():
-        raise StorageError(f"Cannot write {folder}: it exists and is not an empty folder. Name a new one.")
+        refusal = f"Cannot write {folder}: it exists and is not an empty folder. Name a new one"
+        if not is_capture(folder):
+            raise StorageError(f"{refusal}. Only a folder that holds a capture and nothing else is replaced.")
+        if not replace:
+            raise StorageError(
+                Message(f"{refusal}, or replace its capture with ", Option("replace"), "."), code="exists"
+            )
+    made = [one for one in (folder, *folder.parents) if not one.exists()]
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / _LOCK_NAME).acquire(blocking=False)
     except Timeout:
         raise StorageError(f"Another capture is writing {folder}. Wait for it, or name another.") from None
-    with lock:
-        yield journal
-    (folder / _LOCK_NAME).unlink(missing_ok=True)
+    try:
+        with lock:
+            try:
+                yield journal
+            finally:
+                if not journal.has_answers():
+                    journal.discard()
+    finally:
+        # A capture that got no answer leaves nothing behind.
+        with suppress(OSError):
+            (folder / _LOCK_NAME).unlink(missing_ok=True)
+            for one in made:
+                one.rmdir()

@@ -7,6 +7,12 @@ from pathlib import Path
 from storage.errors import InputError
 from storage.formats.exports.manifests import MANIFEST_SUFFIX
 
+RECIPE_NAME = "engine.yaml"
+# Everything that a capture may write.
+CAPTURED_FILES = frozenset(
+    {"run.trec", "run.jsonl", "costs.csv", "docs.jsonl", "queries.jsonl", "manifest.json", RECIPE_NAME}
+)
+
 _LEFTOVERS = (MANIFEST_SUFFIX, "~", ".bak", ".orig", ".swp", ".tmp", ".log", ".py", ".sh")
 
 

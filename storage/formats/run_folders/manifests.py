@@ -9,15 +9,16 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from storage import fingerprints
 from storage.errors import InputError
 from storage.formats.gate import stamps
-from storage.formats.run_folders.layout import RunFolder
+from storage.formats.run_folders.layout import CAPTURED_FILES, RunFolder, locate
 from storage.formats.tables.columns import shown
+from storage.formats.tables.json_tables import read_json
 from storage.formats.tables.streams import InputFile
-from storage.formats.vectors.settings import read_json, write_json
+from storage.formats.vectors.settings import write_json
 
 MANIFEST_NAME = "manifest.json"
 FIGURES = ("index_size_bytes", "duplicate_result_share")
@@ -36,7 +37,25 @@ _OWN_TYPES: dict[str, Any] = {
     "parent_separator": str,
     "files": dict,
     "seal": str,
+    "index": dict,
+    # Among the configurations that were captured together.
+    "place": int,
 }
+
+
+class IndexState(NamedTuple):
+    """What an engine told of its index when a run was captured."""
+
+    # A hash that says which index it is.
+    address: str
+    documents: int | None = None
+    size_bytes: int | None = None
+    # Changes whenever the documents do.
+    revision: str | None = None
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any] | None) -> "IndexState | None":
+        return cls(*(stored.get(name) for name in cls._fields)) if stored else None  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -48,6 +67,10 @@ class RunManifest:
     figures: Mapping[str, float] = field(default_factory=dict)
     # What `capture` and `baseline freeze` noted. Empty for a folder made by hand.
     own: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def index(self) -> IndexState | None:
+        return IndexState.from_json(self.own.get("index"))
 
     def to_json(self) -> dict[str, Any]:
         own = {name: value for name, value in self.own.items() if value is not None}
@@ -85,6 +108,17 @@ def read_run_manifest(folder: RunFolder, encoding: str = "utf-8") -> RunManifest
         figures={name: _figure(file, name, fields[name]) for name in FIGURES if fields.get(name) is not None},
         own=own,
     )
+
+
+def is_capture(folder: Path) -> bool:
+    """Whether `capture` wrote this folder, and it holds nothing else."""
+    try:
+        files = locate(folder)
+        own = read_run_manifest(files).own
+    except InputError:
+        return False
+    names = {path.name for path in folder.glob("[!.]*")}
+    return "captured_at" in own and "frozen_at" not in own and names <= CAPTURED_FILES
 
 
 def _figure(file: InputFile, name: str, value: Any) -> float:

@@ -1,7 +1,7 @@
 """Writing the files of a run folder or a baseline folder."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple, fields
+from dataclasses import fields
 from pathlib import Path
 
 from storage.atomic import write_text
@@ -35,9 +35,15 @@ def write_results(
 
 def write_documents(folder: Path, documents: Mapping[str, Document]) -> None:
     if documents:
-        header = ("doc_id", *(field.name for field in fields(Document)))
-        rows = ((doc_id, *astuple(documents[doc_id])) for doc_id in sorted(documents))
-        _write_lines(folder / "docs.jsonl", header, rows)
+        displayed = [
+            name for name in ("fields", "image") if any(getattr(one, name) for one in documents.values())
+        ]
+        names = ("text", "title", "url", "parent_id", *displayed)
+        rows = (
+            (doc_id, *(dict(one.fields) if name == "fields" else getattr(one, name) for name in names))
+            for doc_id, one in sorted(documents.items())
+        )
+        _write_lines(folder / "docs.jsonl", ("doc_id", *names), rows)
 
 
 def write_queries(folder: Path, queries: Mapping[str, Query]) -> None:

@@ -1,0 +1,66 @@
+"""Setting an engine up: what there is to choose from, one query's results, and the file to keep."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from judging.workflows.baselines.configurations import read_recipes
+from storage.formats.records import DEFAULT_OPTIONS
+from storage.formats.run_folders.journal import Hit
+from storage.formats.run_folders.recipes import EngineSource, engine_file_text
+from storage.remote.engines.catalogue import ENGINES, Engine
+from storage.remote.engines.errors import EngineError
+from storage.remote.engines.pacing import Pacer
+from storage.remote.engines.results import TEXTS, TITLES
+from storage.remote.engines.searching import Searcher, Session
+from storage.remote.engines.secrets import Secrets
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What one query brought back."""
+
+    results: Sequence[Hit]
+    latency_ms: float
+    # Every field of the results, with a value that it has.
+    fields: Mapping[str, Any]
+    # The fields that are the title and the text unless others are named.
+    title: str | None
+    text: str | None
+    # Why there are fields to choose from, but no results yet.
+    problem: str | None = None
+
+
+def engines() -> Mapping[str, Engine]:
+    return ENGINES
+
+
+def try_query(
+    engine: EngineSource,
+    query: str,
+    *,
+    variant: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    k: int = 10,
+) -> Trial:
+    """Asks once, with no retries, and writes nothing. The variant is the first unless one is named."""
+    recipes, _ = read_recipes(engine, DEFAULT_OPTIONS)
+    recipe = recipes[variant or next(iter(recipes))]
+    with Session(Pacer()) as session:
+        searcher = Searcher(
+            replace(recipe, settings={**recipe.settings, **(settings or {})}, retries=0), k, session
+        )
+        hits, latency_ms = searcher.hits(query)
+        reader = searcher.reader
+    fields = {path: value for hit in hits for path, value in reader.fields_of(hit).items()}
+    title, text = (next((name for name in names if name in fields), None) for names in (TITLES, TEXTS))
+    try:
+        return Trial(reader.read(hits), latency_ms, fields, title, text)
+    except EngineError as error:
+        return Trial([], latency_ms, fields, title, text, str(error))
+
+
+def engine_file(engine: EngineSource) -> str:
+    """As YAML, with a variable in the place of any key or password."""
+    recipes, _ = read_recipes(engine, DEFAULT_OPTIONS)
+    return engine_file_text({name: Secrets(recipe).recipe for name, recipe in recipes.items()})

@@ -1,0 +1,268 @@
+"""Engines that answer JSON over HTTP."""
+
+import json
+import re
+import ssl
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import httpx
+
+from storage.formats.limits import MB
+from storage.formats.run_folders.recipes import Recipe, url_parameters
+from storage.remote.engines.catalogue import ENGINES, Json
+from storage.remote.engines.errors import EngineError, PassingError, too_large
+from storage.remote.engines.pacing import Pacer
+from storage.remote.engines.paths import at
+from storage.remote.engines.secrets import Secrets
+from storage.remote.engines.templates import Slot, Values, as_text, filled, in_own_spelling, no_query, slots
+
+LONGEST_PAUSE_SECONDS = 300
+_LOOKUP_SECONDS = 5
+# Typesense takes no longer a query string, and Solr's container little more.
+_LONGEST_QUERY_STRING = 4000
+_PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
+_URL = re.compile(
+    r"(?P<scheme>https?://)(?:(?P<login>[^/?]*)@)?(?P<host>[^/?]+)(?P<path>[^?]*)\??(?P<rest>.*)", re.I
+)
+_ADVICE = {
+    400: "Check the request.",
+    401: "Check the key or password, and the header that carries it.",
+    403: "Check the key, and what it may read.",
+    404: "Check the URL, and the name of the index in it.",
+    405: "Check the URL and the method.",
+    429: "Lower the rate.",
+}
+
+
+def open_transport(ca_file: str, client_certificate: str) -> httpx.HTTPTransport:
+    """Unlike httpx's client, it follows no redirect, uses no proxy, keeps no cookie and logs no URL."""
+    try:
+        context = ssl.create_default_context(cafile=ca_file) if ca_file else httpx.create_ssl_context()
+        if client_certificate:
+            context.load_cert_chain(client_certificate)
+    except OSError as error:
+        files = " or ".join(filter(None, (ca_file, client_certificate)))
+        raise EngineError(f"Cannot use {files}: {error.strerror}. Give a file in PEM format.") from None
+    return httpx.HTTPTransport(verify=context, limits=httpx.Limits(max_keepalive_connections=None))
+
+
+def _in_path(text: str) -> str:
+    # Two dots would otherwise step out of the path.
+    return quote(text, safe="*,") if text.strip(".") else "%2E" * len(text)
+
+
+class WebEngine:
+    def __init__(self, secrets: Secrets, k: int, transport: httpx.HTTPTransport, pacer: Pacer) -> None:
+        self._recipe: Recipe = secrets.recipe
+        self._engine = ENGINES[self._recipe.engine]
+        self._secrets, self._transport, self._pacer = secrets, transport, pacer
+        values = Values(self._recipe.settings, k, secrets)
+        self._headers = httpx.Headers({"Accept": "application/json", "User-Agent": "diffset"})
+        parameters = self._read_url(values)
+        for name, template in self._recipe.headers.items():
+            value = values.into_text(template, "a header").strip()
+            if not (re.fullmatch(r"[\w-]+", name, re.ASCII) and value.isascii() and value.isprintable()):
+                raise EngineError(f"The header {name!r} holds a line break, or a sign that is not ASCII.")
+            self._headers[name] = value
+        self._read_request(values.into(self._recipe.request or {}), parameters, k)
+
+    def _read_url(self, values: Values) -> Json:
+        """Returns the parameters after its question mark."""
+        template = in_own_spelling(self._recipe.url)
+        if leading := re.match(r"\$\{\w+\}", template):
+            template = values.into_text(leading[0], "the URL") + template[leading.end() :]
+        if not (url := _URL.fullmatch(template)):
+            raise EngineError(
+                f"The URL must start with http:// or https://, as in {self._engine.example_url}."
+            )
+        if url["login"]:
+            login = values.into_text(url["login"], "the URL", lambda text: quote(text, safe=""))
+            user = httpx.URL(f"http://{login}@host")
+            self._headers["Authorization"] = self._secrets.basic_authorization(user.username, user.password)
+        self._origin = url["scheme"] + values.into_text(url["host"], "the host's name")
+        path = url["path"]
+        if self._engine.path:
+            # People paste the whole search URL too.
+            path = path.rstrip("/").removesuffix(self._engine.path.rstrip("/"))
+            values.into_text(path, "the name of the index")
+        self._path = values.into_string(path, _in_path)
+        self.address = f"{self._origin}{self._path}"
+        try:
+            httpx.URL(self._origin)
+        except httpx.InvalidURL as error:
+            raise EngineError(f"The URL is not valid: {error}. Follow {self._engine.example_url}.") from None
+        parameters: Json = values.into(url_parameters(url["rest"].replace("+", " ")))
+        return parameters
+
+    def _read_request(self, request: Json, parameters: Json, k: int) -> None:
+        engine = self._engine
+        by_hand = self._recipe.engine == "http"
+        self._method = self._recipe.method or ("GET" if by_hand and not request else engine.method)
+        if not by_hand and self._method != engine.method:
+            raise EngineError(f"{engine.title} is asked with {engine.method}. Leave `method:` out.")
+        if self._method == "GET":
+            request, parameters = {**parameters, **request}, {}
+        places = [*slots(request), *slots(parameters)]
+        if not places and not isinstance(self._path, Slot):
+            raise no_query()
+        for name in set(engine.required) - request.keys():
+            raise EngineError(f"The request has no {name}. Follow {engine.example_request}.")
+        for keys, slot in places if self._recipe.escape else ():
+            slot.escape = engine.escape(keys, slot, request)
+        self._request = _laid_over({**engine.defaults, **request}, engine.overrides(k))
+        self._parameters = _laid_over(parameters, engine.parameters)
+
+    def search(self, query: str) -> tuple[list[Any], float]:
+        """The hits as the engine gave them, and the milliseconds that it took."""
+        request, path = filled(self._request, query), filled(self._path, query) + self._engine.path
+        if self._method == "POST":
+            reply, elapsed = self._send("POST", path, filled(self._parameters, query), json=request)
+        elif len(encoded := _encoded(request)) <= _LONGEST_QUERY_STRING or self._recipe.engine == "http":
+            reply, elapsed = self._send("GET", path, request)
+        elif self._recipe.engine == "solr":
+            reply, elapsed = self._send("POST", path, {}, form=encoded)
+        else:
+            root, _, collection = str(self._path).rpartition("/collections/")
+            searches = {"searches": [{**request, "collection": collection}]}
+            replies, elapsed = self._send("POST", f"{root}/multi_search", {}, json=searches)
+            reply = at(replies, "results.0")
+        return self._hits_of(reply, request), elapsed
+
+    def _hits_of(self, reply: Any, request: Json) -> list[Any]:
+        signs = self._engine.faults(reply, request) | {path: at(reply, path) for path in self._recipe.fail_if}
+        if faults := {name: value for name, value in signs.items() if value}:
+            raise PassingError(f"The engine's reply is incomplete: {self._secrets.excerpt(faults)}.")
+        path = self._recipe.hits or self._engine.hits
+        hits = at(reply, path) if path else reply
+        # Vespa leaves the list out when it is empty.
+        if hits is None and path == "root.children" and at(reply, "root.fields.totalCount") == 0:
+            return []
+        if not isinstance(hits, list):
+            raise EngineError(
+                f"The reply has no list of results{f' at {path}' if path else ''}. Check the URL, or give the "
+                f"list's path as `hits:`. It was: {self._secrets.excerpt(reply)}"
+            )
+        if not hits and self._recipe.engine == "http" and (said := at(reply, "error") or at(reply, "errors")):
+            raise PassingError(f"The engine gave no results, and an error: {self._secrets.excerpt(said)}.")
+        return hits
+
+    def index(self) -> Json:
+        return self._engine.index(self._look_up)
+
+    def id_field(self) -> str:
+        if self._recipe.engine != "meilisearch":
+            return self._engine.id
+        try:
+            return at(self._send("GET", str(self._path), {})[0], "primaryKey") or self._engine.id
+        except PassingError:
+            raise
+        except EngineError:
+            # A key that may only search.
+            return self._engine.id
+
+    def _look_up(self, path: str, parameters: Json) -> Any:
+        try:
+            self._pacer.wait()
+            return self._send("GET", f"{self._path}{path}", parameters, seconds=_LOOKUP_SECONDS)[0]
+        except EngineError:
+            return None
+
+    def _send(
+        self,
+        method: str,
+        path: str,
+        parameters: Json,
+        *,
+        json: Any = None,
+        form: str = "",
+        seconds: float = 0,
+    ) -> tuple[Any, float]:
+        limit = min(seconds or self._recipe.timeout, self._recipe.timeout)
+        where = self._origin + path
+        timeouts = {"timeout": httpx.Timeout(limit).as_dict()}
+        try:
+            url = f"{where}?{_encoded(parameters)}" if parameters else where
+            request = httpx.Request(
+                method, url, headers=self._headers, json=json, content=form or None, extensions=timeouts
+            )
+            if form:
+                request.headers["Content-Type"] = "application/x-www-form-urlencoded"
+            start = time.perf_counter()
+            response = self._transport.handle_request(request)
+            body = self._read(response, start + limit)
+            elapsed = (time.perf_counter() - start) * 1000
+        except httpx.TimeoutException:
+            raise PassingError(
+                f"{where} timed out after {limit:g} s. To allow more, raise `timeout:`."
+            ) from None
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise EngineError(
+                    f"Cannot trust the certificate of {self._origin}: {error}. "
+                    "If a private authority signed it, name that authority's certificate as `ca_file:`."
+                ) from None
+            kind = PassingError if isinstance(error, httpx.TransportError) else EngineError
+            raise kind(
+                f"No whole reply from {where}: {str(error).rstrip('.')}. Check the URL, and that the engine runs."
+            ) from None
+        return self._parsed(response, body, where), elapsed
+
+    def _read(self, response: httpx.Response, deadline: float) -> bytearray:
+        body = bytearray()
+        try:
+            for chunk in response.iter_bytes():
+                body += chunk
+                if len(body) > self._recipe.max_reply_mb * MB:
+                    raise too_large(self._recipe.max_reply_mb)
+                if time.perf_counter() > deadline:
+                    raise httpx.ReadTimeout("")
+        finally:
+            response.close()
+        return body
+
+    def _parsed(self, response: httpx.Response, body: bytearray, where: str) -> Any:
+        status = response.status_code
+        if status == 200:
+            try:
+                return json.loads(body)
+            except (ValueError, RecursionError):
+                pass
+        said = self._secrets.excerpt(body[:100_000].decode(errors="replace"))
+        if status == 200:
+            raise EngineError(f"The reply from {where} is not JSON. Check the URL. It was: {said}")
+        if response.is_redirect:
+            raise EngineError(
+                f"{where} redirects to {self._secrets.excerpt(response.headers.get('Location', ''))}. No redirect "
+                "is followed, since the key would go with it. If that is the engine, give its URL."
+            )
+        pause = _retry_after(response.headers) if status in _PASSING_STATUSES else 0
+        advice = f"It asks for a pause of {pause:,.0f} s." if pause else _ADVICE.get(status, "")
+        message = " ".join(filter(None, (f"{where} answered HTTP {status}.", advice, f"It said: {said}")))
+        if status not in _PASSING_STATUSES or pause > LONGEST_PAUSE_SECONDS:
+            raise EngineError(message)
+        self._pacer.hold(pause)
+        raise PassingError(message)
+
+
+def _laid_over(given: Json, overrides: Json) -> Json:
+    return {key: value for key, value in (given | overrides).items() if overrides.get(key, "") is not None}
+
+
+def _encoded(parameters: Json) -> str:
+    lists = ((name, value if isinstance(value, list) else [value]) for name, value in parameters.items())
+    return urlencode([(name, as_text(one)) for name, values in lists for one in values if one is not None])
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    """Seconds. The header gives those, or a date."""
+    given = headers.get("Retry-After", "").strip()
+    if re.fullmatch(r"\d+(\.\d+)?", given):
+        return float(given)
+    try:
+        return max(0, parsedate_to_datetime(given).timestamp() - time.time())
+    except ValueError:
+        return 0
