@@ -122,6 +122,12 @@ _OPTIONS = [
         default=None,
         help="Whether model grades count where no person has graded. By default they do not.",
     ),
+    click.option(
+        "--guide",
+        metavar="WHO",
+        help="The model whose grades guide the forecast and the queue: its name, none, "
+        "or auto (default) for the one closest to people.",
+    ),
 ]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from judging.core.diffset import Pair
 from judging.core.grades import Event, Standing
 
-BEST, NO_GUIDE = "auto", "none"
+CLOSEST, NO_GUIDE = "auto", "none"
 # People's grades say little about which model is better before there are this many.
 FEWEST_TO_CHOOSE = 20
 # A model that was only tried on some pairs does not take over from one that read them all.

@@ -9,6 +9,7 @@ from judging.core.diffset import scope_reasons
 from judging.core.gate.metrics import Metric
 from judging.core.gate.rules import Rule
 from judging.core.grades import DISAGREEMENT_RULES
+from judging.core.guides import CLOSEST
 from judging.core.measures import Measure, Scoring
 from judging.core.scale import DEFAULT_SCALE, Level, Scale
 from judging.errors import JudgingError, unknown_name
@@ -41,6 +42,7 @@ class Changes(TypedDict, total=False):
     overlap: float | None
     disagreements: str | None
     count_model_grades: bool | None
+    guide: str | None
     tolerance: float | None
     weighted: bool | None
     grade_until: str | None
@@ -68,6 +70,8 @@ class Settings:
     overlap: float = 0
     disagreements: str = "median"
     count_model_grades: bool = False
+    # The labeller whose model grades guide the forecast and the queue, or the closest to people, or none.
+    guide: str = CLOSEST
     # A verdict may be wrong where the true change lies this close to the margin. Close calls then end sooner.
     tolerance: float = 0
     # Whether each query counts by its weight.

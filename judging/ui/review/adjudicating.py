@@ -27,7 +27,7 @@ def limit(name: str) -> int:
     return shown
 
 
-def _show_more(name: str) -> None:
+def show_more(name: str) -> None:
     st.session_state[f"review.limit.{name}"] = limit(name) + _PAGE_SIZE
 
 
@@ -57,7 +57,7 @@ def show(overview: Overview) -> None:
     for case, key in zip(cases.listed, keys, strict=True):
         _card(overview, case, key, failure if key == failed_key else "")
     if len(cases.listed) < cases.total:
-        st.button("Show more", on_click=_show_more, args=(overview.name,))
+        st.button("Show more", on_click=show_more, args=(overview.name,))
 
 
 def _identity(case: Case) -> tuple[str, str, str]:
