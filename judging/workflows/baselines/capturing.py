@@ -110,9 +110,14 @@ def capture_runs(
         resumed = sum(len(recording.hits) for recording in recordings)
         for recording, index in zip(recordings, _indexes(recordings), strict=True):
             recording.first_index = recording.first_index or index
-        _ask_the_rest(recordings, asked, repeat, concurrency, session.pacer, progress)
-
-        notes = [recording.configuration.finish() for recording in recordings]
+        try:
+            _ask_the_rest(recordings, asked, repeat, concurrency, session.pacer, progress)
+            notes = [recording.configuration.finish() for recording in recordings]
+        except EngineError as error:
+            # Answers without their texts would only stand in the way of the corrected capture.
+            for recording in recordings if error.code == "no_texts" and not resumed else ():
+                recording.journal.discard()
+            raise
         own = {"k": k, "queries_hash": queries_hash(asked), "captured_at": stamps.now().isoformat()}
         for place, (recording, index) in enumerate(zip(recordings, _indexes(recordings), strict=True)):
             progress(f"Writing {recording.folder}", None)
@@ -196,6 +201,8 @@ def _ask_the_rest(
             try:
                 task.recording.add(task.query_id, task.query, answers())
             except (JudgingError, EngineError) as error:
+                if error.code == "no_texts":
+                    raise
                 which = f" of {task.recording.folder.name}" if len(recordings) > 1 else ""
                 fault = f"At query {task.query_id!r}{which}: " + error.message
                 saved = f" {done:,} of {total:,} answers are saved: run the same capture again to go on."

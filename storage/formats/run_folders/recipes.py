@@ -135,7 +135,8 @@ def _engine_file(root: Setting, folder: Path) -> dict[str, Recipe]:
         variant = Setting(root.source, f"the variant {name!r}", key.start_mark.line + 1, node)
         if name in recipes:
             raise variant.error(f"{variant.name} is given twice. Keep one.")
-        recipe = _recipe(variant, {**shared, **(variant.fields(_KEYS) if node.value else {})}, folder)
+        own = {} if node.tag.endswith(":null") else variant.fields(_KEYS)
+        recipe = _recipe(variant, {**shared, **own}, folder)
         inherited = _mapping(shared["settings"]) if "settings" in shared else {}
         recipes[name] = replace(recipe, settings={**inherited, **recipe.settings})
     return recipes

@@ -49,7 +49,7 @@ class ResultReader:
         """Raises if the text that was named, or failing that the title, has been in no result."""
         named = self._recipe.text or (self._recipe.title,)
         if self._hits_read and self._unseen.issuperset(named):
-            raise EngineError(self._lacking(named))
+            raise EngineError(self._lacking(named), code="no_texts")
 
     def warnings(self) -> list[str]:
         return [self._lacking(sorted(self._unseen))] if self._hits_read and self._unseen else []

@@ -120,7 +120,17 @@ class WebEngine:
         """The hits as the engine gave them, and the milliseconds that it took."""
         request, path = filled(self._request, query), filled(self._path, query) + self._engine.path
         if self._method == "POST":
-            reply, elapsed = self._send("POST", path, filled(self._parameters, query), json=request)
+            try:
+                reply, elapsed = self._send("POST", path, filled(self._parameters, query), json=request)
+            except EngineError as error:
+                # A Meilisearch so old that it refuses the details never cuts a ranking off, which they would show.
+                if "showRankingScoreDetails" not in request or "`score details` experimental" not in str(
+                    error
+                ):
+                    raise
+                self._request = _laid_over(self._request, {"showRankingScoreDetails": None})
+                self._pacer.wait()
+                return self.search(query)
         elif len(encoded := _encoded(request)) <= _LONGEST_QUERY_STRING or self._recipe.engine == "http":
             reply, elapsed = self._send("GET", path, request)
         elif self._recipe.engine == "solr":
