@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test quick test-models lint commands
+.PHONY: demo test quick test-models test-engines test-opensearch servers lint commands
 
 demo: $(VENV)/.installed
 	$(BIN)/diffset demo $(ARGS)
@@ -25,6 +25,22 @@ $(MODELS_VENV)/.installed: pyproject.toml requirements.txt
 	$(MODELS_VENV)/bin/pip install --quiet torch==2.13.0
 	$(MODELS_VENV)/bin/pip install --quiet --editable '.[llm,cross-encoder]' hypothesis pytest
 	touch $@
+
+# Real search engines from conda-forge. They cannot run as root, so they go where any user can read them.
+SERVERS ?= /tmp/diffset-servers-$(shell id -u)
+servers: $(SERVERS)/light/bin/meilisearch
+
+test-engines: $(VENV)/.installed-dev servers
+	DIFFSET_TEST_SERVERS=$(SERVERS)/light $(BIN)/python -m pytest tests/engines $(ARGS)
+
+test-opensearch: $(VENV)/.installed-dev $(SERVERS)/opensearch/bin/opensearch
+	DIFFSET_TEST_SERVERS=$(SERVERS)/opensearch $(BIN)/python -m pytest tests/engines/test_opensearch.py $(ARGS)
+
+$(SERVERS)/light/bin/meilisearch:
+	micromamba create --quiet --yes --prefix $(SERVERS)/light --channel conda-forge meilisearch postgresql
+
+$(SERVERS)/opensearch/bin/opensearch:
+	micromamba create --quiet --yes --prefix $(SERVERS)/opensearch --channel conda-forge opensearch
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

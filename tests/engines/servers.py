@@ -19,7 +19,7 @@ POSTGRES_PASSWORD = "p@ss/w:rd#1"
 _UNPRIVILEGED = {"user": "nobody"} if hasattr(os, "geteuid") and os.geteuid() == 0 else {}
 
 
-def program(name, *, needed_in_ci=True):
+def program(name):
     """From $DIFFSET_TEST_SERVERS/bin, the path, or where Debian keeps PostgreSQL."""
     installed = (
         [Path(os.environ["DIFFSET_TEST_SERVERS"], "bin")] if os.environ.get("DIFFSET_TEST_SERVERS") else []
@@ -27,9 +27,9 @@ def program(name, *, needed_in_ci=True):
     folders = [*installed, *os.get_exec_path(), *Path("/usr/lib/postgresql").glob("*/bin")]
     if found := shutil.which(name, path=os.pathsep.join(map(str, folders))):
         return Path(found)
-    give_up = pytest.fail if needed_in_ci and os.environ.get("CI") else pytest.skip
+    give_up = pytest.fail if os.environ.get("CI") else pytest.skip
     return give_up(
-        f"{name} is not installed, so that engine is not tested for real. See docs/development.md."
+        f"{name} is not installed, so that engine is not tested for real. Run `make test-engines`."
     )
 
 
@@ -122,8 +122,9 @@ def postgres():
 @contextmanager
 def opensearch():
     """As conda-forge packages it."""
-    launcher, port = program("opensearch", needed_in_ci=False), _free_port()
-    prefix = launcher.parents[1]
+    prefix, port = Path(os.environ.get("DIFFSET_TEST_SERVERS", "")), _free_port()
+    if not (prefix / "libexec/opensearch").exists():
+        pytest.skip("OpenSearch is tested for real by `make test-opensearch`.")
     with _data_folder() as folder:
         home = folder / "home"
         # It writes into its own home, so it gets a copy.

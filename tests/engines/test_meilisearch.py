@@ -8,6 +8,8 @@ import pytest
 
 from tests.engines import servers
 
+pytestmark = pytest.mark.slow
+
 PRODUCTS = [
     {"sku": 7, "id": "x", "name": "Red kettle", "description": "Boils water", "price": 20},
     {"sku": 8, "id": "y", "name": "Kettle in red steel", "description": "For tea", "price": 5},

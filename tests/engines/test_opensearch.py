@@ -9,6 +9,8 @@ import pytest
 from tests.engines import servers
 from tests.engines.stand_ins import PRODUCTS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def server():

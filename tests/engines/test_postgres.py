@@ -10,6 +10,8 @@ import pytest
 from storage.formats.retrieval.runs import read_run
 from tests.engines import servers
 
+pytestmark = pytest.mark.slow
+
 RANKED = """
 SELECT id, title, body, price, ts_rank({{weights}}::real[], words, terms) AS score  -- not {{unset}}
 FROM products, websearch_to_tsquery('english', {{query}}) AS terms
