@@ -101,6 +101,8 @@ class Shape:
     differing: float = 1
     # The share of queries for which the candidate returns its worst documents, while it gains on the rest.
     broken: float = 0
+    # Above 0, only each query's best document is relevant, and it stands out by this much more merit.
+    answer: float = 0
 
 
 SHAPES = {
@@ -108,6 +110,7 @@ SHAPES = {
     "small change": Shape(140, (1, 1.6, 2.2), churn=0.3, differing=0.4),
     "sparse": Shape(80, (2.3,), churn=0.5),
     "few broken": Shape(60, (0.6, 1.3, 2), churn=0.6, broken=0.05),
+    "one answer": Shape(120, (0,), churn=0.4, answer=1),
 }
 _DOCUMENTS = 60
 
@@ -118,12 +121,16 @@ def made_up(shape: Shape, seed: int, delta: float) -> Case:
     merit = chance.normal(size=size) + chance.normal(0, 0.5, (shape.queries, 1))
     old, other = chance.normal(size=(2, *size)) * chance.lognormal(0, 0.3, (2, shape.queries, 1))
     new = np.sqrt(1 - shape.churn**2) * old + shape.churn * other
+    levels = np.searchsorted(shape.cuts, merit)
+    if shape.answer:
+        levels = (merit == merit.max(axis=1, keepdims=True)).astype(np.intp)
+        merit = merit + shape.answer * levels * chance.exponential(size=(shape.queries, 1))
     same = chance.random((shape.queries, 1)) >= shape.differing
     broken = chance.permutation(shape.queries)[:, None] < shape.broken * shape.queries
     query_ids = [f"q{row}" for row in range(shape.queries)]
     truth = {
         query_id: {f"d{place}": grade for place, grade in enumerate(row) if grade}
-        for query_id, row in zip(query_ids, np.searchsorted(shape.cuts, merit).tolist(), strict=True)
+        for query_id, row in zip(query_ids, levels.tolist(), strict=True)
     }
 
     def lists(scores: np.ndarray) -> dict[str, list[str]]:

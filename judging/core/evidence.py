@@ -32,6 +32,8 @@ class Evidence:
     guide: Grades = field(default_factory=dict)
     # Ungraded pairs that a labeller came to and left, perhaps because of what they are.
     passed_over: Set[Pair] = frozenset()
+    # Those of them that need no caution, because the grades around them all count as picked.
+    requeued: Set[Pair] = frozenset()
     # Graded pairs that the queue did not choose, each with the number of the queue's grades that came before.
     picked: Mapping[Pair, int] = field(default_factory=dict)
 

@@ -34,6 +34,8 @@ class Prior:
     # Own effects of one kind have one spread. These are first guesses, which the grades correct.
     own_kinds: Ints
     own_spread: Floats
+    # What each row of spreads is centred on, if not on 0.
+    shared_means: Floats | None = None
 
     def spreads_given(self, shared: Floats) -> Floats:
         """A large advantage may also vary more. Without a limit, the two would drive each other up."""
@@ -74,13 +76,18 @@ def design(slots: Slots) -> Design:
         *((step, WIDE) for step in each_step),
         (standing, WIDE),
         (peak[1] + peak[0], MODERATE),
-        (both - 0.5, MODERATE),
-        (both * standing, NARROW),
+        (both - 0.5, WIDE),
+        (both * standing, MODERATE),
         (climb * standing, NARROW),
         (climb * both, NARROW),
         (overlap, MODERATE),
+        (overlap * both, MODERATE),
+        (overlap * standing, MODERATE),
         (base_grade, WIDE),
         (base_share, MODERATE),
+        # The queue favours queries whose lists differ most, and the better run there may not be the better one.
+        (favour * overlap, NARROW),
+        (favour * apart, MODERATE),
     ]
     # Which run is better: one even advantage, and the ways in which it may vary with rank and grade.
     uneven = [side, lead, lead * both, peak[1] - peak[0], climb * lead, favour * overlap]

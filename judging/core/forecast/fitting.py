@@ -15,7 +15,7 @@ from judging.core.measures import Floats
 from judging.core.slots import Levels
 
 # The first guess at a spread counts for as much as this many queries whose effect is known.
-_GUESS_WEIGHT = 3
+_GUESS_WEIGHT = 10
 _DAMPING = 0.8
 # In log-odds, as the root mean square of one pass's changes.
 _CONVERGED = 0.02
@@ -113,7 +113,7 @@ def fit(prior: Prior, blocks: Sequence[Answers]) -> Posterior:
         for block in blocks:
             more_precision, more_shift = block.eliminate(own_variance)
             precision, shift = precision + more_precision, shift + more_shift
-        shared = _shared_effects(spreads, prior.shared_odds, precision, shift)
+        shared = _shared_effects(spreads, prior, precision, shift)
         spreads = prior.spreads_given(shared.mean)
         parts = [block.posterior(shared) for block in blocks]
         posterior = Posterior(
@@ -129,12 +129,14 @@ def fit(prior: Prior, blocks: Sequence[Answers]) -> Posterior:
     return posterior
 
 
-def _shared_effects(spreads: Floats, odds: Floats, precision: Floats, shift: Floats) -> Blend:
+def _shared_effects(spreads: Floats, prior: Prior, precision: Floats, shift: Floats) -> Blend:
+    centres = np.zeros_like(spreads) if prior.shared_means is None else prior.shared_means
     covariances = inverse(precision + np.eye(len(shift)) / spreads[:, None] ** 2)
-    means = covariances @ shift
+    shifts = shift + centres / spreads**2
+    means = (covariances @ shifts[..., None])[..., 0]
     narrowing = np.linalg.slogdet(covariances)[1] / 2 - np.log(spreads).sum(axis=1)
-    support = means @ shift / 2 + narrowing
-    weights = odds * np.exp(support - support.max())
+    support = (means * shifts - (centres / spreads) ** 2).sum(axis=1) / 2 + narrowing
+    weights = prior.shared_odds * np.exp(support - support.max())
     return Blend(weights / weights.sum(), means, covariances)
 
 

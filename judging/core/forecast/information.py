@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from judging.core.bounds.formula import Formula
-from judging.core.forecast.design import FOUND, design
+from judging.core.forecast.design import FOUND
 from judging.core.forecast.fitting import logistic, softening
 from judging.core.forecast.model import Model, rivalry_of
 from judging.core.measures import Floats
@@ -70,7 +70,7 @@ class InformationGain:
 def _linearise(model: Model, formula: Formula) -> tuple[Floats, Floats]:
     """Each slot's loading on the shared effects, and the covariance of what is left within each query."""
     slots, rises = formula.slots, np.diff(formula.worth())
-    posterior, described = model.posterior(slots), design(slots)
+    posterior, described = model.posterior(slots), model.design(slots)
     shared, own = (part.reshape(len(slots), -1, part.shape[-1]) for part in (described.shared, described.own))
     mean, variance = (part.reshape(described.own.shape[:3]) for part in posterior.log_odds(shared, own))
     chance = logistic(softening(variance) * mean)

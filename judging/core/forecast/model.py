@@ -1,23 +1,28 @@
 """The fitted model of one comparison, and the worlds drawn from it."""
 
 from collections.abc import Iterator
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from judging.core.evidence import Evidence
-from judging.core.forecast.design import FOUND, design
+from judging.core.forecast.design import FOUND, Design, design
 from judging.core.forecast.fitting import Answers, Blend, Posterior, fit, inverse
+from judging.core.forecast.guide import Guide
 from judging.core.slots import Levels, Slots
 
 SEED = 0
 FEWEST_GRADES = 20
 _FEWEST_QUERIES = 5
+_DESIGNS_KEPT = 3
 
 
 class Model:
     def __init__(self, evidence: Evidence) -> None:
         graded, base = evidence.graded, evidence.base
+        self._guide = Guide.of(evidence.guide)
+        self._designs: WeakKeyDictionary[Slots, Design] = WeakKeyDictionary()
         examples = Slots.where(
             evidence,
             lambda query_id, doc_ids: (
@@ -26,15 +31,24 @@ class Model:
         )
         levels = [np.where(block.filled, block.nearest_levels(), -1) for block in examples.blocks]
         answers = [
-            Answers(design(block), given) for block, given in zip(examples.blocks, levels, strict=True)
+            Answers(self.design(block), given) for block, given in zip(examples.blocks, levels, strict=True)
         ]
-        self._fitted = fit(design(Slots(evidence, examples.rows[:0], [])).prior, answers)
+        self._fitted = fit(self.design(Slots(evidence, examples.rows[:0], [])).prior, answers)
         # Each query's row in the fit. The last stands for all that have no grades.
         self._places = np.full(len(evidence.query_ids), -1)
         self._places[examples.rows] = np.arange(len(examples))
         self._graded_rows = examples.rows
         self._saw_lowest = any((given == 0).any() for given in levels)
         self.example_count = int(examples.counts.sum())
+
+    def design(self, slots: Slots) -> Design:
+        """A few are kept, since the forecast and the queue ask for the same ones."""
+        if slots in self._designs:
+            return self._designs[slots]
+        described = self._guide.added_to(design(slots), slots) if self._guide else design(slots)
+        if len(self._designs) < _DESIGNS_KEPT:
+            self._designs[slots] = described
+        return described
 
     def can_forecast(self, unjudged: Slots) -> bool:
         """Grades that never include the lowest may be a file of positives, which says nothing of the rest."""
@@ -54,7 +68,7 @@ class Model:
         swing = shared - self._fitted.shared.mean[:, None].astype(np.float32)
         rivalry = rivalry_of(shared[FOUND])
         for block in slots.blocks:
-            posterior, described = self.posterior(block), design(block)
+            posterior, described = self.posterior(block), self.design(block)
             own = np.linalg.cholesky(posterior.own_covariance).astype(np.float32)
             own = own @ _mirrored(random, posterior.own_mean.shape, count)
             own += posterior.own_mean[..., None].astype(np.float32)

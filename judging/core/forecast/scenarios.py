@@ -153,7 +153,7 @@ def _believed(picked: Mapping[Pair, int], examples: int, unjudged: int) -> dict[
 def _extremes(evidence: Evidence) -> list[Grades]:
     """Grades for the passed-over pairs: the worst for the candidate, and the best."""
     left: dict[str, list[str]] = {}
-    for query_id, doc_id in evidence.passed_over:
+    for query_id, doc_id in evidence.passed_over - evidence.requeued:
         if query_id in evidence.baseline and doc_id not in evidence.grades.get(query_id, ()):
             left.setdefault(query_id, []).append(doc_id)
     ends = evidence.scale[0], evidence.scale[-1]
