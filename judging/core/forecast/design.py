@@ -19,7 +19,7 @@ WIDE, MODERATE, NARROW, SLIGHT = 2.0, 1.0, 0.5, 0.25
 _EVEN_ODDS = {MODERATE: 4, WIDE: 1}
 _UNEVEN_ODDS = {SLIGHT / 2: 27, SLIGHT: 9, NARROW: 3, MODERATE: 1}
 # Either queries have about one answer each, which the search so far says much about, or they do not.
-_SEARCH_ODDS = {SLIGHT / 2: 1, WIDE: 1}
+SEARCH_ODDS = {SLIGHT / 2: 1, WIDE: 1}
 # The place among the shared effects of having found a relevant document already.
 FOUND = 0
 
@@ -59,7 +59,7 @@ def design(slots: Slots) -> Design:
     ranks = slots.ranks(evidence.depth)[..., None]
     listed = np.isfinite(ranks).astype(np.float64)
     both, side = listed[0] * listed[1], listed[1] - listed[0]
-    height = _height(ranks, evidence.depth)
+    height = height_at(ranks, evidence.depth)
     standing, lead, peak = height[1] + height[0] - 0.6, height[1] - height[0], height**3
     # How much more the candidate makes of the document. Off a list, it is taken to stand twice as deep.
     favour = lead + side * np.log(2) / np.log(evidence.depth + 1)
@@ -68,7 +68,7 @@ def design(slots: Slots) -> Design:
     overlap, base_grade, base_share = _about_queries(slots)
     # A run that fails on a query shares next to nothing with the other, so such queries may differ far more.
     apart = ((1 - overlap) / 2) ** 4
-    found, missed = _search_so_far(slots)
+    found, missed = search_so_far(slots)
 
     shared = [
         # How relevant the documents are.
@@ -91,12 +91,12 @@ def design(slots: Slots) -> Design:
     ]
     # Which run is better: one even advantage, and the ways in which it may vary with rank and grade.
     uneven = [side, lead, lead * both, peak[1] - peak[0], climb * lead, favour * overlap]
-    sizes = list(itertools.product(_SEARCH_ODDS, _EVEN_ODDS, _UNEVEN_ODDS))
+    sizes = list(itertools.product(SEARCH_ODDS, _EVEN_ODDS, _UNEVEN_ODDS))
     spreads = [
         [search, search, *(spread for _, spread in shared), even, *[size] * len(uneven)]
         for search, even, size in sizes
     ]
-    odds = [_SEARCH_ODDS[search] * _EVEN_ODDS[even] * _UNEVEN_ODDS[size] for search, even, size in sizes]
+    odds = [SEARCH_ODDS[search] * _EVEN_ODDS[even] * _UNEVEN_ODDS[size] for search, even, size in sizes]
     own = [
         ([one], MODERATE),
         (each_step, MODERATE),
@@ -106,8 +106,8 @@ def design(slots: Slots) -> Design:
     ]
     shape = (*slots.filled.shape, steps)
     return Design(
-        shared=_columns([found - 0.5, missed, *(column for column, _ in shared), favour, *uneven], shape),
-        own=_columns([column for columns, _ in own for column in columns], shape),
+        shared=as_table([found - 0.5, missed, *(column for column, _ in shared), favour, *uneven], shape),
+        own=as_table([column for columns, _ in own for column in columns], shape),
         prior=Prior(
             shared_spreads=np.array(spreads),
             shared_odds=np.array(odds),
@@ -118,14 +118,14 @@ def design(slots: Slots) -> Design:
     )
 
 
-def _columns(columns: list[Floats], shape: tuple[int, ...]) -> Floats:
+def as_table(columns: list[Floats], shape: tuple[int, ...]) -> Floats:
     table = np.empty((*shape, len(columns)))
     for place, column in enumerate(columns):
         table[..., place] = column
     return table
 
 
-def _search_so_far(slots: Slots) -> Floats:
+def search_so_far(slots: Slots) -> Floats:
     """Whether a relevant document came before each slot and, if none did, how much was searched in vain.
 
     Where a query has just one answer, finding it makes the rest less likely, and missing it makes them more so.
@@ -133,14 +133,14 @@ def _search_so_far(slots: Slots) -> Floats:
     lists down, and then the unjudged, so that no grade helps to explain itself.
     """
     evidence, described = slots.evidence, []
-    heights = _height(np.arange(1.0, evidence.depth + 1), evidence.depth).tolist()
+    heights = height_at(np.arange(1.0, evidence.depth + 1), evidence.depth).tolist()
     for query_id, doc_ids in zip(slots.query_ids, slots.doc_ids, strict=True):
         grades, base = evidence.grades.get(query_id, {}), evidence.base.get(query_id, {})
         standings: dict[str, float] = {}
-        for run in (evidence.baseline, evidence.candidate):
+        for run in evidence.runs:
             for doc_id, height in zip(run[query_id], heights, strict=False):
                 if doc_id in grades:
-                    standings[doc_id] = standings.get(doc_id, 0) + height / 2
+                    standings[doc_id] = standings.get(doc_id, 0) + height / len(evidence.runs)
         before, state = {}, (False, 0.0)
         for doc_id in sorted(standings, key=lambda one: (one not in base, -standings[one], one)):
             before[doc_id], (found, searched) = state, state
@@ -154,7 +154,7 @@ def _search_so_far(slots: Slots) -> Floats:
     return np.stack([slots.spread(hits), slots.spread(np.tanh(misses))])[..., None]
 
 
-def _height(ranks: Floats, depth: int) -> Floats:
+def height_at(ranks: Floats, depth: int) -> Floats:
     """1 at the top, falling to 0 just past the end of the list."""
     return np.asarray(np.maximum(1 - np.log(ranks) / np.log(depth + 1), 0))
 

@@ -5,6 +5,7 @@ teach then does not depend on the grade, so a whole queue can be planned ahead. 
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class InformationGain:
         for formula, levels in zip(formulas, model.worlds(slots, count), strict=True):
             rows, used = slice(start, start + len(levels)), levels.shape[1]
             self._loading[rows, :used], self._noise[rows, :used, :used] = _linearise(model, formula)
-            slopes[rows, :used] = _slopes(formula, levels)
+            slopes[rows, :used] = np.diff(slopes_of(formula, levels), axis=0)[0]
             start = rows.stop
         self._shares = (shares_of(slots.evidence)[None] if shares is None else shares)[:, slots.rows].T
         # A query's delta: its covariance with each slot's noise. A mean: its loading on the shared effects.
@@ -67,8 +68,18 @@ class InformationGain:
         self._noise[rows] -= pull[..., None] * noise[:, None]
 
 
-def _linearise(model: Model, formula: Formula) -> tuple[Floats, Floats]:
-    """Each slot's loading on the shared effects, and the covariance of what is left within each query."""
+class Line(NamedTuple):
+    """Each slot's worth, as a straight line in the model's effects."""
+
+    mean: Floats
+    # On the shared effects, and on its query's own.
+    loading: Floats
+    own: Floats
+    # The variance that no effect explains.
+    luck: Floats
+
+
+def line_of(model: Model, formula: Formula) -> Line:
     slots, rises = formula.slots, np.diff(formula.worth())
     posterior, described = model.posterior(slots), model.design(slots)
     shared, own = (part.reshape(len(slots), -1, part.shape[-1]) for part in (described.shared, described.own))
@@ -79,12 +90,19 @@ def _linearise(model: Model, formula: Formula) -> tuple[Floats, Floats]:
     slope = (onward * (1 - chance) * softening(variance))[:, :, None]
     own = (slope @ described.own)[:, :, 0]
     loading = (slope @ described.shared)[:, :, 0] - own @ posterior.own_pull
-    noise = own @ posterior.own_covariance @ own.transpose(0, 2, 1)
     expected = onward[..., 0]
     total = reached @ (2 * rises.cumsum() - rises) - expected**2
-    unshared = total - ((loading @ posterior.shared.covariance) * loading).sum(axis=-1)
+    explained = ((loading @ posterior.shared.covariance) * loading).sum(axis=-1)
+    explained += ((own @ posterior.own_covariance) * own).sum(axis=-1)
     # Some luck always remains, even where the straight line overstates what the effects explain.
-    luck = np.maximum(unshared - np.einsum("qss->qs", noise), total / 10) + _TINY
+    return Line(expected, loading, own, np.maximum(total - explained, total / 10) + _TINY)
+
+
+def _linearise(model: Model, formula: Formula) -> tuple[Floats, Floats]:
+    """Each slot's loading on the shared effects, and the covariance of what is left within each query."""
+    expected, loading, own, luck = line_of(model, formula)
+    posterior = model.posterior(formula.slots)
+    noise = own @ posterior.own_covariance @ own.transpose(0, 2, 1)
     # Rivals' luck runs opposite ways, as far as a valid covariance allows.
     most = 1 / ((expected**2 / luck).sum(axis=1) + _TINY)
     rivalry = np.minimum(rivalry_of(posterior.shared.mean[[FOUND]]), most)
@@ -92,16 +110,15 @@ def _linearise(model: Model, formula: Formula) -> tuple[Floats, Floats]:
     return loading, noise + np.where(np.eye(luck.shape[1], dtype=np.bool_), luck[..., None], -rivals)
 
 
-def _slopes(formula: Formula, levels: Levels) -> Floats:
-    """How far a query's delta moves for each unit of a slot's worth, averaged over the worlds."""
+def slopes_of(formula: Formula, levels: Levels) -> Floats:
+    """By run, query and slot: how far the score moves for each unit of the slot's worth, averaged over the worlds."""
     worth = formula.worth()
     queries, width, count = levels.shape
     if worth[-1] == worth[0]:
-        return np.zeros((queries, width))
+        return np.zeros((len(formula.lists), queries, width))
     other = np.where(worth[levels] > worth[0], 0, np.argmax(worth > worth[0]))
     # Each world as it is, and then once with each slot changed.
     changed = np.repeat(levels[:, :, None], width + 1, axis=2)
     changed[:, np.arange(width), np.arange(1, width + 1)] = other
-    baseline, candidate = formula.scores(changed.reshape(queries, width, -1))
-    deltas = (candidate - baseline).reshape(queries, width + 1, count)
-    return np.asarray(((deltas[:, 1:] - deltas[:, :1]) / (worth[other] - worth[levels])).mean(axis=-1))
+    scores = formula.scores(changed.reshape(queries, width, -1)).reshape(-1, queries, width + 1, count)
+    return np.asarray(((scores[:, :, 1:] - scores[:, :, :1]) / (worth[other] - worth[levels])).mean(axis=-1))

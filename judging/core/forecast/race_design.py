@@ -11,17 +11,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from judging.core.forecast.design import (
-    _SEARCH_ODDS,
     MODERATE,
     NARROW,
+    SEARCH_ODDS,
     SLIGHT,
     WIDE,
     Design,
     Prior,
-    _columns,
-    _height,
-    _search_so_far,
-    design,
+    as_table,
+    height_at,
+    search_so_far,
 )
 from judging.core.measures import Floats
 from judging.core.slots import Slots
@@ -32,19 +31,17 @@ _UNEVEN_ODDS = {SLIGHT: 6, MODERATE: 1}
 
 @dataclass(frozen=True)
 class _RacePrior(Prior):
+    """Its last shared effects are two for each run, whose spreads are fixed."""
+
     def spreads_given(self, shared: Floats) -> Floats:
         return self.shared_spreads
 
 
-def design_for(slots: Slots) -> Design:
-    return _race_design(slots) if slots.evidence.entrants else design(slots)
-
-
-def _race_design(slots: Slots) -> Design:
+def race_design(slots: Slots) -> Design:
     evidence = slots.evidence
     steps, runs = len(evidence.scale) - 1, len(evidence.runs)
     ranks = slots.every_rank[..., None]
-    listed, height = np.isfinite(ranks).astype(np.float64), _height(ranks, evidence.depth)
+    listed, height = np.isfinite(ranks).astype(np.float64), height_at(ranks, evidence.depth)
     standing, popularity = 2 * height.mean(axis=0) - 0.6, listed.mean(axis=0) - 0.5
     # Off a list, a document is taken to stand twice as deep.
     favour = _beside_the_rest(height + listed * np.log(2) / np.log(evidence.depth + 1))
@@ -52,13 +49,12 @@ def _race_design(slots: Slots) -> Design:
     each_step, one = list(np.eye(steps)), np.ones(1)
     climb = np.linspace(-1, 1, steps) if steps > 1 else np.zeros(1)
     overlaps, base_grade, base_share = _about_queries(slots)
-    found, missed = _search_so_far(slots)
+    found, missed = search_so_far(slots)
     shared = [
         (one, WIDE),
         *((step, WIDE) for step in each_step),
         (standing, WIDE),
         (2 * (height**3).mean(axis=0), MODERATE),
-        (popularity, MODERATE),
         (height.max(axis=0) - 0.3, MODERATE),
         (popularity * standing, NARROW),
         (climb * standing, NARROW),
@@ -66,13 +62,14 @@ def _race_design(slots: Slots) -> Design:
         (2 * overlaps.mean(axis=0) - 1, MODERATE),
         (base_grade, WIDE),
         (base_share, MODERATE),
+        (popularity, MODERATE),
     ]
-    sizes = list(itertools.product(_SEARCH_ODDS, _EVEN_ODDS, _UNEVEN_ODDS))
+    sizes = list(itertools.product(SEARCH_ODDS, _EVEN_ODDS, _UNEVEN_ODDS))
     spreads = [
         [search, search, *(spread for _, spread in shared), *[even] * runs, *[uneven] * runs]
         for search, even, uneven in sizes
     ]
-    odds = [_SEARCH_ODDS[search] * _EVEN_ODDS[even] * _UNEVEN_ODDS[size] for search, even, size in sizes]
+    odds = [SEARCH_ODDS[search] * _EVEN_ODDS[even] * _UNEVEN_ODDS[size] for search, even, size in sizes]
     # A run that fails on a query shares next to nothing with the others, so it may differ far more there.
     licence = np.hypot(1, WIDE * (1 - overlaps) ** 4)
     own = [
@@ -83,12 +80,12 @@ def _race_design(slots: Slots) -> Design:
     ]
     shape = (*slots.filled.shape, steps)
     return Design(
-        shared=_columns([found - 0.5, missed, *(column for column, _ in shared), *favour, *lead], shape),
-        own=_columns([column for columns, _ in own for column in columns], shape),
+        shared=as_table([found - 0.5, missed, *(column for column, _ in shared), *favour, *lead], shape),
+        own=as_table([column for columns, _ in own for column in columns], shape),
         prior=_RacePrior(
             shared_spreads=np.array(spreads),
             shared_odds=np.array(odds),
-            uneven_count=runs,
+            uneven_count=2 * runs,
             own_kinds=np.repeat(np.arange(len(own)), [len(columns) for columns, _ in own]),
             own_spread=np.array([spread for _, spread in own]),
         ),

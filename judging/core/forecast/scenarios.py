@@ -19,7 +19,7 @@ from judging.core.bounds.formula import Formula
 from judging.core.diffset import Pair
 from judging.core.evidence import Evidence, overlay
 from judging.core.forecast.model import Model
-from judging.core.measures import Floats, GradedLists, Grades, Measure, discounts
+from judging.core.measures import Floats, GradedLists, Grades, Lists, Measure, discounts
 from judging.core.slots import Levels, Slots
 
 _SLOT_DRAWS = 2_000_000
@@ -31,12 +31,15 @@ class Scenario:
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
-        self.unjudged = Slots.unjudged(evidence)
         self._joined: dict[int, tuple[GradedLists, GradedLists]] = {}
         self._known: dict[Measure, Floats] = {}
         self._formulas: dict[Measure, list[Formula]] = {}
         self._worlds: dict[int, list[Levels]] = {}
         self._changes: dict[tuple[Measure, int], NDArray[np.float32]] = {}
+
+    @cached_property
+    def unjudged(self) -> Slots:
+        return Slots.unjudged(self.evidence)
 
     @cached_property
     def model(self) -> Model:
@@ -67,6 +70,21 @@ class Scenario:
             found[:, self.unjudged.rows] += [change.mean(axis=1), *np.quantile(change, quantiles, axis=1)]
         return found
 
+    def worlds(self, rough: bool = False) -> list[Levels]:
+        """For each block of the unjudged pairs, of which there must be some."""
+        affordable = 0 if rough else _SLOT_DRAWS // self.unjudged.filled.size
+        count = min(max(affordable, _FEWEST_WORLDS), _MOST_WORLDS)
+        if count not in self._worlds:
+            self._worlds[count] = list(self.model.worlds(self.unjudged, count))
+        return self._worlds[count]
+
+    def between(self, baseline: Lists, candidate: Lists) -> "Scenario":
+        """Two of a race's runs. They have the race's pool, and so its fit and its worlds."""
+        pair = Scenario(replace(self.evidence, baseline=baseline, candidate=candidate))
+        pair.unjudged = Slots(pair.evidence, self.unjudged.rows, self.unjudged.doc_ids)
+        pair.model, pair._worlds = self.model, self._worlds
+        return pair
+
     def _lists(self, k: int) -> tuple[GradedLists, GradedLists]:
         if k not in self._joined:
             self._joined[k] = join_runs(self.evidence, k)
@@ -76,12 +94,10 @@ class Scenario:
         """What the unjudged pairs add: by run, query with such pairs, and world."""
         if not len(self.unjudged):
             return np.zeros((2, 0, _FEWEST_WORLDS), dtype=np.float32)
-        affordable = 0 if rough else _SLOT_DRAWS // self.unjudged.filled.size
-        count = min(max(affordable, _FEWEST_WORLDS), _MOST_WORLDS)
-        if count not in self._worlds:
-            self._worlds[count] = list(self.model.worlds(self.unjudged, count))
+        worlds = self.worlds(rough)
+        count = worlds[0].shape[-1]
         if (measure, count) not in self._changes:
-            blocks = zip(self.formulas(measure), self._worlds[count], strict=True)
+            blocks = zip(self.formulas(measure), worlds, strict=True)
             changes = [
                 (each.scores(levels) - each.known[..., None]).astype(np.float32) for each, levels in blocks
             ]
@@ -98,6 +114,14 @@ def at_face_value(evidence: Evidence) -> Scenario:
         # Always a copy: a scenario that referred to its key would never be freed.
         _KEPT[evidence] = Scenario(_set_aside(evidence, dict.fromkeys(evidence.picked, True)))
     return _KEPT[evidence]
+
+
+def between(evidence: Evidence, baseline: int, candidate: int) -> Evidence:
+    """The evidence on two of a race's runs, by their places. Nothing is fitted or drawn again for it."""
+    lists = evidence.runs[baseline], evidence.runs[candidate]
+    pair = replace(evidence, baseline=lists[0], candidate=lists[1])
+    _KEPT[pair] = at_face_value(evidence).between(*lists)
+    return pair
 
 
 def model_of(evidence: Evidence) -> Model:
