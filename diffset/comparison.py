@@ -116,7 +116,7 @@ def compare(
     workbench = Workbench(workspace)
     workload = workbench.comparisons.create(
         baseline, candidate, *more, name=name, qrels=qrels, queries=queries, docs=docs,
-        options=options or ReadOptions(), **{"scope": "auto", **arguments},
+        options=options or ReadOptions(), defaults={"scope": "auto", "pool": "texts"}, **arguments,
     )  # fmt: skip
     _warn(in_python_words(workload).warnings)
     return Comparison(workbench, workload.name)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from judging.workflows.gates import Gates
     from judging.workflows.interleaving import Interleaving
     from judging.workflows.pregrading import Pregrading
+    from judging.workflows.removal import Removal
     from judging.workflows.review import Review
     from judging.workflows.upkeep import Upkeep
 
@@ -92,6 +93,12 @@ class Workbench:
         from judging.workflows.upkeep import Upkeep
 
         return Upkeep(self.workspace)
+
+    @cached_property
+    def removal(self) -> "Removal":
+        from judging.workflows.removal import Removal
+
+        return Removal(self.workspace)
 
     def close(self) -> None:
         self.labelling.finish()

@@ -67,6 +67,7 @@ MODULES = {
 
 # By released module: the names that went elsewhere or were renamed, each with its full path now.
 NAMES: dict[str, dict[str, str]] = {
+    "judging.workflows.comparisons.reusing": {"copies_for": "judging.superseded.copies_for"},
     "judging.core.forecast.doubt": {"Doubt": "judging.core.forecast.information.InformationGain"},
     "judging.core.forecast.model": {"model_of": "judging.core.forecast.scenarios.model_of"},
     "judging.workflows.loading.runs": {

@@ -29,7 +29,14 @@ COLUMNS: dict[str, dict[str, str]] = {
         "description": "VARCHAR",
         "weight": "DOUBLE",
     },
-    "qrels": {"query_id": "VARCHAR", "doc_id": "VARCHAR", "grade": "DOUBLE", "text_hash": "VARCHAR"},
+    # Only a model's grade names its source.
+    "qrels": {
+        "query_id": "VARCHAR",
+        "doc_id": "VARCHAR",
+        "grade": "DOUBLE",
+        "text_hash": "VARCHAR",
+        "source": "VARCHAR",
+    },
     "pool": {"query_id": "VARCHAR", "doc_id": "VARCHAR", "text_hash": "VARCHAR"},
     # Sorted by hash, so that a look-up reads few row groups.
     "texts": {"text_hash": "VARCHAR", "title": "VARCHAR", "text": "VARCHAR", "url": "VARCHAR"},
@@ -75,19 +82,34 @@ class BulkStore:
     def path(self, kind: str, content_hash: str) -> Path:
         return self.folder / f"{kind}-{content_hash}.parquet"
 
-    def rows(self, kind: str, content_hash: str, keys: Collection[str] | None = None) -> Iterator[Row]:
-        """The rows in their stored order; with `keys`, those whose first column is one of them."""
+    def rows(
+        self, kind: str, content_hash: str, keys: Collection[str] | None = None, *, by: str | None = None
+    ) -> Iterator[Row]:
+        """The rows in their stored order; with `keys`, those that have one in the column `by`, or else the first."""
         path, width = self.path(kind, content_hash), FIRST_WIDTHS[kind]
         sql = "SELECT * FROM read_parquet(?, hive_partitioning = false)"
         values: list[object] = [glob.escape(str(path.absolute()))]
         if keys is not None:
-            sql += f" WHERE {next(iter(COLUMNS[kind]))} IN ({', '.join('?' * len(keys)) or 'NULL'})"
+            if by:
+                # A file of the first format may lack the column.
+                sql = f"FROM ({sql} UNION ALL BY NAME SELECT NULL::VARCHAR AS {by} WHERE false)"
+            sql += f" WHERE {by or next(iter(COLUMNS[kind]))} IN ({', '.join('?' * len(keys)) or 'NULL'})"
             values += keys
         try:
             with _cursor() as cursor:
                 cursor.execute(sql, values)
                 while batch := cursor.fetchmany(_ROWS_AT_ONCE):
                     yield from batch if len(batch[0]) == width else (_trimmed(row, width) for row in batch)
+        except (duckdb.Error, UnicodeDecodeError) as error:
+            raise _damaged(path, str(error).splitlines()[0]) from error
+
+    def keys(self, kind: str, content_hash: str) -> set[str]:
+        """The values of the first column, for which the others need not be read."""
+        path = self.path(kind, content_hash)
+        sql = f"SELECT {next(iter(COLUMNS[kind]))} FROM read_parquet(?, hive_partitioning = false)"
+        try:
+            with _cursor() as cursor:
+                return {key for (key,) in cursor.execute(sql, [glob.escape(str(path.absolute()))]).fetchall()}
         except (duckdb.Error, UnicodeDecodeError) as error:
             raise _damaged(path, str(error).splitlines()[0]) from error
 
@@ -148,7 +170,7 @@ class Staging:
         return LayeredStore(self.drafts, self.store)
 
     def add(self, kind: str, rows: Iterable[Row]) -> str:
-        """Writes a draft, unless the store has these rows already, and returns their hash."""
+        """Makes a draft of these rows, and returns their hash."""
         spool, digest, longest = self.drafts / "rows.jsonl", hashlib.sha256(), 0
         with spool.open("wb") as stream:
             for line in lines(rows):
@@ -156,9 +178,14 @@ class Staging:
                 longest = max(longest, len(line))
                 stream.write(b'{"row":' + line[:-1] + b"}\n")
         content_hash = digest.hexdigest()[:HASH_LENGTH]
-        if not (stored := self.store.path(kind, content_hash)).exists():
-            with atomic.replacing(self.drafts / stored.name) as draft:
-                _convert(spool, longest, list(COLUMNS[kind].items()), draft)
+        stored = self.store.path(kind, content_hash)
+        if not (target := self.drafts / stored.name).exists():
+            try:
+                # Held on to, since deleting another comparison may take it out of the store meanwhile.
+                target.hardlink_to(stored)
+            except OSError:
+                with atomic.replacing(target) as draft:
+                    _convert(spool, longest, list(COLUMNS[kind].items()), draft)
         spool.unlink()
         return content_hash
 

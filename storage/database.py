@@ -8,7 +8,7 @@ import atexit
 import threading
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -35,8 +35,10 @@ _open_databases: "weakref.WeakSet[Database]" = weakref.WeakSet()
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, before_opening: Callable[[], None] = lambda: None) -> None:
+        """`before_opening` runs whenever this process has gained the closed file to itself."""
         self.path = path
+        self._before_opening = before_opening
         self._mutex = threading.RLock()
         # Held while the file is open.
         self._hold = FileLock(path.with_suffix(".lock"), thread_local=False)
@@ -92,6 +94,7 @@ class Database:
             try:
                 with self._explaining_failures():
                     self._take_turn()
+                    self._before_opening()
                     self._fold_in_wal()
                 yield
             finally:
@@ -126,6 +129,7 @@ class Database:
         self.turn += 1
         self._take_turn()
         try:
+            self._before_opening()
             self._connection = schema.open_current(self.path)
         except BaseException:
             self.close()

@@ -1,8 +1,10 @@
 """A workspace folder: workbench.duckdb for what changes, and data/ for what never does."""
 
 import os
+from functools import partial
 from pathlib import Path
 
+from storage import cleanup
 from storage.bulk import BulkStore
 from storage.database import Database
 from storage.errors import WorkspaceError
@@ -18,8 +20,9 @@ class Workspace:
         self.path = (
             Path(path or os.environ.get("DIFFSET_WORKSPACE") or DEFAULT_FOLDER).expanduser().absolute()
         )
-        self.database = Database(self.path / DATABASE_NAME)
         self.bulk = BulkStore(self.path / "data")
+        file = self.path / DATABASE_NAME
+        self.database = Database(file, partial(cleanup.finish, file, self.bulk))
 
     def exists(self) -> bool:
         return self.database.path.exists()
@@ -31,6 +34,21 @@ class Workspace:
                 f"There is no workspace at {self.path}. Start one with `diffset compare`, "
                 "or name another with --workspace or DIFFSET_WORKSPACE."
             )
+
+    def ask_for_cleanup(self) -> None:
+        """Call it in the transaction that lets go of a text, and `clean_up` after it."""
+        cleanup.ask_for(self.database.path)
+
+    def clean_up(self) -> list[str]:
+        """Wipes from the files what no row needs. Returns a warning if that has to wait."""
+        if cleanup.is_due(self.database.path):
+            with self.database.closed():
+                if cleanup.is_due(self.database.path):
+                    return [
+                        f"What was removed is still in the files of {self.path}, which could not be rewritten. "
+                        "Make the folder writable or free some disk space. The next use of the workspace finishes it."
+                    ]
+        return []
 
     def close(self) -> None:
         self.database.close()

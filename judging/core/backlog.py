@@ -30,9 +30,14 @@ class Backlog:
     """The open work among the pairs in scope, kept up to date one pair at a time."""
 
     def __init__(
-        self, pairs: Iterable[Pair], standings: Mapping[Pair, Standing], seed: str, overlap: float
+        self,
+        pairs: Iterable[Pair],
+        standings: Mapping[Pair, Standing],
+        seed: str,
+        overlap: float,
+        unreadable: Set[Pair] = frozenset(),
     ) -> None:
-        self._seed, self._overlap = seed, overlap
+        self._seed, self._overlap, self._unreadable = seed, overlap, unreadable
         self._needs: dict[Pair, Need | None] = dict.fromkeys(pairs)
         self._by_need: defaultdict[Need, dict[Pair, None]] = defaultdict(dict)
         self._beyond: set[Pair] = set()
@@ -70,6 +75,8 @@ class Backlog:
             self._by_need[need][pair] = None
 
     def _need(self, pair: Pair, standing: Standing) -> Need | None:
+        if pair in self._unreadable:
+            return None
         if standing is UNTOUCHED:
             return FRESH
         answered = frozenset(answer.labeller for answer in standing.answers + standing.withdrawn_answers)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 
+from judging.core.diffset import Pair
 from judging.core.measures import Grades, Lists
 from judging.errors import JudgingError
 
@@ -15,6 +16,31 @@ _PLAIN_CHUNK_ID = re.compile(r"(.+?)(#|::|[-_:./]chunk[-_:]?)[A-Za-z_=-]*(\d+)(?
 _POSSIBLE_CHUNK_ID = re.compile(r"(.+)([-_:./])[cp]?(\d+)")
 _IDS_TO_LOOK_AT = 5_000
 _HASH_IN_ID = 8
+_TEXT_IN_ID = re.compile(rf"(@[0-9a-f]{{{_HASH_IN_ID}}})+\Z")
+
+
+def id_with_text(doc_id: str, text_hash: str) -> str:
+    """For a chunk whose own id stands for another text."""
+    return f"{doc_id}@{text_hash[:_HASH_IN_ID]}"
+
+
+def plain_id(doc_id: str) -> str:
+    """Undoes `id_with_text`."""
+    return _TEXT_IN_ID.sub("", doc_id) if "@" in doc_id else doc_id
+
+
+def graded_under_other_ids(graded_on: Mapping[Pair, str], shown: Mapping[Pair, str]) -> dict[Pair, Pair]:
+    """Each pair whose text has a grade under the same id with or without a suffix, and the pair with that grade.
+
+    Both are texts' hashes: those that grades were given on, and those that the pairs have now.
+    """
+    graded = {(pair[0], plain_id(pair[1]), text_hash): pair for pair, text_hash in graded_on.items()}
+    return {
+        pair: source
+        for pair, text_hash in (shown.items() if graded else ())
+        if graded_on.get(pair) != text_hash
+        and (source := graded.get((pair[0], plain_id(pair[1]), text_hash)))
+    }
 
 
 def parent_by_separator(separator: str) -> ParentOf:
@@ -24,6 +50,12 @@ def parent_by_separator(separator: str) -> ParentOf:
             "The parent separator is empty. Give the text between document and chunk, such as '#'."
         )
     return lambda chunk_id: chunk_id.rpartition(separator)[0] or chunk_id
+
+
+def likely_parent(chunk_id: str) -> str:
+    """The document of an id that plainly numbers a chunk, such as `faq#2`. Empty for any other."""
+    found = _PLAIN_CHUNK_ID.fullmatch(chunk_id)
+    return found[1] if found else ""
 
 
 def roll_up(lists: Lists, parent_of: ParentOf, depth: int) -> dict[str, tuple[str, ...]]:
@@ -100,7 +132,7 @@ def candidate_ids_by_text(
     """
     before, after = likeness or (baseline_texts, candidate_texts)
     renamed = {
-        doc_id: f"{doc_id}@{text[:_HASH_IN_ID]}"
+        doc_id: id_with_text(doc_id, text)
         for doc_id in candidate
         if (text := candidate_texts.get(doc_id)) and baseline_texts.get(doc_id, text) != text
     }
@@ -121,7 +153,7 @@ def candidate_ids_by_text(
             # The candidate may have that id too, further down, and a list cannot hold an id twice.
             for other in candidate:
                 if renamed.get(other, other) == taken:
-                    renamed[other] = f"{taken}@{baseline_texts[taken][:_HASH_IN_ID]}"
+                    renamed[other] = id_with_text(taken, baseline_texts[taken])
             renamed[doc_id] = taken
     return renamed
 

@@ -41,7 +41,7 @@ class Event(NamedTuple):
     source: str = PERSON
     # The request that an undo cancels.
     target: str = ""
-    # The version that a reused grade was first given in.
+    # The version that a pooled grade was first given in.
     origin: str = ""
     seconds: float | None = None
     # A model's finer opinion, higher for more relevant: its expected grade, or a raw score on any scale.
@@ -154,6 +154,20 @@ class Ledger:
                 self._undone.add(event.target)
             else:
                 self._by_pair[event.pair].append(event)
+            touched[event.pair] = None
+        for pair in touched:
+            self.standings[pair] = self._resolve(pair)
+        return list(touched)
+
+    def remove(self, request_ids: Iterable[str]) -> list[Pair]:
+        """For answers that came from the pool, or that yield to one, and for the undoing of those."""
+        touched: dict[Pair, None] = {}
+        for request_id in request_ids:
+            event = self.events.pop(request_id)
+            if event.kind == UNDO:
+                self._undone.discard(event.target)
+            else:
+                self._by_pair[event.pair].remove(event)
             touched[event.pair] = None
         for pair in touched:
             self.standings[pair] = self._resolve(pair)

@@ -14,9 +14,10 @@ from judging.core.grades import UNTOUCHED, Event, Ledger, Standing
 from judging.core.measures import Grades, Measure
 from judging.core.settings import Settings
 from judging.core.settling import Outlook
-from judging.errors import JudgingError, counted
+from judging.errors import JudgingError, counted, some
 from judging.state.contents import Contents
 from judging.state.log import Log, open_log
+from judging.state.pool import NOTHING, Drawn, Pooled
 from storage.repositories.comparisons import ComparisonRecord
 from storage.workspace import Workspace
 
@@ -26,10 +27,37 @@ class State:
     record: ComparisonRecord
     settings: Settings
     contents: Contents
-    # In the order in which this workspace received them.
+    # Those that count: the pool's, and then its own log's in the order in which this workspace received them.
     events: Sequence[Event]
     standings: Mapping[Pair, Standing]
     withdrawn: frozenset[str]
+    drawn: Drawn = NOTHING
+    # Its own log whole, where that is not simply `events`.
+    _logged: Sequence[Event] | None = None
+
+    @property
+    def logged(self) -> Sequence[Event]:
+        """The events of its own log, which only ever grows."""
+        return self.events if self._logged is None else self._logged
+
+    def drawing(self, drawn: Drawn) -> "State":
+        """With these grades from the pool."""
+        events = drawn.beside(self.logged)
+        return replace(self, events=events, drawn=drawn, _logged=self.logged).at(len(events))
+
+    @cached_property
+    def pooled(self) -> Mapping[Pair, Sequence[Pooled]]:
+        """Each pair whose grade rests on the pool, with what it takes from there."""
+        pooled = self.drawn.pooled
+        return {
+            pair: taken
+            for pair in dict.fromkeys(one.event.pair for one in pooled.values())
+            if (
+                taken := [
+                    pooled[one.request_id] for one in self.standing(pair).deciders if one.request_id in pooled
+                ]
+            )
+        }
 
     def standing(self, pair: Pair) -> Standing:
         return self.standings.get(self.contents.twins.get(pair, pair), UNTOUCHED)
@@ -146,13 +174,16 @@ class State:
 
     @cached_property
     def _with_answer(self) -> Set[Pair]:
-        return self._with_grade | {pair for pair, standing in self.standings.items() if standing.answers}
+        answered = {pair for pair, standing in self.standings.items() if standing.answers}
+        return self._with_grade | answered | self.contents.erased
 
     def backlog(self) -> Backlog:
-        return Backlog(self.in_scope(), self.standings, self.record.uid, self.settings.overlap)
+        return Backlog(
+            self.in_scope(), self.standings, self.record.uid, self.settings.overlap, self.contents.erased
+        )
 
     def at(self, position: int) -> "State":
-        """As it stood after the log's first `position` events."""
+        """As it stood after the first `position` of its events."""
         ledger = Ledger(
             self.contents.text_hashes, self.settings.disagreements, self.settings.count_model_grades
         )
@@ -171,12 +202,31 @@ class State:
             open_queries = {query_id for query_id, _ in self.ungraded()}
             changed += sum(query_id in open_queries for query_id, _ in left_behind)
         notes = list(self.record.provenance["caveats"])
-        notes += self._about_scale()
+        notes += [*self._about_scale(), *self._about_borrowed_grades()]
         if changed:
             notes.append(
                 f"The text of {counted(changed, 'graded pair')} has changed since. "
                 "Those grades no longer count, and the pairs are queued again where the runs differ."
             )
+        return notes
+
+    def _about_borrowed_grades(self) -> list[str]:
+        notes = []
+        if differing := [one for taken in self.pooled.values() for one in taken if one.other_guidelines]:
+            pairs, versions = {one.event.pair for one in differing}, {one.event.origin for one in differing}
+            notes.append(
+                f"The grades for {counted(len(pairs), 'pair')} were given under other guidelines, "
+                f"or with the scale worded otherwise, in {some(sorted(versions))}."
+            )
+        if by_id := sum(any(one.by_id for one in taken) for taken in self.pooled.values()):
+            notes.append(
+                f"The grades for {counted(by_id, 'pair')} come from other comparisons by their ids, since a text is "
+                "missing. They hold only if those ids still stand for the same queries and documents."
+            )
+        if by_model := len(self.contents.base_by_model):
+            notes.append(f"The base qrels include {counted(by_model, 'model-labelled pair')}.")
+        if self.contents.erased and (erased := len(self.contents.erased.intersection(self.ungraded()))):
+            notes.append(f"{counted(erased, 'pair')} cannot be graded, since a text was erased.")
         return notes
 
     def _about_scale(self) -> list[str]:
@@ -199,12 +249,14 @@ def load_state(workspace: Workspace, name: str) -> State:
 
 def snapshot(log: Log) -> State:
     """A copy that stays valid after the log is closed."""
-    ledger = log.ledger
+    ledger, logged = log.ledger, list(log.logged.values())
     return State(
         log.record,
         log.settings,
         log.contents,
-        list(ledger.events.values()),
+        logged if log.drawn is NOTHING else log.drawn.beside(logged),
         dict(ledger.standings),
         ledger.withdrawn,
+        log.drawn,
+        logged,
     )

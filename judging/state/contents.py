@@ -7,7 +7,7 @@ from judging.core import chunks
 from judging.core.diffset import DiffSet, Pair, Reason, scope_reasons
 from judging.core.measures import Grades
 from judging.errors import unknown_name
-from storage import fingerprints
+from storage import erased, fingerprints
 from storage.bulk import BulkStore
 from storage.formats.exports.writing import ExportRow
 from storage.formats.records import Document, Query
@@ -168,6 +168,16 @@ class Contents:
         display = self.record.provenance.display_hash
         return inputs.load_display(self._store, display, texts) if display and texts else texts
 
+    @cached_property
+    def erased(self) -> frozenset[Pair]:
+        """The pairs that nobody can read any more. They keep the grades that they have."""
+        hashes = set(self.record.provenance.erased_texts)
+        query_ids = [key for key, query in self.queries.items() if erased.hash_in(query.text)]
+        return frozenset(
+            [pair for pair, text_hash in (self.text_hashes.items() if hashes else ()) if text_hash in hashes]
+            + [(query_id, doc_id) for query_id in query_ids for doc_id in self.diff.pool.get(query_id, ())]
+        )
+
     def rows(self, pairs: Sequence[Pair], *, with_text: bool = True) -> list[ExportRow]:
         """The pairs as rows to write out, without grades."""
         texts = self.texts(pairs) if with_text else {}
@@ -191,19 +201,47 @@ class Contents:
         return inputs.load_qrels(self._store, self.record.base_hash) if self.record.base_hash else ({}, {})
 
     @cached_property
+    def _base_taken_from(self) -> Mapping[Pair, Pair]:
+        """A promoted version can hold one chunk id's grades for several texts."""
+        graded_on = self.stored_base[1]
+        return chunks.graded_under_other_ids(graded_on, self.text_hashes) if graded_on else {}
+
+    @cached_property
     def outdated_base(self) -> frozenset[Pair]:
         """Pairs whose base grade was given on another text, and so does not count."""
         seen = self.stored_base[1]
         return frozenset(
-            pair for pair, text_hash in seen.items() if self.text_hashes.get(pair, text_hash) != text_hash
+            pair
+            for pair, text_hash in seen.items()
+            if self.text_hashes.get(pair, text_hash) != text_hash and pair not in self._base_taken_from
         )
 
     @cached_property
     def base(self) -> Grades:
-        grades = dict(self.stored_base[0])
-        for query_id, doc_id in self.outdated_base:
-            grades[query_id] = {other: grade for other, grade in grades[query_id].items() if other != doc_id}
-        return grades
+        stored, taken = self.stored_base[0], self._base_taken_from
+        left = {*self.outdated_base, *(one for one in taken.values() if one not in self.text_hashes)}
+        changed = {query_id: dict(stored[query_id]) for query_id, _ in (*left, *taken)}
+        for query_id, doc_id in left:
+            del changed[query_id][doc_id]
+        for (query_id, doc_id), source in taken.items():
+            changed[query_id][doc_id] = stored[query_id][source[1]]
+        return {**stored, **changed}
+
+    @cached_property
+    def base_text_hashes(self) -> Mapping[Pair, str]:
+        """The text that each base grade was given on, where that is known."""
+        return {**self.stored_base[1], **{pair: self.text_hashes[pair] for pair in self._base_taken_from}}
+
+    @cached_property
+    def base_by_model(self) -> frozenset[Pair]:
+        """The pairs whose base grade is a model's, as a promoted version tells."""
+        content_hash, taken = self.record.base_hash, self._base_taken_from
+        # A preview's base may not be stored yet.
+        if not content_hash or not self._store.path("qrels", content_hash).exists():
+            return frozenset()
+        marked = inputs.load_graded_by_model(self._store, content_hash)
+        pairs = (marked - taken.keys()) | {pair for pair, source in taken.items() if source in marked}
+        return frozenset(filter(self.in_base, pairs))
 
     def in_base(self, pair: Pair) -> bool:
         return pair[1] in self.base.get(pair[0], ())

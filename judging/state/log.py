@@ -1,10 +1,10 @@
-"""A comparison's grade log, kept resolved in memory and topped up from the database at each use."""
+"""A comparison's grade log and its share of the pool, kept resolved in memory and topped up at each use."""
 
 import os
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,8 @@ from judging.core.grades import Event, Ledger
 from judging.core.settings import Settings
 from judging.errors import unknown_name
 from judging.state.contents import Contents
+from judging.state.pool import NOTHING, Pooled, PoolReader
+from judging.state.pool_index import Access, Entry
 from storage.engine import Connection
 from storage.repositories import claims, comparisons, events
 from storage.repositories.claims import Claim
@@ -39,6 +41,11 @@ class Log:
         self._start_over()
 
     def _start_over(self) -> None:
+        # The log's own events, in order. The ledger has the pool's too, and lacks the copies that yield to those.
+        self.logged: dict[str, Event] = {}
+        self._copies: list[Event] = []
+        self._pool = PoolReader(self.record, self.settings, self.contents)
+        self.drawn = NOTHING
         self.ledger = Ledger(
             self.contents.text_hashes, self.settings.disagreements, self.settings.count_model_grades
         )
@@ -54,12 +61,14 @@ class Log:
 
     @property
     def position(self) -> int:
-        return len(self.ledger.events)
+        return len(self.logged)
 
     @cached_property
     def backlog(self) -> Backlog:
         pairs = self.contents.pairs_to_grade(self.settings.scope)
-        return Backlog(pairs, self.ledger.standings, self.record.uid, self.settings.overlap)
+        return Backlog(
+            pairs, self.ledger.standings, self.record.uid, self.settings.overlap, self.contents.erased
+        )
 
     @cached_property
     def claims(self) -> dict[str, Claim]:
@@ -77,9 +86,27 @@ class Log:
 
     def append(self, new_events: Sequence[Event]) -> None:
         """Saves events that the log lacks. They show in `ledger` once it is next opened, and so only if committed."""
-        if new_events:
-            events.append(self._connection, self.record.uid, self.position, new_events)
-            self._appended = new_events
+        own = [event for event in new_events if event.target not in self.drawn.pooled]
+        if own:
+            events.append(self._connection, self.record.uid, self.position, own, list(map(self._entry, own)))
+            self._appended = own
+        if any(map(self._is_about_copy, own)):
+            self.kept_to_itself = False
+        for event in new_events:
+            if pooled := self.drawn.pooled.get(event.target):
+                self._undo_at_home(event, pooled)
+
+    def _entry(self, event: Event) -> Entry:
+        return self._pool.keys.entry(event.pair, event.text_hash)
+
+    def _undo_at_home(self, undo: Event, pooled: Pooled) -> None:
+        """A pooled grade is taken back in the log that holds it, and so for every comparison."""
+        query_id, doc_id = pooled.original.pair
+        undo = undo._replace(query_id=query_id, doc_id=doc_id, target=pooled.original.request_id)
+        events.append(self.connection, pooled.home, events.counts(self.connection)[pooled.home], [undo])
+
+    def _is_about_copy(self, event: Event) -> bool:
+        return bool(self.logged.get(event.target, event).origin)
 
     def follow_on(self, connection: Connection) -> None:
         """Starts a transaction that directly follows the log's last, which was committed."""
@@ -95,7 +122,7 @@ class Log:
         rows = events.since(connection, self.record.uid, self.position)
         if self.position:
             # The last known event is read again: after a restore, another one may stand in its place.
-            if not rows or rows[0][0] != next(reversed(self.ledger.events)):
+            if not rows or rows[0][0] != next(reversed(self.logged)):
                 self._start_over()
                 rows = events.since(connection, self.record.uid, 0)
             else:
@@ -103,7 +130,24 @@ class Log:
         self.take_in(rows)
 
     def take_in(self, rows: Sequence[Sequence[Any]]) -> None:
-        for pair in self.ledger.add(map(Event._make, rows)):
+        new = list(map(Event._make, rows))
+        for event in new:
+            self.logged[event.request_id] = event
+            if (event.origin or event.target) and self._is_about_copy(event):
+                self._copies.append(event)
+        for pair in self.ledger.add(new):
+            self._index(pair)
+
+    def read_pool(self, access: Access) -> None:
+        before, drawn = self.drawn, self._pool.read(access, self._copies)
+        if drawn is before:
+            return
+        gone = [key for key, one in before.pooled.items() if drawn.pooled.get(key) != one]
+        gone += [key for key in drawn.yielding if key not in before.yielding]
+        new = [one.event for key, one in drawn.pooled.items() if before.pooled.get(key) != one]
+        new += [event for key, event in before.yielding.items() if key not in drawn.yielding]
+        self.drawn = drawn
+        for pair in dict.fromkeys([*self.ledger.remove(gone), *self.ledger.add(new)]):
             self._index(pair)
 
     def _index(self, pair: Pair) -> None:
@@ -161,6 +205,7 @@ class Logs:
             # Reading bulk files and resolving a long log are slow, so they happen between two transactions.
             prepared = Log(record, self._contents(record))
             prepared.take_in(rows)
+            prepared.read_pool(Access.to(self._workspace))
 
     def _following_on(self, turn: int, name: str, connection: Connection) -> Log | None:
         """When one grade follows another, nothing has to be read back, which halves its cost."""
@@ -180,6 +225,7 @@ class Logs:
                 if len(self._kept) > _LOGS_KEPT:
                     del self._kept[next(iter(self._kept))]
                 log.catch_up(connection)
+                log.read_pool(Access(lambda: nullcontext(connection), self._workspace.bulk))
                 return log
         return None
 

@@ -39,12 +39,14 @@ class Workload(Displayed):
     seconds: float
     # What `queued` would be in each scope.
     queued_by_scope: Mapping[str, int]
-    # Pairs that an earlier comparison graded on the same text, and that `reuse` would take over.
+    # Queued pairs that another comparison has graded, and that `reuse` would spare.
     reusable: int = 0
     reused: int = 0
     warnings: tuple[str, ...] = ()
     # In scope auto: roughly how many more grades a verdict takes. None until there are enough to tell.
     to_verdict: int | None = None
+    # The reusable pairs that lack a text, and match only by an id.
+    reusable_by_id: int = 0
 
     @property
     def time_needed(self) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
-from storage import fingerprints
+from storage import erased, fingerprints
 from storage.rankings import Rankings
 
 if TYPE_CHECKING:
@@ -89,7 +89,12 @@ class Document:
     @cached_property
     def text_hash(self) -> str:
         """Identifies what a labeller reads."""
-        return fingerprints.of_text(f"{len(self.title)}:{self.title}{self.text}")
+        kept = erased.hash_in(self.text or self.title)
+        return kept or fingerprints.of_text(f"{len(self.title)}:{self.title}{self.text}")
+
+    @property
+    def is_erased(self) -> bool:
+        return erased.hash_in(self.text or self.title) is not None
 
     @property
     def likeness(self) -> str:

@@ -27,8 +27,13 @@ COLUMNS = {
 }
 # What an event of the first format, which ends at `seconds`, has in the later columns.
 LATER_DEFAULTS = (None, "", "")
+# Beside each event, what it judged: see `pool`.
+INDEX_COLUMNS = ("query_key", "text_key", "guidelines_key", "indexed_on")
+_NOT_INDEXED = (None,) * len(INDEX_COLUMNS)
 _NAMES = ", ".join(COLUMNS)
-_CASTS = ", ".join(f"event[{place}]::{kind}" for place, kind in enumerate(COLUMNS.values(), 2))
+_WRITTEN = {"position": "BIGINT", **dict.fromkeys(INDEX_COLUMNS, "VARCHAR"), **COLUMNS}
+_INSERT = f"INSERT INTO events (comparison, {', '.join(_WRITTEN)})"
+_CASTS = ", ".join(f"event[{place}]::{kind}" for place, kind in enumerate(_WRITTEN.values(), 1))
 
 
 def since(connection: Connection, comparison_uid: str, position: int) -> list[tuple[Any, ...]]:
@@ -40,21 +45,25 @@ def since(connection: Connection, comparison_uid: str, position: int) -> list[tu
 
 
 def append(
-    connection: Connection, comparison_uid: str, last_position: int, events: Sequence[Sequence[Any]]
+    connection: Connection,
+    comparison_uid: str,
+    last_position: int,
+    events: Sequence[Sequence[Any]],
+    index_entries: Sequence[Sequence[str]] = (),
 ) -> None:
     """Fails if the comparison has one of the request ids already."""
-    if len(events) == 1:
+    rows = [
+        [last_position + place + 1, *(index_entries[place] if index_entries else _NOT_INDEXED), *event]
+        for place, event in enumerate(events)
+    ]
+    if len(rows) == 1:
         # A labeller's key, at half the cost of the statement below.
-        values = [comparison_uid, last_position + 1, *events[0]]
-        slots = ", ".join("?" * len(values))
-        connection.execute(f"INSERT INTO events (comparison, position, {_NAMES}) VALUES ({slots})", values)
+        connection.execute(f"{_INSERT} VALUES (?{', ?' * len(rows[0])})", [comparison_uid, *rows[0]])
         return
     # One JSON value, since binding each row separately takes a millisecond a row.
-    rows = json.dumps([[position, *event] for position, event in enumerate(events, last_position + 1)])
     connection.execute(
-        f"""INSERT INTO events (comparison, position, {_NAMES})
-            SELECT ?, event[1]::BIGINT, {_CASTS} FROM (SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS event)""",
-        [comparison_uid, rows],
+        f"""{_INSERT} SELECT ?, {_CASTS} FROM (SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS event)""",
+        [comparison_uid, json.dumps(rows)],
     )
 
 

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import msgspec
@@ -62,14 +62,21 @@ def load_queries(store: BulkStore, content_hash: str) -> dict[str, Query]:
 
 
 def qrels_rows(
-    grades: Mapping[str, Mapping[str, float]], text_hashes: Mapping[tuple[str, str], str]
+    grades: Mapping[str, Mapping[str, float]],
+    text_hashes: Mapping[tuple[str, str], str],
+    by_model: Container[tuple[str, str]] = (),
 ) -> list[Row]:
     # Adding 0.0 makes a float of an int, and a plain zero of a negative one, so that equal grades hash alike.
-    return sorted(
+    rows = sorted(
         (query_id, doc_id, grade + 0.0, text_hashes.get((query_id, doc_id), ""))
         for query_id, row in grades.items()
         for doc_id, grade in row.items()
     )
+    return [(*row, "model") if row[:2] in by_model else row for row in rows] if by_model else rows
+
+
+def load_graded_by_model(store: BulkStore, content_hash: str) -> frozenset[tuple[str, str]]:
+    return frozenset(row[:2] for row in store.rows("qrels", content_hash, ["model"], by="source"))
 
 
 def load_qrels(
@@ -78,7 +85,7 @@ def load_qrels(
     """The grades, and the hash of the text that each was given on, where that is known."""
     grades: dict[str, dict[str, float]] = {}
     text_hashes = {}
-    for query_id, doc_id, grade, text_hash in store.rows("qrels", content_hash):
+    for query_id, doc_id, grade, text_hash, *_ in store.rows("qrels", content_hash):
         grades.setdefault(query_id, {})[doc_id] = grade
         if text_hash:
             text_hashes[query_id, doc_id] = text_hash

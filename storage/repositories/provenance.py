@@ -87,6 +87,8 @@ class Provenance(Struct, frozen=True, omit_defaults=True):
     # Of the file with each pair's own URL, picture and displayed fields.
     display_hash: Hash | None = None
     restored_at: float | None = None
+    # The hashes of the texts that were erased, and that only a mark stands for.
+    erased_texts: tuple[Hash, ...] = ()
 
     @property
     def caveats(self) -> list[str]:

@@ -10,12 +10,13 @@ from typing import Any
 from judging.core.grades import Event
 from judging.core.names import checked_name
 from judging.errors import counted, some
-from judging.state import integrity
+from judging.state import integrity, snapshots
 from judging.state.comparison import load_state
 from judging.state.contents import Contents
 from judging.state.log import open_log
+from judging.state.replacing import Replacement
 from judging.workflows.bundles import header, importing, merging
-from storage import bundles
+from storage import bundles, older_copies
 from storage.archives import ArchiveSource
 from storage.repositories import comparisons, events, inputs
 from storage.workspace import Workspace
@@ -66,15 +67,16 @@ class Bundles:
         self._workspace = workspace
 
     def export(self, name: str, path: str | os.PathLike[str] | None = None) -> Exported:
-        """`path` is a file, or the folder for `<version>.diffset`."""
+        """`path` is a file, or the folder for `<version>.diffset`. Pooled grades go in as they stand now."""
         with open_log(self._workspace, name) as log:
-            record, log_so_far = log.record, list(log.ledger.events.values())
+            record, log_so_far = log.record, [*log.logged.values(), *snapshots.take(log)]
             base = inputs.named(log.connection, "qrels").get(record.base_name or "")
         target = Path(path or "")
         if target.is_dir():
             target /= record.version + bundles.SUFFIX
         about = header.header_of(record, base_is_main=base is not None and not base.details.get("manifest"))
         bundles.write(target, about, self._workspace.bulk, record.files, log_so_far)
+        older_copies.note(self._workspace.path, target)
         return Exported(record.name, target, len(log_so_far))
 
     def merge(
@@ -86,6 +88,7 @@ class Bundles:
         texts in place of the workspace's.
         """
         name = None if name is None else checked_name("comparison", name)
+        replacement = Replacement(self._workspace)
         with bundles.reading(source) as bundle, self._workspace.bulk.staging() as staging:
             theirs = header.record_in(bundle)
             their_log = list(map(Event._make, bundle.events()))
@@ -105,11 +108,13 @@ class Bundles:
                         with staging.published(record.files):
                             if record != ours:
                                 comparisons.update(connection, record)
+                                replacement.record(connection, ours, record)
                             log.append(new)
                 else:
                     with staging.published():
                         record, warnings = importing.add(connection, theirs, details, name, records)
                         events.append(connection, record.uid, 0, new := their_log)
+        warnings += replacement.finish()
         return Imported(
             name=record.name,
             version=record.version,

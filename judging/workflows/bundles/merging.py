@@ -8,8 +8,10 @@ from judging.core.grades import RESTORE, WITHDRAW, Event
 from judging.core.settings import Settings
 from judging.core.validity import faults_in_grades
 from judging.errors import JudgingError, counted, some
+from judging.state import snapshots
 from judging.state.contents import Contents
 from judging.state.log import Log
+from judging.state.pool_index import query_hash
 from storage.repositories.comparisons import ComparisonRecord
 
 _APART = "Import it as a comparison of its own, with --name and a new name."
@@ -50,16 +52,22 @@ def merged(
     log: Log, theirs: ComparisonRecord, contents: Contents, events: Sequence[Event], take_settings: bool
 ) -> tuple[ComparisonRecord, list[Event], list[str]]:
     """Returns the comparison as it will be, the events that are new to it, and warnings."""
-    ours, known = log.record, log.ledger.events
+    ours, known = log.record, log.logged
+    sent = {event.request_id: event for event in snapshots.sent(log)}
     _require_same_task(log, contents)
     for event in events:
-        # A reused grade names its first version, and two machines may call that differently.
-        if known.get(event.request_id, event)._replace(origin="") != event._replace(origin=""):
+        if not _same_account(known.get(event.request_id, event), event):
             raise JudgingError(
                 f"The bundle and {ours.name!r} give different accounts of the event {event.request_id}, "
                 f"so one was altered. Nothing was changed. {_APART}"
             )
-    new = [event for event in events if event.request_id not in known]
+    # Our own snapshot comes back with their work. Only a copy that someone has undone needs to be kept.
+    undone = {event.target for event in events if not event.origin}
+    new = [
+        event
+        for event in events
+        if event.request_id not in known and (event.request_id not in sent or event.request_id in undone)
+    ]
     result, to_check = ours, new
     if take_settings:
         result = result._replace(settings=theirs.settings)
@@ -76,6 +84,12 @@ def merged(
     return result, new, _differences(result, theirs, shown, new)
 
 
+def _same_account(ours: Event, theirs: Event) -> bool:
+    """Two machines may call a pooled grade's first version differently, and one may have erased a note."""
+    note = theirs.note if ours.note and theirs.note else ours.note
+    return ours == theirs._replace(origin=ours.origin, note=note)
+
+
 def _require_same_task(log: Log, theirs: Contents) -> None:
     ours = log.contents
     if len(ours.runs) != len(theirs.runs):
@@ -88,7 +102,12 @@ def _require_same_task(log: Log, theirs: Contents) -> None:
         raise JudgingError(f"The bundle has other queries, qrels or depth than {log.record.name!r}. {_APART}")
     for query_id, query in theirs.queries.items():
         here = ours.queries[query_id].text
-        if here and query.text and here != query.text:
+        if (
+            here
+            and query.text
+            and here != query.text
+            and query_hash(ours.queries[query_id]) != query_hash(query)
+        ):
             raise JudgingError(
                 f"Query {query_id!r} is {here!r} in {log.record.name!r}, and {query.text!r} in the bundle. {_APART}"
             )

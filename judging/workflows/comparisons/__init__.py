@@ -2,7 +2,8 @@
 
 from judging.inputs.sources import Sources, Stored
 from judging.state.workload import Workload
-from judging.workflows.comparisons.api import Comparisons, Summary
+from judging.workflows.comparisons.api import Comparisons
 from judging.workflows.comparisons.drafts import Draft
+from judging.workflows.comparisons.history import Entry, Summary
 
-__all__ = ["Comparisons", "Draft", "Sources", "Stored", "Summary", "Workload"]
+__all__ = ["Comparisons", "Draft", "Entry", "Sources", "Stored", "Summary", "Workload"]

@@ -1,34 +1,23 @@
 """The calls of `workbench.comparisons`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Unpack
 
-from judging.core.settings import Changes, Settings
+from judging.core.names import checked_name
+from judging.core.settings import IDS, Changes, Settings
+from judging.errors import JudgingError
 from judging.inputs.sources import Given, Sources
 from judging.state.comparison import load_state, snapshot
-from judging.state.log import open_log
+from judging.state.log import find_record, open_log
 from judging.state.workload import Workload, workload_of
-from judging.workflows.comparisons import drafts, reusing, saving, stored
+from judging.workflows.comparisons import drafts, history, reusing, saving, stored
 from judging.workflows.comparisons.drafts import Draft
+from judging.workflows.comparisons.history import Entry, Summary
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, no_progress
-from storage.repositories import comparisons
-from storage.repositories.provenance import RunRecord
+from storage.repositories import comparisons, removal, summaries
+from storage.repositories.comparisons import ComparisonRecord
 from storage.workspace import Workspace
-
-
-@dataclass(frozen=True)
-class Summary:
-    name: str
-    version: str
-    baseline: str
-    candidate: str
-    base: str | None
-    created_at: float
-    archived: bool
-    settings: Settings
-    # The baseline, then each candidate.
-    runs: tuple[RunRecord, ...] = ()
 
 
 class Comparisons:
@@ -56,11 +45,14 @@ class Comparisons:
         allow_other_run: bool = False,
         options: ReadOptions = DEFAULT_OPTIONS,
         progress: Progress = no_progress,
+        defaults: Changes | None = None,
         **settings: Unpack[Changes],
     ) -> Workload:
         """Each input is a path, a DataFrame, a dict, or the name of a stored one.
 
-        Repeating a comparison keeps its grades, and takes up new settings and texts.
+        Repeating a comparison keeps its grades, and takes up new settings and texts. With `pool="texts"`, other
+        comparisons' grades for the same texts count in it. `reuse=True` also lets ids stand in for missing texts.
+        `defaults` are settings for a new comparison, which a repeat leaves as they are.
         """
         sources = Sources(
             baseline, candidate, qrels, queries, docs, baseline_docs, candidate_docs,
@@ -73,7 +65,7 @@ class Comparisons:
             sources, depth=depth, keep_depth=keep_depth, allow_other_run=allow_other_run, progress=progress
         )
         progress("Storing the comparison", None)
-        return self.save(draft, name=name, version=version, reuse=reuse, **settings)
+        return self.save(draft, name=name, version=version, reuse=reuse, defaults=defaults, **settings)
 
     def read(
         self,
@@ -94,10 +86,11 @@ class Comparisons:
         *,
         name: str | None = None,
         version: str | None = None,
+        defaults: Changes | None = None,
         **settings: Unpack[Changes],
     ) -> Workload:
         """The workload that `save` would give."""
-        state = saving.foresee(self._workspace, draft, name, version, settings)
+        state = saving.foresee(self._workspace, draft, name, version, settings, defaults)
         return draft.with_warnings(reusing.with_offer(self._workspace, state))
 
     def save(
@@ -107,24 +100,29 @@ class Comparisons:
         name: str | None = None,
         version: str | None = None,
         reuse: bool = False,
+        defaults: Changes | None = None,
         **settings: Unpack[Changes],
     ) -> Workload:
-        state = saving.save(self._workspace, draft, name, version, settings)
         if reuse:
-            return draft.with_warnings(self.reuse(state.record.name))
-        return draft.with_warnings(reusing.with_offer(self._workspace, state))
+            settings["pool"] = IDS
+        warnings: list[str] = []
+        state = saving.save(self._workspace, draft, name, version, settings, defaults, warnings.extend)
+        workload = reusing.with_offer(self._workspace, state)
+        if reuse and workload.queued and not workload.reused:
+            warnings.append(reusing.NOTHING_REUSED)
+        return draft.with_warnings(replace(workload, warnings=(*workload.warnings, *warnings)))
 
     def workload(self, name: str, *, offer_reuse: bool = True) -> Workload:
-        """Counting the reusable pairs reads every other comparison's grades."""
+        """Counting the reusable pairs takes a look into the pool."""
         state = load_state(self._workspace, name)
         return reusing.with_offer(self._workspace, state) if offer_reuse else workload_of(state)
 
     def reuse(self, name: str) -> Workload:
-        """Takes over earlier comparisons' grades for the same query and text, recording where each came from."""
-        copies = reusing.copies_for(self._workspace, load_state(self._workspace, name))
-        with open_log(self._workspace, name) as log:
-            log.append([event for event in copies if event.request_id not in log.ledger.events])
-        workload = workload_of(load_state(self._workspace, name))
+        """From now on, other comparisons' grades for the same query and text count here too.
+
+        Where a text is missing, its id stands in. `configure(name, pool="texts")` goes by texts alone.
+        """
+        workload = self.configure(name, pool=IDS)
         if workload.reused or not workload.queued:
             return workload
         return replace(workload, warnings=(*workload.warnings, reusing.NOTHING_REUSED))
@@ -145,28 +143,51 @@ class Comparisons:
         with open_log(self._workspace, name) as log:
             comparisons.update(log.connection, log.record._replace(archived=archived))
 
+    def rename(self, name: str, new_name: str) -> str:
+        """Its grades and its version's name stay. Labellers' links name it, so they need new ones."""
+        new_name = checked_name("comparison", new_name)
+        self._workspace.require()
+        with self._workspace.database.transaction() as connection:
+            record = find_record(connection, name)
+            for other in comparisons.newest_first(connection):
+                if other.uid != record.uid and new_name in (other.name, other.version):
+                    kind = "comparison" if new_name == other.name else "version"
+                    raise JudgingError(f"A {kind} named {new_name!r} exists. Choose another name.")
+            removal.rename_comparison(connection, record.uid, record.name, new_name)
+        return new_name
+
     def stored_inputs(self) -> dict[str, tuple[str, ...]]:
         """The names that `Stored` takes, newest first, under run, queries, qrels and docs."""
         return stored.names(self._workspace)
 
-    def list(self, *, include_archived: bool = False) -> tuple[Summary, ...]:
-        """Newest first."""
+    def history(
+        self,
+        search: str = "",
+        *,
+        include_archived: bool = False,
+        limit: int | None = None,
+        with_offers: bool = False,
+    ) -> tuple[Entry, ...]:
+        """Newest first, each with its answer and workload as they stand now.
+
+        `search` keeps those that have all of its words in a name, the answer, the date or a differing setting.
+        """
+        return history.entries(self._workspace, self._records(include_archived), search, limit, with_offers)
+
+    def revision(self) -> str:
+        """Changes with any comparison or grade, so it serves as a key to cache by."""
+        if not self._workspace.exists():
+            return ""
+        with self._workspace.database.transaction() as connection:
+            return summaries.of_workspace(connection)
+
+    def _records(self, include_archived: bool) -> Sequence[ComparisonRecord]:
         if not self._workspace.exists():
             return ()
         with self._workspace.database.transaction() as connection:
             records = comparisons.newest_first(connection)
-        return tuple(
-            Summary(
-                name=record.name,
-                version=record.version,
-                baseline=record.baseline_name,
-                candidate=record.candidate_name,
-                base=record.base_name,
-                created_at=record.created_at,
-                archived=record.archived,
-                settings=Settings.from_json(record.settings),
-                runs=record.runs,
-            )
-            for record in records
-            if include_archived or not record.archived
-        )
+        return [record for record in records if include_archived or not record.archived]
+
+    def list(self, *, include_archived: bool = False) -> tuple[Summary, ...]:
+        """Newest first."""
+        return tuple(map(Summary.of, self._records(include_archived)))

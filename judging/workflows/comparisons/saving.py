@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 
 from msgspec import structs
 
+from judging.core.grades import Ledger
 from judging.core.names import checked_name, checked_version, first_free
 from judging.core.settings import Changes, Settings
 from judging.errors import JudgingError, Message, Option
@@ -17,6 +18,9 @@ from judging.inputs.sources import CHUNK
 from judging.state.comparison import State, load_state, snapshot
 from judging.state.contents import Contents
 from judging.state.log import open_log
+from judging.state.offers import with_pool
+from judging.state.pool_index import query_hash
+from judging.state.replacing import Replacement
 from judging.workflows.comparisons.catalogue import Catalogue
 from judging.workflows.comparisons.drafts import Draft
 from storage.bulk import Row, hash_rows
@@ -40,10 +44,7 @@ def check_names(name: str | None, version: str | None) -> tuple[str | None, str 
 
 def changed_settings(state: State, changes: Changes) -> Settings:
     settings = state.settings.changed(changes)
-    if settings.scale.grades != state.settings.scale.grades and any(
-        standing.votes or standing.deciders or standing.model_answers or standing.withdrawn_answers
-        for standing in state.standings.values()
-    ):
+    if settings.scale.grades != state.settings.scale.grades and _has_own_grades(state):
         raise JudgingError(
             f"{state.record.name!r} has grades on its present scale, so only the levels' wording can change. "
             "For another scale, create a comparison under another name."
@@ -51,21 +52,43 @@ def changed_settings(state: State, changes: Changes) -> Settings:
     return settings
 
 
+def _has_own_grades(state: State) -> bool:
+    ledger = Ledger(state.contents.text_hashes)
+    ledger.add(state.logged)
+    return any(
+        standing.votes or standing.deciders or standing.model_answers or standing.withdrawn_answers
+        for standing in ledger.standings.values()
+    )
+
+
 def foresee(
-    workspace: Workspace, draft: Draft, name: str | None, version: str | None, changes: Changes
+    workspace: Workspace,
+    draft: Draft,
+    name: str | None,
+    version: str | None,
+    changes: Changes,
+    defaults: Changes | None = None,
 ) -> State:
     """The comparison as `save` would leave it."""
     name, version = check_names(name, version)
     catalogue = Catalogue.of(workspace)
     draft, earlier = _with_earlier_texts(workspace, draft, catalogue.repeated_by(draft, name, version))
     files = store_rows(draft, lambda kind, rows: hash_rows(rows))
-    record = _record(catalogue, draft, files, name, version, changes, earlier)
+    record = _record(catalogue, draft, files, name, version, changes, defaults, earlier)
     return _state(workspace, draft, record, earlier)
 
 
 def save(
-    workspace: Workspace, draft: Draft, name: str | None, version: str | None, changes: Changes
+    workspace: Workspace,
+    draft: Draft,
+    name: str | None,
+    version: str | None,
+    changes: Changes,
+    defaults: Changes | None = None,
+    warn: Callable[[Iterable[str]], None] = lambda warnings: None,
 ) -> State:
+    """`warn` is told what still holds the texts that a repeat has replaced."""
+    replacement = Replacement(workspace)
     name, version = check_names(name, version)
     catalogue = Catalogue.of(workspace)
     draft, earlier = _with_earlier_texts(workspace, draft, catalogue.repeated_by(draft, name, version))
@@ -80,12 +103,15 @@ def save(
             if repeated := catalogue.repeated_by(draft, name, version):
                 with open_log(workspace, repeated.name) as log:
                     earlier = snapshot(log)
-            record = _record(catalogue, draft, files, name, version, changes, earlier)
+            record = _record(catalogue, draft, files, name, version, changes, defaults, earlier)
             with staging.published():
                 for named in catalogue.named.values():
                     for new in (one for one in named.values() if not one.created_at):
                         inputs.insert(connection, new.kind, new.name, new.hash, new.details)
                 (comparisons.update if earlier else comparisons.insert)(connection, record)
+                if earlier:
+                    replacement.record(connection, earlier.record, record)
+    warn(replacement.finish())
     return _state(workspace, draft, record, earlier)
 
 
@@ -100,7 +126,12 @@ def _with_earlier_texts(
     queries = dict(runs.queries) if "queries" in draft.readings else dict(contents.queries)
     for query_id, query in queries.items():
         before = contents.queries[query_id].text
-        if before and before != query.text and earlier.events:
+        if (
+            before
+            and before != query.text
+            and earlier.logged
+            and query_hash(contents.queries[query_id]) != query_hash(query)
+        ):
             raise JudgingError(
                 Message(
                     f"Query {query_id!r} was {before!r} when {repeated.name!r} was graded, and is now "
@@ -213,6 +244,7 @@ def _record(
     name: str | None,
     version: str | None,
     changes: Changes,
+    defaults: Changes | None,
     earlier: State | None,
 ) -> ComparisonRecord:
     runs = draft.runs
@@ -223,7 +255,7 @@ def _record(
         settings = changed_settings(earlier, changes)
         uid, name, version, created_at = earlier.record[:4]
     else:
-        settings = Settings.at_depth(runs.depth).changed(changes)
+        settings = Settings.at_depth(runs.depth).changed(defaults or {}).changed(changes)
         uid, created_at = uuid.uuid4().hex, time.time()
         others = draft.name_of("candidate") if len(named) == 2 else f"{len(named) - 1}-candidates"
         default = f"{printable(draft.name_of('baseline'))}-vs-{printable(others)}"
@@ -256,6 +288,7 @@ def _record(
             runs=tuple(named),
             caveat_parts=stored_caveats(draft.caveats),
             display_hash=files.display,
+            erased_texts=tuple(sorted(key for key, one in draft.documents.items() if one.is_erased)),
         ),
     )
 
@@ -268,7 +301,6 @@ def _state(workspace: Workspace, draft: Draft, record: ComparisonRecord, earlier
     contents.unsaved_texts = runs.texts
     if not record.base_hash or not workspace.bulk.path("qrels", record.base_hash).exists():
         contents.stored_base = runs.base, draft.base_text_hashes
-    events = earlier.events if earlier else ()
-    return State(record, Settings.from_json(record.settings), contents, events, {}, frozenset()).at(
-        len(events)
-    )
+    events = earlier.logged if earlier else ()
+    state = State(record, Settings.from_json(record.settings), contents, events, {}, frozenset())
+    return with_pool(workspace, state.at(len(events)))

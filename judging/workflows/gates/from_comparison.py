@@ -46,7 +46,7 @@ def comparison_case(workspace: Workspace, config: GateConfig, name: str, options
         changed_settings=changed,
         inputs={
             "comparison": record.name,
-            "log_position": len(state.events),
+            "log_position": len(state.logged),
             "baseline_hash": record.provenance["source_hashes"][0],
             "run_hash": record.provenance["source_hashes"][1],
             "scoring": str(evidence.scoring),

@@ -145,7 +145,8 @@ def _newer_answers(log: Log, events: Sequence[Event], is_workbook: bool) -> dict
     for event in events:
         if answer := current.get(event.pair):
             repeated = (event.labeller, event.pair, event.grade) in given_before
-            on_page = not answer.request_id.startswith(_FROM_FILE)
+            pooled = log.drawn.pooled.get(answer.request_id)
+            on_page = not (pooled.original if pooled else answer).request_id.startswith(_FROM_FILE)
             if (repeated or on_page) if is_workbook else (repeated and on_page):
                 newer[event.pair] = answer
     return newer
@@ -171,6 +172,8 @@ def _repeats(event: Event, standing: Standing) -> bool:
     return any(
         (answer.labeller, answer.source, answer.grade) == (event.labeller, event.source, event.grade)
         and event.note in ("", answer.note)
+        # A grade from the pool may go again, so the same one given here is worth keeping.
+        and not answer.origin
         for answer in (*standing.answers, *standing.model_answers, *standing.withdrawn_answers)
     )
 

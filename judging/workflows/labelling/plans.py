@@ -15,6 +15,7 @@ from judging.core.grades import GRADE, SKIP, UNDO, Event
 from judging.errors import JudgingError
 from judging.state.comparison import State, load_state
 from judging.state.log import Log
+from judging.state.pool import NOTHING, Drawn
 from storage.errors import StorageError
 from storage.repositories.comparisons import ComparisonRecord
 from storage.workspace import Workspace
@@ -39,6 +40,7 @@ class Plan:
     beyond_scope: Set[Pair] = frozenset()
     # Where the log stood when `may_stop` and `beyond_scope` were last worked out, and its last event then.
     answered_at: tuple[int, str] = (0, "")
+    drawn: Drawn = NOTHING
 
     def is_due(self, position: int) -> bool:
         age = time.monotonic() - self.made_at
@@ -51,9 +53,13 @@ class Plan:
         position, last_request = self.answered_at
         if log.position < position:
             return None
-        found = list(islice(reversed(log.ledger.events.values()), log.position - position + 1))
+        found = list(islice(reversed(log.logged.values()), log.position - position + 1))
         if position and found.pop().request_id != last_request:
             return None
+        if log.drawn is not self.drawn:
+            if not self.drawn.pooled.keys() <= log.drawn.pooled.keys():
+                return None
+            found += [one.original for key, one in log.drawn.pooled.items() if key not in self.drawn.pooled]
         return found if all(event.kind in (GRADE, SKIP, UNDO) for event in found) else None
 
     def answering(self, state: State) -> "Plan":
@@ -62,7 +68,8 @@ class Plan:
             self,
             may_stop=state.answer.may_stop,
             beyond_scope=frozenset(state.beyond_scope),
-            answered_at=(len(state.events), state.events[-1].request_id if state.events else ""),
+            answered_at=(len(state.logged), state.logged[-1].request_id if state.logged else ""),
+            drawn=state.drawn,
         )
 
 
@@ -108,7 +115,7 @@ class Planner:
         if news and could_mislead and not just_made and plan.took < _QUICK_SECONDS:
             self._to_answer_again.add(log.record.uid)
             return None
-        if plan.is_due(log.position) and self._planning.acquire(blocking=False):
+        if plan.is_due(len(log.ledger.events)) and self._planning.acquire(blocking=False):
             # Asking for the result logs an unexpected failure, which the executor would keep to itself.
             self._background.submit(self._plan_in_background, log.record.name).add_done_callback(
                 Future.result

@@ -84,7 +84,7 @@ class Review:
                 )
             standing = log.ledger.standings.get(pair, UNTOUCHED)
             last = standing.adjudication
-            if last is None or (last.labeller, last.grade, last.note) != (by, grade, note):
+            if last is None or last.origin or (last.labeller, last.grade, last.note) != (by, grade, note):
                 ruling = Event(uuid.uuid4().hex, ADJUDICATE, by, 0, *pair, current, float(grade), note)
                 log.append(log.stamped([ruling]))
         return Ruling(*pair, float(grade), standing.grade)

@@ -13,7 +13,7 @@ from judging.errors import JudgingError
 from judging.workflows.upkeep import restoring
 from judging.workflows.upkeep.checking import examine
 from judging.workflows.upkeep.restoring import Restored
-from storage import atomic, backups
+from storage import atomic, backups, older_copies
 from storage.archives import ArchiveSource
 from storage.workspace import Workspace
 
@@ -73,6 +73,7 @@ class Upkeep:
                 backups.write(target, backups.files_of(copy) | sound)
         except OSError as error:
             raise atomic.cannot_write(target, error) from error
+        older_copies.note(workspace.path, target)
         return Backup(target, findings.comparisons, findings.events, problems)
 
     def restore(self, source: ArchiveSource) -> Restored:

@@ -1,6 +1,7 @@
 """The calls of `workbench.versions`."""
 
 import os
+from collections.abc import Sequence
 
 from judging.workflows.versions import catalogue, exporting
 from judging.workflows.versions.catalogue import Version
@@ -26,8 +27,11 @@ class Versions:
         """
         return exporting.export(self._workspace, name, path, format, with_base)
 
-    def promote(self, name: str, version: str | None = None) -> Version:
-        """Makes a new main version of the base and the diff-only grades. Both stay as they are."""
+    def promote(self, name: str | Sequence[str] | None, version: str | None = None) -> Version:
+        """Makes a new main version of the base and the diff-only grades. Both stay as they are.
+
+        `name` is a comparison, several, or None for the whole pool.
+        """
         return catalogue.promote(self._workspace, name, version)
 
     def list(self) -> tuple[Version, ...]:

@@ -1,14 +1,15 @@
 """The versions that a workspace holds, and promoting diff-only grades into a new one."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from judging.core.evidence import overlay
 from judging.core.names import DIFF_ONLY_SUFFIX, checked_version, next_version
-from judging.errors import JudgingError
+from judging.errors import JudgingError, Message, Option
+from judging.state import summaries
 from judging.state.comparison import State, load_state
+from judging.workflows.versions import promoting
 from storage import fingerprints
-from storage.repositories import comparisons, inputs
+from storage.repositories import comparisons, events, inputs
 from storage.repositories.inputs import InputRecord
 from storage.workspace import Workspace
 
@@ -19,9 +20,11 @@ class Version:
     diff_only: bool
     grades: int
     created_at: float
-    # The comparison that it belongs to, or was promoted from.
+    # The comparison that it belongs to, or those that it was promoted from.
     comparison: str | None = None
     base: str | None = None
+    # What was left out or decided in promoting it.
+    warnings: tuple[str, ...] = field(default=(), compare=False)
 
 
 def newest_first(workspace: Workspace) -> tuple[Version, ...]:
@@ -32,8 +35,10 @@ def newest_first(workspace: Workspace) -> tuple[Version, ...]:
     # A base is stored along with its first comparison, a moment later, and belongs before it.
     first_used = {record.base_name: record.created_at for record in records}
     versions = [_main(record) for record in main.values()]
+    results = summaries.results(workspace, records)
     for record in records:
-        count = sum(map(len, load_state(workspace, record.name).graded.values()))
+        found = results[record.uid]
+        count = 0 if isinstance(found, Exception) else found.grades
         versions.append(
             Version(record.version, True, count, record.created_at, record.name, record.base_name)
         )
@@ -41,23 +46,25 @@ def newest_first(workspace: Workspace) -> tuple[Version, ...]:
     return tuple(reversed(versions))
 
 
-def promote(workspace: Workspace, name: str, version: str | None) -> Version:
-    state = load_state(workspace, name)
-    if not state.graded:
-        raise JudgingError(f"{state.record.name!r} has no grades to promote yet.")
-    contents, grades = state.contents, overlay(state.contents.base, state.graded)
-    text_hashes = dict(contents.stored_base[1]) | {
-        (query_id, doc_id): contents.text_hashes.get((query_id, doc_id), "")
-        for query_id, row in state.graded.items()
-        for doc_id in row
-    }
-    rows = inputs.qrels_rows(grades, text_hashes)
+def promote(workspace: Workspace, name: str | Sequence[str] | None, version: str | None) -> Version:
+    states = _chosen(workspace, name)
+    merged, state = promoting.merged(states), states[0]
+    grades: dict[str, dict[str, float]] = {}
+    for (query_id, doc_id), graded in merged.grades.items():
+        grades.setdefault(query_id, {})[doc_id] = graded.grade
+    rows = inputs.qrels_rows(
+        grades,
+        {pair: graded.text_hash for pair, graded in merged.grades.items()},
+        {pair for pair, graded in merged.grades.items() if graded.by_model},
+    )
+    names = [one.record.name for one in reversed(states)]
     details = {
         "rows": len(rows),
         "grades_hash": fingerprints.of_grades(grades),
-        "comparison": state.record.name,
-        "base": state.record.base_name,
-        "log_position": len(state.events),
+        "comparison": ", ".join(names),
+        "comparisons": names,
+        "base": next((one.record.base_name for one in states if one.record.base_name), None),
+        "log_position": len(state.logged),
     }
     with workspace.bulk.staging() as staging:
         content_hash = staging.add("qrels", rows)
@@ -68,7 +75,24 @@ def promote(workspace: Workspace, name: str, version: str | None) -> Version:
             with staging.published():
                 if version not in known:
                     inputs.insert(connection, "qrels", version, content_hash, details)
-            return _main(inputs.named(connection, "qrels")[version])
+            return replace(_main(inputs.named(connection, "qrels")[version]), warnings=merged.warnings)
+
+
+def _chosen(workspace: Workspace, names: str | Sequence[str] | None) -> list[State]:
+    """Newest first. Of the whole pool, only those with grades of their own."""
+    workspace.require()
+    if names is None:
+        with workspace.database.transaction() as connection:
+            logs = events.counts(connection)
+            listed = [record.name for record in comparisons.newest_first(connection) if record.uid in logs]
+    else:
+        listed = [names] if isinstance(names, str) else list(names)
+    states = {state.record.uid: state for state in (load_state(workspace, name) for name in listed)}
+    graded = [state for state in states.values() if state.graded]
+    if not graded:
+        which = f"{listed[0]!r} has" if names and len(listed) == 1 else "These comparisons have"
+        raise JudgingError(f"{which if listed else 'The pool has'} no grades to promote yet.")
+    return sorted(graded if names is None else states.values(), key=lambda state: -state.record.created_at)
 
 
 def _main(record: InputRecord) -> Version:
@@ -90,7 +114,13 @@ def _promoted_name(
     if wanted is not None:
         wanted = checked_version(wanted)
         if wanted in diff_only or (wanted in known and known[wanted].hash != content_hash):
-            raise JudgingError(f"This workspace has a version named {wanted}. Choose another with --version.")
+            raise JudgingError(
+                Message(
+                    f"This workspace has a version named {wanted}. Choose another with ",
+                    Option("version"),
+                    ".",
+                )
+            )
         return wanted
     for record in known.values():
         if record.hash == content_hash:

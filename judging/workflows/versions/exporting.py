@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from judging.core.evidence import overlay
-from judging.core.grades import MODEL
+from judging.core.grades import MODEL, PERSON
 from judging.core.measures import Grades
 from judging.display import Displayed
 from judging.errors import JudgingError, counted, unknown_name
@@ -87,8 +87,17 @@ def _export_main(workspace: Workspace, version: InputRecord, target: Path, forma
             "Export its comparison with --with-base."
         )
     grades, text_hashes = inputs.load_qrels(workspace.bulk, version.hash)
+    sources = dict.fromkeys(inputs.load_graded_by_model(workspace.bulk, version.hash), MODEL)
+    # Only a promoted version is known to hold people's grades besides.
+    other = PERSON if version.details.get("comparisons") else ""
     rows = [
-        ExportRow(query_id, doc_id, grade, text_hash=text_hashes.get((query_id, doc_id), ""))
+        ExportRow(
+            query_id,
+            doc_id,
+            grade,
+            text_hash=text_hashes.get((query_id, doc_id), ""),
+            source=sources.get((query_id, doc_id), other),
+        )
         for query_id, row in grades.items()
         for doc_id, grade in row.items()
     ]
@@ -116,7 +125,7 @@ def _protect_other_export(state: State, target: Path) -> None:
     with suppress(InputError):
         if target.exists() and (found := read_manifest(target)):
             same_runs = list(found[0].source_hashes) == state.record.provenance.source_hashes
-            if not same_runs or found[0].log_position > len(state.events):
+            if not same_runs or found[0].log_position > len(state.logged):
                 raise JudgingError(
                     f"{target} holds grades that this workspace may lack, from a comparison named "
                     f"{found[0].comparison!r}. Name a file with -o, be it this one."
@@ -137,7 +146,11 @@ def _rows(state: State, grades: Grades, *, with_text: bool) -> list[ExportRow]:
                 origin=(deciders[0].origin or state.record.version)
                 if deciders
                 else state.record.base_name or "",
-                source=deciders[0].source if deciders else "",
+                source=deciders[0].source
+                if deciders
+                else MODEL
+                if pair in state.contents.base_by_model
+                else "",
             )
         )
     return rows
@@ -167,7 +180,7 @@ def _manifest(state: State, rows: int, with_base: bool) -> Manifest:
         query_ids=tuple(state.contents.query_ids) if provenance.own_queries else None,
         source_hashes=tuple(provenance.source_hashes),
         runs={run.name: run.judged_hash for run in record.runs} if len(record.runs) > 2 else {},
-        log_position=len(state.events),
+        log_position=len(state.logged),
         counts={
             "queries": len(state.contents.query_ids),
             "grades": rows,

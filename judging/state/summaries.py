@@ -1,0 +1,112 @@
+"""A comparison's answer and workload, kept in the workspace until a grade, a text or a setting changes them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from judging.core.settings import OFF
+from judging.errors import JudgingError
+from judging.state.comparison import State, snapshot
+from judging.state.log import open_log
+from judging.state.offers import Offer, offer_for
+from judging.state.pool_index import Access, Keys, indexed_logs
+from judging.state.workload import Workload, workload_of
+from storage import fingerprints
+from storage.errors import StorageError, WorkspaceError
+from storage.repositories import summaries
+from storage.repositories.comparisons import ComparisonRecord
+from storage.workspace import Workspace
+
+_Kept = TypeVar("_Kept")
+
+
+@dataclass(frozen=True)
+class Results:
+    workload: Workload
+    # The answer in words, and as one of `core.answer.VERDICTS`.
+    outcome: str
+    verdict: str
+    # No further grade can change it.
+    final: bool
+    measure: str
+    # With unjudged documents as 0, and as it is expected to be once they are graded.
+    delta: float
+    forecast: float | None
+    # In its diff-only version.
+    grades: int
+
+
+def results_of(state: State) -> Results:
+    answer, measure = state.answer, state.settings.main_measure
+    forecast = state.outlook.forecast(measure)
+    return Results(
+        workload=workload_of(state),
+        outcome=answer.outcome,
+        verdict=answer.verdict,
+        final=answer.final,
+        measure=str(measure),
+        delta=float(state.outlook.delta(measure)),
+        forecast=float(forecast.delta) if forecast else None,
+        grades=sum(map(len, state.graded.values())),
+    )
+
+
+def results(workspace: Workspace, records: Sequence[ComparisonRecord]) -> dict[str, Results | Exception]:
+    """By uid. A comparison that cannot be read has its error, so that it hides no other."""
+    return dict(_kept(workspace, records, Results, results_of))
+
+
+def offers(workspace: Workspace, records: Sequence[ComparisonRecord]) -> dict[str, Offer | Exception]:
+    return dict(_kept(workspace, records, Offer, lambda state: offer_for(workspace, state)))
+
+
+def _kept(
+    workspace: Workspace,
+    records: Sequence[ComparisonRecord],
+    kind: type[_Kept],
+    work_out: Callable[[State], _Kept],
+) -> Iterator[tuple[str, _Kept | Exception]]:
+    if not records:
+        return
+    indexed_logs(Access.to(workspace))
+    with workspace.database.transaction() as connection:
+        kept: Mapping[str, Any] = summaries.current(connection, kind.__name__, _release())
+    for record in records:
+        try:
+            if record.uid in kept:
+                yield record.uid, msgspec.convert(kept[record.uid], kind)
+            else:
+                yield record.uid, _renewed(workspace, record.name, kind, work_out)
+        except (JudgingError, StorageError) as error:
+            yield record.uid, error
+
+
+def _renewed(workspace: Workspace, name: str, kind: type[_Kept], work_out: Callable[[State], _Kept]) -> _Kept:
+    with open_log(workspace, name) as log:
+        record, settings, contents = log.record, log.settings, log.contents
+    reads_pool = settings.pool != OFF or kind is Offer
+    keys = set(
+        map(Keys(record, settings, contents).of_pair, contents.pairs_to_grade("union") if reads_pool else ())
+    )
+    with open_log(workspace, name) as log:
+        state, revision = snapshot(log), summaries.revision(log.connection, record.uid, keys, _release())
+    made: Any = work_out(state)
+    if state.record == record:
+        # On a full disk it is worked out again the next time.
+        with suppress(WorkspaceError), workspace.database.transaction() as connection:
+            summaries.put(connection, record.uid, kind.__name__, revision, asdict(made))
+    found: _Kept = made
+    return found
+
+
+@cache
+def _release() -> str:
+    """Stands for the code that works an answer out, so that an upgrade outdates what an earlier one kept."""
+    package = Path(__file__).parents[1]
+    files = sorted(file for folder in ("core", "state") for file in (package / folder).rglob("*.py"))
+    return fingerprints.of_value(list(map(fingerprints.of_file, files)))

@@ -1,0 +1,237 @@
+"""Erasing texts from a whole workspace. A mark with the text's hash takes each one's place, so the grades still fit."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from typing import Any
+
+from msgspec import structs
+
+from judging.errors import Action, JudgingError, Message, Option, counted, some
+from judging.state.pool_index import Access, indexed_logs, query_hash
+from judging.state.replacing import about_copies, copies_holding
+from judging.workflows.removal.tracing import Traces, trace
+from storage import erased, fingerprints
+from storage.bulk import BulkStore, Row, Staging
+from storage.engine import Connection
+from storage.formats.records import Query
+from storage.repositories import comparisons, inputs, model_replies, removal
+from storage.repositories.comparisons import ComparisonRecord
+from storage.repositories.provenance import stored_caveats
+from storage.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Erasure:
+    # The ids whose texts go: those that were asked for, their chunks, and others with the same words.
+    docs: tuple[str, ...]
+    queries: tuple[str, ...]
+    texts: int
+    # Notes and models' reasons on those pairs, which may quote them.
+    notes: int
+    comparisons: tuple[str, ...]
+    # Older backups and bundles that still hold one of the texts.
+    backups: tuple[str, ...]
+    erased: bool = False
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def what_goes(self) -> list[str]:
+        if not self.texts and not self.notes:
+            return ["Nothing: the workspace no longer holds these texts."]
+        of = [
+            f"{counted(len(ids), *nouns)} ({some(ids, 10)})"
+            for ids, nouns in ((self.docs, ("document",)), (self.queries, ("query", "queries")))
+            if ids
+        ]
+        where = f", in {some(self.comparisons, 10)}" if self.comparisons else ""
+        return [
+            f"The texts of {' and '.join(of)}{where}.",
+            *([f"{counted(self.notes, 'note')} that may quote them."] if self.notes else []),
+            "The ids and the grades stay, and still count wherever they do now. Ungraded pairs leave the queue.",
+        ]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def erase(workspace: Workspace, doc_ids: Set[str], query_ids: Set[str], dry_run: bool) -> Erasure:
+    if not doc_ids and not query_ids:
+        raise JudgingError(Message("Say what to erase, with ", Option("doc"), " or ", Option("query"), "."))
+    # An event that is indexed after its text is gone would not find its likeness.
+    indexed_logs(Access.to(workspace))
+    while True:
+        with workspace.database.transaction() as connection:
+            records, query_files = stored = _stored(connection)
+        traces = trace(workspace.bulk, records, query_files, doc_ids, query_ids)
+        _require_found(traces, doc_ids, query_ids)
+        plan = _plan(workspace, records, traces, doc_ids, query_ids)
+        if dry_run:
+            return plan
+        with workspace.bulk.staging() as staging:
+            rewrite = _rewriter(workspace.bulk, staging, traces)
+            changed = [_without_texts(record, rewrite, traces) for record in records]
+            new_files = {file: rewrite("queries", file, "") for file in query_files}
+            with workspace.database.transaction() as connection:
+                if _stored(connection) != stored:
+                    # Another process has stored something meanwhile, which may hold the texts too.
+                    continue
+                workspace.ask_for_cleanup()
+                with staging.published():
+                    for record in changed:
+                        comparisons.update(connection, record)
+                    for before, after in new_files.items():
+                        removal.repoint_inputs(connection, "queries", before, after)
+                    _forget_quotations(connection, traces, doc_ids, query_ids)
+        return replace(plan, erased=True, warnings=(*plan.warnings, *workspace.clean_up()))
+
+
+def _stored(connection: Connection) -> tuple[list[ComparisonRecord], set[str]]:
+    records, named = comparisons.newest_first(connection), inputs.named(connection, "queries").values()
+    return records, {*(record.queries_hash for record in records), *(one.hash for one in named)}
+
+
+def _require_found(traces: Traces, doc_ids: Set[str], query_ids: Set[str]) -> None:
+    """A slip in an id must not pass for an erasure."""
+    for kind, noun, ids in (("doc", "document", doc_ids), ("query", "query", query_ids)):
+        if unknown := sorted(one for one in ids if (kind, one) not in traces.found):
+            raise JudgingError(
+                Message(
+                    f"The workspace holds no text for the {noun} id {some(map(repr, unknown))}. Nothing was erased. "
+                    "Check the spelling. An id itself goes only with its comparison, by ",
+                    Action("delete"),
+                    ".",
+                ),
+                code="nothing_to_erase",
+            )
+
+
+def _plan(
+    workspace: Workspace,
+    records: Sequence[ComparisonRecord],
+    traces: Traces,
+    doc_ids: Set[str],
+    query_ids: Set[str],
+) -> Erasure:
+    with workspace.database.transaction() as connection:
+        notes = _notes_about(connection, traces, doc_ids, query_ids)
+    copies = copies_holding(workspace, traces.documents, traces.queries)
+    # The copy that an upgrade keeps has no texts, but it has the notes.
+    copies += sorted(workspace.path.glob("backups/format-*.duckdb")) if notes else []
+    queries = set(query_ids).union(*traces.query_ids.values())
+    warnings = about_copies(copies, "what is erased")
+    if same := sorted(queries & {one.text for one in traces.queries.values()}):
+        warnings.append(
+            Message(
+                f"The id of {counted(len(same), 'query', 'queries')} is also its text, and ids stay. "
+                "They go only with their comparisons, by ",
+                Action("delete"),
+                ".",
+            )
+        )
+    return Erasure(
+        docs=tuple(sorted(set(doc_ids).union(*traces.doc_ids.values()))),
+        queries=tuple(sorted(queries)),
+        texts=sum(not one.is_erased for one in traces.documents.values())
+        + sum(not erased.hash_in(one.text or one.description) for one in traces.queries.values()),
+        notes=len(notes),
+        comparisons=tuple(
+            one.name for one in records if traces.doc_ids.get(one.uid) or traces.query_ids.get(one.uid)
+        ),
+        backups=tuple(map(str, copies)),
+        warnings=tuple(warnings),
+    )
+
+
+def _notes_about(
+    connection: Connection, traces: Traces, doc_ids: Set[str], query_ids: Set[str]
+) -> list[tuple[str, str]]:
+    passages = traces.passages
+    return [
+        (uid, request_id)
+        for uid, request_id, query_id, doc_id, text_hash, note in removal.notes(connection)
+        if text_hash in traces.documents
+        or doc_id in doc_ids
+        or query_id in query_ids
+        or query_id in traces.query_ids.get(uid, ())
+        or any(passage in note for passage in passages)
+    ]
+
+
+def _forget_quotations(
+    connection: Connection, traces: Traces, doc_ids: Set[str], query_ids: Set[str]
+) -> None:
+    removal.clear_notes(connection, _notes_about(connection, traces, doc_ids, query_ids))
+    model_replies.forget(
+        connection,
+        query_ids=query_ids,
+        doc_ids=doc_ids,
+        query_hashes=[fingerprints.of_text(query.text) for query in traces.queries.values()],
+        text_hashes=traces.documents,
+    )
+    removal.forget_likenesses(connection, traces.documents)
+    removal.forget_summaries(connection)
+
+
+# Takes a bulk file's kind and hash, and for a display file its pool file's. Gives the hash without the texts.
+_Rewrite = Callable[[str, str, str], str]
+
+
+def _rewriter(store: BulkStore, staging: Staging, traces: Traces) -> _Rewrite:
+    @cache
+    def rewrite(kind: str, file: str, pool_file: str) -> str:
+        if not (traces.queries if kind == "queries" else traces.documents):
+            return file
+        if kind == "texts" and traces.documents.keys().isdisjoint(store.keys(kind, file)):
+            return file
+        text_hashes = inputs.load_pool(store, pool_file) if pool_file else {}
+        return staging.add(kind, _rows_without(kind, store.rows(kind, file), traces, text_hashes))
+
+    return rewrite
+
+
+def _rows_without(
+    kind: str, rows: Iterator[Row], traces: Traces, text_hashes: Mapping[tuple[str, str], str]
+) -> Iterator[Row]:
+    for row in rows:
+        if kind == "queries" and (key := query_hash(Query(*row[1:4]))) in traces.queries:
+            text, description = (erased.mark(key), "") if row[1].strip() else ("", erased.mark(key))
+            yield row[0], text, row[2], description, *row[4:]
+        elif kind == "texts" and row[0] in traces.documents:
+            # Without a body it must stay without one, or it would pass for other ids with its title.
+            title, text = ("", erased.mark(row[0])) if row[2].strip() else (erased.mark(row[0]), "")
+            yield row[0], title, text, _in_place_of(row[3])
+        elif kind == "display" and text_hashes.get(row[:2]) in traces.documents:
+            yield *row[:2], _in_place_of(row[2] + row[3]), "", ""
+        elif kind == "passages" and row[2] in traces.documents:
+            yield *row[:3], _in_place_of(row[3] + row[4]), "", ""
+        else:
+            yield row
+
+
+def _in_place_of(links: str) -> str:
+    """Two products with one text are still told apart."""
+    return links if not links or erased.hash_in(links) else erased.mark(fingerprints.of_text(links))
+
+
+def _without_texts(record: ComparisonRecord, rewrite: _Rewrite, traces: Traces) -> ComparisonRecord:
+    provenance, texts_hash = record.provenance, rewrite("texts", record.texts_hash, "")
+    if texts_hash != record.texts_hash:
+        display = provenance.display_hash
+        provenance = provenance.changed(
+            runs=tuple(
+                structs.replace(
+                    run, passages_hash=run.passages_hash and rewrite("passages", run.passages_hash, "")
+                )
+                for run in provenance.runs
+            ),
+            display_hash=display and rewrite("display", display, record.pool_hash),
+            erased_texts=tuple(sorted({*provenance.erased_texts, *traces.held[record.uid]})),
+        )
+    quoted = [*traces.passages, *(repr(query.text) for query in traces.queries.values() if query.text)]
+    caveats = [caveat for caveat in provenance.caveats if not any(words in caveat for words in quoted)]
+    return record._replace(
+        queries_hash=rewrite("queries", record.queries_hash, ""),
+        texts_hash=texts_hash,
+        provenance=provenance.changed(caveat_parts=stored_caveats(caveats)),
+    )
