@@ -67,6 +67,9 @@ MODULES = {
 
 # By released module: the names that went elsewhere or were renamed, each with its full path now.
 NAMES: dict[str, dict[str, str]] = {
+    "storage.formats.typed_tables": {
+        name: f"storage.formats.tables.parquet.{name}" for name in ("ParquetRows", "open_parquet")
+    },
     "judging.workflows.comparisons.reusing": {"copies_for": "judging.superseded.copies_for"},
     "judging.core.forecast.doubt": {"Doubt": "judging.core.forecast.information.InformationGain"},
     "judging.core.forecast.model": {"model_of": "judging.core.forecast.scenarios.model_of"},

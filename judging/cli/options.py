@@ -60,6 +60,25 @@ def _column_roles(context: click.Context, option: click.Parameter, values: tuple
     return {role.strip(): column for role, _, column in (value.partition("=") for value in values)}
 
 
+def _header_rows(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, int]:
+    rows = {file: row for file, _, row in (value.rpartition("=") for value in values)}
+    for row in rows.values():
+        if not (row.isdecimal() and len(row) < 7):
+            raise click.BadParameter(f"{row!r} is not a line's number. Give 1 or more, or 0 for no header.")
+    return {file: int(row) for file, row in rows.items()}
+
+
+def _grade_words(context: click.Context, option: click.Parameter, value: str | None) -> dict[str, float]:
+    levels = [level.partition("=") for level in (value or "").split(";") if level.strip()]
+    try:
+        grades = {word.strip(): float(grade) for grade, _, word in levels}
+    except ValueError:
+        grades = {"": 0}
+    if "" in grades or not all(abs(grade) <= 1_000 for grade in grades.values()):
+        raise click.BadParameter(f"{value!r} is not GRADE=WORD; ..., as in '0=Bad; 1=Fair; 2=Good'.")
+    return grades
+
+
 def read_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options that steer the readers, and passes them on as one `options` argument."""
 
@@ -75,22 +94,53 @@ def read_options(command: Callable[..., None]) -> Callable[..., None]:
         multiple=True,
         metavar="ROLE=COLUMN",
         callback=_column_roles,
-        help="Name the column that plays a role, as in doc_id=sku. Repeatable.",
+        help="Name the column that plays a role, as in doc_id=sku, or none to leave it empty. Repeatable.",
+    )
+    @click.option(
+        "--header-row",
+        multiple=True,
+        metavar="[FILE=]N",
+        callback=_header_rows,
+        help="The line that names one file's columns, or every file's; 0 if none does. Default: it is found.",
+    )
+    @click.option("--system", metavar="NAME", help="The run to take from a file that holds several.")
+    @click.option(
+        "--grade-words",
+        metavar="LEVELS",
+        callback=_grade_words,
+        help="What grades that are words stand for, as in '0=Bad; 1=Fair; 2=Good'.",
     )
     @click.option(
         "--order-by",
-        type=click.Choice(["score", "rank"]),
+        type=click.Choice(["score", "rank", "file"]),
         default="score",
         show_default=True,
-        help="The column that orders a run that has both.",
+        help="The column that orders a run that has both, or the file's own order.",
     )
     @functools.wraps(command)
     def with_options(
-        *args: Any, encoding: tuple[str, ...], columns: dict[str, str], order_by: Any, **kwargs: Any
+        *args: Any,
+        encoding: tuple[str, ...],
+        columns: dict[str, str],
+        order_by: Any,
+        header_row: dict[str, int],
+        system: str | None,
+        grade_words: dict[str, float],
+        **kwargs: Any,
     ) -> None:
         from storage.formats.records import ReadOptions
 
         by_file = {file: name for file, _, name in (value.rpartition("=") for value in encoding)}
-        command(*args, options=ReadOptions(by_file.pop("", "utf-8"), columns, order_by, by_file), **kwargs)
+        options = ReadOptions(
+            by_file.pop("", "utf-8"),
+            columns,
+            order_by,
+            by_file,
+            header_row=header_row.pop("", None),
+            header_rows=header_row,
+            system=system,
+            grade_words=grade_words,
+        )
+        command(*args, options=options, **kwargs)
 
     return with_options

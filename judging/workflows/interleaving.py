@@ -10,6 +10,7 @@ from storage.errors import InputError
 from storage.formats.records import DEFAULT_OPTIONS, ReadOptions, Source
 from storage.formats.retrieval.click_logs import Shown, open_click_log, results_shown
 from storage.formats.tables.columns import shown
+from storage.formats.tables.rows import Row
 
 # A fair coin splits the results shown this unevenly once in a million logs.
 _UNFAIR_P_VALUE = 1e-6
@@ -55,7 +56,8 @@ class Interleaving:
     ) -> Credit:
         """Each impression goes to the team with more clicks, and each user to the team that won more."""
         table = open_click_log(log, options)  # type: ignore[arg-type]
-        tally = _Tally(results_shown(table))
+        totals: list[Row] = []
+        tally = _Tally(results_shown(table, totals))
         if not tally.leads:
             raise InputError(table.source, "it is empty. Give an impression_id and a team on each row.")
         votes: dict[tuple[str, str], int] = {}
@@ -64,6 +66,10 @@ class Interleaving:
             voter = (user, "") if user else ("", impression)
             votes[voter] = votes.get(voter, 0) + (lead > 0) - (lead < 0)
         warnings = list(table.reading(len(tally.leads)).warnings)
+        if totals:
+            warnings.append(
+                f"{table.source}: {counted(len(totals), 'row')} of totals left out, from line {totals[0].line} on."
+            )
         if "clicked" not in table.columns:
             warnings.append(
                 f"{table.source} has no clicked column, so every row counts as a click. "

@@ -1,12 +1,14 @@
 """The click log of an interleaving test: a row for each result shown, or for each click."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from storage.formats.records import ReadOptions, Source
 from storage.formats.tables import columns
-from storage.formats.tables.columns import shown
+from storage.formats.tables.columns import shown, words
 from storage.formats.tables.reader import Row, Schema, Table, open_table
+from storage.formats.tables.rows import as_number
 
 CLICKS = Schema(
     "a click log",
@@ -24,6 +26,7 @@ _TEAMS: dict[str, str | None] = {
     **dict.fromkeys(("candidate", "b", "treatment"), "candidate"),
     **dict.fromkeys(("", "none", "null", "both", "shared")),
 }
+_TOTAL = re.compile(r"(grand |sub ?)?totals?( clicks)?|sum|all|overall|average|mean")
 _ANSWERS = {
     "true": True,
     "yes": True,
@@ -50,11 +53,18 @@ def open_click_log(source: Source, options: ReadOptions) -> Table:
     return open_table(source, CLICKS, options)
 
 
-def results_shown(table: Table) -> Iterator[Shown]:
-    """With no `clicked` column, every row is a click."""
+def results_shown(table: Table, totals: list[Row] | None = None) -> Iterator[Shown]:
+    """With no `clicked` column, every row is a click. Rows of totals are left out, and added to `totals`."""
     only_clicks = "clicked" not in table.columns
+    clicks = 0.0
     for row in table:
         team = row.text("team").strip().lower()
+        count = as_number(row.raw("clicked")) or 0
+        if not _TEAMS.get(team) and _is_total(row, count > 1 and count == clicks):
+            if totals is not None:
+                totals.append(row)
+            continue
+        clicks += count
         if team not in _TEAMS:
             raise row.error(
                 f"the team is {shown(row.raw('team'))}. Give baseline or candidate, "
@@ -63,6 +73,14 @@ def results_shown(table: Table) -> Iterator[Shown]:
         clicked = only_clicks or _clicked(row)
         ids = row.optional_id("user_id"), row.optional_id("doc_id")
         yield Shown(row.id("impression_id"), _TEAMS[team], clicked, *ids, row)
+
+
+def _is_total(row: Row, adds_up: bool) -> bool:
+    """It says so, or in another language has a word for an id and the sum of the clicks above it."""
+    labels = [words(row.text(role)) for role in ("impression_id", "team", "user_id", "doc_id")]
+    if any(map(_TOTAL.fullmatch, labels)) and not any(map(str.isdigit, labels[0])):
+        return True
+    return adds_up and not any(map(str.isdigit, labels[0])) and not any(labels[1:])
 
 
 def _clicked(row: Row) -> bool:

@@ -7,24 +7,41 @@ import pyarrow.compute as pc
 
 from storage.formats.retrieval.grouping import Batch, Groups, Shuffled, grouped
 from storage.formats.retrieval.run_rows import RunRows
-from storage.formats.tables.arrow_columns import Columns
+from storage.formats.tables.arrow_columns import Columns, one_string, to_numpy
 from storage.formats.tables.pieces import parsed_pieces
 from storage.formats.tables.reader import BulkRows
+
+# The digest of a piece that has no row of the wanted system.
+_NOTHING = Batch(None, None, np.empty(0), None), None, None
 
 
 def read_in_bulk(source: BulkRows, rules: RunRows) -> None:
     def digest(columns: Columns) -> tuple[Batch, Groups | None, Any] | None:
+        if rules.only is not None:
+            kept = pc.equal(columns["system"], one_string(rules.only.encode())[0])
+            places = to_numpy(pc.indices_nonzero(kept), np.uint64)
+            if not len(places):
+                return _NOTHING
+            columns = {
+                role: one[places] if isinstance(one, np.ndarray) else one.filter(kept)
+                for role, one in columns.items()
+            }
         batch = _batch(columns, rules)
         return batch and (batch, grouped(batch, rules.best.capacity), columns.get("query_text"))
 
     shuffled = Shuffled(rules.best)
     for piece, parsed in parsed_pieces(source, rules.roles, digest):
+        if parsed is _NOTHING:
+            continue
         if parsed is None or not _take_query_texts(parsed[0].query_ids, parsed[2], rules):
             shuffled.sift()
             rules.read(piece.rows())
             continue
         batch, groups, _ = parsed
         rules.count += len(batch.keys)
+        # Parsing every row's tag would slow every TREC run. Systems that take turns show in the file's start.
+        for row in piece.last_row():
+            rules.admits(row)
         if groups is None:
             shuffled.add(batch)
         else:

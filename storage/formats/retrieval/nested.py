@@ -3,26 +3,33 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from storage.formats.tables.columns import shown, simplified
+from storage.formats.retrieval.grade_words import GRADE_NAMES
+from storage.formats.retrieval.layouts.results import listed_results, unwrapped
+from storage.formats.tables.columns import DOC_ID, shown, simplified
 from storage.formats.tables.json_tables import entries, is_list
 
 Records = Iterator[dict[str, Any]]
 
+# The column of a grade that a document has only by being listed.
+LISTED_GRADE = "listed as relevant"
+_ID_LISTS = ("ids", "doc_ids", "docids")
+
 
 def run_records(run: Mapping[Any, Any]) -> Records:
-    details = run.get("details")
-    if isinstance(details, Mapping) and any(isinstance(one, Mapping) for one in details.values()):
-        yield from _rank_eval_records(details, run.get("failures"))
-        return
     for query_id, results in entries(run):
+        if isinstance(results, Mapping) and (
+            name := next((one for one in _ID_LISTS if is_list(results.get(one))), None)
+        ):
+            # Chroma and FAISS give the ids in order, beside scores that may be distances.
+            results = (
+                results[name][0] if len(results[name]) == 1 and is_list(results[name][0]) else results[name]
+            )
         if isinstance(results, Mapping):
-            yield from (
-                {"query_id": query_id, "doc_id": doc, "score": score} for doc, score in entries(results)
-            )
+            for doc, score in entries(results):
+                fields = score if isinstance(score, Mapping) and "score" in score else {"score": score}
+                yield {**fields, "query_id": query_id, "doc_id": doc}
         elif is_list(results):
-            yield from (
-                {"query_id": query_id, **_listed_result(one, rank)} for rank, one in enumerate(results, 1)
-            )
+            yield from ({"query_id": query_id, **one} for one in listed_results(results))
         elif results is not None:
             raise ValueError(
                 f"{shown(query_id)} holds {shown(results)}. "
@@ -32,50 +39,35 @@ def run_records(run: Mapping[Any, Any]) -> Records:
             yield {"query_id": query_id, "doc_id": None, "score": None}
 
 
-def _listed_result(result: Any, place: int) -> dict[str, Any]:
-    if isinstance(result, Mapping):
-        ordered = {"score", "rank"} & set(map(simplified, result))
-        return dict(result) if ordered else {**result, "place in the list": place}
-    if is_list(result) and len(result) == 2:
-        return {"doc_id": result[0], "score": result[1]}
-    return {"doc_id": result, "place in the list": place}
-
-
-def _rank_eval_records(details: Mapping[str, Any], failures: object) -> Records:
-    if failures and isinstance(failures, Mapping):
-        raise ValueError(f"the _rank_eval request for {shown(next(iter(failures)))} failed. Run it again.")
-    for query_id, detail in details.items():
-        try:
-            # The hits stand in the order that Elasticsearch served, and a sorted search has no scores.
-            doc_ids = [entry["hit"]["_id"] for entry in detail["hits"]]
-        except (KeyError, TypeError):
-            raise ValueError(
-                f"details.{query_id} lacks hits[].hit._id. Give a whole _rank_eval response."
-            ) from None
-        yield from run_records({query_id: doc_ids})
-
-
 def qrels_records(qrels: Mapping[Any, Any]) -> Records:
-    if is_list(qrels.get("judgmentRatings")):
-        yield from _opensearch_records(qrels["judgmentRatings"])
-        return
     for query_id, grades in entries(qrels):
-        if not isinstance(grades, Mapping):
+        if not isinstance(grades, Mapping | set | frozenset) and not is_list(grades):
             raise ValueError(
-                f'{shown(query_id)} holds {shown(grades)}. Give {{"query": {{"document": grade}}}}.'
+                f"{shown(query_id)} holds {shown(grades)}. "
+                'Give {"query": {"document": grade}} or {"query": ["relevant document", ...]}.'
             )
-        yield from ({"query_id": query_id, "doc_id": doc, "grade": grade} for doc, grade in entries(grades))
+        yield from ({**one, "query_id": query_id} for one in graded_documents(grades))
 
 
-def _opensearch_records(judgments: list[Any]) -> Records:
-    try:
-        for judgment in judgments:
-            for one in judgment["ratings"]:
-                yield {"query": judgment["query"], "doc_id": one["docId"], "grade": one["rating"]}
-    except (KeyError, TypeError):
-        raise ValueError(
-            "each of judgmentRatings needs a query, and ratings with docId and rating."
-        ) from None
+def graded_documents(documents: Any, grade: int = 1) -> Records:
+    """`grade` is for those that are only listed."""
+    if isinstance(documents, Mapping):
+        yield from ({"doc_id": doc, "grade": given} for doc, given in entries(documents))
+        return
+    for one in sorted(documents, key=str) if isinstance(documents, set | frozenset) else documents:
+        if isinstance(one, Mapping):
+            cells = {simplified(name): cell for name, cell in unwrapped(one).items()}
+            ids = [cells[name] for name in map(simplified, (*DOC_ID, "id")) if name in cells]
+            # DPR's passages carry a retriever's score, beside their text.
+            names = GRADE_NAMES if "text" in cells else (*GRADE_NAMES, "score")
+            given = [cells[name] for name in map(simplified, names) if name in cells]
+            yield ({"doc_id": ids[0]} if ids else dict(one)) | (
+                {"grade": given[0]} if given else {LISTED_GRADE: grade}
+            )
+        elif is_list(one) and len(one) == 2:
+            yield {"doc_id": one[0], "grade": one[1]}
+        else:
+            yield {"doc_id": one, LISTED_GRADE: grade}
 
 
 def query_records(queries: Mapping[Any, Any]) -> Records:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from storage.formats.tables.columns import listed
+from storage.messages import Message, Option
 from storage.rankings import SEPARATOR, Rankings
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -99,22 +100,61 @@ class BestResults:
         rising = [query_id for query_id in overruled if _ranks_disagree(lists[query_id], always=True)]
         own = [query_id for query_id, kept in lists.items() if _holds(self._cut(kept), query_id)]
         distances = 2 * len(rising) > sum(len(kept.keys) > 1 for kept in lists.values())
-        findings = {
-            f"tied {self._ordered_by}s affect the top {self._cutoff} of {{}}. "
-            "As in trec_eval, a tie is broken by document id, descending.": tied,
-            "scores rise as the rank gets worse in {}, so they may be distances. The highest score was put "
-            "first; if lower is better, use --order-by rank.": rising if distances else [],
-            "the rank column disagrees with the scores in {}. The scores decided; "
-            "use --order-by rank to follow the ranks.": [] if distances else overruled,
-            "duplicate documents are listed for {}. Each keeps its best place.": self._among_kept(
-                self._duplicates
+        by_rank = Option("order_by", "rank")
+        findings: list[tuple[list[str], str, str]] = [
+            (
+                tied,
+                f"tied {self._ordered_by}s affect the top {self._cutoff} of",
+                "As in trec_eval, a tie is broken by document id, descending.",
             ),
-            "a vector index's padding id (-1) is listed for {}. It is not a result, "
-            "and was left out.": self._among_kept(self._padding),
-            "a document with the query's own id is retrieved by {}. It was kept; "
-            "BEIR drops such hits, so its scores may differ.": own,
+            (
+                rising if distances else [],
+                "scores rise as the rank gets worse in",
+                Message(
+                    "They may be distances. The highest score was put first; if lower is better, use ",
+                    by_rank,
+                    ".",
+                ),
+            ),
+            (
+                [] if distances else overruled,
+                "the rank column disagrees with the scores in",
+                Message("The scores decided; use ", by_rank, " to follow the ranks."),
+            ),
+            (
+                self._among_kept(self._duplicates),
+                "duplicate documents are listed for",
+                "Each keeps its best place.",
+            ),
+            (
+                self._among_kept(self._padding),
+                "a vector index's padding id (-1) is listed for",
+                "It is not a result, and was left out.",
+            ),
+            (
+                own,
+                "a document with the query's own id is retrieved by",
+                "It was kept; BEIR drops such hits, so its scores may differ.",
+            ),
+        ]
+        return [
+            f"{finding} {_queries(query_ids)}. " + effect
+            for query_ids, finding, effect in findings
+            if query_ids
+        ]
+
+    def first_ranks(self) -> dict[str, float | None]:
+        """Each list's best rank, or None where there are no ranks."""
+        by_rank = self._ordered_by == "rank"
+        return {
+            query_id: -float(kept.keys[0])
+            if by_rank
+            else None
+            if kept.ranks is None
+            else float(kept.ranks.min())
+            for query_id, kept in self._lists.items()
+            if kept
         }
-        return [text.format(_queries(query_ids)) for text, query_ids in findings.items() if query_ids]
 
     def _among_kept(self, dropped: dict[str, float]) -> list[str]:
         return [

@@ -1,6 +1,7 @@
 """Reading grades: qrels to score with, and files of grades to record."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,26 +11,34 @@ from storage.errors import InputError, UnknownColumnsError
 from storage.formats import limits
 from storage.formats.exports.manifests import read_manifest
 from storage.formats.records import DEFAULT_OPTIONS, GradeRow, Qrels, Reading, ReadOptions, Source
+from storage.formats.retrieval import rivals
+from storage.formats.retrieval.grade_words import GRADE_NAMES, grades_for, plain_grade
 from storage.formats.retrieval.headerless import qrels_layout
-from storage.formats.retrieval.nested import qrels_records
+from storage.formats.retrieval.layouts import table as layouts
+from storage.formats.retrieval.nested import LISTED_GRADE, qrels_records
 from storage.formats.tables import columns
-from storage.formats.tables.columns import shown, simplified
+from storage.formats.tables.columns import shown, simplified, words
 from storage.formats.tables.reader import Row, Schema, Table, open_table
+from storage.messages import Message, Option
 
-_GRADE_NAMES = ("grade", "relevance", "rating", "label", "rel", "judgment", "judgement")
+# These come before `score`, and the rest after it.
+_OLDER_NAMES = GRADE_NAMES.index("is_relevant")
 
 QRELS = Schema(
     "qrels",
     roles={
         "query_id": (*columns.QUERY_ID, *columns.QUERY_TEXT),
         "doc_id": columns.DOC_ID,
-        "grade": (*_GRADE_NAMES, "score"),
+        "grade": (*GRADE_NAMES[:_OLDER_NAMES], "score", *GRADE_NAMES[_OLDER_NAMES:], LISTED_GRADE),
         "note": ("note", "notes", "comment"),
         "text_hash": ("text_hash",),
     },
     required=("query_id", "doc_id", "grade"),
     headerless=qrels_layout,
     unnest=qrels_records,
+    layouts=layouts.QRELS,
+    parts=("qrels", "relevant_docs", "judgments", "ratings", "queries"),
+    also="TREC qrels (query 0 document grade), or JSON such as {query: {document: grade}}",
 )
 # Quepid's CSV files, and ours, put a space before a query that a spreadsheet would take for a formula.
 _GUARDED = (" =", " +", " -", " @")
@@ -37,21 +46,26 @@ _BOOK = "Quepid book"
 _JUDGE = "judge "
 # A scale with fewer steps could be used once each by chance.
 _RANKS_FROM = 6
+_NO_JUDGE = re.compile(
+    r"\b(id|time|timestamp|date|year|count|clicks|views|impressions|score|confidence|price|seconds|ms|duration"
+    r"|round|batch|version|weight|length|page)$|^(annotator|assessor|judge|rater|worker|user)$"
+)
 _RANK_NAMES = set(map(simplified, columns.RANK))
 
 
 def read_qrels(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> Qrels:
-    table = _open(source, options)
+    table = _open(source, options, pairs=True)
     grades: dict[str, dict[str, float]] = {}
+    grader = _Grader(table, options)
     text_hashes = {
         (query_id, doc_id): row.text("text_hash")
-        for row, query_id, doc_id, _ in _graded_once(table, grades)
+        for row, query_id, doc_id, _ in _graded_once(table, grader, grades)
         if row.raw("text_hash")
     }
     manifest, grades_hash = (read_manifest(table.path) if table.path else None) or (None, None)
     if not grades and manifest is None:
         raise InputError(table.source, "it is empty of grades. Qrels need a query, a document and a grade.")
-    warnings = _doubts(table, options, grades)
+    warnings = [*grader.notes, *_doubts(grades)]
     if grades_hash and grades_hash != fingerprints.of_grades(grades):
         warnings.append(
             "the grades have changed since their manifest was written. It still applies; "
@@ -78,43 +92,127 @@ def read_grade_rows(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> t
 
 def read_grade_file(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> GradeFile:
     table = _open(source, options)
+    grader = _Grader(table, options)
     blank: dict[tuple[str, str], None] = {}
     if not table.header:
         raise InputError(table.source, "it is empty. Give a query, a document and a grade on each row.")
     grades: dict[str, dict[str, float]] = {}
     rows = [
         GradeRow(query_id, doc_id, grade, row.line, row.text("note"), row.text("text_hash").strip() or None)
-        for row, query_id, doc_id, grade in _graded_once(table, grades, blank)
+        for row, query_id, doc_id, grade in _graded_once(table, grader, grades, blank)
     ]
+    if grader.implied:
+        raise InputError(
+            table.source,
+            "it lists documents, but no grades. Give a query, a document and a grade on each row.",
+        )
     ungraded = [(query_id, doc_id) for query_id, doc_id in blank if doc_id not in grades.get(query_id, ())]
-    return GradeFile(rows, ungraded, table.reading(len(rows), _doubts(table, options, grades)))
+    return GradeFile(rows, ungraded, table.reading(len(rows), [*grader.notes, *_doubts(grades)]))
 
 
-def _open(source: Source, options: ReadOptions) -> Table:
+def _open(source: Source, options: ReadOptions, *, pairs: bool = False) -> Table:
+    """With `pairs`, a table of queries and documents alone lists what is relevant."""
     try:
-        table = open_table(source, QRELS, options)
+        choice = rivals.Choice(lambda chosen: open_table(source, QRELS, chosen), options)
     except UnknownColumnsError as error:
+        if pairs and len(error.found) == 2 and error.missing == ("grade",):
+            return open_table(source, replace(QRELS, required=QRELS.required[:2]), options)
         if not _is_book(error.found):
             raise
         return _open_book(source, options, error)
+    rivals.check_ids(choice)
+    rivals.check_grades(choice)
+    table = choice.table
     ranked = _RANK_NAMES & set(map(simplified, table.header))
-    if ranked and simplified(table.columns["grade"]) == "score" and "grade" not in options.columns:
+    if ranked and simplified(table.columns.get("grade")) == "score" and "grade" not in options.columns:
         raise InputError(
             table.source,
-            "it has a rank and a score, as a run does. Check the order of the files; "
-            "if the scores are grades, say so with --column grade=score.",
+            Message(
+                "it has a rank and a score, as a run does. Check the order of the files; "
+                "if the scores are grades, say so with ",
+                Option("column", "grade=score"),
+                ".",
+            ),
         )
     return table
 
 
-def _doubts(table: Table, options: ReadOptions, grades: dict[str, dict[str, float]]) -> list[str]:
-    doubts = []
-    rivals = [name for name in table.header if simplified(name) in _GRADE_NAMES]
-    if len(rivals) > 1 and "grade" in table.columns and "grade" not in options.columns:
-        doubts.append(
-            f"the columns {columns.listed(rivals)} could each hold the grades, and {table.columns['grade']} "
-            "was read. Choose with --column grade=COLUMN."
+class _Grader:
+    """Reads a row's grade: a number, a word, the mean of several judges, or 1 for being listed."""
+
+    def __init__(self, table: Table, options: ReadOptions) -> None:
+        self._table, self._scale = table, options.grade_words
+        self._words: dict[str, float] | None = None
+        self.implied = (
+            bool(table.header)
+            and table.layout != _BOOK
+            and table.columns.get("grade", LISTED_GRADE) == LISTED_GRADE
         )
+        self.notes: list[str] = [
+            "it has no grades, so each relevant document that it lists has the grade 1."
+        ] * self.implied
+
+    def grade(self, row: Row) -> float | None:
+        if self._table.layout == _BOOK:
+            return _mean_grade(row)
+        if self.implied and "grade" not in row.shape.positions:
+            return None if row.is_blank("doc_id") else 1
+        if self._words and (known := self._words.get(str(row.raw("grade")))) is not None:
+            return known
+        try:
+            return _grade(row, "grade")
+        except InputError as error:
+            word = row.raw("grade")
+            if not _is_word(word):
+                raise
+            if self._words is None:
+                self._words = self._read_words()
+            if word in self._words:
+                return self._words[word]
+            raise row.error(
+                Message(
+                    f"the grade {shown(word)} is not a number. Give numbers, "
+                    "or say what each word stands for with ",
+                    Option("grade_words", "'0=WORD; 1=WORD; ...'"),
+                    ". A comparison also takes the labels of its ",
+                    Option("scale"),
+                    ".",
+                )
+            ) from error
+
+    def _read_words(self) -> dict[str, float]:
+        found: dict[str, None] = {}
+        with suppress(InputError):
+            for row in self._table:
+                if _is_word(word := row.raw("grade")) and len(found) < 100:
+                    found[word] = None
+        plain = {word: grade for word in found if (grade := plain_grade(word)) is not None}
+        scale = {**plain, **self._scale}
+        grades, assumed = grades_for(found, scale)
+        if assumed:
+            meanings = ", ".join(
+                f"{word} as {grade:g}" for word, grade in sorted(grades.items(), key=lambda one: one[1])
+            )
+            self.notes.append(
+                Message(
+                    f"its grades are words, and were read so: {meanings}. To give them other values, use ",
+                    Option("grade_words"),
+                    ".",
+                )
+            )
+        return grades
+
+
+def _is_word(cell: object) -> bool:
+    return (
+        isinstance(cell, str)
+        and cell.strip()[:1].isalpha()
+        and cell.strip().lower() not in ("nan", "inf", "infinity")
+    )
+
+
+def _doubts(grades: dict[str, dict[str, float]]) -> list[str]:
+    doubts = []
     longest = max(map(len, grades.values()), default=0)
     if longest >= _RANKS_FROM and all(
         sorted(row.values()) == list(range(1, len(row) + 1)) for row in grades.values()
@@ -136,29 +234,53 @@ def _open_book(source: Source, options: ReadOptions, unknown: UnknownColumnsErro
     }
     table = open_table(source, Schema("qrels", roles, ("query_id", "doc_id")), options)
     try:
-        for row in table:
-            _mean_grade(row)
+        _check_judges(table, judges)
     except InputError as error:
+        place = f"on line {error.line}, " if error.line else ""
         raise UnknownColumnsError(
             table.source,
-            f"{unknown.problem} Nor is it a Quepid book, with a column for each judge: {error}",
+            Message(
+                unknown.problem,
+                f" Nor is it a Quepid book, with a column for each judge: {place}",
+                error.problem,
+            ),
             unknown.found,
             unknown.missing,
         ) from None
-    note = (
+    note = Message(
         f"read as a Quepid book, with the mean grade of its judges ({columns.listed(judges)}). "
-        "To take one column, use --column grade=COLUMN."
+        "To take one column, use ",
+        Option("column", "grade=COLUMN"),
+        ".",
     )
     return replace(table, layout=_BOOK, warnings=(*table.warnings, note))
 
 
+def _check_judges(table: Table, judges: Sequence[str]) -> None:
+    if stranger := next((name for name in judges if _NO_JUDGE.search(words(name))), None):
+        raise InputError(table.source, f"{stranger} is no judge's name.")
+    given: dict[str, set[float]] = {name: set() for name in judges}
+    for row in table:
+        for name, grades in given.items():
+            if (grade := _grade(row, _JUDGE + name)) is not None:
+                grades.add(grade)
+    tops = {name: max(grades) for name, grades in given.items() if grades}
+    # A confidence or a share beside whole grades.
+    mixed = len({any(grade * 2 % 1 for grade in grades) for grades in given.values() if grades}) > 1
+    if mixed or (tops and max(tops.values()) > max(5, 3 * min(tops.values()))):
+        raise InputError(table.source, f"{columns.listed(list(tops))} are not on one scale.")
+
+
 def _graded_once(
-    table: Table, grades: dict[str, dict[str, float]], blank: dict[tuple[str, str], None] | None = None
+    table: Table,
+    grader: _Grader,
+    grades: dict[str, dict[str, float]],
+    blank: dict[tuple[str, str], None] | None = None,
 ) -> Iterator[tuple[Row, str, str, float]]:
     """Fills `grades`, and yields each pair when it is first graded."""
     by_text = simplified(table.columns.get("query_id")) in ("query", "querytext")
     for row in table:
-        grade = _mean_grade(row) if table.layout == _BOOK else _grade(row, "grade")
+        grade = grader.grade(row)
         if grade is None:
             if blank is not None and not (row.is_blank("query_id") or row.is_blank("doc_id")):
                 with suppress(InputError):

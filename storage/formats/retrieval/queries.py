@@ -3,19 +3,21 @@
 import math
 from dataclasses import replace
 
-from storage.errors import InputError
+from storage.errors import InputError, UnknownColumnsError
 from storage.formats.limits import MAX_WEIGHT
 from storage.formats.records import DEFAULT_OPTIONS, Query, QuerySet, ReadOptions, Source
+from storage.formats.retrieval import rivals
 from storage.formats.retrieval.headerless import queries_layout
+from storage.formats.retrieval.layouts import table as layouts
 from storage.formats.retrieval.nested import query_records
 from storage.formats.tables import columns
-from storage.formats.tables.columns import shown
+from storage.formats.tables.columns import shown, simplified
 from storage.formats.tables.reader import Row, Schema, Table, open_table
 
 QUERIES = Schema(
     "queries",
     roles={
-        "text": ("text", "query_text", "query", "question", "title"),
+        "text": ("text", "query_text", "query", "question", "title", "user_input", "search_term", "keywords"),
         "query_id": (*columns.QUERY_ID, "id", "query"),
         "stratum": ("stratum",),
         "description": ("description", "narrative", "information_need"),
@@ -24,15 +26,19 @@ QUERIES = Schema(
     required=("query_id", "text"),
     headerless=queries_layout,
     unnest=query_records,
+    layouts=layouts.QUERIES,
+    parts=("queries", "questions", "topics", "examples"),
+    also="TREC topics, a query on each line, or JSON such as {id: text}",
 )
 
 
 def read_queries(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> QuerySet:
-    table = open_table(source, QUERIES, options)
+    table = _open(source, options)
+    key = "query_id" if "query_id" in table.columns else "text"
     queries: dict[str, Query] = {}
     weights = _Weights()
     for row in table:
-        query_id = row.id("query_id")
+        query_id = row.id(key)
         query = Query(row.text("text").strip(), row.text("stratum").strip(), row.text("description").strip())
         if queries.setdefault(query_id, query) != query:
             raise _conflict(row, query_id, queries[query_id], query)
@@ -50,6 +56,27 @@ def read_queries(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> Quer
     else:
         queries = {key: replace(query, weight=weights.by_query[key]) for key, query in queries.items()}
     return QuerySet(queries, table.reading(len(queries), warnings))
+
+
+def _open(source: Source, options: ReadOptions) -> Table:
+    """A table with no ids is keyed by its texts, as Quepid's and OpenSearch's runs and grades are."""
+    try:
+        choice = rivals.Choice(lambda chosen: open_table(source, QUERIES, chosen), options)
+    except UnknownColumnsError as error:
+        if (
+            error.missing == ("text",)
+            and (key := options.columns.get("query_id", ""))
+            and simplified(key) in map(simplified, QUERIES.roles["text"])
+        ):
+            return open_table(source, QUERIES, replace(options, columns={**options.columns, "text": key}))
+        may_be_ids = [name for name in error.found if rivals.is_named_as_id(name)]
+        if error.missing != ("query_id",) or (
+            may_be_ids and options.columns.get("query_id") != columns.NO_COLUMN
+        ):
+            raise
+        return open_table(source, replace(QUERIES, required=("text",)), options)
+    rivals.check_queries(choice)
+    return choice.table
 
 
 class _Weights:

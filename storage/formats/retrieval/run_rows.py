@@ -8,10 +8,11 @@ import numpy as np
 from storage.formats.records import Document
 from storage.formats.retrieval.headerless import MS_MARCO
 from storage.formats.retrieval.ordering import BestResults, Floats
-from storage.formats.tables.columns import shown, simplified
+from storage.formats.tables.columns import gives_away, shown, simplified
 from storage.formats.tables.json_tables import NestedRows, entries
 from storage.formats.tables.rows import Row, Shape, are_plain_ids
 from storage.formats.tables.table import Table
+from storage.messages import Message, Option
 
 _FLUSH_ROWS = 500_000
 _DOCUMENT_ROLES = {"parent_id", "text", "title"}
@@ -20,7 +21,11 @@ _DOCUMENT_ROLES = {"parent_id", "text", "title"}
 class RunRows:
     """Feeds rows to `best`, and gathers the parents and texts that come with them."""
 
-    def __init__(self, table: Table, best: BestResults, ordered_by: str) -> None:
+    def __init__(self, table: Table, best: BestResults, ordered_by: str, only: str | None = None) -> None:
+        # The system whose rows are read, and those that were seen, up to two.
+        self.only = only
+        self.systems: set[str] = set()
+        self._has_systems = "system" in table.columns
         self.best = best
         self.ordered_by = ordered_by
         self.checks_ranks = ordered_by == "score" and "rank" in table.columns
@@ -36,15 +41,17 @@ class RunRows:
         found = table.columns.keys()
         has_documents = bool(self._keyed_by_text or self._fields or found & _DOCUMENT_ROLES)
         self._has_texts = has_documents or "query_text" in found
-        self.suit_bulk = not has_documents and bool(found)
+        self.suit_bulk = not has_documents and bool(found) and ordered_by != "file"
         # The columns that the bulk reader has to parse.
         self.roles = [
             role for role in found if role in ("query_id", "doc_id", "rank", "query_text", ordered_by)
-        ]
+        ] + ["system"] * (only is not None)
 
     def read(self, rows: Iterable[Row]) -> None:
         pending: dict[str, tuple[list[str], list[float], list[float]]] = {}
         for row in rows:
+            if self._has_systems and not self.admits(row):
+                continue
             self.count += 1
             query_id = row.id("query_id")
             if query_id not in pending:
@@ -64,9 +71,14 @@ class RunRows:
                 self._flush(pending)
         self._flush(pending)
 
+    def admits(self, row: Row) -> bool:
+        if len(self.systems) < 2:
+            self.systems.add(name if type(name := row.raw("system")) is str else row.text("system"))
+        return self.only is None or row.text("system") == self.only
+
     def read_nested(self, rows: NestedRows) -> None:
         """Takes each query's results at once where they are plainly valid, and as rows where not."""
-        if self.checks_ranks or "details" in rows.value:
+        if self.checks_ranks or self._has_systems:
             self.read(rows())
             return
         for query_id, results in entries(rows.value):
@@ -100,11 +112,17 @@ class RunRows:
         pending.clear()
 
     def _rank(self, row: Row) -> float:
+        if self.ordered_by == "file":
+            return self.count
         rank = row.number("rank")
         if self.whole_ranks and not (rank >= 0 and rank.is_integer()):
             raise row.error(
-                f"{shown(row.raw('rank'))} is not a rank, which the third of three fields is taken to be. "
-                "If it is a score, add the header row: query_id, doc_id, score."
+                Message(
+                    f"{shown(row.raw('rank'))} is not a rank, which the third of three fields is taken to be. "
+                    "If it is a score, add the header row: query_id, doc_id, score, or keep the file's own order with ",
+                    Option("order_by", "file"),
+                    ".",
+                )
             )
         return rank
 
@@ -146,5 +164,7 @@ def _snapshot_fields(table: Table) -> Shape | None:
     ):
         return None
     after = range(positions["rank"] + 1, len(table.header))
-    fields = {table.header[index]: index for index in after if index not in positions.values()}
+    taken = {index for role, index in positions.items() if role != "system"}
+    fields = {table.header[index]: index for index in after if index not in taken}
+    fields = {name: index for name, index in fields.items() if not gives_away(name)}
     return Shape(table.source, fields) if fields else None

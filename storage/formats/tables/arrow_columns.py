@@ -17,7 +17,7 @@ import pyarrow.json as arrow_json
 from numpy.typing import NDArray
 
 from storage.formats import limits
-from storage.formats.tables.delimited import TextRows
+from storage.formats.tables.delimited import QUEPID, TextRows
 from storage.formats.tables.json_tables import JsonLines
 
 # By role: a numpy array of doubles for NUMBER_ROLES, and an Arrow array of ids for any other.
@@ -88,6 +88,8 @@ class TextParser:
         separator = self.rows.layout.separator
         if not self.rows.layout.quoted or separator is None or b'"' not in data:
             return True
+        if self.rows.layout.name == QUEPID:
+            return False
         quoted, bare = r'"(?:[^"\n]|"")*"', rf' *(?:[^" \n{separator}][^\n{separator}]*)?'
         fields = rf"\A(?:(?:{quoted}|{bare})[\n{separator}])*\z"
         return bool(pc.match_substring_regex(one_string(data), fields)[0].as_py())

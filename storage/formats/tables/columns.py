@@ -3,10 +3,15 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from storage.errors import InputError, UnknownColumnsError
 from storage.formats.records import Reading, ReadOptions
+from storage.formats.tables.headers import header_among
+from storage.messages import Message, Option
+
+if TYPE_CHECKING:
+    from storage.formats.tables.streams import InputFile
 
 QUERY_ID = ("query_id", "qid", "q_id", "topic_id", "question_id")
 QUERY_TEXT = ("query", "query_text")
@@ -15,7 +20,37 @@ DOC_ID = ("docno", "doc_id", "corpus_id", "document_id", "chunk_id", "passage_id
 DOC_TEXT = ("text", "contents", "content", "body", "passage", "page_content", "doc_text", "document_text")
 RANK = ("rank", "position", "doc_position")
 
+# Mapped to a role, it leaves that role with no column.
+NO_COLUMN = "none"
+
+_GIVEAWAY = re.compile(
+    r"\b(rating|grade|label|judge?ment|judge|rater|relevanc[ey]|relevant|score|rank|position|distance|similarity"
+    r"|explain|explanation|run|system)s?\b"
+)
+
 Positions = dict[str, int]
+# Each with its line or number, if it has one.
+Records: TypeAlias = Iterable[tuple[int | None, Any]]
+
+
+class Recognised(NamedTuple):
+    """Another tool's layout, as ordinary records."""
+
+    layout: str
+    records: Callable[[], Records]
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Layouts:
+    """Functions that each return None for what is not their layout, and raise ValueError for a broken one."""
+
+    # Given a JSON object or a dict.
+    objects: Sequence[Callable[[Mapping[Any, Any], "Matcher"], Recognised | None]] = ()
+    # Given the first record of a table in any format, and a way to read them all.
+    records: Sequence[Callable[[Mapping[Any, Any], Callable[[], Records], "Matcher"], Recognised | None]] = ()
+    # Given a text file, or a folder.
+    files: Sequence[Callable[["InputFile"], Recognised | None]] = ()
 
 
 @dataclass(frozen=True)
@@ -30,6 +65,8 @@ class Headerless:
     quoted: bool = False
     # Whether the last field takes the rest of the line, separators included.
     open_ended: bool = False
+    # What was assumed, for a warning.
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,6 +83,16 @@ class Schema:
     headerless: Callable[[Sequence[str]], Headerless | None] | None = None
     # Turns nested JSON or a dict into records. Raises ValueError if it has the wrong shape.
     unnest: Callable[[Mapping[Any, Any]], Iterable[Mapping[str, Any]]] | None = None
+    layouts: Layouts = Layouts()
+    # The keys under which a JSON file of several inputs keeps this one.
+    parts: Sequence[str] = ()
+    # What is read besides tables, for the message about a file that is none.
+    also: str = ""
+
+    @property
+    def of_texts(self) -> bool:
+        """Whether it has a text for each id, as queries and documents do."""
+        return any("text" in group for group in self.groups)
 
     @property
     def groups(self) -> list[tuple[str, ...]]:
@@ -57,6 +104,24 @@ def simplified(name: object) -> str:
     return re.sub(r"[\W_]+", "", str(name)).casefold() or str(name).strip()
 
 
+def words(name: object) -> str:
+    """`humanGrade2` and `human_grade_2` as "human grade 2"."""
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)))).casefold()
+
+
+def gives_away(name: object) -> bool:
+    """Whether a column of this name may show a labeller an earlier grade, or what a run made of a result."""
+    return bool(_GIVEAWAY.search(words(name)))
+
+
+def named(header: Sequence[object]) -> list[str]:
+    """With "column 3" for a third that has no name."""
+    return [
+        f"column {place}" if name is None or not str(name).strip() else str(name)
+        for place, name in enumerate(header, 1)
+    ]
+
+
 @dataclass(frozen=True)
 class Matcher:
     """A schema, with the user's own mapping of roles to columns laid over it."""
@@ -64,6 +129,8 @@ class Matcher:
     schema: Schema
     mapped: Mapping[str, str]
     source: str
+    # The line that the user says holds the names, or 0 if none does.
+    header_row: int | None = None
 
     def positions(self, header: Sequence[object]) -> Positions:
         names = [simplified(name) for name in header]
@@ -71,7 +138,11 @@ class Matcher:
         for role, column in self.mapped.items():
             if role in self.schema.roles and simplified(column) in names:
                 found[role] = header.index(column) if column in header else names.index(simplified(column))
+            elif role in self.schema.roles and column in named(header):
+                found[role] = named(header).index(column)
         for role, aliases in self.schema.roles.items():
+            if self.mapped.get(role) == NO_COLUMN:
+                continue
             free = (names.index(name) for name in map(simplified, aliases) if name in names)
             position = next((index for index in free if index not in found.values()), None)
             if role not in found and position is not None:
@@ -86,45 +157,62 @@ class Matcher:
         if self.missing(header):
             raise self.unknown(header)
         found = self.positions(header)
-        names = [simplified(name) for name in header]
+        names = [simplified(name) for name in named(header)]
         for role, position in found.items():
             name = header[position]
             chosen = self.mapped.get(role) == name and header.count(name) == 1
-            if names.count(names[position]) > 1 and not chosen:
+            # Elasticsearch's `_id` often stands beside an `id`, and their values decide.
+            ids = names[position] == "id" and header.count(name) == 1
+            if names.count(names[position]) > 1 and not (chosen or ids):
                 raise InputError(self.source, f"two columns are named {name!r}. Rename or remove one.", line)
         return found
 
-    def unknown(self, header: Sequence[object]) -> UnknownColumnsError:
-        found = [str(name) for name in header if name is not None and str(name).strip()]
+    def unknown(self, header: Sequence[object], line: int | None = None) -> UnknownColumnsError:
+        """`line` is where the header was taken from, in a file that has rows to choose among."""
+        found = named(header)
         groups = self.missing(header)
         missing = [group[0] for group in groups]
         listed = ", ".join(shown(name) for name in found[:30]) + (", ..." if len(found) > 30 else "")
-        return UnknownColumnsError(
-            self.source,
+        problem = Message(
             f"cannot be read as {self.schema.kind}: no column for {', '.join(map(' or '.join, groups))}. "
-            f"The columns found are {listed or 'none'}. Map them with "
-            f"{' '.join(f'--column {role}=COLUMN' for role in missing)}, or name them in a header row.",
-            found,
-            missing,
+            f"The columns found are {listed or 'none'}. Map them with",
+            *(part for role in missing for part in (" ", Option("column", f"{role}=COLUMN"))),
+            ", or name them in a header row.",
         )
+        if line:
+            problem += Message(
+                f" If line {line} does not hold their names, give the line that does, or 0 for none, with ",
+                Option("header_row"),
+                ".",
+            )
+        return UnknownColumnsError(self.source, problem, found, missing)
+
+    def no_table(self, looks_like: str) -> UnknownColumnsError:
+        """For a file in which no choice of columns could help."""
+        missing = [group[0] for group in self.schema.groups]
+        also = f", or {self.schema.also}" if self.schema.also else ""
+        problem = (
+            f"cannot be read as {self.schema.kind}: it looks like {looks_like}. "
+            f"Give a table with columns for {', '.join(map(' or '.join, self.schema.groups))}{also}."
+        )
+        return UnknownColumnsError(self.source, problem, (), missing)
 
     def likeliest(self, rows: Sequence[Sequence[object]]) -> Sequence[object]:
         """Of rows that are not a complete header, the one that was most likely meant as one."""
-
-        def merit(row: Sequence[object]) -> tuple[int, int]:
-            return len(self.positions(row)), sum(cell not in (None, "") for cell in row)
-
-        return max(rows, key=merit, default=())
+        return rows[header_among(rows, lambda row: len(self.positions(row)))] if rows else ()
 
 
 def unused_mappings(options: ReadOptions, readings: Iterable[Reading]) -> list[str]:
     """A mapping is offered to every input, so only all of them together show that one is misspelt."""
     used = {(role, simplified(name)) for reading in readings for role, name in reading.columns.items()}
     return [
-        f"--column {role}={name} had no effect: no input has both that role and that column. "
-        f"The roles found are {', '.join(sorted({role for role, _ in used}))}."
+        Message(
+            Option("column", f"{role}={name}"),
+            " had no effect: no input has both that role and that column. "
+            f"The roles found are {', '.join(sorted({role for role, _ in used}))}.",
+        )
         for role, name in options.columns.items()
-        if (role, simplified(name)) not in used
+        if (role, simplified(name)) not in used and name != NO_COLUMN
     ]
 
 

@@ -2,12 +2,15 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 
+from storage.errors import UnknownColumnsError
 from storage.formats import limits
-from storage.formats.tables.columns import Headerless, Matcher, shown
+from storage.formats.tables.columns import NO_COLUMN, Headerless, Matcher, named, shown, simplified
+from storage.formats.tables.headers import header_among
 from storage.formats.tables.rows import Row, Shape, comma_columns
 from storage.formats.tables.streams import Block, InputFile
 from storage.formats.tables.table import SAMPLE_ROWS, Table, rows_above
@@ -22,7 +25,11 @@ SEPARATORS = {
 
 split_on_spaces = re.compile(r"[^ \t]+").findall
 
+QUEPID = "Quepid CSV"
+
 _MOST_TITLES = 3
+# Quepid doubles every quote, but wraps a field only if it holds a comma or a line break.
+_QUEPID_FIELD = re.compile(r'(?:"((?:[^"]|"")*+)"|((?!"(?:"")*+(?!"))[^,\n]*))(?:,|\Z)')
 
 Lines = Iterator[tuple[int, str]]
 
@@ -66,6 +73,8 @@ class TextRows:
             splits = len(self.layout.fields) - 1 if self.layout.open_ended else -1
             return [cell.strip() for cell in line.split(separator, splits)]
         taken = [line]
+        if self.layout.name == QUEPID and (cells := _quepid_cells(self._record(number, taken, rest))):
+            return cells
         try:
             cells = next(_reader(self._record(number, taken, rest), separator))
         except csv.Error:
@@ -88,7 +97,7 @@ class TextRows:
     def _record(self, number: int, taken: list[str], rest: Lines) -> Iterator[str]:
         """The first line, then as many more as the CSV reader asks for."""
         size = len(taken[0])
-        yield taken[0] + "\n"
+        yield from [line + "\n" for line in taken]
         for _, line in rest:
             taken.append(line)
             size += len(line) + 1
@@ -105,6 +114,9 @@ class TextRows:
         fields, separator = self.layout.fields, self.layout.separator
         if len(cells) > len(fields) and not any(cells[len(fields) :]):
             return cells[: len(fields)]
+        # A query with no results.
+        if self.layout.name == QUEPID and len(cells) == self.shape.positions["query_id"] + 1:
+            return cells + [""] * (len(fields) - len(cells))
         # Editors trim the tabs of empty cells at the end of a line.
         if separator == "\t" and self.least_fields and self.least_fields <= len(cells) < len(fields):
             return cells + [""] * (len(fields) - len(cells))
@@ -124,6 +136,28 @@ class TextRows:
 def _reader(lines: Iterable[str], separator: str, *, strict: bool = True) -> Iterator[list[str]]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_BYTES))
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _quepid_cells(lines: Iterator[str]) -> list[str] | None:
+    """None if the record is broken, for the CSV reader to say how."""
+    cells: list[str] = []
+    text, at = next(lines)[:-1], 0
+    while True:
+        if found := _QUEPID_FIELD.match(text, at):
+            cells.append((found[2] if found[1] is None else found[1]).replace('""', '"').strip())
+            at = found.end()
+            if not found[0].endswith(","):
+                return cells
+            continue
+        more = [text]
+        # An open field can close only on a line with a quote.
+        for line in lines:
+            more.append(line[:-1])
+            if '"' in line.replace('""', ""):
+                break
+        if len(more) == 1 or '"' in text[at + 1 :].replace('""', ""):
+            return None
+        text = "\n".join(more)
 
 
 def _is_quoted_padding(cell: str, lines: Sequence[str]) -> bool:
@@ -148,6 +182,8 @@ def open_text(file: InputFile, matcher: Matcher) -> Table:
     lines = list(islice((entry for entry in sample if not entry[1].lstrip().startswith("#")), SAMPLE_ROWS))
     if any("\0" in line for _, line in lines[:2]):
         raise file.not_text()
+    if matcher.header_row is not None and lines:
+        return _with_given_header(file, matcher, matcher.header_row, lines)
     table = _with_header(file, matcher, lines) or _without_header(file, matcher, lines)
     if table is None:
         comments = [(number, line) for number, line in islice(file.lines(), SAMPLE_ROWS) if line[:1] == "#"]
@@ -157,7 +193,43 @@ def open_text(file: InputFile, matcher: Matcher) -> Table:
     if not lines:
         # Whether an empty file will do is for the caller to say.
         return Table("empty", (), Shape(str(file.path), {}), lambda: iter(()), file.path)
-    raise matcher.unknown(_likeliest_header(matcher, [line for _, line in lines]))
+    raise _unknown(matcher, lines)
+
+
+def _with_given_header(
+    file: InputFile, matcher: Matcher, number: int, lines: Sequence[tuple[int, str]]
+) -> Table:
+    start = list(islice(((at, line[:20_000]) for at, line in file.lines() if at >= number), SAMPLE_ROWS))
+    if not start:
+        raise file.error(f"it has no line {number} to take the columns' names from. Give another header row.")
+    if number:
+        separator = separator_of([line for _, line in start])
+        return _under_header(file, matcher, number, split_line(start[0][1], separator), separator, start[1:])
+    separator = separator_of([line for _, line in lines])
+    width = max(len(split_line(line, separator)) for _, line in lines)
+    if matcher.missing([""] * width) and (table := _without_header(file, matcher, lines)):
+        return table
+    return _under_header(file, matcher, 0, [""] * width, separator, lines)
+
+
+def _under_header(
+    file: InputFile,
+    matcher: Matcher,
+    number: int,
+    header: Sequence[str],
+    separator: str | None,
+    below: Sequence[tuple[int, str]],
+) -> Table:
+    shape = Shape(str(file.path), matcher.require(header, number))
+    quepid = separator == "," and {"querytext", "docid", "docposition"} <= set(map(simplified, header))
+    name = (
+        QUEPID if quepid and matcher.schema.roles.keys() >= {"query_id", "doc_id"} else SEPARATORS[separator]
+    )
+    needed = [shape.positions.get(role, 0) for group in matcher.schema.groups for role in group]
+    rows = TextRows(
+        file, Headerless(name, tuple(header), separator, quoted=True), shape, number, max([1, *needed]) + 1
+    )
+    return replace(_table(rows, below), header_row=number)
 
 
 def _with_header(
@@ -174,12 +246,9 @@ def _with_header(
             ):
                 continue
             if not matcher.missing(header):
-                shape = Shape(str(file.path), matcher.require(header, number))
-                layout = Headerless(SEPARATORS[separator], tuple(header), separator, quoted=True)
-                needed = [shape.positions.get(role, 0) for group in matcher.schema.groups for role in group]
-                rows = TextRows(file, layout, shape, number, max(1, *needed) + 1)
+                table = _under_header(file, matcher, number, header, separator, lines[index + 1 :])
                 above = [(earlier, split_line(text, separator)) for earlier, text in lines[:index]]
-                return replace(_table(rows, lines[index + 1 :]), warnings=rows_above(number, header, above))
+                return replace(table, warnings=rows_above(number, header, above))
     return None
 
 
@@ -190,16 +259,21 @@ def _without_header(file: InputFile, matcher: Matcher, lines: Sequence[tuple[int
     try:
         layout = recognise([line for _, line in below]) if recognise and below else None
     except ValueError as error:
-        raise file.error(str(error), below[0][0]) from None
+        raise file.error(error.args[0], below[0][0]) from None
     if layout is None:
         return None
-    positions = {role: index for index, role in enumerate(layout.fields) if role in matcher.schema.roles}
+    roles = ["system" if field == "tag" else field for field in layout.fields]
+    positions = {
+        role: index
+        for index, role in enumerate(roles)
+        if role in matcher.schema.roles and matcher.mapped.get(role) != NO_COLUMN
+    }
     last_title = lines[titles - 1][0] if titles else 0
     table = _table(TextRows(file, layout, Shape(str(file.path), positions), last_title), below)
     notes = (
         f"line {number}, {shown(line.strip())}, was taken for a title." for number, line in lines[:titles]
     )
-    return replace(table, warnings=tuple(notes))
+    return replace(table, warnings=(*notes, *filter(None, [layout.note])), header_row=0, fixed=True)
 
 
 def _title_count(lines: Sequence[tuple[int, str]]) -> int:
@@ -215,14 +289,34 @@ def _table(rows: TextRows, lines: Sequence[tuple[int, str]]) -> Table:
     layout = rows.layout
     sample = [split_line(line, layout.separator) for _, line in lines]
     shape = replace(rows.shape, comma_columns=comma_columns(sample, layout.separator == ";"))
-    return Table(layout.name, layout.fields, shape, replace(rows, shape=shape), rows.file.path)
+    return Table(layout.name, named(layout.fields), shape, replace(rows, shape=shape), rows.file.path)
 
 
-def _likeliest_header(matcher: Matcher, lines: Sequence[str]) -> Sequence[object]:
-    def lines_split(separator: str) -> int:
-        return sum(separator in line for line in lines)
+def separator_of(lines: Sequence[str]) -> str | None:
+    """The one that splits the most lines into the same number of cells."""
 
-    separator = max((separator for separator in SEPARATORS if separator), key=lines_split)
-    return matcher.likeliest(
-        [split_line(line, separator if lines_split(separator) else None) for line in lines[:10]]
-    )
+    def agreement(separator: str) -> tuple[int, int]:
+        widths = Counter(
+            len(next(_reader([line], separator, strict=False))) for line in lines if separator in line
+        )
+        # Decimal commas split the rows of a table with semicolons too, but into fewer cells.
+        return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
+
+    best = max(("\t", ";", "|", ","), key=agreement)
+    return best if agreement(best)[0] else None
+
+
+def _unknown(matcher: Matcher, lines: Sequence[tuple[int, str]]) -> UnknownColumnsError:
+    separator = separator_of([line for _, line in lines])
+    by_line = {number: split_line(line, separator) for number, line in lines}
+    if lines[0][1].lstrip().startswith("<"):
+        return matcher.no_table("XML or HTML")
+    widths = Counter(map(len, by_line.values()))
+    if separator is None and len(lines) > 1 and 4 * max(widths.values()) <= 3 * len(lines):
+        return matcher.no_table("plain text")
+    # With a blank row for each gap.
+    numbers = sorted({*by_line, *(number - 1 for number in by_line)} - {0})
+    number = numbers[
+        header_among([by_line.get(at, []) for at in numbers], lambda row: len(matcher.positions(row)))
+    ]
+    return matcher.unknown(by_line[number], number)

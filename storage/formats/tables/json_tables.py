@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,18 +14,17 @@ import numpy as np
 
 from storage.errors import InputError
 from storage.formats import limits
-from storage.formats.tables.columns import Matcher, shown
+from storage.formats.tables.columns import Matcher, Recognised, Records, shown, simplified
+from storage.formats.tables.frames import frame_records
 from storage.formats.tables.rows import Row, Shape
 from storage.formats.tables.streams import Block, InputFile
 from storage.formats.tables.table import Table
 
 _START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\[\]])')
+_TEXTS = re.compile(r'\s*\[\s*"')
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 # How many records are searched for keys that not every record has.
 _SAMPLE_RECORDS = 1_000
-
-# Each with its line or number, if it has one.
-Records = Iterable[tuple[int | None, Any]]
 
 
 class _Repeating(dict[str, Any]):
@@ -81,7 +81,9 @@ def read_json(file: InputFile) -> Any:
 
 def is_json(file: InputFile) -> bool:
     head = file.head()
-    named = bool({".json", ".jsonl", ".ndjson"} & set(map(str.lower, file.path.suffixes))) and "{" in head
+    named = bool({".json", ".jsonl", ".ndjson"} & set(map(str.lower, file.path.suffixes))) and (
+        "{" in head or bool(_TEXTS.match(head))
+    )
     return "\0" not in head and (named or bool(_START.match(head)))
 
 
@@ -134,6 +136,8 @@ class NestedRows:
 
 def open_json(file: InputFile, matcher: Matcher) -> Table:
     if _has_a_record_a_line(file):
+        if table := in_record_layout(lambda: _lines(file), matcher, file.path, "line"):
+            return table
         table = _of_records("JSON Lines", lambda: _lines(file), matcher, file.path, "line")
         return replace(table, rows=JsonLines(file, matcher, table.columns))
     value = parse(file, file.text(), decoder=_FILE_DECODER)
@@ -143,7 +147,9 @@ def open_json(file: InputFile, matcher: Matcher) -> Table:
         raise file.error("the JSON is a single value. Give an object or a list of records.")
     scalars = [key for key, cell in value.items() if not isinstance(cell, dict | list)]
     if matcher.positions(scalars) and not matcher.missing(list(value)):
-        return _of_records("JSON Lines", lambda: [(1, value)], matcher, file.path, "line")
+        return in_record_layout(lambda: [(1, value)], matcher, file.path, "line") or _of_records(
+            "JSON Lines", lambda: [(1, value)], matcher, file.path, "line"
+        )
     return open_mapping(value, matcher, "nested JSON", file.path)
 
 
@@ -157,17 +163,114 @@ def _has_a_record_a_line(file: InputFile) -> bool:
 
 
 def open_list(records: Sequence[Any], matcher: Matcher, layout: str, path: Path | None = None) -> Table:
-    return _of_records(layout, lambda: enumerate(records, 1), matcher, path, "record")
+    if matcher.schema.of_texts and len(records) and all(isinstance(one, str) for one in records):
+        records = [{"text": text} for text in records]
+    table = in_record_layout(lambda: enumerate(records, 1), matcher, path, "record")
+    return table or _of_records(layout, lambda: enumerate(records, 1), matcher, path, "record")
+
+
+def in_record_layout(
+    records: Callable[[], Records], matcher: Matcher, path: Path | None, unit: str
+) -> Table | None:
+    """The table, if its records follow another tool's layout."""
+    _, first = next(iter(records()), (None, None)) if matcher.schema.layouts.records else (None, None)
+    if not isinstance(first, Mapping):
+        return None
+    attempts = (partial(layout, first, records, matcher) for layout in matcher.schema.layouts.records)
+    return first_recognised(attempts, matcher, path, unit)
+
+
+def first_recognised(
+    attempts: Iterable[Callable[[], Recognised | None]], matcher: Matcher, path: Path | None, unit: str
+) -> Table | None:
+    with _wrong_shape_reported(matcher):
+        found = next(filter(None, (attempt() for attempt in attempts)), None)
+    if found is None:
+        return None
+
+    def records() -> Records:
+        with _wrong_shape_reported(matcher, found.layout):
+            yield from found.records()
+
+    return replace(
+        _of_records(found.layout, records, matcher, path, unit), warnings=found.warnings, fixed=True
+    )
+
+
+@contextmanager
+def _wrong_shape_reported(matcher: Matcher, layout: str = "") -> Iterator[None]:
+    refusal = f"cannot be read as {matcher.schema.kind}: "
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(
+            matcher.source, refusal + (error.args[0] if isinstance(error.args[0], str) else str(error))
+        ) from None
+    # A layout is recognised by its start, and the rest may be anything.
+    except (LookupError, TypeError, AttributeError) as error:
+        part = f"lacks {error}" if isinstance(error, KeyError) else "has another shape"
+        like = f"it starts as {layout} does" if layout else "it resembles another tool's layout"
+        raise InputError(
+            matcher.source, f"{refusal}{like}, but a part of it {part}. Export it again."
+        ) from None
 
 
 def open_mapping(value: Mapping[Any, Any], matcher: Matcher, layout: str, path: Path | None = None) -> Table:
-    if not matcher.missing(list(value)) and all(is_list(column) for column in value.values()):
+    attempts = (partial(one, value, matcher) for one in matcher.schema.layouts.objects)
+    if table := first_recognised(attempts, matcher, path, "record"):
+        return table
+    if all(is_list(column) for column in value.values()) and _are_columns(value, matcher):
         if len({len(column) for column in value.values()}) > 1:
             raise InputError(matcher.source, "its columns differ in length. Give each a value for every row.")
         records = [dict(zip(value, cells, strict=True)) for cells in zip(*value.values(), strict=True)]
         return open_list(records, matcher, layout, path)
+    if (rows := frame_records(value, matcher)) is not None:
+        return open_list(rows, matcher, "pandas JSON" if path else layout, path)
+    if (part := _part(value, matcher)) is not None:
+        return (open_mapping if isinstance(part, Mapping) else open_list)(part, matcher, layout, path)
+    if table := in_record_layout(lambda: [(1, value)], matcher, path, "record"):
+        return table
     table = _of_records(layout, lambda: _unnested(value, matcher), matcher, path, "record")
     return replace(table, rows=NestedRows(value, matcher))
+
+
+def _are_columns(value: Mapping[Any, Any], matcher: Matcher) -> bool:
+    """Whether the lists are a table's columns, and not each query's results."""
+    if not matcher.missing(list(value)):
+        return True
+    if len(set(map(len, value.values()))) != 1 or not len(next(iter(value.values()))) or len(value) > 100:
+        return False
+    first = {name: column[0] for name, column in value.items()}
+    if len(matcher.positions(list(value))) > 1 and {"queryid", "docid", "qid"} & set(map(simplified, value)):
+        return True
+    with _wrong_shape_reported(matcher):
+        return any(one(first, lambda: [(1, first)], matcher) for one in matcher.schema.layouts.records)
+
+
+def _part(value: Mapping[Any, Any], matcher: Matcher) -> Any:
+    """The input within a file that holds other things too, such as its settings or the other inputs."""
+    if len(value) > 100:
+        return None
+    filled = {
+        key: part for key, part in value.items() if (isinstance(part, Mapping) or is_list(part)) and len(part)
+    }
+    by_id = matcher.schema.of_texts
+    for name in map(simplified, matcher.schema.parts):
+        for part in (part for key, part in filled.items() if simplified(key) == name):
+            if isinstance(part, Mapping):
+                # Otherwise it is a query that happens to have that name.
+                if by_id or all(isinstance(one, Mapping) or is_list(one) for one in part.values()):
+                    return part
+            elif by_id or (isinstance(part[0], Mapping) and "query_id" in matcher.positions(list(part[0]))):
+                return part
+    lists = [part for part in filled.values() if is_list(part) and isinstance(part[0], Mapping)]
+    if len(lists) == 1 and len([part for part in value.values() if is_list(part)]) == 1:
+        (records,) = lists
+        whole = not matcher.missing(list(records[0]))
+        return (
+            records if whole or in_record_layout(lambda: [(1, records[0])], matcher, None, "record") else None
+        )
+    return None
 
 
 def is_list(value: object) -> bool:
@@ -181,11 +284,9 @@ def _lines(file: InputFile, blocks: Iterable[Block] | None = None) -> Records:
 def _unnested(value: Mapping[Any, Any], matcher: Matcher) -> Records:
     if matcher.schema.unnest is None:
         raise matcher.unknown(list(value))
-    try:
+    with _wrong_shape_reported(matcher):
         for record in matcher.schema.unnest(value):
             yield None, record
-    except ValueError as error:
-        raise InputError(matcher.source, f"cannot be read as {matcher.schema.kind}: {error}") from None
 
 
 def _flat(records: Records, matcher: Matcher, unit: str) -> Records:

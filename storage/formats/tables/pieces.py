@@ -15,10 +15,11 @@ from storage.errors import InputError
 from storage.formats.tables.arrow_columns import Columns, JsonParser, TextParser, checked
 from storage.formats.tables.delimited import TextRows
 from storage.formats.tables.json_tables import JsonLines
+from storage.formats.tables.parquet import ParquetRows
 from storage.formats.tables.reader import BulkRows
 from storage.formats.tables.rows import Row
 from storage.formats.tables.streams import Block
-from storage.formats.tables.typed_tables import FrameRows, ParquetRows
+from storage.formats.tables.typed_tables import FrameRows
 
 Parsed = TypeVar("Parsed")
 
@@ -35,6 +36,7 @@ class Piece(NamedTuple):
     rows: Callable[[], Iterable[Row]]
     # Given some places in `columns` and its length, gives at least the rows at those places.
     rows_at: Callable[[Sequence[int], int], Iterable[Row]]
+    last_row: Callable[[], Iterable[Row]] = tuple
 
 
 def parsed_pieces(
@@ -82,7 +84,10 @@ def _typed(source: ParquetRows | FrameRows, roles: Sequence[str]) -> Iterator[Pi
         _DOCUMENT_BATCH_ROWS if "text" in source.shape.positions else _BATCH_ROWS
     ):
         yield Piece(
-            partial(columns, part), partial(source.rows_of, first, part), partial(rows_at, first, part)
+            partial(columns, part),
+            partial(source.rows_of, first, part),
+            partial(rows_at, first, part),
+            partial(source.rows_of, first + len(part) - 1, part[len(part) - 1 :]),
         )
 
 
@@ -103,4 +108,10 @@ def _of_lines(source: TextRows | JsonLines, roles: Sequence[str]) -> Iterator[Pi
         if not parser.ends_on_a_row(block.data):
             yield Piece(lambda: None, partial(source, chain([block], blocks)), lambda places, count: ())
             return
-        yield Piece(partial(parser, block.data), partial(source, [block]), partial(rows_at, block))
+        last = Block(block.first_line, block.data[block.data.rfind(b"\n", 0, -1) + 1 :])
+        yield Piece(
+            partial(parser, block.data),
+            partial(source, [block]),
+            partial(rows_at, block),
+            partial(source, [last]),
+        )

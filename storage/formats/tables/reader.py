@@ -11,7 +11,7 @@
         if latency is not None and latency < 0:
             raise row.error("the latency is negative. Give milliseconds.")
 
-The format is known by the content: CSV, TSV, xlsx, Parquet, JSON Lines or a JSON list, any of them gzipped,
+The format is known by the content: CSV, TSV, xlsx, Parquet, JSON Lines or a JSON list, any of them compressed,
 or a DataFrame, a list of dicts or a dict of columns. Column names match in any case and spacing, and
 `options.columns` maps others. Title rows, blank rows and decimal commas are understood.
 
@@ -20,13 +20,16 @@ A table has `columns`, `header`, `source` and `reading(rows, warnings)`. An empt
 """
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
-from storage.errors import InputError
+from storage.errors import InputError, UnknownColumnsError
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
-from storage.formats.tables import json_tables, typed_tables
+from storage.formats.tables import json_tables, parquet, typed_tables
 from storage.formats.tables.columns import QUERY_ID, Matcher, Schema
 from storage.formats.tables.delimited import TextRows, open_text
 from storage.formats.tables.rows import Row
@@ -36,16 +39,20 @@ from storage.formats.tables.table import Table
 __all__ = ["QUERY_ID", "Row", "Schema", "Table", "open_table"]
 
 # The rows that Arrow can parse in pieces, and the size of text from which importing it pays.
-BulkRows: TypeAlias = TextRows | json_tables.JsonLines | typed_tables.ParquetRows | typed_tables.FrameRows
+BulkRows: TypeAlias = TextRows | json_tables.JsonLines | parquet.ParquetRows | typed_tables.FrameRows
 BULK_BYTES = 1_500_000
 
-_READERS = {b"PAR1": typed_tables.open_parquet, b"PK\x03\x04": typed_tables.open_workbook}
+_READERS = {b"PAR1": parquet.open_parquet, b"PK\x03\x04": typed_tables.open_workbook}
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an xls or password-protected workbook. Save it as xlsx or CSV, with no password",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it, or use gzip",
-    b"\xfd7zXZ": "compressed with xz. Unpack it, or use gzip",
-    b"BZh91AY": "compressed with bzip2. Unpack it, or use gzip",
     b"%PDF-": "a PDF. Give a table or JSON",
+    b"7z\xbc\xaf": "a 7z archive. Unpack it first",
+    b"Rar!\x1a": "a RAR archive. Unpack it first",
+    b"\x1f\x9d": "compressed with Unix compress. Unpack it first",
+    b"SQLite f": "an SQLite database. Export the table as CSV",
+    b"ARROW1": "an Arrow or Feather file. Save it as Parquet",
+    b"\x80\x04\x95": "a Python pickle, which could run code when read. Save it as JSON or Parquet",
+    b"\x80\x05\x95": "a Python pickle, which could run code when read. Save it as JSON or Parquet",
 }
 
 
@@ -59,14 +66,16 @@ def open_table(
     """Finds the layout and the columns. Raises UnknownColumnsError if a required role has none."""
     if isinstance(source, str | os.PathLike):
         file = InputFile(Path(source), options.encoding_of(Path(source)), progress)
-        return _open_file(file, Matcher(schema, options.columns, str(file.path)))
+        return _open_file(
+            file, Matcher(schema, options.columns, str(file.path), options.header_row_of(file.path))
+        )
     matcher = Matcher(schema, options.columns, f"The {type(source).__name__} given as {schema.kind}")
     if isinstance(source, Mapping):
         return json_tables.open_mapping(source, matcher, "dict")
     if isinstance(source, list | tuple):
         return json_tables.open_list(source, matcher, "list")
     if hasattr(source, "iloc") and hasattr(source, "columns"):
-        return typed_tables.open_frame(source, matcher)
+        return _open_rows(partial(typed_tables.open_frame, source), matcher)
     raise InputError(matcher.source, "this type cannot be read. Give a path, a pandas DataFrame or a dict.")
 
 
@@ -75,14 +84,45 @@ def bulk_rows(table: Table) -> BulkRows | None:
     rows = table.rows
     if isinstance(rows, TextRows | json_tables.JsonLines):
         return rows if len(next(rows.file.blocks()).data) >= BULK_BYTES else None
-    return rows if isinstance(rows, typed_tables.ParquetRows | typed_tables.FrameRows) else None
+    return rows if isinstance(rows, parquet.ParquetRows | typed_tables.FrameRows) else None
 
 
 def _open_file(file: InputFile, matcher: Matcher) -> Table:
-    magic = file.magic()
+    attempts = (partial(layout, file) for layout in matcher.schema.layouts.files)
+    if file.path.is_dir() and (table := json_tables.first_recognised(attempts, matcher, file.path, "file")):
+        return table
+    magic = file.start()
     if reader := _READERS.get(magic[:4]):
-        return reader(file, matcher)
+        return _open_rows(partial(reader, file), matcher)
     for start, problem in _UNREADABLE.items():
         if magic.startswith(start):
             raise file.error(f"this is {problem}.")
-    return json_tables.open_json(file, matcher) if json_tables.is_json(file) else open_text(file, matcher)
+    if json_tables.is_json(file):
+        return json_tables.open_json(file, matcher)
+    table = json_tables.first_recognised(attempts, matcher, file.path, "line")
+    return table or _open_rows(partial(open_text, file), matcher)
+
+
+def _open_rows(opener: Callable[[Matcher], Table], matcher: Matcher) -> Table:
+    """A table that lacks the columns may have a row for each query, with its results in a list."""
+    try:
+        return opener(matcher)
+    except UnknownColumnsError as error:
+        if not (error.found and matcher.schema.layouts.records):
+            raise
+        names = {name: (name,) for name in error.found if not re.fullmatch(r"column \d+", name)}
+        try:
+            plain = opener(
+                replace(matcher, schema=Schema(matcher.schema.kind, names, list(names)), mapped={})
+            )
+            table = json_tables.in_record_layout(
+                lambda: ((row.line, plain.by_name(row)) for row in plain),
+                matcher,
+                plain.path,
+                plain.shape.unit,
+            )
+        except InputError:
+            table = None
+        if table is None:
+            raise
+        return table

@@ -8,9 +8,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
+
 from storage.errors import InputError
 from storage.formats import limits
-from storage.formats.tables.columns import shown
+from storage.formats.tables.columns import gives_away, shown
+from storage.messages import Message, Option
 from storage.rankings import SEPARATOR
 
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d*|\d{1,3}([. \xa0\u202f]\d{3})+),\d+([eE][-+]?\d+)?")
@@ -52,10 +55,10 @@ class Row:
         if self.line is None:
             ids = [role for role in ("query_id", "doc_id") if role in self.shape.positions]
             place = ", ".join(f"{role} {shown(self.raw(role))}" for role in ids)
-            return InputError(self.shape.source, f"at {place}, {problem}" if place else problem)
+            return InputError(self.shape.source, f"at {place}, " + problem if place else problem)
         if self.shape.unit == "line":
             return InputError(self.shape.source, problem, self.line)
-        return InputError(self.shape.source, f"in {self.shape.unit} {self.line}, {problem}")
+        return InputError(self.shape.source, f"in {self.shape.unit} {self.line}, " + problem)
 
     def raw(self, role: str) -> Any:
         position = self.shape.positions.get(role)
@@ -73,7 +76,7 @@ class Row:
             raise self.error(f"the {role} is blank. Fill it in, or remove the row.")
         text = self._id_text(role, value)
         if problem := id_problem(text):
-            raise self.error(f"the {role} {shown(text)} {problem}")
+            raise self.error(f"the {role} {shown(text)} " + problem)
         return text
 
     def optional_id(self, role: str) -> str:
@@ -81,10 +84,7 @@ class Row:
 
     def text(self, role: str) -> str:
         value = self.raw(role)
-        if isinstance(value, list | tuple):
-            text = "\n".join(str(part) for part in value if part is not None)
-        else:
-            text = "" if _is_blank(value) else str(value)
+        text = as_text(value)
         if len(text) > limits.MAX_DOCUMENT_CHARACTERS:
             raise self.error(
                 f"the {role} is longer than the limit of {limits.MAX_DOCUMENT_CHARACTERS:,} characters. "
@@ -145,11 +145,38 @@ class Row:
         )
 
 
+def as_text(value: Any) -> str:
+    """A cell as a person would read it: a list a line at a time, and an object as its names and values."""
+    if isinstance(value, str):
+        return value if value.strip() else ""
+    if isinstance(value, Mapping):
+        texts = ((name, as_text(part)) for name, part in value.items() if not gives_away(name))
+        return "\n".join(f"{name}: {text}" for name, text in texts if text)
+    if isinstance(value, list | tuple | np.ndarray):
+        return "\n".join(
+            part if isinstance(part, str) else as_text(part) for part in value if part is not None
+        )
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return "" if _is_blank(value) else str(value)
+
+
+def as_number(value: Any) -> float | None:
+    """For judging what a column holds. `Row.number` is what reads it."""
+    try:
+        number = float(value.replace(",", ".") if isinstance(value, str) else value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None
+
+
 def id_problem(text: str) -> str | None:
     if len(text) > limits.MAX_ID_CHARACTERS:
         return f"is longer than the limit of {limits.MAX_ID_CHARACTERS:,} characters. Use a shorter id."
     if SEPARATOR in text or "\0" in text or (not text.isascii() and _HALF_CHARACTERS.search(text)):
-        return "holds a control code or half a character. Remove it, or check --encoding."
+        return Message(
+            "holds a control code or half a character. Remove it, or check ", Option("encoding"), "."
+        )
     if "E+" in text and _ROUNDED_ID.fullmatch(text):
         return "is a long number that a spreadsheet has rounded. Export it again with ids formatted as text."
     return None

@@ -1,10 +1,10 @@
 """A user's file as blocks of whole UTF-8 lines, whatever its compression, encoding and line ends."""
 
 import codecs
-import gzip
 import io
-import zlib
+import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -14,10 +14,11 @@ import numpy as np
 from storage.errors import InputError
 from storage.formats import limits
 from storage.formats.records import Progress, no_progress
+from storage.formats.tables import packing
+from storage.messages import Message, Option
 
 BLOCK_BYTES = 2 * limits.MB
 _HEAD_BYTES = 256 * 1024
-_GZIP_MAGIC = b"\x1f\x8b"
 
 
 class Block(NamedTuple):
@@ -32,13 +33,21 @@ class InputFile:
     encoding: str = "utf-8"
     progress: Progress = no_progress
 
-    def error(self, problem: str, line: int | None = None) -> InputError:
-        return InputError(str(self.path), problem, line)
+    def error(self, problem: str, line: int | None = None, *, code: str | None = None) -> InputError:
+        return InputError(str(self.path), problem, line, code=code)
 
     def report(self, share: float | None) -> None:
         self.progress(f"Reading {self.path.name}", share)
 
     def magic(self) -> bytes:
+        """The first bytes, once uncompressed. A zip stays one."""
+        with suppress(OSError):
+            if self.path.is_file() and zipfile.is_zipfile(self.path):
+                with self.path.open("rb") as raw:
+                    return raw.read(8)
+        return self.start()
+
+    def start(self) -> bytes:
         """The first bytes, once unpacked."""
         return next(self._unpacked(8), b"")
 
@@ -48,9 +57,24 @@ class InputFile:
 
     def seekable(self) -> Path | io.BytesIO:
         """What a reader of a binary format can open."""
-        with self.path.open("rb") as stream:
-            packed = stream.read(2) == _GZIP_MAGIC
+        with self._opened() as (raw, stream):
+            packed = stream is not raw
         return io.BytesIO(self._whole(self._unpacked(BLOCK_BYTES))) if packed else self.path
+
+    def binary(self) -> io.BufferedIOBase:
+        # Given a path, the libraries would judge it by its ending, or take it for a URL.
+        opened = self.seekable()
+        return opened if isinstance(opened, io.BytesIO) else opened.open("rb")
+
+    @contextmanager
+    def damage_reported(self, kind: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        # The libraries raise whatever their zip, XML and Thrift parsers do.
+        except Exception as error:
+            raise self.error(f"cannot be read as {kind} ({error}). Save or copy it again.") from error
 
     def text(self) -> str:
         return self._decoded(Block(1, self._whole(self._recoded(BLOCK_BYTES))))
@@ -84,9 +108,13 @@ class InputFile:
 
     def not_text(self, line: int | None = None) -> InputError:
         return self.error(
-            f"this is not {self.encoding} text. Save it as UTF-8, or name its encoding with "
-            "--encoding FILE=NAME (Windows programs use cp1252 or utf-16).",
+            Message(
+                f"this is not {self.encoding} text. Save it as UTF-8, or name its encoding with ",
+                Option("encoding", "FILE=NAME"),
+                " (Windows programs use cp1252 or utf-16).",
+            ),
             line,
+            code="encoding",
         )
 
     def _decoded(self, block: Block) -> str:
@@ -134,11 +162,23 @@ class InputFile:
             else:
                 yield from (text.encode() for text in codecs.iterdecode(chunks, self.encoding))
         except LookupError:
-            raise self.error(f"unknown --encoding {self.encoding!r}. Try utf-8, cp1252 or utf-16.") from None
+            raise self.error(
+                Message("unknown ", Option("encoding"), f" {self.encoding!r}. Try utf-8, cp1252 or utf-16."),
+                code="encoding",
+            ) from None
         except UnicodeError:
             raise self.not_text() from None
 
     def _unpacked(self, size: int) -> Iterator[bytes]:
+        with self._opened() as (raw, stream):
+            total = self.path.stat().st_size
+            while chunk := stream.read(size):
+                yield chunk
+                self.report(min(1, raw.tell() / max(total, 1)))
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[io.BufferedReader, io.BufferedReader]]:
+        """The file as it is stored, and unpacked."""
         try:
             if self.path.is_dir():
                 raise self.error("this is a folder. Give the path of a file.")
@@ -148,17 +188,16 @@ class InputFile:
                     "Save it as a file, gzipped if you like, and give that file's path."
                 )
             with self.path.open("rb") as raw:
-                total, unpacked = self.path.stat().st_size, 0
-                stream = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == _GZIP_MAGIC else raw
-                while chunk := stream.read(size):
-                    unpacked += len(chunk)
-                    if limits.is_bomb(raw.tell(), unpacked):
-                        raise self.bomb()
-                    yield chunk
-                    self.report(min(1, raw.tell() / max(total, 1)))
+                yield raw, packing.unpacked(raw)
         except FileNotFoundError:
             raise self.error("there is no such file. Check the path.") from None
-        except (EOFError, zlib.error, gzip.BadGzipFile):
-            raise self.error("the gzip file is damaged or cut short. Copy or compress it again.") from None
-        except OSError as error:
-            raise self.error(f"cannot read it: {error.strerror or error}.") from None
+        except packing.BombError:
+            raise self.bomb() from None
+        except packing.ArchiveError as error:
+            raise self.error(str(error)) from None
+        except (*packing.DAMAGE, OSError) as error:
+            if isinstance(error, OSError) and error.errno:
+                raise self.error(f"cannot read it: {error.strerror or error}.") from None
+            raise self.error(
+                "the compressed file is damaged or cut short. Copy or compress it again."
+            ) from None

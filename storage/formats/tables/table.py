@@ -1,15 +1,18 @@
 """What every reader of a table returns."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from storage.errors import InputError
 from storage.formats.records import Reading
 from storage.formats.tables.rows import Row, Shape
 
 _ENDINGS = {".gz", ".txt", ".trec", ".run", ".res", ".qrels", ".qrel", ".csv", ".tsv", ".tab", ".xlsx"}
-_ENDINGS |= {".json", ".jsonl", ".ndjson", ".parquet"}
+_ENDINGS |= {".json", ".jsonl", ".ndjson", ".parquet", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz"}
 
 # How far down a header is looked for, and how many rows show a table's habits.
 SAMPLE_ROWS = 50
@@ -25,6 +28,10 @@ class Table:
     rows: Callable[[], Iterator[Row]]
     path: Path | None = None
     warnings: tuple[str, ...] = ()
+    # The line that holds the names, 0 if none does, and None in a format that has no header row.
+    header_row: int | None = None
+    # Whether the layout settles each column's role, so that no other column can be meant.
+    fixed: bool = False
 
     def __iter__(self) -> Iterator[Row]:
         return self.rows()
@@ -42,8 +49,16 @@ class Table:
         """A row's cells under the names of their columns, whether those play a role or not."""
         return dict(zip(row.shape.names or self.header, row.cells, strict=False))
 
+    def sample(self, size: int) -> list[dict[str, Any]]:
+        """The first rows, by name. A fault is left for the whole reading to report."""
+        records = []
+        with suppress(InputError):
+            for row in islice(self, size):
+                records.append(self.by_name(row))
+        return records
+
     def reading(self, rows: int, warnings: Sequence[str] = ()) -> Reading:
-        named = tuple(f"{self.source}: {warning}" for warning in (*self.warnings, *warnings))
+        named = tuple(f"{self.source}: " + warning for warning in (*self.warnings, *warnings))
         name = bare_name(self.path) if self.path else ""
         return Reading(self.source, name, self.layout, rows, self.columns, named)
 
@@ -56,7 +71,7 @@ def rows_above(
     def width(cells: Sequence[object]) -> int:
         return sum(cell not in (None, "") for cell in cells)
 
-    wide = [number for number, cells in sample if number < header_line and width(cells) == width(header)]
+    wide = [number for number, cells in sample if number < header_line and width(cells) >= width(header)]
     if not wide:
         return ()
     return (

@@ -1,6 +1,5 @@
-"""Tables whose cells have types: xlsx workbooks, Parquet files and DataFrames."""
+"""Tables whose cells have types: xlsx workbooks and DataFrames."""
 
-import io
 import warnings
 import zipfile
 from collections import UserString
@@ -10,9 +9,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from storage.errors import InputError
+from storage.errors import UnknownColumnsError
 from storage.formats import limits
-from storage.formats.tables.columns import Matcher, listed
+from storage.formats.tables.columns import Matcher, listed, named
+from storage.formats.tables.headers import header_among
 from storage.formats.tables.rows import Row, Shape, comma_columns
 from storage.formats.tables.streams import InputFile
 from storage.formats.tables.table import SAMPLE_ROWS, Table, rows_above
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
 TEXT_FORMAT = "@"
 _BATCH_ROWS = 2_048
+
+# A sheet's first rows that are not blank, each with its number.
+Sample = list[tuple[int, list[Any]]]
 
 
 @dataclass(frozen=True)
@@ -60,71 +63,10 @@ def open_frame(frame: "pd.DataFrame", matcher: Matcher) -> Table:
 
 
 @contextmanager
-def _damage_reported(file: InputFile, kind: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    # The libraries raise whatever their zip, XML and Thrift parsers do.
-    except Exception as error:
-        raise file.error(f"cannot be read as {kind} ({error}). Save or copy it again.") from error
-
-
-@dataclass(frozen=True)
-class ParquetRows:
-    file: InputFile
-    shape: Shape
-
-    def parts(self, size: int) -> Iterator[tuple[int, Any]]:
-        """Arrow record batches, each with the number of its first row."""
-        with _parquet(self.file) as parquet:
-            done = 0
-            for batch in parquet.iter_batches(size):
-                yield done + 1, batch
-                done += batch.num_rows
-                self.file.report(done / max(parquet.metadata.num_rows, 1))
-
-    def rows_of(self, first: int, batch: Any) -> Iterator[Row]:
-        with _damage_reported(self.file, "Parquet"):
-            columns = [column.to_pylist() for column in batch.columns]
-        for number, cells in enumerate(zip(*columns, strict=True), first):
-            if any(cell is not None for cell in cells):
-                yield Row(self.shape, number, cells)
-
-    def arrow_column(self, batch: Any, position: int) -> Any:
-        return batch.column(position)
-
-    def __call__(self) -> Iterator[Row]:
-        for first, batch in self.parts(_BATCH_ROWS):
-            yield from self.rows_of(first, batch)
-
-
-@contextmanager
-def _parquet(file: InputFile) -> Iterator[Any]:
-    import pyarrow.parquet as pq
-
-    with _damage_reported(file, "Parquet"), _binary(file) as stream:
-        yield pq.ParquetFile(stream, buffer_size=limits.MB, pre_buffer=False)
-
-
-def _binary(file: InputFile) -> io.BufferedIOBase:
-    # Given a path, the libraries would judge it by its ending, or take it for a URL.
-    opened = file.seekable()
-    return opened if isinstance(opened, io.BytesIO) else opened.open("rb")
-
-
-def open_parquet(file: InputFile, matcher: Matcher) -> Table:
-    with _parquet(file) as parquet:
-        header = parquet.schema_arrow.names
-    shape = Shape(matcher.source, matcher.require(header), unit="row")
-    return Table("Parquet", header, shape, ParquetRows(file, shape), file.path)
-
-
-@contextmanager
 def _workbook(file: InputFile) -> Iterator[Any]:
     import openpyxl
 
-    with _damage_reported(file, "an xlsx workbook"), _binary(file) as stream:
+    with file.damage_reported("an xlsx workbook"), file.binary() as stream:
         unpacked = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
         if limits.is_bomb(file.path.stat().st_size, unpacked):
             raise file.bomb()
@@ -169,16 +111,11 @@ def _cell_value(cell: Any) -> Any:
 def open_workbook(file: InputFile, matcher: Matcher) -> Table:
     with _workbook(file) as book:
         visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        samples = {sheet.title: list(islice(_filled_rows(sheet), SAMPLE_ROWS)) for sheet in visible}
-    found = {
-        title: headers[0]
-        for title, sample in samples.items()
-        if (headers := [(number, cells) for number, cells in sample if not matcher.missing(cells)])
-    }
+        size = SAMPLE_ROWS + (matcher.header_row or 0)
+        samples = {sheet.title: list(islice(_filled_rows(sheet), size)) for sheet in visible}
+    found = {title: one for title, sample in samples.items() if (one := _header_in(sample, matcher))}
     if not found:
-        raise matcher.unknown(
-            matcher.likeliest([cells for rows in samples.values() for _, cells in rows[:10]])
-        )
+        raise _unknown(samples, matcher)
     title, *others = found
     header_line, header = found[title]
     commas = comma_columns([cells for _, cells in samples[title]])
@@ -192,8 +129,46 @@ def open_workbook(file: InputFile, matcher: Matcher) -> Table:
                 if number % _BATCH_ROWS == 0:
                     file.report(None)
 
-    notes = rows_above(header_line, header, samples[title])
+    notes = rows_above(header_line, header, samples[title]) if matcher.header_row is None else ()
     notes += (f"only the sheet {title} was read, not {listed(others)}.",) if others else ()
-    return Table(
-        "xlsx", ["" if name is None else str(name) for name in header], shape, rows, file.path, notes
+    return Table("xlsx", named(header), shape, rows, file.path, notes, header_line)
+
+
+def _given_header(sample: Sample, number: int) -> list[Any]:
+    return (
+        dict(sample).get(number, []) if number else [None] * max((len(row) for _, row in sample), default=0)
     )
+
+
+def _header_in(sample: Sample, matcher: Matcher) -> tuple[int, list[Any]] | None:
+    if matcher.header_row is not None:
+        sample = [(matcher.header_row, _given_header(sample, matcher.header_row))]
+    return next(((number, cells) for number, cells in sample if cells and not matcher.missing(cells)), None)
+
+
+def _unknown(samples: dict[str, Sample], matcher: Matcher) -> UnknownColumnsError:
+    def likeliest(sample: Sample) -> tuple[int, list[Any]]:
+        if matcher.header_row is not None:
+            return matcher.header_row, _given_header(sample, matcher.header_row)
+        rows = dict(sample)
+        numbers = sorted({*rows, *(number - 1 for number in rows)} - {0})
+        number = numbers[
+            header_among([rows.get(at, []) for at in numbers], lambda row: len(matcher.positions(row)))
+        ]
+        return number, list(
+            rows[number][: max(at for at, cell in enumerate(rows[number], 1) if cell not in (None, ""))]
+        )
+
+    def merit(header: tuple[int, list[Any]]) -> tuple[int, int]:
+        return len(matcher.positions(header[1])), len(header[1])
+
+    number, header = max(map(likeliest, filter(None, samples.values())), key=merit, default=(0, []))
+    return matcher.unknown(header, number)
+
+
+def first_sheet_rows(file: InputFile, count: int) -> Sample:
+    """The start of the widest visible sheet."""
+    with _workbook(file) as book:
+        visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
+        samples = [list(islice(_filled_rows(sheet), count)) for sheet in visible]
+    return max(samples, key=lambda sample: max((len(cells) for _, cells in sample), default=0), default=[])

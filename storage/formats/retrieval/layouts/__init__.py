@@ -1,0 +1,1 @@
+"""Other tools' layouts. Each module recognises its own, and gives ordinary records."""

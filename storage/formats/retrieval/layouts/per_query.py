@@ -1,0 +1,262 @@
+"""A record for each query, with its results or relevant documents in lists.
+
+Ragas, LlamaIndex, RankLLM, DPR and Quepid write these. One such file can be a run, qrels, queries and documents.
+"""
+
+import ast
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from storage import fingerprints
+from storage.formats.retrieval.layouts.elasticsearch import hits_of, served
+from storage.formats.retrieval.layouts.results import LIST_ORDER, listed_results, unwrapped
+from storage.formats.retrieval.nested import graded_documents
+from storage.formats.tables.columns import DOC_ID, QUERY_ID, Matcher, Recognised, Records, shown, simplified
+from storage.formats.tables.json_tables import is_list
+
+LAYOUT = "a record for each query"
+
+_TEXTS = ("query", "query_text", "question", "user_input", "input", "query_str")
+_ANSWERS = ("information_need", "description", "narrative", "reference", "reference_answer", "ground_truth")
+_RETRIEVED = (
+    *(
+        "retrieved_context_ids",
+        "retrieved_ids",
+        "retrieved_doc_ids",
+        "retrieved_docs",
+        "retrieved_documents",
+        "retrieved",
+    ),
+    *(
+        "candidates",
+        "results",
+        "hits",
+        "ctxs",
+        "ranking",
+        "ranked_ids",
+        "doc_ids",
+        "docs",
+        "documents",
+        "passages",
+    ),
+    *("source_nodes", "matches", "response", "reply", *DOC_ID),
+)
+_RELEVANT = (
+    *(
+        "reference_context_ids",
+        "expected_ids",
+        "expected_doc_ids",
+        "relevant_doc_ids",
+        "relevant_ids",
+        "relevant_docs",
+    ),
+    *(
+        "relevant_documents",
+        "relevant_passage_ids",
+        "relevant",
+        "gold_ids",
+        "gold_doc_ids",
+        "ground_truth_ids",
+    ),
+    *(
+        "ratings",
+        "judgments",
+        "qrels",
+        "positive_ids",
+        "positive_passages",
+        "positive_ctxs",
+        "positives",
+        *DOC_ID,
+    ),
+)
+_NOT_RELEVANT = ("negative_ids", "negative_passages", "negative_ctxs", "hard_negative_ctxs", "negatives")
+# Lists of passages, whose ids are in the lists above or are missing.
+_RETRIEVED_TEXTS = ("retrieved_contexts", "retrieved_texts", "contexts", "retrieval_context")
+_RELEVANT_TEXTS = ("reference_contexts", "expected_texts", "ground_truth_contexts")
+
+
+class _Record:
+    def __init__(self, fields: Any, matcher: Matcher) -> None:
+        if not isinstance(fields, Mapping):
+            raise ValueError(f"{shown(fields)} is not an object, as the first record is.")
+        self.fields, self._mapped = fields, matcher.mapped
+        self._cells = {simplified(name): cell for name, cell in fields.items()}
+        asked = self._cells.get("query")
+        if isinstance(asked, Mapping):
+            inner = {simplified(name): cell for name, cell in asked.items()}
+            self._cells = {**self._cells, **inner, "query": inner.get("text", inner.get("query"))}
+
+    def name_of(self, role: str, names: Sequence[str]) -> str | None:
+        """The first that holds a single value."""
+        mapped = [self._mapped[role]] if role in self._mapped else []
+        return next((one for one in (*mapped, *names) if _is_single(self.get(one))), None)
+
+    def get(self, name: str | None) -> Any:
+        return self._cells.get(simplified(name)) if name else None
+
+    def list_name(self, names: Sequence[str], *, ids: bool = False) -> str | None:
+        mapped = [self._mapped["doc_id"]] if ids and "doc_id" in self._mapped else []
+        return next((one for one in (*mapped, *names) if self.listed(one) is not None), None)
+
+    def listed(self, name: str | None) -> Any:
+        """A CSV file holds a list as Python prints it."""
+        cell = self.get(name)
+        if isinstance(cell, str) and cell[:1] == "[" and cell[-1:] == "]":
+            if "' '" in cell and "', '" not in cell:
+                raise ValueError(
+                    f"the list {shown(cell)} has no commas. Save the table as JSON Lines or Parquet."
+                )
+            try:
+                cell = ast.literal_eval(cell)
+            except (ValueError, SyntaxError, RecursionError, MemoryError):
+                return None
+        return list(cell) if is_list(cell) else cell if isinstance(cell, Mapping) else None
+
+    def query(self) -> dict[str, Any]:
+        """Keyed by its text, if it has no id."""
+        key, text = self.name_of("query_id", (*QUERY_ID, "id")), self.get(self.name_of("query_text", _TEXTS))
+        if key is None:
+            return {"query": text}
+        return {key if key == self._mapped.get("query_id") else "query_id": self.get(key), "query_text": text}
+
+    def passages(self, id_names: Sequence[str], text_names: Sequence[str]) -> Any:
+        """The listed documents, with their texts where the record has them."""
+        ids, texts = self.listed(self.list_name(id_names, ids=True)), self.listed(self.list_name(text_names))
+        if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
+            return texts if ids is None else ids
+        if ids is None:
+            known = self._ids_by_text()
+            ids = [
+                known.get(text) or "text-" + fingerprints.of_text(" ".join(text.split()))[:16]
+                for text in texts
+            ]
+        if len(ids) != len(texts) or not all(map(_is_single, ids)):
+            return ids
+        return [{"doc_id": doc_id, "text": text} for doc_id, text in zip(ids, texts, strict=True)]
+
+    def _ids_by_text(self) -> dict[str, Any]:
+        known: dict[str, Any] = {}
+        for names in (_RETRIEVED, _RETRIEVED_TEXTS), (_RELEVANT, _RELEVANT_TEXTS):
+            ids, texts = (self.listed(self.list_name(some)) or [] for some in names)
+            known |= dict(zip(texts, ids, strict=True)) if len(ids) == len(texts) else {}
+        return known
+
+
+def _is_single(cell: Any) -> bool:
+    return (
+        cell is not None
+        and not isinstance(cell, Mapping)
+        and not is_list(cell)
+        and str(cell)[:2] not in ("['", '["')
+    )
+
+
+def _is_ordinary(record: Mapping[Any, Any], matcher: Matcher) -> bool:
+    """Whether it has the required columns, with single ids in them."""
+    names, cells = list(record), list(record.values())
+    ids = (cells[at] for role, at in matcher.positions(names).items() if role in ("query_id", "doc_id"))
+    return not matcher.missing(names) and all(cell is None or _is_single(cell) for cell in ids)
+
+
+def _recognised(
+    first: Mapping[Any, Any],
+    records: Callable[[], Records],
+    matcher: Matcher,
+    lists: Sequence[str],
+    flat: Callable[[_Record], Iterator[dict[str, Any]]],
+) -> Recognised | None:
+    if len(first) > 200 or _is_ordinary(first, matcher):
+        return None
+    if not any(one is not None for one in _Record(first, matcher).query().values()):
+        return None
+    # The first queries may have nothing listed.
+    start = [_Record(fields, matcher) for _, fields in islice(records(), 50) if isinstance(fields, Mapping)]
+    if not any(record.list_name(lists, ids=True) for record in start):
+        return None
+    return Recognised(
+        LAYOUT, lambda: ((line, one) for line, fields in records() for one in flat(_Record(fields, matcher)))
+    )
+
+
+def results(first: Mapping[Any, Any], records: Callable[[], Records], matcher: Matcher) -> Recognised | None:
+    def flat(record: _Record) -> Iterator[dict[str, Any]]:
+        query, found = record.query(), record.passages(_RETRIEVED, _RETRIEVED_TEXTS)
+        reply = found if hits_of(found) is not None else record.fields
+        if isinstance(found, Mapping) and (hits := hits_of(reply)) is not None:
+            rows = [
+                {key: cell for key, cell in one.items() if key != "query_id"}
+                for one in served(next(iter(query.values())), reply, hits)
+            ]
+        elif isinstance(found, Mapping):
+            rows = [{"doc_id": doc_id, "score": score} for doc_id, score in found.items()]
+        else:
+            rows = list(listed_results(found or []))
+        scores = record.listed(record.list_name(("scores", "score"))) or []
+        if len(scores) == len(rows) and isinstance(scores, list):
+            rows = [{**row, "score": score} for row, score in zip(rows, scores, strict=True)]
+        system = {
+            name: record.get(name)
+            for name in matcher.schema.roles.get("system", ())
+            if _is_single(record.get(name))
+        }
+        for row in rows or [{"doc_id": None, LIST_ORDER: None}]:
+            yield {**system, **row, **query}
+
+    return _recognised(first, records, matcher, (*_RETRIEVED, *_RETRIEVED_TEXTS), flat)
+
+
+def grades(first: Mapping[Any, Any], records: Callable[[], Records], matcher: Matcher) -> Recognised | None:
+    def flat(record: _Record) -> Iterator[dict[str, Any]]:
+        query = dict([next(iter(record.query().items()))])
+        rows = list(graded_documents(record.passages(_RELEVANT, _RELEVANT_TEXTS) or []))
+        beside = record.listed(
+            record.list_name(("grades", "labels", "relevances", "relevance", "relevance_scores"))
+        )
+        if isinstance(beside, list):
+            if len(beside) != len(rows):
+                raise ValueError(
+                    f"query {shown(*query.values())} has {len(rows)} documents and {len(beside)} grades."
+                )
+            rows = [
+                {"doc_id": row["doc_id"], "grade": grade} for row, grade in zip(rows, beside, strict=True)
+            ]
+        for name in _NOT_RELEVANT:
+            rows += graded_documents(record.listed(name) or [], 0)
+        yield from ({**row, **query} for row in rows)
+
+    return _recognised(first, records, matcher, (*_RELEVANT, *_RELEVANT_TEXTS), flat)
+
+
+def queries(first: Mapping[Any, Any], records: Callable[[], Records], matcher: Matcher) -> Recognised | None:
+    def flat(record: _Record) -> Iterator[dict[str, Any]]:
+        query = record.query()
+        text = query.get("query", query.get("query_text"))
+        key = next(iter(query.items()))
+        yield {
+            **{name: cell for name, cell in record.fields.items() if _is_single(cell)},
+            "text": text,
+            "query_id" if key[0] == "query" else key[0]: key[1],
+            "description": record.get(record.name_of("description", _ANSWERS)),
+        }
+
+    nested = isinstance(first.get("query"), Mapping)
+    if not nested and not matcher.missing(list(first)):
+        return None
+    lists = (*_RETRIEVED, *_RETRIEVED_TEXTS, *_RELEVANT, *_RELEVANT_TEXTS, "query")
+    found = _recognised(first, records, matcher, lists, flat)
+    return found if found and _Record(first, matcher).name_of("query_text", _TEXTS) else None
+
+
+def documents(
+    first: Mapping[Any, Any], records: Callable[[], Records], matcher: Matcher
+) -> Recognised | None:
+    def flat(record: _Record) -> Iterator[dict[str, Any]]:
+        lists = [record.passages(_RETRIEVED, _RETRIEVED_TEXTS), record.passages(_RELEVANT, _RELEVANT_TEXTS)]
+        for found in (*lists, *map(record.listed, _NOT_RELEVANT)):
+            hits = hits_of(found) or hits_of({"hits": found}) or []
+            yield from (unwrapped(one) for one in hits if isinstance(one, Mapping))
+
+    return _recognised(
+        first, records, matcher, (*_RETRIEVED, *_RETRIEVED_TEXTS, *_RELEVANT, *_RELEVANT_TEXTS), flat
+    )

@@ -1,0 +1,136 @@
+"""TREC's topics and documents, in SGML or XML. Neither needs to close its tags."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from html.parser import HTMLParser
+
+from storage.formats import limits
+from storage.formats.tables.columns import Recognised, Records
+from storage.formats.tables.streams import InputFile
+
+_LABEL = re.compile(r"\A(number|topic|title|description|narrative)\s*:\s*", re.IGNORECASE)
+_TITLES = ("headline", "title", "head", "hl", "ti", "doctitle")
+_NOT_CONTENT = ("docno", "docid", "docoldno", "dochdr", "url", "script", "style")
+
+
+@dataclass
+class _Element:
+    line: int
+    attributes: dict[str, str | None]
+    # Each piece of text, with the tags that are open around it.
+    pieces: list[tuple[tuple[str, ...], str]] = field(default_factory=list)
+
+    def after(self, *tags: str) -> str:
+        """The text that directly follows the first of these tags that has any, on one line."""
+        for tag in tags:
+            text = " ".join("".join(text for within, text in self.pieces if within[-1:] == (tag,)).split())
+            if text := _LABEL.sub("", text):
+                return text
+        return ""
+
+    def within(self, *tags: str, without: tuple[str, ...] = ()) -> str:
+        inside = (one for one in self.pieces if not tags or set(tags) & set(one[0]))
+        text = "".join(text for within, text in inside if not set(without) & set(within))
+        return re.sub(r"\n\s*\n", "\n\n", text).strip()
+
+
+class _Parser(HTMLParser):
+    # In HTML these swallow everything up to their end tag, which a topic's title lacks.
+    CDATA_CONTENT_ELEMENTS = RCDATA_CONTENT_ELEMENTS = ()  # type: ignore[misc]
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        super().__init__()
+        self.done: list[_Element] = []
+        self.current: _Element | None = None
+        self._names = names
+        self._open: tuple[str, ...] = ()
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag in self._names:
+            self.handle_endtag(tag)
+            # One element's name marks them all, so that a <topic> within a <top> is only a field.
+            self.current, self._open, self._names = _Element(self.getpos()[0], dict(attrs)), (), (tag,)
+        elif tag in ("p", "br", "div", "li", "tr", "h1", "h2", "h3"):
+            self.handle_data("\n")
+        elif self.current:
+            self._open = (*(one for one in self._open[: limits.MAX_JSON_NESTING] if one != tag), tag)
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag in self._names and self.current:
+            self.done.append(self.current)
+            self.current = None
+        elif tag in self._open:
+            self.handle_data("\n" if self._open[0] == tag else "")
+            self._open = self._open[: self._open.index(tag)]
+
+    def handle_data(self, data: str) -> None:
+        if self.current and data:
+            self.current.pieces.append((self._open, data))
+
+    def unknown_decl(self, data: str) -> None:
+        self.handle_data(data.removeprefix("CDATA["))
+
+
+def _elements(file: InputFile, *names: str) -> Iterator[_Element]:
+    parser, unfinished = _Parser(names), 0
+    for block in file.blocks():
+        try:
+            parser.feed("".join(line + "\n" for _, line in file.lines([block])))
+        except AssertionError:
+            raise file.error("a <![ marker cannot be read. Remove it.", parser.getpos()[0]) from None
+        unfinished = 0 if parser.done else unfinished + len(block.data)
+        if unfinished > limits.MAX_LINE_BYTES:
+            problem = (
+                f"a <{names[0]}> runs past the limit of {limits.MAX_LINE_BYTES // limits.MB} MB. Close it."
+            )
+            raise file.error(problem, parser.getpos()[0])
+        yield from parser.done
+        parser.done.clear()
+    if parser.current:
+        raise file.error(f"this <{names[0]}> is never closed. Copy the file again.", parser.current.line)
+
+
+def _has(file: InputFile, tags: str) -> bool:
+    head = "" if file.path.is_dir() else file.head()
+    return head.lstrip().startswith("<") and bool(re.search(rf"<({tags})[\s>]", head, re.IGNORECASE))
+
+
+def topics(file: InputFile) -> Recognised | None:
+    def records() -> Records:
+        for topic in _elements(file, "top", "topic"):
+            needs = (
+                topic.after("question"),
+                topic.after("desc", "description"),
+                topic.after("narr", "narrative"),
+            )
+            text = topic.after("title", "query", "en-title") or needs[0] or needs[1]
+            number = (
+                topic.attributes.get("number")
+                or topic.attributes.get("id")
+                or topic.after("num", "number", "qid")
+            )
+            description = "\n".join(need for need in needs if need and need != text)
+            yield topic.line, {"query_id": number, "text": text, "description": description}
+
+    return Recognised("TREC topics", records) if _has(file, "top|topic") else None
+
+
+def documents(file: InputFile) -> Recognised | None:
+    def records() -> Records:
+        for document in _elements(file, "doc"):
+            text = document.within("text", without=_NOT_CONTENT) or document.within(
+                without=(*_NOT_CONTENT, *_TITLES)
+            )
+            title = next(filter(None, map(document.within, _TITLES)), "")
+            yield (
+                document.line,
+                {
+                    "doc_id": document.after("docno", "docid") or document.attributes.get("id"),
+                    "text": text,
+                    "title": " ".join(title.split()) or document.attributes.get("title"),
+                    "url": document.after("url") or document.attributes.get("url"),
+                },
+            )
+
+    return Recognised("TREC SGML", records) if _has(file, "doc") else None

@@ -1,0 +1,29 @@
+"""Which layouts each kind of input may have. They are tried in this order."""
+
+from storage.formats.retrieval.layouts import (
+    elasticsearch,
+    folders,
+    grouped_runs,
+    opensearch,
+    per_query,
+    ranklib,
+    rre,
+    sgml,
+)
+from storage.formats.tables.columns import Layouts
+
+RUNS = Layouts(
+    objects=(elasticsearch.rank_eval_hits, elasticsearch.replies, grouped_runs.runs),
+    records=(per_query.results,),
+)
+QRELS = Layouts(
+    objects=(opensearch.judgments, elasticsearch.rank_eval_ratings, rre.ratings),
+    records=(per_query.grades,),
+    files=(ranklib.judgments,),
+)
+QUERIES = Layouts(objects=(opensearch.query_set,), records=(per_query.queries,), files=(sgml.topics,))
+DOCUMENTS = Layouts(
+    objects=(elasticsearch.replied_documents,),
+    records=(elasticsearch.dumped_documents, per_query.documents),
+    files=(folders.documents, sgml.documents),
+)

@@ -1,0 +1,254 @@
+"""Two columns that could play one role. Their values decide, and the user is told or asked."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+from storage.errors import InputError
+from storage.formats.records import ReadOptions
+from storage.formats.retrieval.grade_words import GRADE_NAMES, is_grade
+from storage.formats.tables import columns
+from storage.formats.tables.columns import listed, shown, simplified, words
+from storage.formats.tables.rows import as_number, as_text
+from storage.formats.tables.table import Table
+from storage.messages import Message, Option
+
+_SAMPLE_ROWS = 200
+_ID = re.compile(
+    r"\b(id|sku|asin|ean|isbn|upc|gtin|uid|uuid|guid|key|nr|no|num|number|code|slug|pmid)$"
+    r"|^(doc|document|product|item|article|result|topic|file|filename|path|column \d+)$"
+)
+_NOT_A_DOCUMENT = re.compile(
+    r"\b(query|question|topic|search|user|session|request|run|case|snapshot|system|model|experiment|parent)\b"
+)
+_GRADE = re.compile(
+    r"\b(grade|relevan(ce|cy|t)|rating|label|judge?ment|judged|rel|verdict|assessment|human|gold|truth|annotation)\b"
+)
+_QUESTIONS = ("query_text", "query", "question", "user_input")
+
+
+def is_named_as_id(name: str) -> bool:
+    return bool(_ID.search(words(name)))
+
+
+class Choice:
+    """A table whose columns are being checked. Whatever the user mapped is never questioned."""
+
+    def __init__(
+        self, reopen: Callable[[ReadOptions], Table], options: ReadOptions, table: Table | None = None
+    ) -> None:
+        self._reopen, self.options = reopen, options
+        self._table = table or reopen(options)
+        self._notes: list[str] = []
+
+    @property
+    def table(self) -> Table:
+        return replace(self._table, warnings=(*self._table.warnings, *self._notes))
+
+    @cached_property
+    def _sample(self) -> list[dict[str, Any]]:
+        return self._table.sample(_SAMPLE_ROWS)
+
+    def texts(self, name: str) -> list[str]:
+        return [as_text(record.get(name)).strip() for record in self._sample]
+
+    def numbers(self, name: str) -> list[float]:
+        """Empty unless every cell that is filled holds one."""
+        found = [as_number(text) for text in self.texts(name) if text]
+        return [] if None in found else [number for number in found if number is not None]
+
+    def guessed(self, role: str) -> str | None:
+        """The column that plays a role by its name alone."""
+        name = self._table.columns.get(role)
+        mapped = role in self.options.columns and simplified(self.options.columns[role]) == simplified(name)
+        return None if mapped or self._table.fixed else name
+
+    def rivals(self, name: str, fits: Callable[[str], object]) -> list[str]:
+        """The fitting columns that play no role, and hold other values than this one."""
+        taken = {*self._table.columns.values(), *self.options.show, *self.options.text, self.options.image}
+        spare = (one for one in self._table.header if one not in taken and fits(one))
+        return [one for one in spare if any(self.texts(one)) and self.texts(one) != self.texts(name)]
+
+    def tell(self, role: str, what: str, rivals: Sequence[str]) -> None:
+        chosen = self._table.columns[role]
+        names = [name for name in self._table.header if name in (chosen, *rivals)]
+        self._notes.append(
+            Message(
+                f"the columns {listed(names)} could each hold {what}, and {chosen} was read. Choose with ",
+                Option("column", f"{role}={chosen}"),
+                " or ",
+                Option("column", f"{role}={rivals[0]}"),
+                ".",
+            )
+        )
+
+    def note(self, warning: str) -> None:
+        self._notes.append(warning)
+
+    def switch(self, role: str, name: str) -> None:
+        self.options = replace(self.options, columns={**self.options.columns, role: name})
+        self._table = self._reopen(self.options)
+
+    def refuse(self, role: str, problem: str, rival: str) -> InputError:
+        options = (
+            Option("column", f"{role}={rival}"),
+            " or ",
+            Option("column", f"{role}={self._table.columns[role]}"),
+        )
+        return InputError(
+            self._table.source, Message(problem, " Choose with ", *options, "."), code="rival_columns"
+        )
+
+    def is_unique(self, name: str) -> bool:
+        return all(texts := self.texts(name)) and len(set(texts)) == len(texts)
+
+
+def _among(names: Sequence[str]) -> Callable[[str], bool]:
+    known = set(map(simplified, names))
+    return lambda name: simplified(name) in known
+
+
+def check_ids(choice: Choice) -> None:
+    """For runs and qrels, which have a row for each query and document."""
+    name = choice.guessed("query_id")
+    if name and (rivals := choice.rivals(name, _among(columns.QUERY_ID))):
+        choice.tell("query_id", "the queries' ids", rivals)
+    name = choice.guessed("doc_id")
+    if name and simplified(name) == "id":
+        _check_bare_id(choice, name)
+    # PyTerrier's docid is only a number inside its index.
+    elif name and simplified(name) != "docno" and (rivals := choice.rivals(name, _among(columns.DOC_ID))):
+        choice.tell("doc_id", "the documents' ids", rivals)
+
+
+def _check_bare_id(choice: Choice, name: str) -> None:
+    rivals = choice.rivals(name, lambda one: is_named_as_id(one) and not _NOT_A_DOCUMENT.search(words(one)))
+    numbers = choice.numbers(name)
+    # A database's key rises down the file, and a counter may start again with each query.
+    counts = len(numbers) > 1 and all(
+        after == one + 1 or after == numbers[0] < one for one, after in pairwise(numbers)
+    )
+    rises = len(numbers) > 3 and all(after > one for one, after in pairwise(numbers))
+    if counts or rises:
+        pairs = {
+            one: set(zip(choice.texts(choice.table.columns["query_id"]), choice.texts(one), strict=True))
+            for one in choice.table.header
+        }
+        others = [one for one in choice.rivals(name, bool) if 2 * len(pairs[one]) > len(numbers)]
+        start = ", ".join(choice.texts(name)[:3])
+        problem = f"the column {name} counts {start} and on, as row numbers do"
+        if likely := [one for one in others if one in rivals and not one.startswith("column ")]:
+            raise choice.refuse(
+                "doc_id", f"{problem}, so the documents' ids may be in {listed(likely)}.", likely[0]
+            )
+        if rivals := [
+            one
+            for one in others
+            if not choice.numbers(one) or all(map(float.is_integer, choice.numbers(one)))
+        ]:
+            choice.note(
+                Message(
+                    f"{problem}, and was read as the documents' ids. If they are in {listed(rivals)}, use ",
+                    Option("column", f"doc_id={rivals[0]}"),
+                    ".",
+                )
+            )
+    elif rivals:
+        choice.tell("doc_id", "the documents' ids", rivals)
+
+
+def check_order(choice: Choice, role: str) -> None:
+    """`score` beside `rerank_score`, or `rank` beside `new_rank`."""
+    if (name := choice.guessed(role)) is None:
+        return
+
+    def order(column: str) -> list[bool]:
+        return [one < after for one, after in pairwise(choice.numbers(column))]
+
+    rivals = choice.rivals(
+        name, lambda one: {role, "position" if role == "rank" else role} & set(words(one).split())
+    )
+    if rivals := [one for one in rivals if order(one) and order(one) != order(name)]:
+        choice.tell(role, f"the {role}s", rivals)
+
+
+def check_grades(choice: Choice) -> None:
+    if (name := choice.guessed("grade")) is None:
+        return
+
+    def are_grades(column: str) -> bool:
+        texts, numbers = set(filter(None, choice.texts(column))), choice.numbers(column)
+        return all(map(is_grade, texts)) and all(
+            abs(number) <= 10 and number.is_integer() for number in numbers
+        )
+
+    rivals = choice.rivals(name, lambda one: _among(GRADE_NAMES)(one) or _GRADE.search(words(one)))
+    rivals = [one for one in rivals if _among(GRADE_NAMES)(one) or are_grades(one)]
+    numbers = choice.numbers(name)
+    scored = simplified(name) == "score" and not are_grades(name) and 2 * len(set(numbers)) > len(numbers)
+    if scored and (likely := [one for one in rivals if are_grades(one)]):
+        problem = f"the column {name} looks like a search engine's scores, and {listed(likely)} like grades."
+        raise choice.refuse("grade", problem, likely[0])
+    if scored:
+        rivals += choice.rivals(
+            name, lambda one: one not in rivals and are_grades(one) and not is_named_as_id(one)
+        )
+    if rivals:
+        choice.tell("grade", "the grades", rivals)
+    elif scored and any(number > 4 and not number.is_integer() for number in numbers):
+        choice.note(
+            Message(
+                f"the column {name} was read as the grades, but {shown(choice.texts(name)[0])} and the rest "
+                "look like a search engine's scores. "
+                "Check that this is not a run. If they are grades, say so with ",
+                Option("column", f"grade={name}"),
+                ".",
+            )
+        )
+
+
+def check_queries(choice: Choice) -> None:
+    if name := choice.guessed("text"):
+        rivals = [one for one in choice.rivals(name, _among(_QUESTIONS)) if not choice.numbers(one)]
+        # A set of questions has each one's source passage under `text`.
+        asked = [one for one in rivals if simplified(name) == "text" and _is_the_question(choice, one, name)]
+        if asked:
+            choice.switch("text", asked[0])
+        if rivals:
+            choice.tell("text", "the queries' texts", [name] if asked else rivals)
+    if name := choice.guessed("query_id"):
+        fits = is_named_as_id if simplified(name) == "id" else _among(columns.QUERY_ID)
+        rivals = [one for one in choice.rivals(name, fits) if not _among(columns.DOC_ID)(one)]
+        if rivals := list(filter(choice.is_unique, rivals)):
+            choice.tell("query_id", "the queries' ids", rivals)
+
+
+def _is_the_question(choice: Choice, rival: str, name: str) -> bool:
+    texts = choice.texts(rival)
+    shorter = sum(map(len, texts)) < sum(map(len, choice.texts(name)))
+    return not any(choice.texts(name)) or shorter or all(text.endswith("?") for text in texts)
+
+
+def check_text(choice: Choice) -> None:
+    """A document's `text` beside its `body`."""
+    if (
+        (name := choice.guessed("text"))
+        and not choice.options.text
+        and (rivals := choice.rivals(name, _among(columns.DOC_TEXT)))
+    ):
+        fuller = max([name, *rivals], key=lambda one: sum(map(bool, choice.texts(one))))
+        if fuller != name:
+            choice.switch("text", fuller)
+        choice.tell("text", "the documents' texts", [one for one in (name, *rivals) if one != fuller])
+
+
+def other_document_ids(choice: Choice) -> list[str]:
+    """The columns of a corpus that could be its ids as well as the one that was guessed."""
+    name = choice.guessed("doc_id")
+    if name is None or simplified(name) == "docno":
+        return []
+    fits = is_named_as_id if simplified(name) == "id" else _among((*columns.DOC_ID, "id"))
+    return [one for one in choice.rivals(name, fits) if choice.is_unique(one)]

@@ -1,0 +1,141 @@
+"""Whether the order that scores or ranks give makes sense beside the order in which the file was saved."""
+
+from contextlib import suppress
+from itertools import islice, pairwise
+
+from storage.errors import InputError
+from storage.formats.records import ReadOptions
+from storage.formats.retrieval.headerless import MS_MARCO
+from storage.formats.retrieval.layouts.results import LIST_ORDER
+from storage.formats.tables.table import Table
+from storage.messages import Message, Option
+
+_SAMPLE_ROWS = 2_000
+_FOLLOW = Option("order_by", "file")
+
+Lists = list[list[float]]
+
+
+class SavedOrder:
+    """The scores, ranks and systems of the first lists, as they stand in the file."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        by_role: dict[str, dict[object, list[float]]] = {"score": {}, "rank": {}}
+        self.systems: set[str] = set()
+        with suppress(InputError):
+            for row in islice(table, _SAMPLE_ROWS):
+                self.systems.add(system := row.text("system"))
+                for role, lists in by_role.items():
+                    if not row.is_blank(role):
+                        lists.setdefault((row.id("query_id"), system), []).append(row.number(role))
+        self._scores, self._ranks = (list(lists.values()) for lists in by_role.values())
+
+    @property
+    def scores_rise(self) -> bool:
+        return _go(self._scores, 1)
+
+    def doubts(self, ordered_by: str, options: ReadOptions) -> list[str]:
+        """Raises InputError where the usual reading is almost surely the wrong one."""
+        if ordered_by == "score" and self.scores_rise:
+            return self._about_rising_scores()
+        if ordered_by == "score" and not self._ranks and not _go(self._scores, -1):
+            shuffled = max(map(len, self._scores), default=0) >= 5 and _are_places(self._scores, 1)
+            note = "each query's scores are 1, 2, 3 and on, as ranks are, and the highest was put first. "
+            return [note + self._as_ranks()] if shuffled else []
+        if ordered_by == "rank" and self._table.columns["rank"] != LIST_ORDER:
+            return self._about_ranks("rank" in options.columns or options.order_by == "rank")
+        return []
+
+    def _as_ranks(self) -> Message:
+        return Message(
+            "If they are ranks, use ", Option("column", f"rank={self._table.columns['score']}"), "."
+        )
+
+    def _about_rising_scores(self) -> list[str]:
+        counted = _are_places(self._scores)
+        if self._ranks and not _go(self._ranks, 1) and not _are_places(self._ranks) and counted:
+            raise self._refusal(
+                f"the scores count {_start(self._scores)} and on, and the ranks are {_start(self._ranks)}, "
+                "so the score and the rank seem to be swapped. Swap them back"
+            )
+        # Ranks that rise as well get a warning of their own, and ranks that fall agree with the scores.
+        if _go(self._ranks, 1) or (_go(self._ranks, -1) and _are_places(self._ranks)):
+            return []
+        return [
+            Message(
+                f"the scores rise down every list as it was saved ({_start(self._scores)}), so they may be "
+                f"{'ranks' if counted else 'distances'}. The highest was put first, which reverses the lists. "
+                "To keep the file's own order, use ",
+                _FOLLOW,
+                ".",
+            )
+        ]
+
+    def _about_ranks(self, asked_for: bool) -> list[str]:
+        ranks, unnamed = self._ranks, self._table.layout == MS_MARCO
+        what = "the third field" if unnamed else f"the column {self._table.columns['rank']}"
+        name_them = (
+            Message("add the header row: query_id, doc_id, score")
+            if unnamed
+            else Message("use ", Option("column", f"score={self._table.columns['rank']}"))
+        )
+        like_ranks = _are_places(ranks) or (
+            all(min(one) <= 1 for one in ranks)
+            and all(rank.is_integer() and rank >= 0 for one in ranks for rank in one)
+            and max(map(max, ranks), default=0) <= 2 * max(map(len, ranks), default=0)
+        )
+        if not _go(ranks, -1, 2 if like_ranks or asked_for else 1):
+            unsorted = not asked_for and not _go(ranks, 1, 1) and any(len(one) > 1 for one in ranks)
+            if (
+                unsorted
+                and not like_ranks
+                and sum(map(len, ranks)) < _SAMPLE_ROWS
+                and not any(min(one) in (0, 1) for one in ranks)
+            ):
+                return [
+                    Message(
+                        f"{what} was read as ranks, lowest first, but no list starts at 1. If it holds scores, ",
+                        name_them,
+                        ".",
+                    )
+                ]
+            return []
+        problem = f"{what} falls down every list as it was saved ({_start(ranks)}), as scores do"
+        if like_ranks or asked_for:
+            return [
+                Message(
+                    f"{problem}. It was read as ranks, which reverses the lists. To keep the file's own order, use ",
+                    _FOLLOW,
+                    ".",
+                )
+            ]
+        raise self._refusal(
+            Message(f"{problem}, and as a rank it would reverse them. If it holds scores, ", name_them)
+        )
+
+    def _refusal(self, problem: str) -> InputError:
+        return InputError(
+            self._table.source,
+            Message(problem, ", or keep the file's own order with ", _FOLLOW, "."),
+            code="order",
+        )
+
+
+def _go(lists: Lists, direction: int, least_steps: int = 2) -> bool:
+    """Whether they all rise (1) or all fall (-1), ties aside."""
+    steps = [(after - one) * direction for values in lists for one, after in pairwise(values) if one != after]
+    return len(steps) >= least_steps and min(steps) > 0
+
+
+def _are_places(lists: Lists, *firsts: int) -> bool:
+    """Whether each holds 1, 2, 3 and on, or counts from 0. The last may have been cut short by the sample."""
+    whole = lists[:-1] if len(lists) > 1 and sum(map(len, lists)) >= _SAMPLE_ROWS else lists
+    return any(
+        all(sorted(one) == list(range(first, first + len(one))) for one in whole)
+        for first in firsts or (0, 1)
+    )
+
+
+def _start(lists: Lists) -> str:
+    return ", ".join(f"{number:g}" for number in max(lists, key=len)[:3])
