@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import time
 import uuid
 from collections.abc import Iterator
@@ -50,16 +51,26 @@ def replacing(path: Path) -> Iterator[Path]:
                 left.unlink()
 
 
+def flush(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":
+        import fcntl
+
+        # There, fsync stops at the drive's own cache. Some file systems offer nothing more.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+
+
 def move(draft: Path, path: Path) -> None:
     """Once it returns, not even a power cut undoes it."""
     with draft.open("rb+") as written:
-        os.fsync(written.fileno())
+        flush(written.fileno())
     draft.replace(path)
     # Windows and some network drives cannot flush a folder.
     with suppress(OSError):
         folder = os.open(path.parent, os.O_RDONLY)
         try:
-            os.fsync(folder)
+            flush(folder)
         finally:
             os.close(folder)
 

@@ -14,7 +14,8 @@ import click
 
 from judging.cli.options import wants_json
 
-_CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# Direction overrides too, which would reorder the rest of the line.
+_CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # Fitting takes about a millisecond a row.
 _MOST_ROWS_TO_FIT = 500
 _WIDEST_PADDING = 120

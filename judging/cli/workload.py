@@ -1,11 +1,11 @@
 """Printing a comparison's workload, and the commands that come next."""
 
-import shlex
 import sys
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
+from judging import shell
 from judging.cli.options import wants_json, workspace_path
 from judging.cli.render import emit, say, show_table
 from judging.errors import counted
@@ -21,7 +21,7 @@ def command_line(verb: str, name: str, *options: str, file: str | None = None) -
     names = [name] if file is None else [name, file]
     dashed = any(one.startswith("-") for one in names)
     words = [*options, *workspace, "--", *names] if dashed else [*names, *options, *workspace]
-    return shlex.join(["diffset", verb, *words])
+    return shell.command_line(["diffset", verb, *words])
 
 
 def open_queue(workbench: "Workbench", name: str, labeller: str | None = None) -> None:

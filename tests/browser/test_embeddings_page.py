@@ -34,8 +34,14 @@ def test_an_audit_leads_to_a_fix_and_its_comparison(serve, page, tmp_path):
     assert json.loads(download.value.path().read_text())["plan"][0]["fixes"] == ["z-score"]
 
     submit(page, "Try z-score on a copy")
+    expect(page.get_by_role("button", name="Grade the differences")).to_be_visible()
+    submit(page, "Try z-score on a copy")
+    expect(page.get_by_text("is not an empty folder")).to_be_visible()
     page.get_by_role("button", name="Grade the differences").click()
     page.wait_for_url("**/judge?comparison=corpus-z-score*")
+    page.go_back()
+    page.reload()
+    expect(page.get_by_role("textbox", name="Corpus vectors", exact=True)).to_have_value("corpus.npy")
     with Workbench(tmp_path / "workspace") as workbench:
         assert [one.candidate for one in workbench.comparisons.list()] == ["corpus-z-score-after"]
 
@@ -53,6 +59,15 @@ def test_searching_and_calibrating(serve, page, tmp_path):
     )
     expect(page.get_by_text("Wrote a.json: the top 10 of 80 queries.")).to_be_visible()
     assert next(iter(json.loads((tmp_path / "a.json").read_text())["0"])) == "0"
+    written = (tmp_path / "a.json").stat().st_ino
+    submit(page, "Write the run")
+    submit(page, "Keep it")
+    expect(page.get_by_text("exists already")).to_be_hidden()
+    assert (tmp_path / "a.json").stat().st_ino == written
+    submit(page, "Write the run")
+    submit(page, "Replace it")
+    expect(page.get_by_text("Wrote a.json")).to_be_visible()
+    assert (tmp_path / "a.json").stat().st_ino != written
 
     page.get_by_role("tab", name="Calibrate").click()
     page.get_by_role("spinbutton", name="Lowest acceptable quality").fill("0.8")

@@ -8,7 +8,7 @@ import streamlit as st
 
 from judging.core.vectors.space import DEFAULT_SAMPLE
 from judging.errors import counted
-from judging.ui import literal, session
+from judging.ui import literal, messages, session
 from judging.ui.vectors import charts, fields, fixing, tables
 from judging.workflows.embeddings.changes import Changes
 from judging.workflows.embeddings.results import Audit
@@ -61,7 +61,7 @@ def _show_audit(given: dict[str, Any], audit: Audit) -> None:
             help="As JSON: a baseline for later audits, or input to a calibration.",
         )
     for warning in audit.warnings:
-        literal.notice(warning)
+        literal.notice(messages.for_page(warning))
     if audit.retrieval:
         st.header("Retrieval", anchor=False)
         tables.retrieval(audit.retrieval)

@@ -5,7 +5,7 @@ import glob
 import streamlit as st
 
 from judging.core.vectors.retrieval import QUALITY_KEYS
-from judging.ui import literal, session
+from judging.ui import literal, messages, session
 from judging.ui.vectors import fields, tables
 
 _LISTING = "A path on each line. A star matches any name."
@@ -23,8 +23,9 @@ def show() -> None:
         out = fields.as_path(right.text_input("Thresholds to write", placeholder="path/to/thresholds.json"))
         exploratory = st.checkbox("Keep pairs that chance could explain")
         mixed = st.checkbox("Accept audits whose qrels or k differ")
-        if not st.form_submit_button("Calibrate", type="primary"):
-            return
+        submitted = st.form_submit_button("Calibrate", type="primary")
+    if not fields.go_ahead("calibrate", submitted, out):
+        return
     result = session.workbench().embeddings.calibrate(
         _listed(audits),
         min_quality,
@@ -35,7 +36,7 @@ def show() -> None:
         out=out,
     )
     for warning in result.warnings:
-        literal.notice(warning)
+        literal.notice(messages.for_page(warning))
     literal.text(result.summary)
     tables.fits(result.findings)
     literal.text(result.outcome)

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os.path import expanduser
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
+from judging import Progress
 from judging.errors import JudgingError
-from storage.formats.records import Progress
+from judging.ui import literal
 
 # By the name of the workflow's argument: label, example and help.
 _PATHS = {
@@ -31,13 +33,17 @@ def as_path(text: str) -> str | None:
     return expanduser(text.strip().strip('"')) or None  # noqa: PTH111 (a final slash has to stay)
 
 
-def paths(form: str, *names: str) -> dict[str, Any]:
-    """A line of path fields. An empty one gives None."""
+def paths(form: str, *names: str, kept_in_url: bool = True) -> dict[str, Any]:
+    """A line of path fields, which outlive a reload. An empty one gives None."""
     given = {}
     for column, name in zip(st.columns(len(names)), names, strict=True):
         label, example, explanation = _PATHS[name]
         text = column.text_input(
-            label, key=f"{form}.{name}", placeholder=f"path/to/{example}", help=explanation
+            label,
+            key=f"{form}.{name}",
+            placeholder=f"path/to/{example}",
+            help=explanation,
+            bind="query-params" if kept_in_url else None,
         )
         given[name] = as_path(text)
     return given
@@ -46,6 +52,28 @@ def paths(form: str, *names: str) -> dict[str, Any]:
 def require(given: dict[str, Any], *names: str) -> None:
     if missing := [_PATHS[name][0] for name in names if not given[name]]:
         raise JudgingError(f"Fill in {' and '.join(missing)}.")
+
+
+def go_ahead(form: str, submitted: bool, out: str | None) -> bool:
+    """Whether to do a form's work now. If that would replace something, the user is asked first."""
+    asking = f"{form}.asking"
+    if submitted:
+        if out is None or not Path(out).exists():
+            st.session_state.pop(asking, None)
+            return True
+        st.session_state[asking] = out
+    if out is None or st.session_state.get(asking) != out:
+        return False
+    question = st.empty()
+    with question.container():
+        literal.warning(f"{out} exists already. Replace it?")
+        with st.container(horizontal=True):
+            replace = st.button("Replace it", key=f"{form}.replace")
+            keep = st.button("Keep it", key=f"{form}.keep", type="primary")
+    if replace or keep:
+        del st.session_state[asking]
+        question.empty()
+    return replace
 
 
 @contextmanager

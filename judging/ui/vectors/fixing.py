@@ -8,7 +8,7 @@ import streamlit as st
 from judging import ERRORS
 from judging.core.vectors.plan import Step
 from judging.errors import JudgingError
-from judging.ui import literal, main, session
+from judging.ui import literal, main, messages, session
 from judging.ui.vectors import fields, tables
 from judging.workflows.comparisons import Workload
 from judging.workflows.embeddings.fixing import Fix
@@ -37,28 +37,28 @@ def show_plan(audit: Audit, given: dict[str, Any]) -> None:
                         literal.caption(f"See {examples}.")
             advice.markdown("\n\n".join(f"**{label}:** {text}" for label, text in step.advice.items()))
             if step.fixes and given["queries"]:
-                with literal.showing_errors():
-                    _offer(step, given)
+                _offer(step, given)
             elif step.fixes:
                 st.caption("To try this fix here, audit again with the query vectors.")
 
 
 def _offer(step: Step, given: dict[str, Any]) -> None:
     form, corpus = f"fix.{step.name}", Path(given["corpus"])
-    tried: dict[str, tuple[Fix, Workload]] = st.session_state.setdefault(_TRIED, {})
+    tried: list[tuple[Fix, Workload]] = st.session_state.setdefault(_TRIED, {}).setdefault(step.name, [])
     with st.form(form, border=False):
         folder, texts = st.columns([1, 2])
         beside_corpus = corpus.with_name("-".join([corpus.stem, *step.fixes]))
         out = fields.as_path(folder.text_input("New folder for the copy", str(beside_corpus)))
         with texts:
-            for_grading = fields.paths(form, "query_texts", "docs")
+            for_grading = fields.paths(form, "query_texts", "docs", kept_in_url=False)
         submitted = st.form_submit_button(f"Try {' and '.join(step.fixes)} on a copy")
     if submitted:
-        if out is None:
-            raise JudgingError("Name a new folder for the copy.")
-        tried[step.name] = _try(step, out, given | for_grading)
-    if step.name in tried:
-        _show_outcome(step, *tried[step.name])
+        with messages.showing_errors():
+            if out is None:
+                raise JudgingError("Name a new folder for the copy.")
+            tried.append(_try(step, out, given | for_grading))
+    for number, outcome in reversed(list(enumerate(tried))):
+        _show_outcome(f"{step.name}.{number}", *outcome)
 
 
 def _try(step: Step, out: str, given: dict[str, Any]) -> tuple[Fix, Workload]:
@@ -77,20 +77,20 @@ def _try(step: Step, out: str, given: dict[str, Any]) -> tuple[Fix, Workload]:
             ) from error
 
 
-def _show_outcome(step: Step, fix: Fix, workload: Workload) -> None:
+def _show_outcome(key: str, fix: Fix, workload: Workload) -> None:
     literal.success(
         f"{fix.summary} In the comparison {workload.name}, {workload.differing:,} of {workload.queries:,} "
         f"queries differ, with {workload.queued:,} pairs to grade."
     )
     for warning in fix.warnings:
-        literal.notice(warning)
+        literal.notice(messages.for_page(warning))
     if workload.without_text:
         literal.notice(
             f"Grading needs texts: compare {fix.before} with {fix.after} on the Compare page, and add them there."
         )
     tables.retrieval_changes(fix.retrieval_changes)
     with st.container(horizontal=True):
-        if st.button("See the results", key=f"results.{step.name}", type="primary"):
+        if st.button("See the results", key=f"results.{key}", type="primary"):
             main.go_to("results", workload.name)
-        if workload.queued and st.button("Grade the differences", key=f"judge.{step.name}"):
+        if workload.queued and st.button("Grade the differences", key=f"judge.{key}"):
             main.go_to("judge", workload.name)

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from judging.errors import JudgingError
-from judging.ui import literal, session
+from judging.ui import literal, messages, session
 from judging.ui.vectors import fields
 
 
@@ -16,11 +16,12 @@ def show() -> None:
         given = fields.paths("search", "corpus", "queries", "ranked")
         given |= fields.paths("search", "doc_ids", "query_ids")
         target, depth = st.columns(2)
-        hint = "A file, which is replaced if it exists. With no suffix, a run folder that the gate can read."
+        hint = "A file or, with no suffix, a run folder that the gate can read."
         out = fields.as_path(target.text_input("Run to write", placeholder="path/to/dense.trec", help=hint))
         k = depth.number_input("k", 1, value=10, key="search.k", help="The length of exact search's lists.")
-        if not st.form_submit_button("Write the run", type="primary"):
-            return
+        submitted = st.form_submit_button("Write the run", type="primary")
+    if not fields.go_ahead("search", submitted, out):
+        return
     ranked, queries = given.pop("ranked"), given.pop("queries")
     if out is None or bool(ranked) == bool(queries):
         raise JudgingError("Fill in Run to write, and either Query vectors or Index results.")
@@ -33,4 +34,4 @@ def show() -> None:
             run = embeddings.search(**given, queries=queries, out=out, k=k, progress=report)
     literal.success(run.summary)
     for warning in run.warnings:
-        literal.notice(warning)
+        literal.notice(messages.for_page(warning))

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from judging.ui import literal
+from judging.ui import messages
 from judging.ui.vectors import auditing, calibrating, searching
 
 _TABS = {"Audit": auditing.show, "Search": searching.show, "Calibrate": calibrating.show}
@@ -15,5 +15,5 @@ def show() -> None:
         "They are read in place, so give their paths on the machine that runs this app."
     )
     for tab, draw in zip(st.tabs(list(_TABS)), _TABS.values(), strict=True):
-        with tab, literal.showing_errors():
+        with tab, messages.showing_errors():
             draw()

@@ -11,7 +11,7 @@ from judging.core.vectors.retrieval import Judgments, measure_slots, overlap
 from judging.core.vectors.rows import Copies, Rows
 from judging.core.vectors.search import search
 from judging.core.vectors.space import DEFAULT_SAMPLE, Space, survey
-from judging.errors import JudgingError, counted, some
+from judging.errors import JudgingError, Message, Option, counted, some
 from judging.workflows.embeddings.changes import about_baseline, changes_since, same_rows
 from judging.workflows.embeddings.inputs import (
     Target,
@@ -26,7 +26,7 @@ from judging.workflows.embeddings.inputs import (
     ticks,
 )
 from judging.workflows.embeddings.results import Audit, Retrieval
-from storage import fingerprints
+from storage import fingerprints, outputs
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
 from storage.formats.vectors import settings as vector_settings
 from storage.formats.vectors.arrays import ArraySource
@@ -58,7 +58,18 @@ def audit(
     require_k(k, MAX_K)
     require_not_an_input(out, corpus, queries, qrels, ranked, doc_ids, query_ids, thresholds, tolerances)
     if queries is None and any(given is not None for given in (qrels, ranked, query_ids)):
-        raise JudgingError("--qrels, --ranked and --query-ids need the queries' vectors. Add --queries.")
+        raise JudgingError(
+            Message(
+                Option("qrels"),
+                ", ",
+                Option("ranked"),
+                " and ",
+                Option("query_ids"),
+                " need the queries' vectors. Add ",
+                Option("queries"),
+                ".",
+            )
+        )
     rules = load_rules(thresholds, tolerances, options)
     earlier = None if baseline is None else load_audit(baseline, "the baseline audit", options)
     documents = load_corpus(corpus, doc_ids, options)
@@ -87,10 +98,17 @@ def audit(
     if earlier and changes:
         warnings += about_baseline(earlier.inputs, inputs, changes)
     elif tolerances is not None:
-        warnings.append("Tolerances apply to changes since a baseline, and there is none. Add --baseline.")
+        warnings.append(
+            Message(
+                "Tolerances apply to changes since a baseline, and there is none. Add ",
+                Option("baseline"),
+                ".",
+            )
+        )
     steps = plan(findings, sides.get("ranked", {}).get("overlap_with_exact"))
     result = Audit(inputs, findings, steps, retrieval, changes, tuple(warnings), space)
     if out is not None:
+        outputs.require_own_kind(Path(out), "an audit", vector_settings.read_audit)
         vector_settings.write_json(Path(out), result.to_json())
     return result
 
@@ -200,7 +218,10 @@ def _about_retrieval(retrieval: Retrieval, inputs: AuditInputs) -> list[str]:
         )
     if retrieval.ranked and retrieval.ranked["overlap_with_exact"] < near_chance:
         warnings.append(
-            "--ranked shares little more with exact search than chance would. Check that an array holds rows "
-            "from 0, not ids, with a line for each query in order."
+            Message(
+                Option("ranked"),
+                " shares little more with exact search than chance would. Check that an array "
+                "holds rows from 0, not ids, with a line for each query in order.",
+            )
         )
     return warnings

@@ -9,12 +9,13 @@ from typing import Any
 from judging.core.vectors import calibration
 from judging.core.vectors.calibration import ADVISED_STATES, Calibration, State
 from judging.core.vectors.retrieval import QUALITY_KEYS
-from judging.errors import JudgingError, unknown_name
+from judging.errors import JudgingError, Message, Option, unknown_name
 from judging.workflows.embeddings.auditing import load_audit
 from judging.workflows.embeddings.inputs import Target, require_not_an_input
 from judging.workflows.embeddings.results import Audit
+from storage import outputs
 from storage.formats.records import DEFAULT_OPTIONS, ReadOptions
-from storage.formats.vectors.settings import SavedAudit, SettingsSource, write_thresholds
+from storage.formats.vectors.settings import SavedAudit, SettingsSource, read_thresholds, write_thresholds
 
 
 @dataclass(frozen=True)
@@ -69,12 +70,21 @@ def calibrate(
         warnings.append(f"{len(fitted)} audits are fewer than ten, so these thresholds are rough. Add more.")
     exploratory = [fit.name for fit in result.findings if fit.status == "exploratory"]
     if exploratory:
-        fate = "They are included" if include_low_confidence else "--include-low-confidence includes them"
-        warnings.append(f"Chance could explain the pairs for {', '.join(exploratory)}. {fate}.")
+        fate = (
+            "They are included"
+            if include_low_confidence
+            else Message(Option("include_low_confidence"), " includes them")
+        )
+        warnings.append(f"Chance could explain the pairs for {', '.join(exploratory)}. " + fate + ".")
     if not result.thresholds:
         warnings.append("No finding has a calibrated pair, so the default thresholds stay.")
     if out is not None:
-        write_thresholds(Path(out), result.thresholds)
+        outputs.require_own_kind(Path(out), "a file of thresholds", read_thresholds)
+        if result.thresholds or not outputs.holds_something(Path(out)):
+            write_thresholds(Path(out), result.thresholds)
+        else:
+            warnings.append(f"{out} was left as it is, since there is no pair to put in its place.")
+            out = None
     return Calibrated(
         **vars(result),
         metric=key,
@@ -99,7 +109,15 @@ def _metric_key(metric: str, audits: Sequence[SavedAudit]) -> str:
 def _state(audit: SavedAudit, key: str) -> State:
     quality = audit.retrieval.get("exact", {}).get(key)
     if quality is None:
-        raise JudgingError(f"{audit.source} has no {key}. Audit again with --queries and --qrels.")
+        raise JudgingError(
+            Message(
+                f"{audit.source} has no {key}. Audit again with ",
+                Option("queries"),
+                " and ",
+                Option("qrels"),
+                ".",
+            )
+        )
     return State(
         audit.source, quality, {name: value / scale for name, (value, scale) in audit.findings.items()}
     )
@@ -114,7 +132,9 @@ def _about_mixing(audits: Sequence[SavedAudit], allowed: bool) -> list[str]:
                 f"{first.source} and {other.source} have different {what}, so their quality differs in kind."
             )
             if not allowed:
-                raise JudgingError(f"{problem} Audit both alike, or add --allow-mixed-qrels.")
+                raise JudgingError(
+                    Message(f"{problem} Audit both alike, or add ", Option("allow_mixed_qrels"), ".")
+                )
             return [problem]
     return []
 

@@ -11,7 +11,7 @@ from judging.core.vectors.fixes import FIXES, Fixed, apply_fixes
 from judging.core.vectors.plan import Step
 from judging.core.vectors.retrieval import Judgments, measure_slots, top_slots
 from judging.core.vectors.search import search
-from judging.errors import JudgingError, counted, some
+from judging.errors import JudgingError, Message, Option, counted, some
 from judging.workflows.embeddings import searching
 from judging.workflows.embeddings.auditing import MAX_K, audit
 from judging.workflows.embeddings.changes import RetrievalChange, retrieval_changes
@@ -121,20 +121,20 @@ def fix(
 
 
 def _fix_names(wanted: Sequence[str], plan: Sequence[Step]) -> tuple[str, ...]:
-    by_name = f"To try a fix anyway, name it with --step: {', '.join(FIXES)}."
+    by_name = Message("To try a fix anyway, name it with ", Option("step"), f": {', '.join(FIXES)}.")
     if not wanted:
         if first := next((step.fixes for step in plan if step.fixes), None):
             return first
-        raise JudgingError(f"The audit's plan has no step that a fix can carry out. {by_name}")
+        raise JudgingError("The audit's plan has no step that a fix can carry out. " + by_name)
     numbered = {str(step.step): step for step in plan}
     names: list[str] = []
     for one in wanted:
         if not one.isdecimal():
             names.append(one.lower())
         elif one not in numbered:
-            raise JudgingError(f"The plan has {counted(len(plan), 'step')}, and no step {one}. {by_name}")
+            raise JudgingError(f"The plan has {counted(len(plan), 'step')}, and no step {one}. " + by_name)
         elif not numbered[one].fixes:
-            raise JudgingError(f"Step {one} has no fix to apply. {numbered[one].first_change} {by_name}")
+            raise JudgingError(f"Step {one} has no fix to apply. {numbered[one].first_change} " + by_name)
         else:
             names += numbered[one].fixes
     return tuple(names)

@@ -10,7 +10,7 @@ import numpy as np
 
 from judging.core.vectors.retrieval import EMPTY, Judgments, top_slots
 from judging.core.vectors.rows import Rows, Tick, zero_rows
-from judging.errors import JudgingError, counted, some
+from judging.errors import JudgingError, Message, Option, counted, some
 from storage.formats.records import Progress, ReadOptions, Source
 from storage.formats.retrieval.qrels import read_qrels
 from storage.formats.retrieval.runs import read_run
@@ -41,12 +41,14 @@ class Vectors:
 
     def lacks(self, source: str, kind: str, one: str) -> JudgingError:
         if self.numbered:
-            known = (
-                f"rows 0 to {len(self.ids) - 1}. Write a row as plain digits, or give ids with {self.option}"
+            known = Message(
+                f"rows 0 to {len(self.ids) - 1}. Write a row as plain digits, or give ids with ", self.option
             )
         else:
-            known = f"no such id in {self.option}, whose first is {self.ids[0]!r}. Check that file"
-        return JudgingError(f"{source} names {kind} {one!r}, but {self.array.source} has {known}.")
+            known = Message(
+                "no such id in ", self.option, f", whose first is {self.ids[0]!r}. Check that file"
+            )
+        return JudgingError(f"{source} names {kind} {one!r}, but {self.array.source} has " + known + ".")
 
 
 def load_corpus(source: ArraySource, ids: IdSource | None, options: ReadOptions) -> Vectors:
@@ -65,7 +67,7 @@ def load_queries(source: ArraySource, ids: IdSource | None, corpus: Vectors, opt
 
 def _with_ids(array: Array, ids: IdSource | None, role: str, options: ReadOptions) -> Vectors:
     named = RowNumbers(len(array.values)) if ids is None else read_ids(ids, role, array, options)
-    return Vectors(array, named, f"--{role.replace('_', '-')}s")
+    return Vectors(array, named, Message(Option(f"{role}s")))
 
 
 def about_zero_queries(queries: Vectors) -> list[str]:
@@ -110,8 +112,11 @@ def load_ranked(
         slots, warnings = _slots_of_array(source, corpus, queries, k), []  # type: ignore[arg-type]
     if (longest := int((slots != EMPTY).sum(axis=1).max())) < k:
         warnings.append(
-            f"--ranked holds at most {counted(longest, 'result')} for a query, and k is {k}, so the rest "
-            f"count as missed. To compare like with like, add -k {longest}."
+            Message(
+                Option("ranked"),
+                f" holds at most {counted(longest, 'result')} for a query, and k is {k}, so the "
+                f"rest count as missed. To compare like with like, set k to {longest}.",
+            )
         )
     return slots, warnings
 

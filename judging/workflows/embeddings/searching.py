@@ -12,7 +12,7 @@ from judging.core.measures import MAX_CUTOFF
 from judging.core.vectors import search as exact
 from judging.core.vectors.retrieval import duplicate_result_share, top_slots
 from judging.core.vectors.rows import Matrix, Rows
-from judging.errors import counted, some
+from judging.errors import Message, Option, counted, some
 from judging.workflows.embeddings.inputs import (
     Target,
     about_zero_queries,
@@ -22,10 +22,11 @@ from judging.workflows.embeddings.inputs import (
     require_not_an_input,
     ticks,
 )
+from storage import outputs
 from storage.formats.exports.writing import write_run
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, no_progress
 from storage.formats.vectors.arrays import ArraySource, read_ranked
-from storage.formats.vectors.folders import write_run_folder
+from storage.formats.vectors.folders import is_run_file, write_run_folder
 from storage.formats.vectors.ids import IdSource, RowNumbers, read_ids
 
 # The same for every run, however deep, so that a gate compares like with like.
@@ -131,8 +132,11 @@ def convert(
     if names is not None and documents is None:
         # Nothing here can tell a title line, or a lost one, which would shift every id.
         warnings += (
-            f"Rows 0 to {len(names) - 1} take the ids {names[0]!r} to {names[-1]!r}. "
-            "Add --corpus to check that there is one id for each row.",
+            Message(
+                f"Rows 0 to {len(names) - 1} take the ids {names[0]!r} to {names[-1]!r}. Add ",
+                Option("corpus"),
+                " to check that there is one id for each row.",
+            ),
         )
     run = VectorRun(lists, None, rows.shape[1], share, None if out is None else Path(out), warnings)
     if out is not None:
@@ -166,4 +170,7 @@ def save(run: VectorRun, out: Target) -> None:
         settings = {"k": run.k, "duplicate_result_share": run.duplicate_result_share}
         write_run_folder(path, run.lists, run.cosines, settings)
     else:
+        if path.stem == "run" and path.exists() and path.with_name("manifest.json").exists():
+            raise outputs.refusal(path, "a run on its own, but part of a run folder")
+        outputs.require_own_kind(path, "a run", is_run_file)
         write_run(path, run.lists, path.stem, run.cosines)

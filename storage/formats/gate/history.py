@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+import msgspec
+
+from storage import atomic
 from storage.errors import StorageError
 from storage.formats.gate import stamps
 from storage.formats.tables.streams import InputFile
-
-_MALFORMED = (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError)
 
 
 class Move(NamedTuple):
@@ -36,7 +37,9 @@ class Record:
     reason: str = ""
     moves: tuple[Move, ...] = ()
     # Each setting that differs, as [baseline, candidate].
-    changed_settings: Mapping[str, list[Any]] = field(default_factory=dict)
+    changed_settings: Mapping[str, Annotated[list[Any], msgspec.Meta(min_length=2, max_length=2)]] = field(
+        default_factory=dict
+    )
     # What was measured, and on what: paths relative to the history, hashes and the scoring.
     inputs: Mapping[str, Any] = field(default_factory=dict)
 
@@ -60,28 +63,16 @@ def read_history(path: Path) -> list[Record]:
 
 def _record(file: InputFile, number: int, line: str) -> Record:
     try:
-        fields = json.loads(line)
-        stamps.refuse_newer(fields, str(file.path), number)
-        return Record(
-            stamps.parse_time(fields["time"]),
-            event=str(fields["event"]),
-            change=str(fields["change"]),
-            verdict=str(fields["verdict"]),
-            reason=str(fields["reason"]),
-            moves=tuple(map(_move, fields["moves"])),
-            changed_settings={name: [old, new] for name, (old, new) in fields["changed_settings"].items()},
-            inputs=dict(fields["inputs"]),
-        )
-    except _MALFORMED:
+        fields = stamps.stamped(json.loads(line), "time", str(file.path), number)
+        moves = msgspec.convert(fields.get("moves"), list[dict[str, Any]])
+        # A move is stored by its fields' names, and msgspec takes a named tuple as a list.
+        fields["moves"] = [[move.get(name) for name in Move._fields] for move in moves]
+        return msgspec.convert(fields, Record)
+    except (ValueError, RecursionError):
         raise file.error(
             "this is not a whole record. Remove the line; after a merge conflict, keep both sides' records.",
             number,
         ) from None
-
-
-def _move(fields: Mapping[str, Any]) -> Move:
-    before, after = (None if fields[side] is None else float(fields[side]) for side in Move._fields[1:3])
-    return Move(str(fields["metric"]), before, after, str(fields["rule"]), str(fields["status"]))
 
 
 def append_record(path: Path, record: Record) -> None:
@@ -95,7 +86,7 @@ def append_record(path: Path, record: Record) -> None:
             if (written := stream.write(line)) != len(line):
                 stream.truncate(stream.tell() - written)
                 raise OSError("the disk is full")
-            os.fsync(stream.fileno())
+            atomic.flush(stream.fileno())
     except OSError as error:
         raise StorageError(
             f"Cannot write {path}: {error.strerror or error}. Nothing was recorded. "

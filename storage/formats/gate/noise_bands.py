@@ -1,23 +1,26 @@
 """A measured noise band, with when and on what it was measured."""
 
-import math
+import sys
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from storage.formats.gate import stamps
 from storage.formats.tables.json_tables import read_json
 from storage.formats.tables.streams import InputFile
 from storage.formats.vectors.settings import write_json
+from storage.messages import Action, Message, Option
 
 
 @dataclass(frozen=True)
 class NoiseBand:
     measured_at: datetime
     # By metric.
-    bands: Mapping[str, float]
+    bands: Mapping[str, Annotated[float, msgspec.Meta(ge=0, le=sys.float_info.max)]]
     runs: tuple[str, ...]
     settings: Mapping[str, Any]
     # Each None where it is not known.
@@ -35,18 +38,8 @@ def write_noise_band(path: Path, band: NoiseBand) -> None:
 
 def read_noise_band(path: Path) -> NoiseBand:
     file = InputFile(path)
-    fields = read_json(file)
     try:
-        stamps.refuse_newer(fields, str(path))
-        bands = {metric: float(band) for metric, band in fields["bands"].items()}
-        if all(0 <= band < math.inf for band in bands.values()):
-            return NoiseBand(
-                stamps.parse_time(fields["measured_at"]),
-                bands,
-                tuple(fields["runs"]),
-                dict(fields["settings"]),
-                *(fields[name] for name in ("corpus_snapshot", "queries_hash", "qrels_hash")),
-            )
-    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
-        pass
-    raise file.error("this is not a noise band. Write one with `diffset noise RUN... -o FILE`.")
+        return msgspec.convert(stamps.stamped(read_json(file), "measured_at", str(path)), NoiseBand)
+    except ValueError:
+        write_one = Action("noise", ("RUN...", Option("output", "FILE")))
+        raise file.error(Message("this is not a noise band. Write one with ", write_one, ".")) from None

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+import msgspec
+
 from storage.errors import InputError
 
 FORMAT = 1
@@ -17,6 +19,16 @@ def parse_time(text: str) -> datetime:
     """ISO 8601. With no zone, it is UTC."""
     time = datetime.fromisoformat(text)
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def stamped(record: object, time_key: str, source: str, line: int | None = None) -> dict[str, Any]:
+    """A stored record's fields, with its time parsed. Raises a ValueError for anything else."""
+    fields = msgspec.convert(record, dict[str, Any])
+    refuse_newer(fields, source, line)
+    try:
+        return fields | {time_key: parse_time(msgspec.convert(fields.get(time_key), str))}
+    except OverflowError as error:
+        raise ValueError(error) from None
 
 
 def refuse_newer(fields: Mapping[str, Any], source: str, line: int | None = None) -> None:

@@ -7,9 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from storage import outputs
 from storage.atomic import DRAFT_SUFFIX
-from storage.errors import StorageError
+from storage.errors import InputError, StorageError
 from storage.formats.exports.writing import write_run
+from storage.formats.retrieval.qrels import read_qrels
+from storage.formats.retrieval.runs import read_run
 from storage.formats.run_folders.layout import locate
 from storage.formats.tables.json_tables import read_json
 from storage.formats.tables.streams import InputFile
@@ -30,6 +33,8 @@ def write_run_folder(
     if isinstance(own := earlier.get("diffset"), dict) and "seal" in own:
         raise StorageError(f"Cannot write {folder}: it is a frozen baseline. Name another folder.")
     if any(folder.glob("run.*")):
+        if "k" not in earlier or "diffset" in earlier:
+            raise outputs.refusal(folder, "a run that a search of vectors wrote")
         run = locate(folder).run
     else:
         ids = (one for query_id, doc_ids in lists.items() for one in (query_id, *doc_ids))
@@ -38,6 +43,17 @@ def write_run_folder(
     write_run(run, lists, folder.resolve().name, scores)
     kept = {key: value for key, value in earlier.items() if key not in settings}
     write_json(file.path, kept | {key: value for key, value in settings.items() if value is not None})
+
+
+def is_run_file(path: Path) -> bool:
+    """JSON holds runs and qrels in one shape, so small whole numbers are taken for grades."""
+    try:
+        grades = read_qrels(path).grades
+    except InputError:
+        grades = {}
+    if grades and all(grade in range(-2, 5) for row in grades.values() for grade in row.values()):
+        return False
+    return bool(read_run(path, depth=1).rankings)
 
 
 def require_unused(folder: Path) -> None:

@@ -8,11 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import msgspec
+
 from storage.atomic import write_text
 from storage.errors import InputError
 from storage.formats.tables.columns import shown
 from storage.formats.tables.json_tables import once_each, read_json
 from storage.formats.tables.streams import InputFile
+from storage.messages import Action, Message
 
 SettingsSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -128,7 +131,7 @@ def read_audit(source: SettingsSource, role: str = "an audit", encoding: str = "
         retrieval = fields["retrieval"] or {}
         return SavedAudit(
             source=name,
-            inputs=_inputs(fields["inputs"]),
+            inputs=msgspec.convert(fields["inputs"], AuditInputs),
             findings={str(one["name"]): _value_and_scale(one) for one in fields["findings"]},
             retrieval={
                 side: {key: _number(value) for key, value in retrieval[side].items()}
@@ -138,15 +141,20 @@ def read_audit(source: SettingsSource, role: str = "an audit", encoding: str = "
         )
     except _MALFORMED:
         raise InputError(
-            name, "this is not a whole audit. Write one with `diffset vectors audit CORPUS -o FILE`."
+            name,
+            Message(
+                "this is not a whole audit. Write one with ",
+                Action(
+                    "vectors audit",
+                    (
+                        "CORPUS",
+                        "-o",
+                        "FILE",
+                    ),
+                ),
+                ".",
+            ),
         ) from None
-
-
-def _inputs(fields: Mapping[str, Any]) -> AuditInputs:
-    types = AuditInputs.__annotations__
-    if not all(isinstance(fields[name], kind) for name, kind in types.items()):
-        raise TypeError(fields)
-    return AuditInputs(**{name: fields[name] for name in types})
 
 
 def _value_and_scale(finding: Mapping[str, Any]) -> tuple[float, float]:

@@ -171,3 +171,37 @@ def test_an_input_is_never_the_output(diffset, save):
     for verb in "search", "audit":
         same = ("corpus.bin", "--queries", "queries.npy", "-o", "corpus.bin")
         assert "not written over" in diffset("vectors", verb, *same, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("grades.txt", "0 0 1 1\n"), ("grades.json", '{"0": {"1": 2}}'), ("notes.csv", "Dear diary\n")],
+)
+def test_a_command_replaces_its_own_kind_of_output_and_no_other(diffset, save, name, content):
+    save()
+    Path(name).write_text(content)
+    for verb in ("search", "audit"):
+        assert "was left as it is" in diffset("vectors", verb, *VECTORS, "-o", name, status=2).stderr
+        for _ in range(2):
+            diffset("vectors", verb, *VECTORS, "-o", f"{verb}-{name}")
+    assert Path(name).read_text() == content
+
+
+def test_a_search_spares_a_captured_run(diffset, save):
+    save()
+    Path("captured").mkdir()
+    Path("captured/run.trec").write_text("0 Q0 a 1 1.5 live\n")
+    Path("captured/manifest.json").write_text('{"settings": {}, "diffset": {"k": 10}}')
+    for out in ("captured", "captured/run.trec"):
+        diffset("vectors", "search", *VECTORS, "-o", out, status=2)
+    assert Path("captured/run.trec").read_text() == "0 Q0 a 1 1.5 live\n"
+
+
+def test_a_calibration_that_finds_nothing_keeps_tuned_thresholds(diffset, save):
+    for tenths in (1, 9):
+        save(lambda *sides, tenths=tenths: embeddings.noisy(*sides, tenths / 10))
+        diffset("vectors", "audit", *JUDGED, "-o", f"{tenths}.json")
+    Path("tuned.json").write_text('{"hubness": [2, 4]}')
+    arguments = ("1.json", "9.json", "--min-quality", 0.8, "--out", "tuned.json", "--json")
+    assert not diffset("vectors", "calibrate", *arguments).json["thresholds"]
+    assert Path("tuned.json").read_text() == '{"hubness": [2, 4]}'

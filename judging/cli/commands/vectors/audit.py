@@ -1,10 +1,10 @@
-import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from judging import shell
 from judging.cli.commands.vectors.options import (
     DEFAULT_K,
     FILE,
@@ -127,4 +127,4 @@ def _fix_command(step: Step, given: Mapping[str, Any]) -> str:
     words += [word for name, path in files.items() for word in (f"--{name.replace('_', '-')}", path)]
     words += [] if given["k"] == DEFAULT_K else ["-k", given["k"]]
     words += [word for name in step.fixes for word in ("--step", name)]
-    return shlex.join(map(str, [*words, "-o", "-".join(step.fixes)]))
+    return shell.command_line([*words, "-o", "-".join(step.fixes)])

@@ -2,12 +2,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from judging import ReadOptions
 from judging.cli.commands.vectors.options import FILE
 from judging.cli.options import common_options
 from judging.cli.render import emit, say, show_table
 from judging.core.vectors.calibration import Fit
 from judging.core.vectors.retrieval import QUALITY_KEYS
-from storage.formats.records import ReadOptions
 
 if TYPE_CHECKING:
     from judging.workflows.embeddings.calibrating import Calibrated

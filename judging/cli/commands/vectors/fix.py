@@ -1,10 +1,9 @@
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from judging import ERRORS
+from judging import ERRORS, shell
 from judging.cli.commands.vectors.audit import show_retrieval_changes
 from judging.cli.commands.vectors.options import (
     FILE,
@@ -76,7 +75,7 @@ def command(query_texts: Path | None, **given: Any) -> None:
 def _compare_command(fix: "Fix", inputs: dict[str, Any], k: int) -> str:
     named = {**inputs, "workspace": workspace_path()}
     options = [word for option, value in named.items() if value for word in (f"--{option}", value)]
-    return shlex.join(map(str, ["diffset", "compare", fix.before, fix.after, "-k", k, *options]))
+    return shell.command_line(["diffset", "compare", fix.before, fix.after, "-k", k, *options])
 
 
 def _show(fix: "Fix", workload: "Workload", inputs: dict[str, Any]) -> None:
