@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from judging.core.measures import Floats
+from judging.core.weights import shares
 
 SEED = 0
 TIE = 1e-12
@@ -28,30 +29,46 @@ class PairedTest:
     detectable: float
 
 
-def paired_test(deltas: Floats) -> PairedTest:
+def paired_test(deltas: Floats, weights: Floats | None = None) -> PairedTest:
     """Tests one measure's per-query deltas."""
-    return paired_tests(np.asarray(deltas, dtype=np.float64)[:, None])[0]
+    return paired_tests(np.asarray(deltas, dtype=np.float64)[:, None], weights)[0]
 
 
-def paired_tests(deltas: Floats) -> list[PairedTest]:
-    """Tests each column of a queries-by-measures table. All share the same draws, which are most of the cost."""
-    deltas = np.where(np.abs(deltas) > TIE, deltas, 0)
-    count = len(deltas)
-    random = np.random.default_rng(SEED)
-    means = np.concatenate([_resample(random, size, count) @ deltas for size in _batches(count)]) / count
-    flipped = np.concatenate([_signs(random, size, count) @ deltas for size in _batches(count)])
-    low, high = np.quantile(means, [0.025, 0.975], axis=0)
+def paired_tests(deltas: Floats, weights: Floats | None = None) -> list[PairedTest]:
+    """Tests each column of a queries-by-measures table. All share the same draws, which are most of the cost.
+
+    With `weights`, of the weighted mean: a resampled query brings its weight along.
+    """
+    every = np.where(np.abs(deltas) > TIE, deltas, 0)
+    # Scaled to a mean of 1, so that equal weights give just what no weights give.
+    sizes = np.ones(len(every)) if weights is None else shares(weights, len(every))
+    deltas, sizes = every[sizes > 0], sizes[sizes > 0] / sizes[sizes > 0].mean()
+    count, parts = len(deltas), deltas * sizes[:, None]
+    random, table = np.random.default_rng(SEED), np.column_stack([parts, sizes])
+    sums = np.concatenate([_resample(random, size, count) @ table for size in _batches(count)])
+    flipped = np.concatenate([_signs(random, size, count) @ parts for size in _batches(count)])
+    low, high = np.quantile(sums[:, :-1] / sums[:, -1:], [0.025, 0.975], axis=0)
     return [
         PairedTest(
             ci=(float(low[index]), float(high[index])),
-            p_value=_p_value(column, flipped[:, index]),
+            p_value=_p_value(parts[:, index], flipped[:, index]),
             wins=int((column > 0).sum()),
             ties=int((column == 0).sum()),
             losses=int((column < 0).sum()),
-            detectable=float(_DETECTION_ERRORS * column.std(ddof=1) / np.sqrt(count)) if count > 1 else 1.0,
+            detectable=_DETECTION_ERRORS * standard_error(deltas[:, index], sizes) if count > 1 else 1.0,
         )
-        for index, column in enumerate(deltas.T)
+        for index, column in enumerate(every.T)
     ]
+
+
+def standard_error(deltas: Floats, weights: Floats | None = None) -> float:
+    """Of the mean, taking every query's delta to vary alike. 0 for a single query."""
+    parts = shares(weights, len(deltas))
+    unevenness = float(parts @ parts)
+    if unevenness >= 1:
+        return 0.0
+    variance = parts @ (deltas - parts @ deltas) ** 2 / (1 - unevenness)
+    return float(np.sqrt(variance * unevenness))
 
 
 def _batches(count: int) -> Iterator[int]:

@@ -4,9 +4,9 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const holder = parentElement.querySelector(".holder");
   holder.innerHTML = data.markup;
   holder.onclick = ({ target }) => {
-    const clicked = target.closest("[data-choice]");
+    const clicked = target.closest("[data-choice], [data-query]");
     if (!clicked) return;
-    setTriggerValue("choice", clicked.dataset.choice);
+    setTriggerValue("choice", clicked.dataset.choice ?? clicked.dataset.query);
     if (data.reveal) document.querySelector(data.reveal)?.scrollIntoView({ behavior: "smooth", block: "center" });
   };
 }

@@ -9,12 +9,15 @@ from judging.cli.options import common_options, open_workbench, wants_json
 from judging.cli.render import emit, say, show_table
 from judging.cli.workload import command_line
 from judging.core.measures import FAMILIES
+from judging.core.settings import Changes
+from judging.errors import Option
 from storage.atomic import write_text
 
 if TYPE_CHECKING:
-    from judging.workflows.reports import Metric, Report, SideBySide
+    from judging.workflows.reports import FirstLook, Metric, Report, SideBySide
 
 _WIDTH = 100
+_MOST_LISTED = 10
 
 
 @click.command("report")
@@ -27,7 +30,9 @@ _WIDTH = 100
     metavar="MEASURE",
     help=f"One of {', '.join(f'{family}@k' for family in FAMILIES)}. Repeatable. Default: all, at the depth.",
 )
-@click.option("--per-query", is_flag=True, help="Print each changed query's scores too, worst first.")
+@click.option(
+    "--per-query", is_flag=True, help="Print each changed query's scores too, worst forecast first."
+)
 @click.option("--query", "query_id", metavar="ID", help="Print one query's two lists instead.")
 @click.option(
     "--html",
@@ -40,16 +45,23 @@ def command(
     name: str, measures: tuple[str, ...], per_query: bool, query_id: str | None, html: Path | None
 ) -> None:
     """Score both runs of a comparison, on its base and diff-only grades."""
-    reports = open_workbench().reports
-    if html is not None:
-        write_text(html, reports.html(name, measures))
+    snapshot = open_workbench().reports.snapshot(name)
+    report = snapshot.report(measures) if query_id is None or html else None
+    if report and html:
+        write_text(html, snapshot.html(report))
         click.echo(f"Wrote {html}.", err=True)
     if query_id is not None:
-        lists = reports.side_by_side(name, query_id)
+        lists = snapshot.side_by_side(query_id)
         emit(lists.to_json(), (), lambda: _show_lists(lists))
-        return
-    report = reports.report(name, measures)
-    emit(report.to_json() if wants_json() else {}, report.warnings, lambda: _show(report, per_query))
+    elif report and wants_json():
+        emit(report.to_json(), report.warnings, lambda: None)
+    elif report:
+        emit({}, report.other_warnings, lambda: _show(report, per_query))
+
+
+def _flags(changes: Changes) -> list[str]:
+    options = (Option(name, None if value is True else str(value)) for name, value in changes.items())
+    return [word for option in options for word in str(option).split(" ", 1)]
 
 
 def _paragraph(text: str, indent: str = "") -> str:
@@ -62,10 +74,17 @@ def _show(report: "Report", per_query: bool) -> None:
     workload = report.workload
     say(f"{report.name}: {workload.baseline} (baseline) against {workload.candidate}\n")
     say(_paragraph(report.headline), bold=True)
+    for alert in report.alerts:
+        say(_paragraph(f"Warning: {alert.text}"))
+        if alert.changes:
+            say(f"  {command_line('configure', report.name, *_flags(alert.changes))}")
+    if (traffic := report.traffic) and not traffic.used:
+        effective = f"{traffic.effective_queries:,.1f} effective queries"
+        say(f"By traffic, {report.settings.measure} changes by {traffic.change} ({effective}).")
     if step := report.next_step:
         say(_paragraph(step.text))
-        if step.scope:
-            say(f"  {command_line('configure', report.name, '--scope', step.scope)}")
+        if changes := step.changes or (step.scope and Changes(scope=step.scope)):
+            say(f"  {command_line('configure', report.name, *_flags(changes))}")
         elif report.answer.labels_needed and workload.queued:
             say(f"  {command_line('queue', report.name, '--open')}")
     for uncertainty in report.uncertainties:
@@ -77,9 +96,11 @@ def _show(report: "Report", per_query: bool) -> None:
     )
     if report.strata:
         say()
-        groups = {f"{name} ({group.queries:,})": group for name, group in report.strata.items()}
+        groups = {f"{name} ({group.queries:,})": group for name, group in report.strata_by(shown).items()}
         by_stratum = {label: group.metrics[shown] for label, group in groups.items()}
         _show_metrics(f"{shown} by stratum", by_stratum, {label: one.judged for label, one in groups.items()})
+    if report.first_look:
+        _show_first_look(report.first_look, with_changes=per_query or not workload.graded)
     if per_query:
         say()
         _show_queries(report, shown)
@@ -94,28 +115,70 @@ def _show(report: "Report", per_query: bool) -> None:
 def _show_metrics(
     title: str, metrics: Mapping[str, "Metric"], judged: Mapping[str, Mapping[str, float]] | None = None
 ) -> None:
+    from judging.workflows.reports.results import span
+
     rows = [{title: label, **metric.cells()} for label, metric in metrics.items()]
     if judged:
         for row in rows:
             row["Judged"] = "{baseline:.0%} / {candidate:.0%}".format_map(judged[row[title]])
+            row["Likely"] = span(metric.likely) if (metric := metrics[row[title]]).forecast else "-"
     if all(metric.is_final for metric in metrics.values()):
-        rows = [{key: cell for key, cell in row.items() if key not in ("Bounds", "Forecast")} for row in rows]
+        rows = [
+            {key: cell for key, cell in row.items() if key not in ("Bounds", "Forecast", "Likely")}
+            for row in rows
+        ]
     show_table(list(rows[0]), (list(row.values()) for row in rows), numeric=range(1, len(rows[0])))
 
 
+def _show_first_look(look: "FirstLook", *, with_changes: bool) -> None:
+    tables = {f"{name}: {look.sentence(one)}": one.new for name, one in look.shortfalls.items()}
+    if with_changes and look.most_changed:
+        tables["Changed most, by traffic:" if look.by_traffic else "Changed most:"] = look.most_changed
+    for title, changes in tables.items():
+        say(f"\n{title}")
+        rows = [
+            [
+                one.query_id,
+                f"{one.share:.1%}",
+                f"{one.baseline} to {one.candidate}",
+                f"{one.change:.0%}",
+                one.text,
+            ]
+            for one in changes[:_MOST_LISTED]
+        ]
+        if rows:
+            share = "Traffic" if look.by_traffic else "Share"
+            show_table(["Query", share, "Results", "List changed", ""], rows, numeric=[1, 2, 3])
+        if more := len(changes) - len(rows):
+            say(f"And {more:,} more, which --json lists.")
+
+
 def _show_queries(report: "Report", measure: str) -> None:
-    changed = [item for item in report.metrics[measure].per_query.items() if item[1]["delta"]]
+    changed = [one for one in report.metrics[measure].worst_first.values() if one.delta or not one.complete]
+    incomplete = [one for one in changed if not one.complete]
     rows = (
         [
-            key,
-            f"{row['baseline']:.4f}",
-            f"{row['candidate']:.4f}",
-            f"{row['delta']:+.4f}",
-            report.queries[key].text,
+            one.query_id,
+            f"{one.baseline:.4f}",
+            f"{one.candidate:.4f}",
+            f"{one.delta:+.4f}",
+            *(["" if one.complete else one.in_words] if incomplete else []),
+            report.queries[one.query_id].text,
         ]
-        for key, row in sorted(changed, key=lambda item: item[1]["delta"])
+        for one in changed
     )
-    show_table([f"{measure} by query", "Baseline", "Candidate", "Delta", ""], rows, numeric=[1, 2, 3])
+    headings = [
+        f"{measure} by query",
+        "Baseline",
+        "Candidate",
+        "Delta",
+        *(["Incomplete"] if incomplete else []),
+        "",
+    ]
+    show_table(headings, rows, numeric=[1, 2, 3])
+    if incomplete:
+        command = command_line("configure", report.name, "--grade-query", incomplete[0].query_id)
+        say(f"To grade one query in full, first: {command}")
 
 
 def _show_lists(lists: "SideBySide") -> None:

@@ -4,12 +4,12 @@ from functools import partial
 
 import streamlit as st
 
-from judging.ui import session
+from judging.ui import main, session
 from judging.ui.memo import remembered
 from judging.ui.results.drawing import chart, draw
-from judging.workflows.reports import Report
+from judging.workflows.reports import Report, Snapshot
 from judging.workflows.reports.html_report import charts
-from judging.workflows.reports.results import signed
+from judging.workflows.reports.results import QueryScore, signed
 
 _QUERY = "results.query"
 _LONGEST_TEXT = 20_000
@@ -19,9 +19,8 @@ _LONGEST_LABEL = 120
 def _chosen(report: Report, measure: str) -> str:
     """The query that the user chose in this comparison, else the worst."""
     name, query_id = st.session_state.get(_QUERY, (None, None))
-    metric = report.metrics[measure]
     known = name == report.name and query_id in report.queries
-    return str(query_id) if known else metric.query_ids[int(metric.deltas.argmin())]
+    return str(query_id) if known else next(iter(report.metrics[measure].worst_first))
 
 
 def _choose(report: Report, query_id: str) -> None:
@@ -34,14 +33,18 @@ def show_chart(report: Report, measure: str) -> None:
     chart("per_query", report, measure, bars, chosen, on_click=partial(_choose, report), reveal=".ds-query")
 
 
-def show_lists(report: Report, measure: str, revision: str) -> None:
-    scores = report.metrics[measure].per_query
-    in_order = sorted(scores, key=lambda query_id: scores[query_id]["delta"])
+def show_first_look(report: Report) -> None:
+    chart("first_look", report.first_look, on_click=partial(_choose, report), reveal=".ds-query")
+
+
+def show_lists(report: Report, measure: str, revision: str, snapshot: Snapshot | None = None) -> None:
+    scores = report.metrics[measure].worst_first
+    in_order = list(scores)
     query_id = _chosen(report, measure)
     place = in_order.index(query_id)
 
     def label(one: str) -> str:
-        return f"{signed(scores[one]['delta'])}  {one}: {report.queries[one].text[:_LONGEST_LABEL]}"
+        return f"{_figure(scores[one])}  {one}: {report.queries[one].text[:_LONGEST_LABEL]}"
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         key = f"{_QUERY}.box"
@@ -56,8 +59,23 @@ def show_lists(report: Report, measure: str, revision: str) -> None:
         )
         for text, step in (("Previous", -1), ("Next", 1)):
             st.button(text, on_click=_choose, args=(report, in_order[(place + step) % len(in_order)]))
-    lists = remembered(
-        "lists", (revision, query_id), lambda: session.workbench().reports.side_by_side(report.name, query_id)
-    )
+        source = snapshot or session.workbench().reports.snapshot(report.name)
+        lists = remembered("lists", (revision, query_id), lambda: source.side_by_side(query_id))
+        ungraded = any(one.status == "unjudged" for one in (*lists.baseline, *lists.candidate))
+        if ungraded and not scores[query_id].complete and st.button("Grade this query"):
+            _grade(report, query_id)
     draw("query", lists, scores[query_id], measure)
     draw("lists", report, lists, _LONGEST_TEXT)
+
+
+def _figure(score: QueryScore) -> str:
+    if score.complete:
+        return signed(score.delta)
+    return f"about {signed(score.expected)} (incomplete)" if score.forecast else "(incomplete)"
+
+
+def _grade(report: Report, query_id: str) -> None:
+    comparisons = session.workbench().comparisons
+    earlier = comparisons.settings(report.name).whole_queries
+    comparisons.configure(report.name, whole_queries=[query_id, *earlier])
+    main.go_to("judge")

@@ -7,17 +7,18 @@ from typing import Literal
 import streamlit as st
 
 from judging import ERRORS
-from judging.core.answer import NOT_KNOWN
 from judging.core.measures import FAMILIES, parse_measures
+from judging.core.settings import Changes
 from judging.errors import counted
 from judging.ui import flash, literal, main, messages, parts, session, uploads
 from judging.ui.memo import remembered
 from judging.ui.results import queries
 from judging.ui.results.drawing import chart, draw
-from judging.workflows.reports import Report
+from judging.workflows.reports import Report, Snapshot
 from judging.workflows.reports.html_report import charts
 
 _EXTRA = "results.extra"
+_MEASURE = "results.measure"
 _WATCH_SECONDS = 5
 _WIDEN = {"moved": "Add the moved documents", "union": "Add the shared documents"}
 
@@ -34,10 +35,11 @@ def show() -> None:
     revision = reports.revision(name)
     extra = tuple(st.session_state.get(_EXTRA, ()))
     with st.spinner("Scoring both runs"):
-        report, refusal = remembered("report", (revision, extra), lambda: _score(name, extra))
+        snapshot = remembered("snapshot", revision, lambda: reports.snapshot(name))
+        report, refusal = remembered("report", (revision, extra), lambda: _score(snapshot, name, extra))
     header.download_button(
         "Download report",
-        lambda: reports.html(name, report.metrics),
+        lambda: snapshot.html(report),
         uploads.file_name(f"{name.replace('/', '-')}.html"),
         "text/html",
         help="One HTML file to send around. It quotes the documents of the queries that changed most.",
@@ -54,24 +56,25 @@ def show() -> None:
     _next_step(report)
     draw("uncertainties", report)
     narrowing, per_query = st.columns(2, gap="medium")
-    draw("notes", replace(report, warnings=tuple(map(messages.for_page, report.warnings))))
+    draw("notes", replace(report, warnings=tuple(map(messages.for_page, report.other_warnings))))
+    if report.workload.differing:
+        st.header("What changed, whatever the grades", anchor=False)
+        queries.show_first_look(report)
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.header("Query by query", anchor=False)
-        measures = list(report.metrics)
-        measure = st.selectbox("Measure", measures, measures.index(report.settings.measure), width=200)
+        measure = _pick_measure(report)
     with per_query:
         queries.show_chart(report, measure)
-    queries.show_lists(report, measure, revision)
+    queries.show_lists(report, measure, revision, snapshot)
     if report.strata:
         literal.heading(f"{measure} by stratum")
-        draw("strata", report, measure)
+        draw("strata", report, measure, charts.across_strata(report, measure))
     _all_measures(report, refusal)
 
     # Last, since each point is a forecast of its own, and the rest need not wait for them.
     with narrowing:
-        trend = remembered("trend", revision, lambda: reports.trend(name))
-        chart("narrowing", report, charts.narrowing(report, trend))
+        chart("narrowing", report, charts.narrowing(report, snapshot.trend()))
 
 
 @st.fragment(run_every=_WATCH_SECONDS)
@@ -83,35 +86,51 @@ def _offer_refresh(name: str, shown: str) -> None:
             st.rerun()
 
 
-def _score(name: str, extra: tuple[str, ...]) -> tuple[Report, str | None]:
+def _score(snapshot: Snapshot, name: str, extra: tuple[str, ...]) -> tuple[Report, str | None]:
     """The report, and why it lacks the extra measures if it does."""
-    workbench = session.workbench()
-    settings = workbench.comparisons.settings(name)
+    settings = session.workbench().comparisons.settings(name)
     usual = [settings.measure, *map(str, parse_measures((), settings.depth))]
     try:
-        return workbench.reports.report(name, [*usual, *extra]), None
+        return snapshot.report([*usual, *extra]), None
     except ERRORS as error:
-        return workbench.reports.report(name, usual), str(error)
+        return snapshot.report(usual), error.message
+
+
+def _pick_measure(report: Report) -> str:
+    key = f"{_MEASURE}.{report.name}"
+    if st.session_state.get(key) not in report.metrics:
+        st.session_state[key] = report.settings.measure
+    return str(st.selectbox("Measure", list(report.metrics), key=key, width=200))
 
 
 def _next_step(report: Report) -> None:
     step = report.next_step
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for alert in report.alerts:
+            if alert.offer and st.button(alert.offer, icon=":material/tune:"):
+                _configure(report, alert.changes)
+                flash.rerun_with("Done. Every grade stays, and the comparison's settings can change it back.")
         if step is None:
             return
-        kind: Literal["primary", "secondary"] = (
-            "primary" if report.answer.verdict == NOT_KNOWN else "secondary"
-        )
-        if step.scope:
+        kind: Literal["primary", "secondary"] = "secondary" if report.answer.may_stop else "primary"
+        if step.changes:
+            if st.button("Grade on until it is known", icon=":material/rate_review:"):
+                _configure(report, step.changes)
+                main.go_to("judge")
+        elif step.scope:
             if st.button(_WIDEN[step.scope], type=kind, icon=":material/add:"):
-                widened = session.workbench().comparisons.configure(report.name, scope=step.scope)
-                flash.rerun_with(f"Added {counted(widened.queued, 'pair')} to the queue. Every grade stays.")
+                queued = _configure(report, {"scope": step.scope})
+                flash.rerun_with(f"Added {counted(queued, 'pair')} to the queue. Every grade stays.")
         elif report.workload.queued:
             if st.button("Grade", type=kind, icon=":material/rate_review:"):
                 main.go_to("judge")
         elif st.button("Review", type="primary", icon=":material/group:"):
             main.go_to("review")
         literal.text(step.text)
+
+
+def _configure(report: Report, changes: Changes) -> int:
+    return session.workbench().comparisons.configure(report.name, **changes).queued
 
 
 def _all_measures(report: Report, refusal: str | None) -> None:

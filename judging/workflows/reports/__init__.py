@@ -2,6 +2,8 @@
 
 from judging.workflows.reports.api import Reports
 from judging.workflows.reports.details import SideBySide, TrendPoint
+from judging.workflows.reports.first_look import FirstLook
 from judging.workflows.reports.results import Metric, Report
+from judging.workflows.reports.snapshot import Snapshot
 
-__all__ = ["Metric", "Report", "Reports", "SideBySide", "TrendPoint"]
+__all__ = ["FirstLook", "Metric", "Report", "Reports", "SideBySide", "Snapshot", "TrendPoint"]

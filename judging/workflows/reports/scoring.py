@@ -2,40 +2,57 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from judging.core.answer import WORSE, answer_of
+from judging.core import weights
+from judging.core.advice import PassedOver
+from judging.core.answer import answer_of
 from judging.core.diffset import Pair
 from judging.core.grades import MODEL
 from judging.core.measures import Floats, Measure, evaluate, parse_measures
-from judging.core.settling import Outlook
+from judging.core.settling import Outlook, QueryDeltas
 from judging.core.significance import paired_tests
+from judging.core.slots import Ints
 from judging.errors import counted, some
 from judging.state.comparison import State
 from judging.state.workload import workload_of
-from judging.workflows.reports import wording
-from judging.workflows.reports.results import Group, Metric, OtherLabeller, Report
+from judging.workflows.reports import alerts, wording
+from judging.workflows.reports.first_look import first_look
+from judging.workflows.reports.results import Alert, Group, Metric, OtherLabeller, Report, Traffic
 
+NO_STRATUM = "(no stratum)"
 _Values = Sequence[Mapping[Measure, Floats]]
 
 
 def report(state: State, names: Iterable[str]) -> Report:
-    settings, contents = state.settings, state.contents
+    settings, contents, answer = state.settings, state.contents, state.answer
     asked = parse_measures(names, settings.depth)
     measures = tuple(dict.fromkeys([*asked, settings.main_measure]))
     evidence = state.evidence_for(measures)
-    outlook = Outlook(evidence)
+    outlook = state.outlook if evidence is state.evidence() else Outlook(evidence)
     shares = {Measure("judged", max(measure.k, settings.depth)) for measure in measures}
     values = [
         evaluate(evidence.query_ids, lists, evidence.grades, [*measures, *shares], settings.scoring)
         for lists in (evidence.baseline, evidence.candidate)
     ]
     whole = _group(outlook, values, measures, range(len(evidence.query_ids)))
-    main, answer = whole.metrics[str(settings.main_measure)], answer_of(outlook, settings)
+    main = whole.metrics[str(settings.main_measure)]
     workload, labellers = workload_of(state), _other_labellers(state, main.delta, answer.verdict)
     unjudged = len(state.ungraded("union"))
-    strata = {name: _group(outlook, values, measures, rows) for name, rows in contents.strata.items()}
+    rows, weightless = _strata(state)
+    groups = {name: _group(outlook, values, measures, places) for name, places in rows.items()}
+    strata = dict(sorted(groups.items(), key=lambda named: named[1].metrics[settings.measure].expected))
+    traffic, passed, look = _traffic(state, main), passed_over(state), first_look(contents)
+    beside = (
+        *alerts.about_traffic(traffic, main, answer, settings),
+        *alerts.about_strata(strata, answer, settings),
+        *([Alert("no_results", look.alert)] if look.alert else []),
+        *alerts.about_passed_over(passed),
+        *alerts.about_close_call(state),
+    )
     return Report(
         name=state.record.name,
         version=state.record.version,
@@ -57,18 +74,38 @@ def report(state: State, names: Iterable[str]) -> Report:
         next_step=wording.next_step(answer, workload),
         footnote=wording.footnote(workload, settings),
         warnings=(
-            *(wording.about_strata(strata, settings) if answer.verdict != WORSE else ()),
+            *(alert.text for alert in beside),
             *state.caveats(),
             *_about_grades(state, outlook),
             *_about_depth(asked, settings.depth, values),
+            *([f"These strata have no weight, and so no score: {some(weightless)}."] if weightless else []),
         ),
+        alerts=beside,
+        traffic=traffic,
+        passed_over=passed,
+        first_look=look,
     )
+
+
+def _strata(state: State) -> tuple[dict[str, Sequence[int]], list[str]]:
+    """Each one's places, with those of the queries that have none. Then the names of any that weigh nothing."""
+    rows: dict[str, Sequence[int]] = dict(state.contents.strata)
+    rest = [row for row, query in enumerate(state.contents.queries.values()) if not query.stratum]
+    if rows and rest:
+        name = NO_STRATUM
+        while name in rows:
+            name = f"({name})"
+        rows[name] = rest
+    sizes = state.evidence().query_weights
+    weightless = [name for name, places in rows.items() if not sizes[list(places)].any()]
+    return {name: places for name, places in rows.items() if name not in weightless}, weightless
 
 
 def _group(outlook: Outlook, values: _Values, measures: Sequence[Measure], rows: Sequence[int]) -> Group:
     evidence, places = outlook.evidence, np.asarray(rows, dtype=np.intp)
+    sizes = None if evidence.weights is None else evidence.query_weights[places]
     before, after = ({measure: found[places] for measure, found in run.items()} for run in values)
-    tests = paired_tests(np.column_stack([after[measure] - before[measure] for measure in measures]))
+    tests = paired_tests(np.column_stack([after[measure] - before[measure] for measure in measures]), sizes)
     query_ids = [evidence.query_ids[row] for row in rows]
     metrics = {
         str(measure): Metric(
@@ -79,12 +116,48 @@ def _group(outlook: Outlook, values: _Values, measures: Sequence[Measure], rows:
             outlook.bounds(measure, places),
             outlook.exact(measure, places),
             outlook.forecast(measure, places),
+            sizes,
+            partial(_by_query, outlook, measure, places),
         )
         for measure, test in zip(measures, tests, strict=True)
     }
     judged = Measure("judged", evidence.depth)
-    shares = {"baseline": float(before[judged].mean()), "candidate": float(after[judged].mean())}
+    shares = {
+        "baseline": weights.mean(before[judged], sizes),
+        "candidate": weights.mean(after[judged], sizes),
+    }
     return Group(len(rows), metrics, shares)
+
+
+def _by_query(outlook: Outlook, measure: Measure, places: Ints) -> QueryDeltas:
+    every = vars(outlook.by_query(measure))
+    chosen: dict[str, Any] = {name: None if one is None else one[..., places] for name, one in every.items()}
+    return QueryDeltas(**chosen)
+
+
+def _traffic(state: State, main: Metric) -> Traffic | None:
+    settings = state.settings
+    given = {key: one.weight for key, one in state.contents.queries.items() if one.weight is not None}
+    if len(given) < len(main.query_ids) or not any(given.values()):
+        return None
+    outlook = state.outlook if settings.weighted else Outlook(replace(state.evidence(), weights=given))
+    weighed = replace(main, weights=outlook.evidence.query_weights)
+    return Traffic(
+        settings.weighted,
+        weighed.effective_queries,
+        weighed.baseline,
+        weighed.candidate,
+        weighed.delta,
+        outlook.bounds(settings.main_measure),
+        outlook.forecast(settings.main_measure),
+        (state.answer if settings.weighted else answer_of(outlook, settings)).outcome,
+    )
+
+
+def passed_over(state: State) -> PassedOver:
+    pairs = state.evidence().passed_over
+    skipped = sum(state.standing(pair).skipped for pair in pairs)
+    return PassedOver(len(pairs) - skipped, skipped)
 
 
 def _only(measures: Sequence[Measure], group: Group) -> Group:

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from judging.core.answer import BETTER, NOT_KNOWN, WORSE, Answer
+from judging.core import pace
+from judging.core.answer import BETTER, NO_WORSE, NOT_KNOWN, SAME, WORSE, Answer
+from judging.core.diffset import AUTO
 from judging.core.grades import DISAGREEMENT_RULES
-from judging.core.settings import Settings
+from judging.core.settings import IRRELEVANT, KNOWN, Changes, Settings
 from judging.core.settling import TOLERANCE
 from judging.errors import counted, some
 from judging.state.workload import Workload
@@ -20,6 +22,7 @@ from judging.workflows.reports.results import (
 )
 
 _LEVEL = 0.05
+_FEWEST_EFFECTIVE = 5
 _WIDER_SCOPES = {"moved": "moved documents", "union": "documents that both runs return"}
 
 
@@ -28,38 +31,53 @@ def chance(p_value: float) -> str:
 
 
 def headline(answer: Answer, main: Metric, settings: Settings, workload: Workload) -> str:
-    measure, margin = settings.measure, f"{settings.margin:g}"
+    measure, margin, outcome = settings.measure, f"{settings.margin:g}", answer.outcome
+    title = f"Within the margin, so {SAME}" if outcome == SAME else outcome.capitalize()
     if not workload.differing:
-        return f"Within the margin: both runs return the same top {settings.depth} for every query."
-    if answer.verdict == NOT_KNOWN:
+        return f"{title}: both runs return the same top {settings.depth} for every query."
+    by_traffic = " by traffic" if settings.weighted else ""
+    if outcome == NOT_KNOWN:
         outlook = (
             f"is heading for {signed(main.forecast.delta)}, but the unjudged pairs could still put it"
             if main.forecast
             else "could still end"
         )
-        return f"Not known yet: the change in {measure} {outlook} on either side of the -{margin} margin."
-    queries = counted(workload.queries, "query", "queries")
-    if main.is_final or main.forecast is None:
-        change = f"{measure} goes from {main.baseline:.4f} to {main.candidate:.4f} ({signed(main.delta)})"
+        return (
+            f"{title}: the change in {measure}{by_traffic} {outlook} on either side of the -{margin} margin."
+        )
+    if main.is_final:
+        change = f"goes from {main.baseline:.4f} to {main.candidate:.4f} ({signed(main.delta)})"
+    elif main.forecast:
+        change = f"is forecast to change by {signed(main.forecast.delta)}"
     else:
-        change = f"{measure} is forecast to change by {signed(main.forecast.delta)}"
-    meaning = {BETTER: f"a gain beyond the {margin} margin", WORSE: f"a loss beyond the {margin} margin"}.get(
-        answer.verdict,
-        f"no loss beyond {margin}, and perhaps a gain"
-        if answer.may_be_better
-        else f"within {margin} either way",
-    )
-    basis = (
-        "No further grade can change that."
-        if answer.basis == "bounds"
-        else f"That rests on the forecast, at {settings.confidence * 100:g}% confidence."
-    )
-    doubt = (
-        " Other queries might not agree."
-        if answer.verdict in (BETTER, WORSE) and main.p_value >= _LEVEL
-        else ""
-    )
-    return f"{answer.verdict.capitalize()}: on {queries}, {change}, {meaning}. {basis}{doubt}"
+        change = f"will change by {span(main.bounds)}"
+    meaning = {
+        BETTER: f"a gain beyond the {margin} margin",
+        WORSE: f"a loss beyond the {margin} margin",
+        SAME: f"within {margin} either way",
+        NO_WORSE: f"with no loss beyond the {margin} margin",
+    }[outcome]
+    queries = counted(workload.queries, "query", "queries")
+    doubt = " Other queries might not agree." if outcome in (BETTER, WORSE) and main.p_value >= _LEVEL else ""
+    return f"{title}: on {queries}, {measure}{by_traffic} {change}, {meaning}. {_basis(answer, main, settings)}{doubt}"
+
+
+def _basis(answer: Answer, main: Metric, settings: Settings) -> str:
+    if answer.final:
+        return "No further grade can change that."
+    sure = f"That rests on the forecast, at {settings.confidence * 100:g}% confidence"
+    if answer.by_tolerance:
+        allowance = f"the change may end up to {settings.tolerance:g} on the other side of the margin"
+        text = f"{sure}, and on the tolerance" if main.forecast else "That rests on the tolerance"
+        text += f": {allowance}."
+    else:
+        text = "That much is proved." if answer.basis == "bounds" else f"{sure}."
+    if answer.may_be_better:
+        most = main.likely[1] if main.likely[1] > settings.margin else main.bounds[1]
+        text += (
+            f" More grades could still show a gain, of up to {'about ' * bool(main.forecast)}{signed(most)}."
+        )
+    return text
 
 
 def about_unjudged(main: Metric, unjudged: int, queued: int) -> Uncertainty:
@@ -94,6 +112,12 @@ def about_queries(main: Metric, settings: Settings, unjudged: int) -> Uncertaint
         f"{tally}. On other queries like these, the delta would likely lie from {span(test.ci)} "
         f"({chance(test.p_value)}){', going by the grades so far' if unjudged else ''}."
     )
+    if main.weights is not None:
+        sample += f" By their weights, these {count:,} count as {main.effective_queries:,.1f} equal queries."
+        if main.effective_queries < _FEWEST_EFFECTIVE:
+            return Uncertainty(
+                question, f"Hard to say, since a few queries carry most of the weight. {sample}"
+            )
     if test.p_value < _LEVEL:
         return Uncertainty(question, f"Probably. {sample}")
     if max(map(abs, test.ci)) <= settings.margin:
@@ -149,41 +173,69 @@ def about_strata(strata: Mapping[str, Group], settings: Settings) -> list[str]:
 
 
 def next_step(answer: Answer, workload: Workload) -> NextStep | None:
-    unsettled = answer.verdict == NOT_KNOWN
+    if answer.may_stop:
+        return _once_answered(answer, workload)
     if workload.queued:
-        if not unsettled:
-            return NextStep(
-                f"Grading can stop. The {counted(workload.queued, 'queued pair')} would sharpen the figures."
-            )
-        needed = min(answer.labels_needed, workload.queued)
-        queued = counted(workload.queued, "queued pair")
-        if needed == workload.queued:
-            return NextStep(f"Grade the {queued}.")
-        if answer.probability is None:
-            return NextStep(f"Grade about {needed:,} of the {queued} for a first forecast.")
-        return NextStep(f"Grade about {needed:,} more of the {queued}.")
-    if answer.basis != "bounds" or answer.may_be_better:
-        for scope, what in _WIDER_SCOPES.items():
-            if pairs := workload.queued_by_scope[scope]:
-                text = (
-                    f"The queue is empty, but {what} ({counted(pairs, 'pair')}) could still change the answer"
-                )
-                if answer.may_be_better:
-                    text += ", by showing a gain"
-                elif not unsettled:
-                    text += ", though the forecast makes that unlikely"
-                return NextStep(f"{text}.", scope, pairs)
-    if unsettled:
+        return NextStep(_grading(answer, workload))
+    if wider := _wider_scope(workload, "could still change the answer"):
+        return wider
+    return NextStep(
+        "The queue is empty, but skipped or disputed pairs could still change the answer. "
+        "Give them to another labeller, or adjudicate them."
+    )
+
+
+def _grading(answer: Answer, workload: Workload) -> str:
+    needed, queued = min(answer.labels_needed, workload.queued), counted(workload.queued, "queued pair")
+    aim = ""
+    if answer.verdict != NOT_KNOWN:
+        own = answer.may_be_better and not answer.open_rules[0].rule.at_least
+        aim = " to learn whether it is better" if own else " to settle the gate's rules"
+    if needed == workload.queued:
+        whole = workload.queued_by_scope["union"]
+        if workload.scope == AUTO and whole > needed:
+            likely = f", likely to about {answer.labels_needed:,} in all" * (answer.labels_needed > needed)
+            return f"Grade the {queued}{aim}. While the answer is open, the queue then grows{likely} (at most {whole:,})."
+        return f"Grade the {queued}{aim}."
+    if answer.probability is None:
+        return f"Grade about {needed:,} of the {queued} for a first forecast."
+    return f"Grade about {needed:,} more of the {queued}{aim}."
+
+
+def _once_answered(answer: Answer, workload: Workload) -> NextStep | None:
+    if answer.may_be_better and (whole := workload.queued_by_scope["union"]):
+        needed = min(answer.labels_to_know, whole)
+        each = workload.seconds / workload.queued if workload.queued else pace.USUAL_SECONDS
+        cost = f"{counted(needed, 'more grade')} ({pace.duration(needed * each)})"
         return NextStep(
-            "The queue is empty, but skipped or disputed pairs could still change the answer. "
-            "Give them to another labeller, or adjudicate them."
+            f"If no worse is enough, grading can stop. Learning whether it is better takes about {cost}, "
+            f"and {whole:,} at most.",
+            pairs=needed,
+            changes=Changes(grade_until=KNOWN, scope=workload.scope if workload.scope == "union" else AUTO),
         )
+    if workload.queued:
+        return NextStep(
+            f"Grading can stop. The {counted(workload.queued, 'queued pair')} would sharpen the figures."
+        )
+    if answer.final:
+        return None
+    return _wider_scope(workload, "could still change the answer, though the forecast makes that unlikely")
+
+
+def _wider_scope(workload: Workload, effect: str) -> NextStep | None:
+    for scope, what in _WIDER_SCOPES.items():
+        if pairs := workload.queued_by_scope[scope]:
+            return NextStep(
+                f"The queue is empty, but {what} ({counted(pairs, 'pair')}) {effect}.", scope, pairs
+            )
     return None
 
 
 def footnote(workload: Workload, settings: Settings) -> str:
     labels = f"{workload.base} plus {workload.version}" if workload.base else workload.version
+    weighted = ", and each query counted by its weight" if settings.weighted else ""
+    blanks = " Rows that were left blank count as irrelevant." if settings.blanks == IRRELEVANT else ""
     return (
-        f"Scored on {labels}, with {settings.scoring}. Diff-only grades: these scores hold for this comparison "
-        "only, and miss relevant documents that neither run found."
+        f"Scored on {labels}, with {settings.scoring}{weighted}.{blanks} Diff-only grades: these scores hold "
+        "for this comparison only, and miss relevant documents that neither run found."
     )

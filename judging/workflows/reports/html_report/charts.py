@@ -3,12 +3,11 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from judging.workflows.reports.details import TrendPoint
-from judging.workflows.reports.results import Metric, Report
+from judging.workflows.reports.results import Metric, QueryScore, Report
 
 _MOST_BARS = 160
 _WIDEST_BAR = 28
@@ -18,13 +17,6 @@ _TICK_SPACING = 19
 _DWARFING = 5
 # Smaller than any real change, and larger than the rounding error of two equal scores.
 _TIE = 1e-12
-
-
-class Change(NamedTuple):
-    query_id: str
-    baseline: float
-    candidate: float
-    delta: float
 
 
 @dataclass(frozen=True)
@@ -88,20 +80,35 @@ class Narrowing:
 class PerQuery:
     x: Axis
     y: Axis
-    bars: Sequence[Change]
+    # Worst first, by forecast.
+    bars: Sequence[QueryScore]
     bar_width: float
     # More than there are bars, when they do not all fit.
     changed: int
+    worse: int = 0
+    better: int = 0
 
 
-def changed_queries(metric: Metric) -> list[Change]:
-    """Worst first."""
-    before, after, deltas = metric.baseline_values, metric.candidate_values, metric.deltas
+def changed_queries(metric: Metric) -> list[QueryScore]:
+    """Worst first. Before there is a forecast, one that merely could change is left out."""
     return [
-        Change(metric.query_ids[row], float(before[row]), float(after[row]), float(deltas[row]))
-        for row in np.argsort(deltas, kind="stable").tolist()
-        if abs(deltas[row]) > _TIE
+        one
+        for one in metric.worst_first.values()
+        if abs(one.delta) > _TIE or (one.forecast and not one.complete)
     ]
+
+
+def extremes(metric: Metric, count: int) -> tuple[list[QueryScore], list[QueryScore]]:
+    """The queries that lower the mean most, and those that raise it most."""
+    ranked = sorted(changed_queries(metric), key=lambda one: one.expected * one.share)
+    losses = [one for one in ranked[:count] if one.expected < -_TIE]
+    return losses, [one for one in ranked[::-1][:count] if one.expected > _TIE]
+
+
+def across_strata(report: Report, measure: str) -> Axis:
+    """In hundredths of a table cell's width."""
+    ends = [0, *(end for group in report.strata.values() for end in group.metrics[measure].likely)]
+    return Axis(min(ends) - 0.005, max(ends) + 0.005, 2, 98)
 
 
 def narrowing(report: Report, points: Sequence[TrendPoint]) -> Narrowing:
@@ -136,4 +143,6 @@ def per_query(report: Report, measure: str) -> PerQuery:
     bars = [changed[round(place)] for place in places.tolist()]
     x = _across(len(bars))
     width = min((x.end - x.start) / x.high * 0.8, _WIDEST_BAR)
-    return PerQuery(x, _up(bar.delta for bar in bars), bars, round(width, 2), len(changed))
+    y = _up(value for bar in bars for value in (bar.delta, *bar.likely))
+    worse, better = (sum(sign * one.expected > _TIE for one in changed) for sign in (-1, 1))
+    return PerQuery(x, y, bars, round(width, 2), len(changed), worse, better)

@@ -24,12 +24,8 @@ def for_notebook(report: Report) -> str:
 def document(report: Report, trend: Sequence[TrendPoint], lists_of: Callable[[str], SideBySide]) -> str:
     measure = report.settings.measure
     measure = measure if measure in report.metrics else next(iter(report.metrics))
-    metric = report.metrics[measure]
-    changed = charts.changed_queries(metric)
-    extremes = {
-        "Largest losses": [one for one in changed[:_QUERIES_EACH_WAY] if one.delta < 0],
-        "Largest gains": [one for one in changed[::-1][:_QUERIES_EACH_WAY] if one.delta > 0],
-    }
+    losses, gains = charts.extremes(report.metrics[measure], _QUERIES_EACH_WAY)
+    extremes = {"Largest losses": losses, "Largest gains": gains}
     return (
         environment(FOLDER)
         .get_template("document.html")
@@ -39,6 +35,7 @@ def document(report: Report, trend: Sequence[TrendPoint], lists_of: Callable[[st
             today=date.today(),
             trend_chart=charts.narrowing(report, trend),
             query_chart=charts.per_query(report, measure),
+            strata_axis=charts.across_strata(report, measure),
             extremes={
                 title: [(one, lists_of(one.query_id)) for one in changes]
                 for title, changes in extremes.items()

@@ -1,0 +1,99 @@
+"""What stands in the way of an answer, and what to do about it. A report and a gate say it in the same words."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from judging.core.answer import settle
+from judging.core.gate.rules import Rule
+from judging.core.settling import Outlook, Settlement
+from judging.core.significance import standard_error
+from judging.core.slots import Rows, shares_of
+from judging.errors import counted
+
+USUAL_TOLERANCE = 0.01
+_NORMAL_95 = 1.96
+# A tolerance is offered if it would leave no more than this share of the grades.
+_WORTHWHILE = 0.8
+
+
+@dataclass(frozen=True)
+class CloseCall:
+    # From the forecast to the threshold.
+    distance: float
+    labels_needed: int
+    # A tolerance that would save much, if there is one, and the grades that would then be left.
+    tolerance: float | None
+    labels_with_tolerance: int
+    # How far the unjudged pairs may move the delta, and how far other queries would. Both are 95%.
+    by_grades: float
+    by_queries: float
+
+    @property
+    def wants_queries(self) -> bool:
+        return self.by_queries > max(self.by_grades, self.distance)
+
+    def __str__(self) -> str:
+        text = (
+            f"This is a close call: the forecast is {self.distance:.4f} from the threshold, "
+            f"and about {counted(self.labels_needed, 'more grade')} would settle it."
+        )
+        if self.tolerance and self.labels_with_tolerance:
+            text += f" With a tolerance of {self.tolerance:g}, about {self.labels_with_tolerance:,} would."
+        elif self.tolerance:
+            text += f" A tolerance of {self.tolerance:g} would settle it now."
+        if self.wants_queries:
+            text += (
+                " More queries would help more than more grades: other queries would move the delta by up to "
+                f"{self.by_queries:.3f}, and the unjudged pairs by {self.by_grades:.3f}."
+            )
+        return text
+
+
+def close_call(outlook: Outlook, rule: Rule, confidence: float, rows: Rows = None) -> CloseCall | None:
+    """For a rule on a delta that is still open, and whose forecast lies near its threshold."""
+    measure = rule.metric.measure
+    if measure is None or rule.kind != "delta" or not (forecast := outlook.forecast(measure, rows)):
+        return None
+    distance, now = abs(forecast.delta - rule.threshold), settle(outlook, rule, confidence, rows)
+    deltas = outlook.by_query(measure)
+    if now.holds is not None or distance > 2 * USUAL_TOLERANCE or deltas.forecast is None:
+        return None
+    lenient: Settlement = now
+    if rule.tolerance < USUAL_TOLERANCE:
+        lenient = settle(outlook, replace(rule, tolerance=USUAL_TOLERANCE), confidence, rows)
+    shares = shares_of(outlook.evidence, rows)
+    counting = np.flatnonzero(shares)
+    return CloseCall(
+        distance,
+        now.labels_needed,
+        USUAL_TOLERANCE if lenient.labels_needed <= _WORTHWHILE * now.labels_needed else None,
+        lenient.labels_needed,
+        (forecast.interval[1] - forecast.interval[0]) / 2,
+        _NORMAL_95 * standard_error(deltas.forecast[counting], shares[counting]),
+    )
+
+
+@dataclass(frozen=True)
+class PassedOver:
+    """Pairs that a labeller came to and left without a grade."""
+
+    # In a file of grades.
+    blank: int = 0
+    # Marked "can't judge".
+    skipped: int = 0
+    # Any others, and all of them where the labels do not say why.
+    other: int = 0
+
+    @property
+    def count(self) -> int:
+        return self.blank + self.skipped + self.other
+
+    def __str__(self) -> str:
+        reasons = {"left blank in a file": self.blank, "marked can't judge": self.skipped}
+        known = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
+        return (
+            f"{counted(self.count, 'pair was', 'pairs were')} passed over{f' ({known})' if known else ''}. "
+            "The grades around them may be a biased sample, so a verdict has to hold whatever they are. "
+            "Grade them, or give them to another labeller."
+        )
