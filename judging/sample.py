@@ -24,7 +24,8 @@ def load_sample(workbench: Workbench) -> tuple[str, str]:
                 queries=FOLDER / "queries.tsv",
                 docs=FOLDER / "articles.jsonl",
                 guidelines=GUIDELINES,
-                scope="union" if name == FINISHED else "diff",
+                scope="union" if name == FINISHED else "auto",
+                tolerance=0.01,
                 count_model_grades=name == FINISHED,
             )
     workbench.labelling.record(FINISHED, FOLDER / "finished-grades.txt", labeller="sample-model", model=True)

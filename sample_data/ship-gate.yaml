@@ -1,5 +1,6 @@
 baseline: gate/baselines/chunk-500-50
 noise_band: 0.01
+tolerance: noise_band
 gates:
   - {metric: ndcg@10, rule: delta >= -noise_band, on_fail: block}
   - {metric: "ndcg@10:stratum=billing", rule: delta >= -0.04, on_fail: warn}

@@ -43,7 +43,9 @@ def show_gate(result: "GateResult") -> None:
     for note in notes:
         say(note)
     say(wording.summary(result), bold=True)
-    if result.command:
+    if advice := wording.about_workspace(result):
+        say(f"\n{advice}")
+    if result.command and not (result.in_workspace and not result.in_workspace.command):
         say(f"\n{wording.how_to_label(result)}\n  {result.command}\n{wording.after_labelling(result)}")
 
 

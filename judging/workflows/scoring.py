@@ -1,14 +1,15 @@
 """Scoring one run against qrels. It needs no workspace."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from judging.core import weights
 from judging.core.alignment import key_by_id, missing_queries, require_shared_queries
 from judging.core.chunks import chunk_hint, judges_chunks, parent_by_separator, roll_up
 from judging.core.measures import Grades, Lists, Measure, Scoring, evaluate, parse_measures
 from judging.display import Displayed
-from judging.errors import JudgingError, counted, some
+from judging.errors import JudgingError, Message, Option, counted, some
 from storage.formats.records import (
     DEFAULT_OPTIONS,
     Manifest,
@@ -44,6 +45,10 @@ class Scores(Displayed):
     # The qrels' manifest, if they are an export.
     manifest: Manifest | None
     warnings: tuple[str, ...]
+    weighted: bool = False
+    # Where the queries have weights, whether or not `mean` uses them.
+    by_traffic: Mapping[str, float] = field(default_factory=dict)
+    effective_queries: float | None = None
 
     def figures(self) -> dict[str, object]:
         return {"Queries": len(self.per_query)} | {name: f"{value:.4f}" for name, value in self.mean.items()}
@@ -53,6 +58,9 @@ class Scores(Displayed):
             "mean": dict(self.mean),
             "per_query": {query_id: dict(values) for query_id, values in self.per_query.items()},
             "unscored_queries": list(self.unscored_queries),
+            "weighted": self.weighted,
+            "by_traffic": dict(self.by_traffic),
+            "effective_queries": self.effective_queries,
             "gain": self.scoring.gain,
             "relevant_from": self.scoring.relevant_from,
             "diff_only": bool(self.manifest and self.manifest.diff_only),
@@ -78,12 +86,21 @@ def score(
     parent_separator: str | None = None,
     allow_other_run: bool = False,
     progress: Progress = no_progress,
+    weighted: bool = False,
 ) -> Scores:
     """Scores every judged query. One that the run lacks scores 0, and unjudged documents count as 0.
 
-    `queries` matches files that are keyed by query text to files that are keyed by id.
+    `queries` matches files that are keyed by query text to files that are keyed by id, and holds the weights.
     """
     chosen, scoring = parse_measures(measures), Scoring(gain, relevant_from)
+    if weighted and queries is None:
+        raise JudgingError(
+            Message(
+                "Weighted scores need a file with a weight column. Give it with ", Option("queries"), "."
+            ),
+            code="no_weights",
+        )
+    options = replace(options, weights_needed=weighted)
     labels = read_qrels(qrels, options)
     if not labels.grades:
         raise JudgingError(
@@ -123,8 +140,14 @@ def score(
     query_ids = list(grades)
     values = {str(m): found for m, found in evaluate(query_ids, lists, grades, chosen, scoring).items()}
     columns = [found.tolist() for found in values.values()]
+    sizes = _weights(query_ids, query_set, labels, weighted)
+    by_traffic = {name: weights.mean(found, sizes) for name, found in values.items()} if sizes else {}
+    if sizes and not weighted:
+        warnings.append(
+            Message("The queries have weights, which the means use only with ", Option("weighted"), ".")
+        )
     return Scores(
-        mean={name: float(found.mean()) for name, found in values.items()},
+        mean=by_traffic if weighted else {name: float(found.mean()) for name, found in values.items()},
         per_query={
             query_id: dict(zip(values, row, strict=True))
             for query_id, *row in zip(query_ids, *columns, strict=True)
@@ -133,7 +156,25 @@ def score(
         scoring=scoring,
         manifest=manifest,
         warnings=tuple(warnings),
+        weighted=weighted,
+        by_traffic=by_traffic,
+        effective_queries=weights.effective_count(sizes) if sizes else None,
     )
+
+
+def _weights(
+    query_ids: Sequence[str], given: QuerySet | None, labels: Qrels, needed: bool
+) -> list[float] | None:
+    """Those of the judged queries, if each has one."""
+    known = {key: query.weight for key, query in given.queries.items()} if given else {}
+    sizes = [known.get(query_id) for query_id in query_ids]
+    lacking = [query_id for query_id, size in zip(query_ids, sizes, strict=True) if size is None]
+    if given and needed and lacking:
+        raise JudgingError(
+            f"{given.reading.source} has no weight for {counted(len(lacking), 'query', 'queries')} of "
+            f"{labels.reading.source} ({some(lacking)}). Add a row for each, with a weight of 0 to leave it out."
+        )
+    return weights.required(sizes) if needed or (not lacking and any(sizes)) else None
 
 
 def _aligned(run: Run, labels: Qrels, queries: QuerySet | None) -> tuple[Rankings, Grades]:

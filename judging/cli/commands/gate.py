@@ -1,9 +1,12 @@
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
+from judging import ERRORS
 from judging.cli.gating import PATH, config_option, exit_status, qrels_option, show_gate
 from judging.cli.options import common_options, open_workbench, read_options, wants_json
 from judging.cli.render import emit
@@ -27,19 +30,35 @@ def command(config: Path, markdown: Path | None, junit: Path | None, **given: An
 
     Exit status: 0 passed, 1 blocked, 2 bad input or failure, 3 needs labels.
     """
-    if [markdown, junit].count(_STANDARD_OUTPUT) + wants_json() > 1:
-        raise click.UsageError("Only one of --json, --markdown and --junit can go to standard output.")
-    gates = open_workbench().gates
-    result = gates.check(config, **given)
-    printed = None
-    for path, render in ((markdown, gates.markdown), (junit, gates.junit)):
-        if path == _STANDARD_OUTPUT:
-            printed = render(result)
-        elif path:
-            write_text(path, render(result))
+    with _replacing_on_failure(markdown, junit):
+        if [markdown, junit].count(_STANDARD_OUTPUT) + wants_json() > 1:
+            raise click.UsageError("Only one of --json, --markdown and --junit can go to standard output.")
+        gates = open_workbench().gates
+        result = gates.check(config, **given)
+        printed = None
+        for path, render in ((markdown, gates.markdown), (junit, gates.junit)):
+            if path == _STANDARD_OUTPUT:
+                printed = render(result)
+            elif path:
+                write_text(path, render(result))
     emit(
         result.to_json(),
         result.warnings,
         lambda: click.echo(printed, nl=False) if printed else show_gate(result),
     )
     sys.exit(exit_status(result))
+
+
+@contextmanager
+def _replacing_on_failure(markdown: Path | None, junit: Path | None) -> Iterator[None]:
+    """CI would otherwise publish an earlier check's files as this one's."""
+    try:
+        yield
+    except Exception as error:
+        from judging.workflows.gates.documents import failure_junit, failure_markdown
+
+        for path, render in ((markdown, failure_markdown), (junit, failure_junit)):
+            if path and path != _STANDARD_OUTPUT and path.is_file():
+                with suppress(*ERRORS, OSError):
+                    write_text(path, render(str(error)))
+        raise

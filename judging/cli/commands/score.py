@@ -43,8 +43,9 @@ if TYPE_CHECKING:
     "--queries",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Query ids and texts, to match a file that is keyed by query text.",
+    help="Query ids and texts, to match a file that is keyed by query text, and their weights.",
 )
+@click.option("--weighted", is_flag=True, help="Count each query by the weight column of --queries.")
 @click.option("--parent-separator", metavar="S", help="Roll chunks up to documents: '#' reads faq#3 as faq.")
 @click.option("--allow-other-run", is_flag=True, help="Score a run that diff-only qrels were not made for.")
 @click.option("--per-query", is_flag=True, help="Print each query's scores too.")
@@ -60,6 +61,7 @@ def command(
     parent_separator: str | None,
     allow_other_run: bool,
     per_query: bool,
+    weighted: bool,
     options: "ReadOptions",
 ) -> None:
     """Score one run against qrels. It needs no workspace."""
@@ -77,6 +79,7 @@ def command(
             parent_separator=parent_separator,
             allow_other_run=allow_other_run,
             progress=report,
+            weighted=weighted,
         )
     emit(scores.to_json(), scores.warnings, lambda: _show(scores, per_query))
 
@@ -86,9 +89,12 @@ def _show(scores: "Scores", per_query: bool) -> None:
         rows = ([query_id, *(f"{v:.4f}" for v in row.values())] for query_id, row in scores.per_query.items())
         show_table(["Query", *scores.mean], rows, numeric=range(1, len(scores.mean) + 1))
         say()
-    show_table(
-        ["Measure", "Mean"], ([name, f"{mean:.4f}"] for name, mean in scores.mean.items()), numeric=[1]
-    )
-    say(f"\n{counted(len(scores.per_query), 'query', 'queries')}; {scores.scoring}.")
+    columns = {"Weighted mean" if scores.weighted else "Mean": scores.mean}
+    if scores.by_traffic and not scores.weighted:
+        columns["By traffic"] = scores.by_traffic
+    means = ([name, *(f"{column[name]:.4f}" for column in columns.values())] for name in scores.mean)
+    show_table(["Measure", *columns], means, numeric=[1, 2])
+    effective = f" ({scores.effective_queries:,.1f} effective by traffic)" if scores.effective_queries else ""
+    say(f"\n{counted(len(scores.per_query), 'query', 'queries')}{effective}; {scores.scoring}.")
     if scores.manifest and scores.manifest.diff_only:
         say(f"Diff-only grades: these scores hold for the comparison {scores.manifest.comparison} only.")

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from judging.core import weights
 from judging.core.evidence import Evidence
-from judging.core.gate.metrics import Metric, RunCosts
+from judging.core.gate.metrics import NO_RESULTS, Metric, RunCosts
 from judging.core.measures import Floats, GradedLists, Measure, join
 from judging.errors import JudgingError, unknown_name
 
@@ -30,6 +31,8 @@ class Observation:
     judged: tuple[float, float] | None = None
     query_ids: Sequence[str] = ()
     per_query: Floats | None = None
+    # Each of those queries' weight, where the means follow them.
+    weights: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +53,13 @@ class Observer:
             )
         if metric.stratum not in self.strata:
             raise unknown_name("stratum", metric.stratum, self.strata)
-        return self.strata[metric.stratum]
+        rows = self.strata[metric.stratum]
+        if metric.column is None and not self.evidence.query_weights[list(rows)].any():
+            raise JudgingError(
+                f"Every query of the stratum {metric.stratum!r} has a weight of 0, so it has no weighted mean. "
+                "Remove the rule, or correct the weights."
+            )
+        return rows
 
     def is_deep(self, measure: Measure) -> bool:
         """Whether it looks past the depth that is being judged, and so rests on the base qrels alone."""
@@ -59,6 +68,12 @@ class Observer:
     def observe(self, metric: Metric) -> Observation:
         rows = list(self.rows(metric))
         query_ids = [self.evidence.query_ids[row] for row in rows]
+        if metric.name == NO_RESULTS:
+            runs = self.evidence.baseline, self.evidence.candidate
+            empty = np.array(
+                [[not run[query_id] for query_id in query_ids] for run in runs], dtype=np.float64
+            )
+            return Observation(*self._means(empty, rows))
         if metric.measure is None:
             return self._cost(metric, query_ids if metric.stratum else None)
         return self._quality(metric.measure, rows, query_ids)
@@ -78,8 +93,14 @@ class Observer:
         before, after = (
             float(lists.judged[rows].sum() / max(lists.retrieved_count[rows].sum(), 1)) for lists in joined
         )
-        baseline, candidate = scores.mean(axis=1).tolist()
-        return Observation(baseline, candidate, "", (before, after), query_ids, scores)
+        means = self._means(scores, rows)
+        return Observation(*means, "", (before, after), query_ids, scores, self._weights(rows))
+
+    def _weights(self, rows: list[int]) -> Floats | None:
+        return None if self.evidence.weights is None else self.evidence.query_weights[rows]
+
+    def _means(self, values: Floats, rows: list[int]) -> tuple[float, float]:
+        return weights.mean(values[0], self._weights(rows)), weights.mean(values[1], self._weights(rows))
 
     def _cost(self, metric: Metric, query_ids: Sequence[str] | None) -> Observation:
         values = [costs.value(metric, query_ids) for costs in self.costs]

@@ -1,15 +1,16 @@
 """Each rule's outcome. Rules stand alone: nothing is combined into one score."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from judging.core.advice import CloseCall, close_call
 from judging.core.answer import settle
 from judging.core.gate.observations import Observation, Observer
 from judging.core.gate.rules import TOLERANCE, Rule
 from judging.core.measures import Measure
 from judging.core.settling import Forecast, Outlook
+from judging.core.significance import standard_error
 
 
 class Status(StrEnum):
@@ -42,6 +43,9 @@ class Verdict:
     # That the rule holds once everything is graded.
     probability: float | None = None
     labels_needed: int = 0
+    # Only the rule's tolerance settles it.
+    by_tolerance: bool = False
+    close_call: CloseCall | None = None
 
     @property
     def wants_labels(self) -> bool:
@@ -67,7 +71,7 @@ class Verdict:
         scores = self.seen.per_query
         if self.rule.band is not None or scores is None or scores.shape[1] < 2:
             return self.rule.band
-        return float((scores[1] - scores[0]).std(ddof=1) / math.sqrt(scores.shape[1]))
+        return standard_error(scores[1] - scores[0], self.seen.weights)
 
     @property
     def narrow(self) -> bool:
@@ -89,7 +93,7 @@ class Referee:
 
     def __init__(self, observer: Observer, confidence: float, complete: bool) -> None:
         self._observer = observer
-        self._outlook = Outlook(observer.evidence)
+        self.outlook = Outlook(observer.evidence)
         self._confidence = confidence
         self._complete = complete
 
@@ -104,12 +108,12 @@ class Referee:
         else:
             return self._settled(rule, seen, measure)
         if verdict.wants_labels and not self._observer.is_deep(measure):
-            return replace(verdict, labels_needed=self._outlook.unjudged(self._observer.rows(rule.metric)))
+            return replace(verdict, labels_needed=self.outlook.unjudged(self._observer.rows(rule.metric)))
         return verdict
 
     def _settled(self, rule: Rule, seen: Observation, measure: Measure) -> Verdict:
         rows = self._observer.rows(rule.metric)
-        outlook = self._outlook
+        outlook = self.outlook
         settled = settle(outlook, rule, self._confidence, rows)
         verdict = Verdict(
             rule,
@@ -120,6 +124,8 @@ class Referee:
             outlook.forecast(measure, rows),
             settled.probability,
             settled.labels_needed,
+            settled.by_tolerance,
+            close_call(outlook, rule, self._confidence, rows) if settled.holds is None else None,
         )
         # The bounds multiply a ratio out, by which 0 over 0 would meet every threshold.
         nothing_found = not seen.baseline and not seen.candidate and not outlook.unjudged(rows)

@@ -13,25 +13,30 @@ _KINDS = {"If the gate passes": None, "As an override": "override", "As a revert
 _BANNERS = {FIRED: literal.error, OK: literal.success, CLOSED: literal.notice}
 
 
-def show(config: str, run: str | None, qrels: Sequence[str]) -> None:
+def show(config: str, run: str | None, qrels: Sequence[str], ask: bool = False) -> None:
+    """With `ask`, the page has no fields for the run folder and its labels, so the form has its own."""
     ship_column, monitor_column = st.columns(2, gap="large")
     with ship_column, literal.showing_errors():
-        _ship(config, run, qrels)
+        _ship(config, run, qrels, ask)
     with monitor_column, literal.showing_errors():
         _monitor(config)
 
 
-def _ship(config: str, run: str | None, qrels: Sequence[str]) -> None:
+def _ship(config: str, run: str | None, qrels: Sequence[str], ask: bool) -> None:
     with st.form("ship"):
         st.subheader("Ship", anchor=False)
         st.caption("Records the run folder's values in the history. It deploys nothing.")
+        if ask:
+            run = as_path(st.text_input("Run folder", placeholder="path/to/runs/candidate"))
+            labels = as_path(st.text_input("Exported labels", st.session_state.get("gate.qrels", "")))
+            qrels = [labels] if labels else []
         name = st.text_input("Name of the change", placeholder="the run folder's")
         kind = _KINDS[st.radio("Record it", list(_KINDS), horizontal=True)]
         reason = st.text_input("Reason", placeholder="for an override or a revert")
         if not st.form_submit_button("Record the ship", type="primary"):
             return
     if run is None and kind != "revert":
-        raise JudgingError("Name the run folder of what ships, above. Only a revert can go without one.")
+        raise JudgingError("Name the run folder of what ships. Only a revert can go without one.")
     shipment = session.workbench().gates.ship(
         config,
         run=run,

@@ -7,6 +7,8 @@ import streamlit as st
 
 # By an outcome's first word. Translucent, so that they suit both themes.
 _TINTS = {"ok": "#3a9a62", "warn": "#d19a1f", "needs": "#3d8fb8", "block": "#d9534a", "fired": "#d9534a"}
+# On a phone the table scrolls sideways, rather than squeeze a sentence into a column one letter wide.
+_NARROWEST = "18rem"
 _CELL = "padding: 0.4rem 0.6rem; border-bottom: 1px solid #8884; vertical-align: top"
 
 
@@ -14,7 +16,11 @@ def show(headers: Sequence[str], rows: Iterable[Sequence[str]], numeric: Collect
     def cell(tag: str, index: int, text: str) -> str:
         style = f"{_CELL}; text-align: {'right' if index in numeric else 'left'}"
         # Only sentences wrap.
-        style += "; white-space: nowrap" if len(text) <= 30 else "; overflow-wrap: anywhere"
+        style += (
+            "; white-space: nowrap"
+            if len(text) <= 30
+            else f"; overflow-wrap: anywhere; min-width: {_NARROWEST}"
+        )
         if headers[index] == "Outcome" and (tint := _TINTS.get(text.replace(",", " ").partition(" ")[0])):
             style += f"; background: {tint}38; font-weight: 600"
         return f'<{tag} style="{style}">{escape(text)}</{tag}>'

@@ -5,8 +5,9 @@ from typing import Any
 
 import streamlit as st
 
-from judging.ui import literal, main, session
-from judging.ui.gate import table
+from judging.core.settings import IRRELEVANT
+from judging.ui import literal, main, messages, session
+from judging.ui.gate import committing, table
 from judging.workflows.gates import GateResult, wording
 
 _BANNERS = {
@@ -19,14 +20,24 @@ _BANNERS = {
 
 def show(config: str, candidate: dict[str, Any]) -> None:
     gates = session.workbench().gates
-    result = gates.check(config, **candidate)
+    in_ci = gates.check(config, **candidate)
+    result = in_ci.in_workspace or in_ci
     _BANNERS[result.status](wording.summary(result))
+    if result is not in_ci:
+        literal.warning(
+            f"This uses the grades of the comparison {result.comparison}, which are not exported yet. "
+            "Until they are, CI and “Record the ship” still find that labels are missing."
+        )
     literal.caption(wording.title(result))
     table.show(wording.HEADERS, map(wording.cells, result.verdicts), wording.NUMERIC)
     literal.caption("\n".join(wording.notes(result)))
-    for warning in result.warnings:
-        literal.warning(warning)
+    messages.warn(result.warnings)
+    if result.comparison and result.passed_over.blank and st.button("Count blanks as irrelevant"):
+        session.workbench().comparisons.configure(result.comparison, blanks=IRRELEVANT)
+        st.rerun()
     _show_next_step(result)
+    if result.comparison and result.diff_only and result.status != "needs_labels":
+        committing.show(config, result.comparison)
     if result.worst_queries:
         literal.heading(f"Worst queries by {result.worst_queries[0].metric}", level=3)
         table.show(wording.LOSS_HEADERS, map(wording.loss_cells, result.worst_queries), wording.LOSS_NUMERIC)
@@ -38,7 +49,7 @@ def show(config: str, candidate: dict[str, Any]) -> None:
     with st.container(horizontal=True):
         for label, (name, text) in downloads.items():
             st.download_button(label, text, name, on_click="ignore", icon=":material/download:")
-        recording = st.button("Record in the history")
+        recording = st.button("Record in the history", disabled=result is not in_ci)
     if recording:
         gates.check(config, **candidate, record=True)
         literal.success("Recorded.")
@@ -49,12 +60,12 @@ def _show_next_step(result: GateResult) -> None:
         return
     literal.text(wording.how_to_label(result))
     st.code(labelling.command, language="bash", wrap_lines=True)
-    st.caption(wording.after_labelling(result))
-    if not st.button("Grade now", type="primary", help="Does what the command does."):
+    st.caption("Grade until the page says that you may stop, and then come back here for the verdict.")
+    if not st.button("Grade now", type="primary", help="Opens a queue that serves these rules."):
         return
     comparisons, name = session.workbench().comparisons, result.comparison
     if labelling.to_create:
         name = comparisons.create(**labelling.to_create).name
-    elif name and labelling.scope:
-        comparisons.configure(name, scope=labelling.scope)
+    elif name and labelling.changes:
+        comparisons.configure(name, **labelling.changes)
     main.go_to("judge", name)

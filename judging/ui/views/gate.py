@@ -5,13 +5,14 @@ from typing import Any
 
 import streamlit as st
 
-from judging.ui import literal, session
-from judging.ui.gate import history, shipping, verdict
+from judging.ui import flash, literal, session
+from judging.ui.gate import committing, history, shipping, verdict
 from judging.ui.vectors.fields import as_path
 from judging.workflows.gates.config import DEFAULT_FILE
 from sample_data import FOLDER
 
 _RUN, _COMPARISON = "A run folder", "A comparison"
+_FIELDS = ("config", "source", "run", "qrels")
 
 
 def show() -> None:
@@ -19,7 +20,8 @@ def show() -> None:
     st.caption(
         "May this change ship? Each rule of the gate file is judged alone, just as `diffset gate` does in CI."
     )
-    st.session_state.setdefault("gate.config", DEFAULT_FILE if Path(DEFAULT_FILE).is_file() else "")
+    _restore_fields()
+    flash.show()
     file_column, source_column = st.columns([3, 2], gap="large")
     config = as_path(
         file_column.text_input(
@@ -30,10 +32,12 @@ def show() -> None:
         "Check", [_RUN, _COMPARISON], key="gate.source", persist_state="session", horizontal=True
     )
     if config is None:
+        _keep_fields_in_url()
         literal.notice("Name a gate file, by its path on the machine that runs this app.")
         st.button("Try the sample's", on_click=_use_sample)
         return
     candidate = _candidate(source)
+    _keep_fields_in_url()
     verdict_tab, ship_tab, history_tab = st.tabs(["Verdict", "Ship and monitor", "History"])
     with verdict_tab, literal.showing_errors():
         if candidate.get("run") or candidate.get("comparison"):
@@ -41,9 +45,26 @@ def show() -> None:
         elif source == _RUN:
             literal.notice("Name the candidate's run folder.")
     with ship_tab, literal.showing_errors():
-        shipping.show(config, candidate.get("run"), candidate.get("qrels", []))
+        shipping.show(config, candidate.get("run"), candidate.get("qrels", []), ask=source == _COMPARISON)
     with history_tab, literal.showing_errors():
         history.show(session.workbench().gates.history(config))
+
+
+def _restore_fields() -> None:
+    """A reload starts a new session, which has only the address to go by."""
+    usual = {"config": DEFAULT_FILE if Path(DEFAULT_FILE).is_file() else "", "source": _RUN}
+    for name in _FIELDS:
+        value = st.query_params.get(f"gate_{name}", usual.get(name, ""))
+        st.session_state.setdefault(
+            f"gate.{name}", _RUN if name == "source" and value != _COMPARISON else value
+        )
+    if committing.SAVED in st.session_state:
+        st.session_state["gate.qrels"] = st.session_state.pop(committing.SAVED)
+
+
+def _keep_fields_in_url() -> None:
+    values = {f"gate_{name}": st.session_state.get(f"gate.{name}", "") for name in _FIELDS}
+    session.keep_in_url(**{key: value for key, value in values.items() if value or key in st.query_params})
 
 
 def _use_sample() -> None:

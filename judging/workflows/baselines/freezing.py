@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from judging.core import weights
 from judging.core.measures import DEFAULT_SCORING, Floats, Scoring, evaluate, parse_measures
 from judging.core.names import version_number
 from judging.core.settings import Settings
@@ -98,7 +99,7 @@ def freeze(
         {**means, **summarise_costs(measured, pair.queries)},
         manifest.settings,
         manifest.corpus_snapshot,
-        (*input_warnings(pair, [measured]), *_gaps(manifest, pair)),
+        (*input_warnings(pair, [measured]), *_gaps(manifest, pair), *_about_weights(pair, scores)),
     )
 
 
@@ -144,6 +145,17 @@ def _manifest(
         known.figures,
         {**captured, "queries_hash": asked},
     )
+
+
+def _about_weights(pair: RunPair, scores: Mapping[str, Floats]) -> list[str]:
+    sizes = [query.weight or 0 for query in pair.queries.values()]
+    if not any(sizes) or not scores:
+        return []
+    means = ", ".join(f"{name} {weights.mean(values, sizes):.4f}" for name, values in scores.items())
+    return [
+        f"The baseline keeps its queries' weights. These means do not use them; by traffic they are {means}. "
+        "To gate by traffic, add 'weighted: true' to the gate file."
+    ]
 
 
 def _gaps(manifest: RunManifest, pair: RunPair) -> list[str]:

@@ -1,9 +1,10 @@
 """The calls of `workbench.gates`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
-from judging.errors import JudgingError
+from judging.errors import JudgingError, Message, Option
 from judging.inputs.run_folders import Location
 from judging.workflows.gates import checking, monitoring, shipping, timeline
 from judging.workflows.gates.bands import Noise, measure_noise
@@ -12,6 +13,7 @@ from judging.workflows.gates.config import GateConfig
 from judging.workflows.gates.documents import to_junit, to_markdown
 from judging.workflows.gates.from_comparison import comparison_case
 from judging.workflows.gates.from_folders import Folders
+from judging.workflows.gates.in_workspace import graded_case
 from judging.workflows.gates.results import GateResult
 from storage.formats.gate import stamps
 from storage.formats.gate.history import append_record
@@ -42,15 +44,28 @@ class Gates:
         """`qrels` adds exported labels to the gate file's. Nothing is written unless `record` is set."""
         gate = GateConfig(config, options.encoding)
         rules, now = gate.rules(), _time(at)
+        folders = None
         if run is not None and comparison is None:
-            case = self._run_case(gate, run, qrels, options)
+            folders, case = self._run_case(gate, run, qrels, options)
         elif comparison is not None and run is None and not qrels:
             case = comparison_case(self._workspace, gate, comparison, options)
         else:
-            raise JudgingError("Give either --run, with any --qrels, or --comparison.")
+            raise JudgingError(
+                Message(
+                    "Give either ",
+                    Option("run"),
+                    ", with any ",
+                    Option("qrels"),
+                    ", or ",
+                    Option("comparison"),
+                    ".",
+                )
+            )
         result = checking.check(gate, rules, case, now)
         if record:
             append_record(gate.history, shipping.record_of(gate, case, result, now))
+        if folders and result.labelling and (graded := graded_case(self._workspace, folders, case)):
+            return replace(result, in_workspace=checking.check(gate, rules, graded, now))
         return result
 
     def ship(
@@ -70,9 +85,13 @@ class Gates:
         gate, now = GateConfig(config, options.encoding), _time(at)
         if run is None:
             if revert is None:
-                raise JudgingError("Name the run that ships with --run. Only a revert can go without one.")
+                raise JudgingError(
+                    Message(
+                        "Name the run that ships with ", Option("run"), ". Only a revert can go without one."
+                    )
+                )
             return shipping.revert_unmeasured(gate, now, name, revert)
-        rules, case = gate.rules(), self._run_case(gate, run, qrels, options)
+        rules, (_, case) = gate.rules(), self._run_case(gate, run, qrels, options)
         result = checking.check(gate, rules, case, now)
         return shipping.ship(gate, case, result, now, name=name, override=override, revert=revert)
 
@@ -119,9 +138,9 @@ class Gates:
 
     def _run_case(
         self, gate: GateConfig, run: Location, qrels: Sequence[Location], options: ReadOptions
-    ) -> Case:
+    ) -> tuple[Folders, Case]:
         folders = Folders.open(gate, gate.baseline, run, [*gate.qrels, *qrels], options)
-        return folders.case(self._workspace, folders.require_alike())
+        return folders, folders.case(self._workspace, folders.require_alike())
 
 
 def _time(at: datetime | None) -> datetime:

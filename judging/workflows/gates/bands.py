@@ -80,7 +80,15 @@ def measure_noise(
         pair = load_run_pair(sources, keep_depth=depth, with_texts=False)
         _require_comparable(reference, run, pair, own_queries=queries is not None)
         lists = pair.candidate.top(depth, pair.queries)
-        evidence = Evidence(list(pair.queries), lists, lists, pair.base, depth=depth, scoring=scoring)
+        evidence = Evidence(
+            list(pair.queries),
+            lists,
+            lists,
+            pair.base,
+            depth=depth,
+            scoring=scoring,
+            weights=config.weights(pair.queries) if config else None,
+        )
         costs = run.costs(pair.queries)
         observer = Observer(evidence, strata_of(pair.queries), (costs, costs))
         for metric in chosen:

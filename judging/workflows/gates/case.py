@@ -1,14 +1,19 @@
 """Two runs laid before the gate, whether they come from folders or from a comparison."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
+from judging.core.advice import PassedOver
 from judging.core.gate.observations import Observer
 from judging.core.gate.verdicts import Verdict
-from judging.workflows.gates.commands import Labelling
+from judging.state.comparison import State
+from judging.state.passed_over import passed_over_in
+from judging.workflows.gates.commands import Labelling, queue_command
 from judging.workflows.gates.config import GateConfig, blaming
 from storage.formats.records import Query
+from storage.workspace import Workspace
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +28,26 @@ class Case:
     # Given the rules that lack labels, the way to their queue.
     labelling: Callable[[Sequence[Verdict]], Labelling | None]
     warnings: tuple[str, ...]
+    # None where the labels do not say why pairs were passed over.
+    passed_over: PassedOver | None = None
 
     def require_strata(self, config: GateConfig) -> None:
         for metric, setting in config.metric_settings:
             with blaming(setting):
                 self.observer.rows(metric)
+
+
+def with_grades_of(workspace: Workspace, config: GateConfig, state: State, case: Case) -> Case:
+    """The case on a comparison's grades and queue. Its scoring and its weights stay the gate's."""
+    measures = [metric.measure for metric in config.metrics if metric.measure]
+    theirs, ours = state.evidence_for(measures) if measures else state.evidence(), case.observer.evidence
+    evidence = replace(theirs, scoring=ours.scoring, weights=ours.weights)
+    return replace(
+        case,
+        observer=Observer(evidence, case.observer.strata, case.observer.costs),
+        labelling=partial(queue_command, workspace, state, evidence=evidence, confidence=config.confidence),
+        passed_over=passed_over_in(state),
+    )
 
 
 def strata_of(queries: Mapping[str, Query]) -> dict[str, list[int]]:

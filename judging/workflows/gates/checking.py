@@ -1,17 +1,25 @@
 """Checking a case against the gate's rules."""
 
+import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 
+from judging.core import weights
+from judging.core.advice import PassedOver
 from judging.core.alignment import plain_text
-from judging.core.gate.metrics import TOKENS, Metric, monthly_cost
-from judging.core.gate.observations import SIDES
+from judging.core.gate.metrics import NO_RESULTS, TOKENS, Metric, monthly_cost
+from judging.core.gate.observations import SIDES, Observer
 from judging.core.gate.rules import TOLERANCE, Rule
-from judging.core.gate.verdicts import Referee, Status, Verdict
-from judging.errors import counted, some
+from judging.core.gate.verdicts import Basis, Referee, Status, Verdict
+from judging.core.settings import IRRELEVANT
+from judging.core.settling import Forecast, Outlook
+from judging.core.slots import shares_of
+from judging.errors import Action, Message, Option, counted, some
 from judging.inputs.run_folders import queries_hash
+from judging.workflows.gates import wording
 from judging.workflows.gates.case import Case
 from judging.workflows.gates.config import GateConfig
 from judging.workflows.gates.results import GateResult, Loss, MonthlyCost
@@ -28,7 +36,13 @@ def check(config: GateConfig, rules: Sequence[Rule], case: Case, now: datetime) 
     # A rule that only warns never widens the labelling that a blocking rule asks for.
     blocking = [verdict for verdict in verdicts if verdict.status is Status.NEEDS_LABELS]
     unsettled = blocking or [verdict for verdict in verdicts if verdict.wants_labels]
+    # Further grades can unsettle what rests on a forecast, so the queue keeps those rules in view.
+    likely = [verdict for verdict in verdicts if verdict.rule.blocks and verdict.basis is Basis.FORECAST]
+    passed_over = case.passed_over or PassedOver(other=len(evidence.passed_over))
+    by_traffic = _by_traffic(config, case, rules)
     warnings = [
+        *_about_traffic(config, case, verdicts, by_traffic),
+        *_about_passed_over(passed_over, case, verdicts),
         *case.warnings,
         *_about_thresholds(rules),
         *_about_strata(case, rules),
@@ -46,12 +60,61 @@ def check(config: GateConfig, rules: Sequence[Rule], case: Case, now: datetime) 
         diff_only=bool(evidence.graded),
         verdicts=verdicts,
         labels_needed=max((verdict.labels_needed for verdict in unsettled), default=0),
-        labelling=case.labelling(unsettled) if unsettled else None,
+        labelling=case.labelling([*unsettled, *likely]) if unsettled else None,
         monthly_cost=_monthly_cost(config, case),
-        worst_queries=_worst_queries(case, verdicts),
+        worst_queries=_worst_queries(case, verdicts, referee.outlook),
         changed_settings=case.changed_settings,
         warnings=tuple(dict.fromkeys(warnings)),
+        passed_over=passed_over,
+        effective_queries=None
+        if evidence.weights is None
+        else weights.effective_count(evidence.query_weights),
+        by_traffic=by_traffic,
     )
+
+
+def _by_traffic(config: GateConfig, case: Case, rules: Sequence[Rule]) -> tuple[Verdict, ...]:
+    observer = case.observer
+    given = {key: query.weight for key, query in case.queries.items() if query.weight is not None}
+    if observer.evidence.weights is not None or len(given) < len(case.queries) or not any(given.values()):
+        return ()
+    evidence = replace(observer.evidence, weights=given)
+    referee = Referee(Observer(evidence, observer.strata, observer.costs), config.confidence, config.complete)
+    return tuple(
+        referee.verdict(rule)
+        for rule in rules
+        if (rule.metric.measure or rule.metric.name == NO_RESULTS)
+        and shares_of(evidence, observer.rows(rule.metric)).any()
+    )
+
+
+def _about_traffic(
+    config: GateConfig, case: Case, verdicts: Sequence[Verdict], by_traffic: Sequence[Verdict]
+) -> list[str]:
+    if config.weighted is None and case.observer.evidence.weights is not None:
+        return [
+            "The comparison is weighted, so this check is too. For CI, add 'weighted: true' to the gate file."
+        ]
+    plain = {verdict.rule: verdict for verdict in verdicts}
+    return [
+        f"By traffic, {one.rule.metric} {'holds' if one.holds else 'is not settled' if one.holds is None else 'fails'} "
+        f"({wording.expected_change(one)}). The queries have weights, which this verdict does not use. "
+        "To use them, add 'weighted: true' to the gate file."
+        for one in by_traffic
+        if one.holds != plain[one.rule].holds and (one.holds is not None or plain[one.rule].holds)
+    ]
+
+
+def _about_passed_over(passed_over: PassedOver, case: Case, verdicts: Sequence[Verdict]) -> list[str]:
+    if not passed_over.count or not any(verdict.bounds for verdict in verdicts):
+        return []
+    if not passed_over.blank and not passed_over.other:
+        return [str(passed_over)]
+    offer = Action(
+        "configure", (shlex.quote(case.inputs.get("comparison", "NAME")), Option("blanks", IRRELEVANT))
+    )
+    again = "" if "comparison" in case.inputs else ", and export again"
+    return [Message(str(passed_over), " If a blank meant irrelevant, say so with ", offer, again, ".")]
 
 
 def _monthly_cost(config: GateConfig, case: Case) -> MonthlyCost | None:
@@ -62,24 +125,32 @@ def _monthly_cost(config: GateConfig, case: Case) -> MonthlyCost | None:
     return MonthlyCost(tokens, *config.pricing, monthly_cost(tokens, *config.pricing))
 
 
-def _worst_queries(case: Case, verdicts: Sequence[Verdict]) -> tuple[Loss, ...]:
-    """By the quality rule that fared worst."""
+def _worst_queries(case: Case, verdicts: Sequence[Verdict], outlook: Outlook) -> tuple[Loss, ...]:
+    """By the quality rule that fared worst, and by what each query is expected to take from its mean."""
     scored = [verdict for verdict in verdicts if verdict.seen.per_query is not None]
     worst = max(scored, key=lambda verdict: list(Status).index(verdict.status), default=None)
-    if worst is None or worst.seen.per_query is None:
+    if worst is None or worst.seen.per_query is None or worst.rule.metric.measure is None:
         return ()
-    before, after = worst.seen.per_query
-    return tuple(
-        Loss(
-            str(worst.rule.metric),
-            query_id,
-            case.queries[query_id].text,
-            before[row].item(),
-            after[row].item(),
-        )
-        for row in np.argsort(after - before, kind="stable")[:WORST_QUERIES]
-        if after[row] < before[row] - TOLERANCE and (query_id := worst.seen.query_ids[row])
-    )
+    (before, after), rows = worst.seen.per_query, list(case.observer.rows(worst.rule.metric))
+    ahead = outlook.by_query(worst.rule.metric.measure) if worst.bounds else None
+    expected = after - before
+    if ahead:
+        expected = (ahead.bounds.mean(axis=0) if ahead.forecast is None else ahead.forecast)[rows]
+    losses = []
+    for place in np.argsort(expected * weights.shares(worst.seen.weights, len(rows)), kind="stable")[
+        :WORST_QUERIES
+    ]:
+        query_id, row = worst.seen.query_ids[place], rows[place]
+        scores = before[place].item(), after[place].item()
+        loss = Loss(str(worst.rule.metric), query_id, case.queries[query_id].text, *scores)
+        if ahead and np.ptp(ahead.bounds[:, row]) > TOLERANCE:
+            loss = replace(loss, bounds=tuple(ahead.bounds[:, row].tolist()))
+            if ahead.interval is not None:
+                likely = Forecast(expected[place].item(), tuple(ahead.interval[:, row].tolist()))
+                loss = replace(loss, forecast=likely)
+        if expected[place] < -TOLERANCE:
+            losses.append(loss)
+    return tuple(losses)
 
 
 def _about_thresholds(rules: Sequence[Rule]) -> list[str]:

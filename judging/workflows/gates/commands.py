@@ -2,12 +2,15 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from judging.core.answer import margin_rule
+from judging.core.diffset import AUTO
 from judging.core.evidence import Evidence
+from judging.core.gate.rules import Rule
 from judging.core.gate.verdicts import Verdict
-from judging.core.settings import MAX_DEPTH, Settings
+from judging.core.settings import MAX_DEPTH, Changes, Settings
 from judging.inputs.sources import Sources
 from judging.state.comparison import State
 from judging.workflows.gates.config import GateConfig
@@ -17,6 +20,8 @@ from storage.workspace import DEFAULT_FOLDER, Workspace
 
 # The only scope that settles every rule. The queue serves the weightiest pairs first, so it costs no more.
 _WIDEST = "union"
+# A rule this little below a comparison's margin is, but for rare cases, settled together with it.
+_NEARLY_THE_MARGIN = 0.005
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,8 @@ class Labelling:
     to_create: Mapping[str, Any] | None = None
     # The scope that an existing comparison has to be widened to first, if any.
     scope: str | None = None
+    # The settings that make an existing comparison's queue and stop banner serve the gate.
+    changes: Changes = field(default_factory=lambda: Changes())
 
 
 def compare_command(
@@ -50,27 +57,32 @@ def compare_command(
         "gain": (evidence.scoring.gain, usual.gain),
         "relevant_from": (evidence.scoring.relevant_from, usual.relevant_from),
         "confidence": (config.confidence, usual.confidence),
+        "weighted": (evidence.weights is not None, usual.weighted),
     }
-    # The comparison takes the first rule that it can express as its margin, to tell the labeller when to stop.
-    for rule in (verdict.rule for verdict in verdicts):
-        measure = rule.metric.measure
-        whole = measure and measure.family != "judged" and measure.k <= depth and not rule.metric.stratum
-        if whole and rule.kind == "delta" and rule.at_least and -1 <= rule.threshold <= 0:
-            arguments |= {
-                "measure": (str(measure), usual.measure),
-                "margin": (abs(rule.threshold), usual.margin),
-            }
-            break
+    # The comparison takes the first rule that it can express as its margin, and serves the others beside it.
+    rules = [verdict.rule for verdict in verdicts if verdict.rule.metric.is_graded_within(depth)]
+    if first := next(filter(_is_a_margin, rules), None):
+        rules.remove(first)
+        arguments |= {
+            "measure": (first.metric.name, usual.measure),
+            "margin": (abs(first.threshold), usual.margin),
+            "tolerance": (first.tolerance, usual.tolerance),
+        }
+    arguments["gate_rules"] = ([rule.in_full for rule in rules], [])
     given = {name: value for name, (value, default) in arguments.items() if value != default}
     given["scope"] = _WIDEST
     columns = {role: name for role, name in sources.options.columns.items() if role not in AMOUNTS}
-    options = replace(sources.options, columns=columns)
+    options = replace(sources.options, columns=columns, weights_needed=False)
     runs = {"baseline": sources.baseline, "candidate": sources.candidate}
     command = _command(workspace, "compare", list(runs.values()), *_flags(given, options), "--open")
     return Labelling(command, {**runs, **given, "options": options})
 
 
-def _flags(arguments: Mapping[str, object], options: ReadOptions) -> list[object]:
+def _is_a_margin(rule: Rule) -> bool:
+    return not rule.metric.stratum and rule.kind == "delta" and rule.at_least and -1 <= rule.threshold <= 0
+
+
+def _flags(arguments: Mapping[str, object], options: ReadOptions = DEFAULT_OPTIONS) -> list[object]:
     reading = [
         (name, getattr(options, name))
         for name in ("encoding", "order_by")
@@ -78,25 +90,66 @@ def _flags(arguments: Mapping[str, object], options: ReadOptions) -> list[object
     ]
     columns = [("column", f"{role}={name}") for role, name in options.columns.items()]
     encodings = [("encoding", f"{file}={name}") for file, name in options.encodings.items()]
-    return [
-        word
-        for name, value in (*arguments.items(), *reading, *columns, *encodings)
-        for word in ("-k" if name == "depth" else f"--{name.replace('_', '-')}", value)
-    ]
+    words: list[object] = []
+    for name, value in (*arguments.items(), *reading, *columns, *encodings):
+        flag = {"depth": "-k", "gate_rules": "--gate-rule"}.get(name, f"--{name.replace('_', '-')}")
+        if isinstance(value, bool):
+            words.append(flag if value else f"--no-{name}")
+        else:
+            words += (word for one in (value if isinstance(value, list) else [value]) for word in (flag, one))
+    return words
 
 
-def queue_command(workspace: Workspace, state: State, verdicts: Sequence[Verdict]) -> Labelling | None:
-    """None if no pair is left that a labeller could be asked about."""
-    needed = max(verdict.labels_needed for verdict in verdicts)
-    if not needed:
+def queue_command(
+    workspace: Workspace,
+    state: State,
+    verdicts: Sequence[Verdict],
+    *,
+    evidence: Evidence | None = None,
+    confidence: float = 0,
+) -> Labelling | None:
+    """None if no pair is left that a labeller could be asked about. `evidence` is scored as the gate scores."""
+    needed, widest = max(verdict.labels_needed for verdict in verdicts), len(state.queued(_WIDEST))
+    if not needed or not widest:
         return None
+    settings = state.settings
+    rules = [verdict.rule for verdict in verdicts if verdict.rule.metric.is_graded_within(settings.depth)]
+    changes = _scored_alike(settings, evidence or state.evidence(), confidence)
+    printed: dict[str, object] = dict(changes)
+    if not {rule.in_full for rule in rules} <= set(settings.gate_rules):
+        changes["gate_rules"] = [rule.in_full for rule in rules]
+        if not all(_goes_with_the_margin(rule, state) for rule in rules):
+            printed["gate_rules"] = changes["gate_rules"]
+    widen = settings.scope not in (AUTO, _WIDEST)
+    if widen:
+        changes["scope"] = _WIDEST
+    if widen and (printed or len(state.queued()) < min(needed, widest)):
+        printed["scope"] = _WIDEST
     name = [state.record.name]
-    queue = _command(workspace, "queue", name, "--open")
-    waiting, widest = len(state.queued()), len(state.queued(_WIDEST))
-    if waiting >= min(needed, widest):
-        return Labelling(queue) if waiting else None
-    widen = _command(workspace, "configure", name, "--scope", _WIDEST)
-    return Labelling(f"{widen} && {queue}", scope=_WIDEST)
+    steps = [_command(workspace, "configure", name, *_flags(printed))] if printed else []
+    command = " && ".join([*steps, _command(workspace, "queue", name, "--open")])
+    return Labelling(command, scope=_WIDEST if "scope" in printed else None, changes=changes)
+
+
+def _scored_alike(settings: Settings, evidence: Evidence, confidence: float) -> Changes:
+    changes = Changes()
+    if evidence.scoring != settings.scoring:
+        changes.update({"gain": evidence.scoring.gain, "relevant_from": evidence.scoring.relevant_from})
+    if (evidence.weights is not None) != settings.weighted:
+        changes["weighted"] = not settings.weighted
+    if confidence > settings.confidence:
+        changes["confidence"] = confidence
+    return changes
+
+
+def _goes_with_the_margin(rule: Rule, state: State) -> bool:
+    own = margin_rule(state.settings)
+    return (
+        not state.answer.may_stop
+        and (rule.metric, rule.kind, rule.at_least) == (own.metric, own.kind, own.at_least)
+        and 0 <= own.threshold - rule.threshold <= _NEARLY_THE_MARGIN
+        and rule.tolerance >= own.tolerance
+    )
 
 
 def _span(grades: Sequence[float]) -> str:

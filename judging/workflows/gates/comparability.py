@@ -1,6 +1,7 @@
 """Refusing to compare what is not like for like: another corpus, other queries or other qrels."""
 
 import shlex
+from dataclasses import replace
 from typing import NoReturn
 
 from judging.core.alignment import key_by_id
@@ -43,17 +44,23 @@ def require_same_corpus(baseline: MeasuredRun, candidate: MeasuredRun) -> list[s
     return [f"{silent.path} names no corpus_snapshot, so a changed corpus would go unnoticed."]
 
 
-def require_same_queries(baseline: MeasuredRun, candidate: MeasuredRun, pair: RunPair) -> None:
-    if detail := other_queries(baseline, candidate, pair):
+def require_same_queries(
+    baseline: MeasuredRun, candidate: MeasuredRun, pair: RunPair, may_lack: bool = False
+) -> None:
+    if detail := other_queries(baseline, candidate, pair, may_lack):
         refuse(baseline, "query sets", detail, "--queries FILE")
 
 
-def other_queries(baseline: MeasuredRun, candidate: MeasuredRun, pair: RunPair) -> str | None:
+def other_queries(
+    baseline: MeasuredRun, candidate: MeasuredRun, pair: RunPair, may_lack: bool = False
+) -> str | None:
     """How the candidate's queries differ. Where its folder does not state them, its results show them."""
     stated = baseline.files.queries is not None
     known = set(pair.queries if stated else pair.baseline)
     if candidate.files.queries:
-        theirs = read_queries(candidate.files.queries, candidate.options).queries
+        theirs = read_queries(
+            candidate.files.queries, replace(candidate.options, weights_needed=False)
+        ).queries
         shared = (query_id for query_id in theirs if stated and query_id in known)
         reworded = [query_id for query_id in shared if theirs[query_id].text != pair.queries[query_id].text]
         added, lacking = theirs.keys() - known, known - theirs.keys()
@@ -69,7 +76,7 @@ def other_queries(baseline: MeasuredRun, candidate: MeasuredRun, pair: RunPair) 
     costs = candidate.costs(pair.queries).requests
     lacking = known.intersection(pair.baseline).difference(answered, *costs.values())
     added = answered.difference(known, pair.baseline)
-    if not lacks_too_many(len(lacking), len(known)) and not (added and (stated or lacking)):
+    if (may_lack or not lacks_too_many(len(lacking), len(known))) and not (added and (stated or lacking)):
         lacking = set()
         added = added if lacks_too_many(len(added), len(answered)) else set()
     found = _described(candidate, adds=added, lacks=lacking)

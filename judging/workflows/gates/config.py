@@ -1,15 +1,17 @@
 """What a gate file asks for. Every fault in it is reported with its line."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 
+from judging.core import weights
 from judging.core.gate.metrics import Metric
 from judging.core.gate.rollback import Trigger, parse_duration
-from judging.core.gate.rules import Rule
+from judging.core.gate.rules import AMOUNT, Amount, Rule, plain
 from judging.core.measures import GAINS, Scoring
 from judging.core.scale import Scale
 from judging.errors import JudgingError
@@ -17,13 +19,16 @@ from judging.inputs.run_folders import Location
 from storage.formats.gate.config import Setting, read_gate_file
 from storage.formats.gate.history import history_path
 from storage.formats.gate.noise_bands import NoiseBand, read_noise_band
+from storage.formats.records import Query
 
 DEFAULT_FILE = "ship-gate.yaml"
 _PRICING = ("monthly_answers", "price_per_million_tokens")
 _KEYS = (
     *("gates", "baseline", "qrels", "docs", "noise_band", "noise_band_max_age", "confidence", "unjudged"),
     *("rollback_trigger", *_PRICING, "parent_separator", "gain", "relevant_from", "scale"),
+    *("tolerance", "weighted"),
 )
+_TRUTHS = ("true", "false", "yes", "no")
 _MAX_BAND_AGE = timedelta(days=90)
 
 
@@ -55,6 +60,8 @@ class GateConfig:
             raise fields["gates"].error("gates lists no rule, so everything would pass. Add one.")
         self.confidence = fields["confidence"].number(0.6, 1) if "confidence" in fields else 0.99
         self.complete = "unjudged" in fields and fields["unjudged"].choice(["bound", "zero"]) == "zero"
+        # None leaves it to the comparison that is checked, if there is one.
+        self.weighted = fields["weighted"].choice(_TRUTHS) in _TRUTHS[::2] if "weighted" in fields else None
         self.parent_separator = fields["parent_separator"].text() if "parent_separator" in fields else None
         self.pricing = self._pricing()
         self.trigger = _trigger(fields["rollback_trigger"]) if "rollback_trigger" in fields else None
@@ -91,6 +98,17 @@ class GateConfig:
     def docs(self) -> Path | None:
         return self._existing(self._fields["docs"]) if "docs" in self._fields else None
 
+    def weights(self, queries: Mapping[str, Query], otherwise: bool = False) -> dict[str, float] | None:
+        """None unless the means are to follow them."""
+        if not (otherwise if self.weighted is None else self.weighted):
+            return None
+        if self.weighted and any(query.weight is None for query in queries.values()):
+            raise self._fields["weighted"].error(
+                "the means are to be weighted, but the queries have no weights. Give the baseline or the "
+                "comparison a queries file with a weight column."
+            )
+        return dict(zip(queries, weights.required([one.weight for one in queries.values()]), strict=True))
+
     def scoring(self, otherwise: Scoring) -> Scoring:
         gain, lowest = self._fields.get("gain"), self._fields.get("relevant_from")
         return Scoring(
@@ -118,13 +136,27 @@ class GateConfig:
         rules = []
         for entry in self.entries:
             with blaming(entry.fields["rule"]) as given:
-                rules.append(
-                    Rule.parse(entry.metric, given.text(), blocks=entry.blocks, band=self.band(entry.metric))
+                rule = Rule.parse(
+                    entry.metric, given.text(), blocks=entry.blocks, band=self.band(entry.metric)
                 )
+            rules.append(replace(rule, tolerance=self._tolerance(rule)))
         if self.trigger:
             with blaming(self._fields["rollback_trigger"]):
                 self.trigger.limit(0, self.band(self.trigger.metric))
         return rules
+
+    def _tolerance(self, rule: Rule) -> float:
+        if "tolerance" not in self._fields:
+            return 0
+        with blaming(self._fields["tolerance"]) as given:
+            if not re.fullmatch(AMOUNT, plain(given.text())):
+                raise JudgingError(
+                    f"tolerance must be a number from 0 to 1, or noise_band, not {given.text()!r}."
+                )
+            amount = Amount.parse(plain(given.text()))
+            if not amount.in_bands:
+                given.number(0, 1)
+            return amount.value(rule.metric, rule.band) if rule.metric.measure else 0
 
     def _pricing(self) -> tuple[float, float] | None:
         """Answers a month, and the price of a million tokens."""

@@ -61,6 +61,19 @@ def to_markdown(result: GateResult) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
+def failure_markdown(problem: str) -> str:
+    return f"### The gate could not be checked\n\n{_code(problem)}\n"
+
+
+def failure_junit(problem: str) -> str:
+    counts = {"tests": "1", "failures": "0", "errors": "1"}
+    root = ElementTree.Element("testsuites", counts)
+    suite = ElementTree.SubElement(root, "testsuite", counts, name="The gate could not be checked")
+    test = ElementTree.SubElement(suite, "testcase", classname="diffset.gate", name="gate")
+    ElementTree.SubElement(test, "error", message=_printable(problem))
+    return _xml(root)
+
+
 def to_junit(result: GateResult) -> str:
     """A test for each rule. One that blocks or needs labels fails; one that warns passes, with its output."""
     failing = (Status.BLOCK, Status.NEEDS_LABELS)
@@ -83,5 +96,9 @@ def to_junit(result: GateResult) -> str:
             ElementTree.SubElement(test, "system-out").text = message
     remarks = [wording.summary(result), *wording.notes(result), *result.warnings]
     ElementTree.SubElement(suite, "system-out").text = _printable("\n".join(remarks))
+    return _xml(root)
+
+
+def _xml(root: ElementTree.Element) -> str:
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'

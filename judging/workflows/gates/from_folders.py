@@ -3,14 +3,14 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from judging.core.alignment import key_by_id, require_shared_queries
 from judging.core.evidence import Evidence, overlay
-from judging.core.gate.metrics import Metric
+from judging.core.gate.metrics import NO_RESULTS, Metric
 from judging.core.gate.observations import Observer
 from judging.core.measures import DEFAULT_SCORING, Grades, Scoring
 from judging.core.scale import DEFAULT_SCALE
@@ -56,6 +56,7 @@ class Folders:
         label_files: Sequence[Location],
         options: ReadOptions,
     ) -> "Folders":
+        options = replace(options, weights_needed=bool(config.weighted))
         runs = (MeasuredRun.open(location, options) for location in (baseline, run))
         return cls(config, next(runs), next(runs), list(dict.fromkeys(map(Path, label_files))), options)
 
@@ -105,11 +106,16 @@ class Folders:
             refuse_diff_only(pair.qrels)
         return pair
 
+    @property
+    def counts_gaps(self) -> bool:
+        """A run file cannot list a query with no results, so a gate that measures those expects gaps."""
+        return any(metric.name == NO_RESULTS for metric in self.config.metrics)
+
     def require_alike(self) -> list[str]:
         """Raises unless the two runs can be compared, and returns what could not be checked."""
         warnings = comparability.about_seal(self.baseline)
         warnings += comparability.require_same_corpus(self.baseline, self.candidate)
-        comparability.require_same_queries(self.baseline, self.candidate, self.pair)
+        comparability.require_same_queries(self.baseline, self.candidate, self.pair, self.counts_gaps)
         warnings += comparability.require_same_qrels(self.baseline, self.candidate, self.pair)
         for labels in self.overlays:
             if is_diff_only(labels):
@@ -163,7 +169,15 @@ class Folders:
         query_ids = list(pair.queries)
         lists = (run.top(depth, query_ids) for run in (pair.baseline, pair.candidate))
         return Evidence(
-            query_ids, next(lists), next(lists), base, graded, self.depth, self._scale(base), self.scoring
+            query_ids,
+            next(lists),
+            next(lists),
+            base,
+            graded,
+            self.depth,
+            self._scale(base),
+            self.scoring,
+            weights=self.config.weights(pair.queries),
         )
 
     def _scale(self, base: Grades) -> tuple[int, ...]:
@@ -203,6 +217,7 @@ class Folders:
             "labels_hash": fingerprints.of_grades(self.evidence.grades),
             "corpus_snapshot": self.candidate.manifest.corpus_snapshot,
             "scoring": str(self.scoring),
+            "weights_hash": self.evidence.weights and fingerprints.of_value(self.evidence.weights),
             "parent_separator": self.separator,
             "settings": dict(self.candidate.manifest.settings),
             "baseline_settings": dict(self.baseline.manifest.settings),

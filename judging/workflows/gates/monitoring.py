@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NoReturn
 
-from judging.core.gate.metrics import Metric
+from judging.core.gate.metrics import NO_RESULTS, Metric
 from judging.core.gate.observations import Observation
 from judging.core.gate.rollback import Trigger
 from judging.errors import JudgingError
@@ -131,11 +131,15 @@ def _require_alike(live: Record, folders: Folders, case: Case, metric: Metric) -
     then, today = live.inputs.get("corpus_snapshot"), case.inputs["corpus_snapshot"]
     if then and today and then != today:
         _refuse("corpus snapshots", f"{live.change} shipped on {then}, and this run is on {today}")
-    if detail := comparability.other_queries(folders.baseline, folders.candidate, folders.pair):
+    if detail := comparability.other_queries(
+        folders.baseline, folders.candidate, folders.pair, folders.counts_gaps
+    ):
         _refuse("query sets", detail)
     compared = {"queries_hash": "query sets"}
     if metric.stratum:
         compared["strata_hash"] = "strata"
+    if metric.measure or metric.name == NO_RESULTS:
+        compared["weights_hash"] = "weights"
     if metric.measure:
         compared |= {"labels_hash": "qrels", "scoring": "scorings", "parent_separator": "parent separators"}
     for key, what in compared.items():

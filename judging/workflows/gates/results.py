@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from judging.core.advice import PassedOver
 from judging.core.gate.rules import ratio as ratio_of
 from judging.core.gate.verdicts import Status, Verdict, overall
 from judging.core.measures import Scoring
+from judging.core.settling import Forecast
 from judging.workflows.gates.commands import Labelling
 
 
@@ -27,6 +29,9 @@ class Loss:
     text: str
     baseline: float
     candidate: float
+    # Both None where no further grade can move the query's delta.
+    bounds: tuple[float, float] | None = None
+    forecast: Forecast | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +52,13 @@ class GateResult:
     worst_queries: tuple[Loss, ...]
     changed_settings: Mapping[str, list[Any]]
     warnings: tuple[str, ...]
+    passed_over: PassedOver = field(default_factory=PassedOver)
+    # None unless the means follow the queries' weights.
+    effective_queries: float | None = None
+    # Where there are weights that the gate does not use: each quality rule's verdict if it did.
+    by_traffic: tuple[Verdict, ...] = ()
+    # For run folders that lack labels: the result on a comparison's grades that are not exported yet.
+    in_workspace: "GateResult | None" = None
 
     @property
     def command(self) -> str | None:
@@ -73,6 +85,12 @@ class GateResult:
             "candidate": self.candidate,
             "changed_settings": dict(self.changed_settings),
             "queries": self.queries,
+            "weighted": self.effective_queries is not None,
+            "effective_queries": self.effective_queries or self.queries,
+            "by_traffic": [_gate(verdict) for verdict in self.by_traffic],
+            "passed_over": {"count": self.passed_over.count, **asdict(self.passed_over)},
+            "in_workspace": self.in_workspace
+            and {"comparison": self.in_workspace.comparison, "status": self.in_workspace.status.value},
             "gain": self.scoring.gain,
             "relevant_from": self.scoring.relevant_from,
             "diff_only": self.diff_only,
@@ -101,6 +119,9 @@ def _gate(verdict: Verdict) -> dict[str, Any]:
         "forecast": forecast and {"delta": forecast.delta, "interval": list(forecast.interval)},
         "probability": verdict.probability,
         "labels_needed": verdict.labels_needed,
+        "tolerance": rule.tolerance,
+        "by_tolerance": verdict.by_tolerance,
+        "close_call": verdict.close_call and asdict(verdict.close_call),
         "judged": seen.judged and list(seen.judged),
         "problem": seen.problem or None,
     }

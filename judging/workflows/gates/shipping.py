@@ -1,20 +1,23 @@
 """Recording what the gate said, and what was shipped."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
 from judging.core.names import checked_name
-from judging.errors import JudgingError
+from judging.errors import JudgingError, Message, Option
 from judging.workflows.gates import wording
 from judging.workflows.gates.case import Case
 from judging.workflows.gates.config import GateConfig
 from judging.workflows.gates.results import GateResult
+from storage import fingerprints
 from storage.formats.gate.history import Move, Record, append_record, read_history
 
 CHECK, SHIP, OVERRIDE, REVERT, MONITOR = "check", "ship", "override", "revert", "monitor"
 # The events after which something else is live.
 SHIPPED = (SHIP, OVERRIDE, REVERT)
+_ALREADY = "That was recorded already, so nothing was added to the history."
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,14 +99,32 @@ def ship(
     watched = str(config.trigger.metric) if config.trigger else None
     if event != CHECK and any(move.metric == watched and move.candidate is None for move in record.moves):
         warnings.append(f"{watched} was not measured, so the rollback trigger has nothing to watch.")
+    if event != CHECK and (first := _repeated(record, earlier)):
+        return Shipment(first, result, (_ALREADY, *warnings))
     append_record(config.history, record)
     return Shipment(record, result, tuple(warnings))
 
 
+def _repeated(record: Record, history: Sequence[Record]) -> Record | None:
+    """The record of what is live, if this one only says it again. A second would restart the trigger's window."""
+    since = [one for one in history if one.event in SHIPPED or one.verdict == "fired"]
+    if not since:
+        return None
+    same = replace(since[-1], time=record.time).to_json()
+    return since[-1] if fingerprints.of_value(same) == fingerprints.of_value(record.to_json()) else None
+
+
 def revert_unmeasured(config: GateConfig, now: datetime, name: str | None, reason: str) -> Shipment:
     """Rolling back must never wait for a measurement."""
-    live = [record.change for record in read_history(config.history) if record.event in SHIPPED]
-    change = f"revert of {live[-1]}" if live else "revert"
+    live = [record for record in read_history(config.history) if record.event in SHIPPED]
+    last = live[-1] if live else None
+    if (
+        last
+        and (last.event, last.reason, last.moves) == (REVERT, reason.strip(), ())
+        and name in (None, last.change)
+    ):
+        return Shipment(last, None, (_ALREADY,))
+    change = f"revert of {last.change}" if last else "revert"
     record = Record(now, REVERT, change if name is None else checked_name("change", name), "", reason.strip())
     append_record(config.history, record)
     return Shipment(record, None, ())
@@ -116,6 +137,10 @@ def _require_pure(case: Case, history: list[Record]) -> None:
     known = [record.inputs.get(key) for record in live for key in ("settings", "baseline_settings")]
     if settings and known and settings not in known and case.changed_settings:
         raise JudgingError(
-            f"This is no pure revert: {case.candidate} has settings that were never live "
-            f"({wording.settings(case.changed_settings)}). Let it pass the gate, or use --override."
+            Message(
+                f"This is no pure revert: {case.candidate} has settings that were never live "
+                f"({wording.settings(case.changed_settings)}). Let it pass the gate, or use ",
+                Option("override"),
+                ".",
+            )
         )

@@ -2,12 +2,13 @@
 
 import json
 import math
+import shlex
 from collections.abc import Mapping
 from typing import Any
 
 from judging.core.gate.metrics import Metric
 from judging.core.gate.verdicts import Basis, Status, Verdict
-from judging.errors import counted
+from judging.errors import Action, Message, counted
 from judging.workflows.gates.results import GateResult, Loss, MonthlyCost
 
 HEADERS = ("Metric", "Before", "After", "Change", "Rule", "Outcome", "Why")
@@ -64,6 +65,12 @@ def _basis(verdict: Verdict) -> str:
     if verdict.basis is Basis.BOUNDS and bounds:
         span = f"{bounds[0]:+z.4f} to {bounds[1]:+z.4f}"
         return "proved by the bounds" + ("" if math.isclose(*bounds, abs_tol=1e-9) else f" (delta {span})")
+    if verdict.by_tolerance and bounds:
+        delta = (
+            f"delta {forecast.delta:+z.4f}" if forecast else f"delta {bounds[0]:+z.4f} to {bounds[1]:+z.4f}"
+        )
+        source = "the forecast and the tolerance" if forecast else "the tolerance"
+        return f"rests on {source} ({delta}; it may end up to {verdict.rule.tolerance:g} past the threshold)"
     if verdict.basis is Basis.FORECAST and forecast and verdict.probability is not None:
         sure = math.floor(max(verdict.probability, 1 - verdict.probability) * 1000) / 10
         return f"rests on the forecast (delta {forecast.delta:+z.4f}, {min(sure, 99.9):g}% sure)"
@@ -76,8 +83,25 @@ def _basis(verdict: Verdict) -> str:
 
 def loss_cells(loss: Loss) -> tuple[str, ...]:
     """One for each of LOSS_HEADERS."""
-    scores = (f"{score:.4f}" for score in (loss.baseline, loss.candidate, loss.candidate - loss.baseline))
+    change = f"{loss.candidate - loss.baseline:.4f}"
+    if loss.bounds:
+        low, high = loss.forecast.interval if loss.forecast else loss.bounds
+        ahead = f"forecast {loss.forecast.delta:+z.4f}, likely" if loss.forecast else "could be"
+        change = f"incomplete: {ahead} {low:+z.4f} to {high:+z.4f}"
+    scores = f"{loss.baseline:.4f}", f"{loss.candidate:.4f}", change
     return loss.query_id[:_LONGEST_QUERY], loss.text[:_LONGEST_QUERY], *scores
+
+
+def expected_change(verdict: Verdict) -> str:
+    """The delta, or where it is heading."""
+    before, after, bounds = verdict.seen.baseline, verdict.seen.candidate, verdict.bounds
+    if bounds and not math.isclose(*bounds, abs_tol=1e-9):
+        return (
+            f"about {verdict.forecast.delta:+z.4f}"
+            if verdict.forecast
+            else "{:+z.4f} to {:+z.4f}".format(*bounds)
+        )
+    return MISSING if before is None or after is None else f"{after - before:+z.4f}"
 
 
 def title(result: GateResult) -> str:
@@ -110,6 +134,16 @@ def notes(result: GateResult) -> list[str]:
     queries = counted(result.queries, "query", "queries")
     if any(verdict.rule.metric.measure for verdict in result.verdicts):
         lines.append(f"{queries}; {result.scoring}; unjudged documents count as 0 in Before and After.")
+    if result.effective_queries is not None:
+        lines.append(
+            f"Scores are weighted by traffic, so they rest on {result.effective_queries:,.1f} effective queries. "
+            "Costs count every request alike."
+        )
+    if whole := [one for one in result.by_traffic if not one.rule.metric.stratum]:
+        changes = dict.fromkeys(f"{one.rule.metric} {expected_change(one)}" for one in whole)
+        lines.append(f"The queries' weights are not used. By traffic: {', '.join(changes)}.")
+    if not result.passed:
+        lines += _close_calls(result)
     if result.diff_only:
         lines.append("Diff-only labels: these scores hold for this comparison only.")
     if any(one.seen.problem and not one.rule.metric.measure for one in result.verdicts):
@@ -122,6 +156,16 @@ def notes(result: GateResult) -> list[str]:
             "A measure deeper than the comparison is scored on base qrels. Add qrels, or compare to that depth with -k."
         )
     return lines
+
+
+def _close_calls(result: GateResult) -> list[str]:
+    """A stratum is not named, since a note holds none of the user's text."""
+    return [
+        f"Rule {number} ({one.rule.metric.name}): {call}"
+        + (f" To set one, add 'tolerance: {call.tolerance:g}' to the gate file." if call.tolerance else "")
+        for number, one in enumerate(result.verdicts, 1)
+        if one.status is Status.NEEDS_LABELS and (call := one.close_call)
+    ]
 
 
 def monthly(cost: MonthlyCost) -> str:
@@ -137,6 +181,19 @@ def how_to_label(result: GateResult) -> str:
     if result.status is Status.NEEDS_LABELS:
         return "To grade what is missing:"
     return "The outcome does not depend on the unsettled rules. To grade them anyway:"
+
+
+def about_workspace(result: GateResult) -> str | None:
+    """What stands between grades in a workspace and the same verdict in CI."""
+    graded = result.in_workspace or result
+    if graded.comparison is None or not graded.diff_only:
+        return None
+    export = Action("export", (shlex.quote(graded.comparison),))
+    files = "commit the labels with their manifest, and list them under `qrels:` in the gate file."
+    if graded is result:
+        return Message("For CI, run ", export, f", {files}") if result.passed else None
+    found = f"The comparison {graded.comparison!r} holds grades for these runs that are not exported."
+    return Message(found, f" With them: {summary(graded)} To use them, run ", export, f", {files}")
 
 
 def after_labelling(result: GateResult) -> str:

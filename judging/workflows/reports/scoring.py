@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from judging.core import weights
-from judging.core.advice import PassedOver
 from judging.core.answer import answer_of
 from judging.core.diffset import Pair
 from judging.core.grades import MODEL
@@ -18,6 +17,7 @@ from judging.core.significance import paired_tests
 from judging.core.slots import Ints
 from judging.errors import counted, some
 from judging.state.comparison import State
+from judging.state.passed_over import passed_over_in
 from judging.state.workload import workload_of
 from judging.workflows.reports import alerts, wording
 from judging.workflows.reports.first_look import first_look
@@ -45,7 +45,7 @@ def report(state: State, names: Iterable[str]) -> Report:
     rows, weightless = _strata(state)
     groups = {name: _group(outlook, values, measures, places) for name, places in rows.items()}
     strata = dict(sorted(groups.items(), key=lambda named: named[1].metrics[settings.measure].expected))
-    traffic, passed, look = _traffic(state, main), passed_over(state), first_look(contents)
+    traffic, passed, look = _traffic(state, main), passed_over_in(state), first_look(contents)
     beside = (
         *alerts.about_traffic(traffic, main, answer, settings),
         *alerts.about_strata(strata, answer, settings),
@@ -152,12 +152,6 @@ def _traffic(state: State, main: Metric) -> Traffic | None:
         outlook.forecast(settings.main_measure),
         (state.answer if settings.weighted else answer_of(outlook, settings)).outcome,
     )
-
-
-def passed_over(state: State) -> PassedOver:
-    pairs = state.evidence().passed_over
-    skipped = sum(state.standing(pair).skipped for pair in pairs)
-    return PassedOver(len(pairs) - skipped, skipped)
 
 
 def _only(measures: Sequence[Measure], group: Group) -> Group:

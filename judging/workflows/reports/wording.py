@@ -195,7 +195,8 @@ def _grading(answer: Answer, workload: Workload) -> str:
         whole = workload.queued_by_scope["union"]
         if workload.scope == AUTO and whole > needed:
             likely = f", likely to about {answer.labels_needed:,} in all" * (answer.labels_needed > needed)
-            return f"Grade the {queued}{aim}. While the answer is open, the queue then grows{likely} (at most {whole:,})."
+            grows = f"While the answer is open, the queue then grows{likely} (at most {whole:,})."
+            return f"Grade the {queued}{aim}. {grows}"
         return f"Grade the {queued}{aim}."
     if answer.probability is None:
         return f"Grade about {needed:,} of the {queued} for a first forecast."
