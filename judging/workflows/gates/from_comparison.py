@@ -4,10 +4,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from judging.core.gate.metrics import RunCosts
+from judging.core.gate.metrics import NO_RESULTS, RunCosts
 from judging.core.gate.observations import SIDES, Observer
 from judging.inputs.run_folders import MeasuredRun, changed_settings
 from judging.state.comparison import State, load_state
+from judging.state.passed_over import passed_over_in
 from judging.workflows.gates import comparability
 from judging.workflows.gates.case import Case
 from judging.workflows.gates.commands import queue_command
@@ -23,7 +24,7 @@ def comparison_case(workspace: Workspace, config: GateConfig, name: str, options
     record, queries = state.record, state.contents.queries
     measures = [metric.measure for metric in config.metrics if metric.measure]
     evidence = state.evidence_for(measures) if measures else state.evidence()
-    wants_costs = any(metric.measure is None for metric in config.metrics)
+    wants_costs = any(metric.measure is None and metric.name != NO_RESULTS for metric in config.metrics)
     baseline, candidate = (_source_folder(state, side, options) for side in SIDES)
     warnings, changed = state.caveats(), {}
     if baseline and candidate:
@@ -37,7 +38,11 @@ def comparison_case(workspace: Workspace, config: GateConfig, name: str, options
     priced = [run if wants_costs else None for run in (baseline, candidate)]
     costs = [run.costs(queries) if run else RunCosts() for run in priced]
     warnings += [warning for run in priced if run for warning in run.cost_warnings(queries)]
-    evidence = replace(evidence, scoring=config.scoring(evidence.scoring))
+    evidence = replace(
+        evidence,
+        scoring=config.scoring(evidence.scoring),
+        weights=config.weights(queries, state.settings.weighted),
+    )
     return Case(
         baseline=record.baseline_name,
         candidate=record.candidate_name,
@@ -51,8 +56,9 @@ def comparison_case(workspace: Workspace, config: GateConfig, name: str, options
             "run_hash": record.provenance["source_hashes"][1],
             "scoring": str(evidence.scoring),
         },
-        labelling=partial(queue_command, workspace, state),
+        labelling=partial(queue_command, workspace, state, evidence=evidence, confidence=config.confidence),
         warnings=tuple(warnings),
+        passed_over=passed_over_in(state),
     )
 
 

@@ -1,14 +1,12 @@
 """The calls of `workbench.reports`."""
 
 from collections.abc import Iterable
-from functools import partial
 
-from judging.core.measures import Measure
 from judging.state.comparison import load_state
 from judging.state.log import open_log
-from judging.workflows.reports import details, scoring
 from judging.workflows.reports.details import SideBySide, TrendPoint
 from judging.workflows.reports.results import Report
+from judging.workflows.reports.snapshot import Snapshot
 from storage import fingerprints
 from storage.workspace import Workspace
 
@@ -17,27 +15,25 @@ class Reports:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
+    def snapshot(self, name: str) -> Snapshot:
+        """For several results that have to rest on the same grades."""
+        return Snapshot(load_state(self._workspace, name))
+
     def report(self, name: str, measures: Iterable[str] = ()) -> Report:
         """Both runs scored on the base and diff-only grades. With no measures, all at the comparison's depth."""
-        return scoring.report(load_state(self._workspace, name), measures)
+        return self.snapshot(name).report(measures)
 
     def side_by_side(self, name: str, query_id: str) -> SideBySide:
-        return details.side_by_side(load_state(self._workspace, name), query_id)
+        return self.snapshot(name).side_by_side(query_id)
 
     def trend(self, name: str, measure: str | None = None) -> tuple[TrendPoint, ...]:
         """The bounds and the forecast as they stood at several points of the grading."""
-        state = load_state(self._workspace, name)
-        return details.trend(state, Measure.parse(measure or state.settings.measure))
+        return self.snapshot(name).trend(measure)
 
     def html(self, name: str, measures: Iterable[str] = ()) -> str:
         """The report as one page to send around. It quotes the documents of the queries that changed most."""
-        from judging.workflows.reports import html_report
-
-        state = load_state(self._workspace, name)
-        trend = details.trend(state, state.settings.main_measure)
-        return html_report.document(
-            scoring.report(state, measures), trend, partial(details.side_by_side, state)
-        )
+        snapshot = self.snapshot(name)
+        return snapshot.html(snapshot.report(measures))
 
     def revision(self, name: str) -> str:
         """Changes whenever the results could, so it serves as a key to cache them by."""
