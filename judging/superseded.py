@@ -1,12 +1,22 @@
 """Released functions that nothing here calls any longer, over today's mechanisms. Reached through the aliases."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from judging.core.grades import Event
 from judging.core.settings import IDS
 from judging.state.comparison import State
 from judging.state.offers import with_pool
 from storage.workspace import Workspace
+
+
+class Change(NamedTuple):
+    """The first four fields of a `QueryScore`."""
+
+    query_id: str
+    baseline: float
+    candidate: float
+    delta: float
 
 
 def copies_for(workspace: Workspace, state: State) -> list[Event]:

@@ -70,6 +70,7 @@ NAMES: dict[str, dict[str, str]] = {
     "storage.formats.typed_tables": {
         name: f"storage.formats.tables.parquet.{name}" for name in ("ParquetRows", "open_parquet")
     },
+    "judging.workflows.reports.html_report.charts": {"Change": "judging.superseded.Change"},
     "judging.workflows.comparisons.reusing": {"copies_for": "judging.superseded.copies_for"},
     "judging.core.forecast.doubt": {"Doubt": "judging.core.forecast.information.InformationGain"},
     "judging.core.forecast.model": {"model_of": "judging.core.forecast.scenarios.model_of"},
