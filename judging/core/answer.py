@@ -15,6 +15,7 @@ from judging.core.slots import Rows, shares_of
 BETTER, WORSE, WITHIN_MARGIN, NOT_KNOWN = VERDICTS = ("better", "worse", "within the margin", "not known yet")
 # The two outcomes that share the verdict "within the margin".
 SAME, NO_WORSE = "about the same", "no worse and perhaps better"
+ON_MODEL = "model"
 OUTCOMES = (BETTER, WORSE, SAME, NO_WORSE, NOT_KNOWN)
 
 
@@ -29,7 +30,8 @@ class OpenRule(NamedTuple):
 @dataclass(frozen=True)
 class Answer:
     verdict: str
-    # What the outcome's claim rests on: "bounds" if it is proved, "forecast" if it is only likely.
+    # What the outcome's claim rests on: "bounds" if it is proved, "forecast" if it is only likely, and "model"
+    # if it needs grades that no person has checked.
     basis: str | None
     # Within the margin, but more grades could still show a gain beyond it.
     may_be_better: bool
@@ -42,6 +44,9 @@ class Answer:
     # It stands only because the tolerance allows it to be wrong by that much.
     by_tolerance: bool = False
     open_rules: tuple[OpenRule, ...] = ()
+    # The counted grades that are a model's, and where there are any, the answer without them.
+    model_grades: int = 0
+    by_people: "Answer | None" = None
 
     @property
     def outcome(self) -> str:
@@ -90,7 +95,18 @@ def answer_of(
     answer = _to_the_margin(outlook, settings)
     waiting = (*answer.open_rules, *_open_gate_rules(outlook, settings, strata or {}))
     needed = max((one.labels_needed for one in waiting), default=0)
-    return replace(answer, labels_needed=needed, open_rules=waiting)
+    answer = replace(answer, labels_needed=needed, open_rules=waiting)
+    evidence = outlook.evidence
+    if not evidence.by_model:
+        return answer
+    people = answer_of(Outlook(evidence.by_people), settings, strata)
+    if answer.verdict != NOT_KNOWN:
+        confirmed = people.outcome == answer.outcome
+        basis, by_tolerance = (
+            (people.basis, people.by_tolerance) if confirmed else (ON_MODEL, answer.by_tolerance)
+        )
+        answer = replace(answer, basis=basis, by_tolerance=by_tolerance)
+    return replace(answer, model_grades=len(evidence.by_model), by_people=people)
 
 
 def _to_the_margin(outlook: Outlook, settings: Settings) -> Answer:

@@ -1,7 +1,7 @@
 """Everything that is known about one comparison at one moment."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -36,6 +36,21 @@ class Evidence:
     requeued: Set[Pair] = frozenset()
     # Graded pairs that the queue did not choose, each with the number of the queue's grades that came before.
     picked: Mapping[Pair, int] = field(default_factory=dict)
+    # Listed pairs whose grade, in `base` or in `graded`, is a model's that no person has checked.
+    by_model: Set[Pair] = frozenset()
+
+    @property
+    def by_people(self) -> "Evidence":
+        """Without the grades that rest on a model. Unless there is a guide already, they become it."""
+        return self._without_model_grades if self.by_model else self
+
+    @cached_property
+    def _without_model_grades(self) -> "Evidence":
+        opinions = nested({pair: self.grades[pair[0]][pair[1]] for pair in self.by_model})
+        base, graded = (without(grades, self.by_model) for grades in (self.base, self.graded))
+        picked = {pair: before for pair, before in self.picked.items() if pair not in self.by_model}
+        guide = self.guide or opinions
+        return replace(self, base=base, graded=graded, picked=picked, guide=guide, by_model=frozenset())
 
     @property
     def runs(self) -> Sequence[Lists]:
@@ -56,3 +71,18 @@ class Evidence:
 
 def overlay(base: Grades, over: Grades) -> dict[str, dict[str, float]]:
     return {query_id: {**base.get(query_id, {}), **over.get(query_id, {})} for query_id in {**base, **over}}
+
+
+def nested(values: Mapping[Pair, float]) -> dict[str, dict[str, float]]:
+    found: dict[str, dict[str, float]] = {}
+    for (query_id, doc_id), value in values.items():
+        found.setdefault(query_id, {})[doc_id] = value
+    return found
+
+
+def without(grades: Grades, pairs: Set[Pair]) -> dict[str, dict[str, float]]:
+    kept = {
+        query_id: {doc_id: grade for doc_id, grade in row.items() if (query_id, doc_id) not in pairs}
+        for query_id, row in grades.items()
+    }
+    return {query_id: row for query_id, row in kept.items() if row}

@@ -34,7 +34,7 @@ def llama():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    options = f"--host 127.0.0.1 --port {port} -c 2048 -np 1 -n 300 -t 1 --api-key local-key --offline"
+    options = f"--host 127.0.0.1 --port {port} -c 2048 -np 1 -t 1 --api-key local-key --offline"
     command = ["llama-server", "-m", os.environ["DIFFSET_TEST_GGUF"], *options.split()]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
         try:

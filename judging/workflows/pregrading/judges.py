@@ -86,7 +86,7 @@ class ServerJudge:
         waiting = deque(questions)
         # None is a worker's last word.
         arrivals: queue.SimpleQueue[Outcome | Exception | None] = queue.SimpleQueue()
-        with closing(ChatServer(self._address, self._model, self._prompt.schema, self._timeout)) as server:
+        with closing(ChatServer(self._address, self._model, self._prompt.schemas, self._timeout)) as server:
             workers = min(self._concurrency, len(questions))
             for _ in range(workers):
                 # Daemons, so that Ctrl-C does not wait for a slow server.

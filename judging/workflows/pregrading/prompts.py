@@ -33,6 +33,7 @@ _UNLESS_PLACED = {
     "query": "\n\nQuery: {{query}}\n{{description}}",
     "document": "\n\n{{document}}",
 }
+_LONGEST_REASON = 400
 _NAMES = ("scale", "guidelines", "query", "description", "document")
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _SINGLE_BRACES = re.compile(rf"(?<!\{{)\{{({'|'.join(_NAMES)}|passage|text)\}}(?!\}})")
@@ -69,15 +70,21 @@ class Prompt:
         )
 
     @property
-    def schema(self) -> dict[str, Any]:
-        """The reason comes first, so that the grade follows from it."""
+    def schemas(self) -> list[dict[str, Any]]:
+        """The reason comes first, so that the grade follows from it.
+
+        Without a longest reason a small model may never reach the grade, but not every server takes one.
+        """
         grade = {"type": "integer", "enum": list(self.settings.scale.grades)}
-        return {
-            "type": "object",
-            "properties": {"reason": {"type": "string"}, "grade": grade},
-            "required": ["reason", "grade"],
-            "additionalProperties": False,
-        }
+        return [
+            {
+                "type": "object",
+                "properties": {"reason": {"type": "string", **limit}, "grade": grade},
+                "required": ["reason", "grade"],
+                "additionalProperties": False,
+            }
+            for limit in ({"maxLength": _LONGEST_REASON}, {})
+        ]
 
     def messages(self, query: Query, document: str) -> list[dict[str, str]]:
         settings = self.settings

@@ -127,7 +127,10 @@ def has_key() -> bool:
 class ChatServer:
     """One model on one server. Threads share it, and so all wait when the server tells one of them to."""
 
-    def __init__(self, address: Address, model: str, schema: Mapping[str, Any], timeout: float) -> None:
+    def __init__(
+        self, address: Address, model: str, schemas: Sequence[Mapping[str, Any]], timeout: float
+    ) -> None:
+        """`schemas` describe the reply, the strictest first."""
         try:
             import openai
         except ImportError:
@@ -152,16 +155,18 @@ class ChatServer:
                 event_hooks={"request": [self._set_headers]},
             ),
         )
+        self._formats: list[Mapping[str, Any]] = [
+            {"type": "json_schema", "json_schema": {"name": "judgment", "strict": True, "schema": schema}}
+            for schema in schemas
+        ]
+        self._formats.append({"type": "json_object"})
         # Each is given up, or replaced by a plainer one, when the server objects to it.
         self._optional: Mapping[str, Any] = {
             "temperature": 0,
             "max_completion_tokens": _REPLY_TOKENS,
             "logprobs": True,
             "top_logprobs": 5,
-            "response_format": {
-                "type": "json_schema",
-                "json_schema": {"name": "judgment", "strict": True, "schema": schema},
-            },
+            "response_format": self._formats.pop(0),
         }
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -253,7 +258,7 @@ class ChatServer:
 
     def _send_less(self, sent: Mapping[str, Any], objection: str) -> bool:
         """Whether the objection names a parameter that can be done without."""
-        objection = objection.lower().replace("json_schema", "response_format")
+        objection = re.sub("schema|json_object|maxlength|grammar", "response_format", objection.lower())
         named = next((name for name in sent if name in objection), None)
         if named is None:
             return False
@@ -264,8 +269,8 @@ class ChatServer:
                     rest = {name: value for name, value in rest.items() if "logprobs" not in name}
                 elif named == "max_completion_tokens":
                     rest["max_tokens"] = _REPLY_TOKENS
-                elif named == "response_format" and sent[named]["type"] == "json_schema":
-                    rest[named] = {"type": "json_object"}
+                elif named == "response_format" and self._formats:
+                    rest[named] = self._formats.pop(0)
                 self._optional = rest
         return True
 

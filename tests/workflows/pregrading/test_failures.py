@@ -76,7 +76,7 @@ def test_parameters_that_a_server_refuses_are_given_up_for_good(server, pregrade
         return grades(1)
 
     server.reply = picky
-    assert (pregrade(concurrency=1).graded, len(server.requests)) == (8, 12)
+    assert (pregrade(concurrency=1).graded, len(server.requests)) == (8, 13)
     assert set(server.requests[-1].body) == {"model", "messages", "max_tokens", "response_format"}
 
 
