@@ -10,7 +10,7 @@ import streamlit as st
 
 from judging import Progress
 from judging.errors import JudgingError
-from judging.ui import literal
+from judging.ui import literal, session
 
 # By the name of the workflow's argument: label, example and help.
 _PATHS = {
@@ -33,18 +33,22 @@ def as_path(text: str) -> str | None:
     return expanduser(text.strip().strip('"')) or None  # noqa: PTH111 (a final slash has to stay)
 
 
-def paths(form: str, *names: str, kept_in_url: bool = True) -> dict[str, Any]:
+def paths(form: str, *names: str) -> dict[str, Any]:
     """A line of path fields, which outlive a reload. An empty one gives None."""
     given = {}
     for column, name in zip(st.columns(len(names)), names, strict=True):
         label, example, explanation = _PATHS[name]
+        key = f"{form}.{name}"
         text = column.text_input(
             label,
-            key=f"{form}.{name}",
+            key=key,
             placeholder=f"path/to/{example}",
             help=explanation,
-            bind="query-params" if kept_in_url else None,
+            value=st.query_params.get(key, ""),
+            persist_state="session",
         )
+        if text or key in st.query_params:
+            session.keep_in_url(**{key: text})
         given[name] = as_path(text)
     return given
 

@@ -50,7 +50,7 @@ def _offer(step: Step, given: dict[str, Any]) -> None:
         beside_corpus = corpus.with_name("-".join([corpus.stem, *step.fixes]))
         out = fields.as_path(folder.text_input("New folder for the copy", str(beside_corpus)))
         with texts:
-            for_grading = fields.paths(form, "query_texts", "docs", kept_in_url=False)
+            for_grading = fields.paths(form, "query_texts", "docs")
         submitted = st.form_submit_button(f"Try {' and '.join(step.fixes)} on a copy")
     if submitted:
         with messages.showing_errors():

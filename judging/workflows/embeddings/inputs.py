@@ -115,7 +115,9 @@ def load_ranked(
             Message(
                 Option("ranked"),
                 f" holds at most {counted(longest, 'result')} for a query, and k is {k}, so the "
-                f"rest count as missed. To compare like with like, set k to {longest}.",
+                f"rest count as missed. To compare like with like, add ",
+                Option("k", str(longest)),
+                ".",
             )
         )
     return slots, warnings
