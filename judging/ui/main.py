@@ -11,6 +11,7 @@ from judging.ui import access, literal, session
 # URL path and module in views/: title and icon. The first is the home page.
 PAGES = {
     "compare": ("Compare", "difference"),
+    "pregrade": ("Pregrade", "smart_toy"),
     "judge": ("Judge", "rate_review"),
     "results": ("Results", "insights"),
     "review": ("Review", "group"),

@@ -1,0 +1,116 @@
+"""The Pregrade page: a model reads the pairs, after the engineer has seen what would be sent, and where."""
+
+from typing import Any
+
+import streamlit as st
+
+from judging.errors import counted
+from judging.ui import literal, main, memo, messages, session
+from judging.workflows.pregrading import (
+    DEFAULT_CONCURRENCY,
+    DEFAULT_MAX_CHARS,
+    DEFAULT_PROMPT,
+    MAX_CONCURRENCY,
+    Pregraded,
+)
+
+_SERVER, _CROSS_ENCODER = _KINDS = ("A language model's server", "A cross-encoder on this machine")
+_PLAN, _DONE = "pregrade.plan", "pregrade.done"
+
+
+def show() -> None:
+    st.title("Pregrade", anchor=False)
+    with st.container(width=720):
+        st.caption(
+            "A model reads every pair, so that people need to grade fewer. Its grades guide the forecast and "
+            "the queue. No labeller sees them, and they settle nothing by themselves."
+        )
+        name = session.pick_comparison()
+        if name is None:
+            return
+        given = {"name": name, **_choices()}
+        with messages.showing_errors():
+            if st.button("Count the pairs and tokens", help="This sends nothing."):
+                memo.forget(_PLAN)
+                st.session_state.pop(_DONE, None)
+                st.session_state[_PLAN] = given
+            # Only what was counted can be started, so nothing is sent to an address that was not shown.
+            if st.session_state.get(_PLAN) == given:
+                _offer(given)
+        if (done := st.session_state.get(_DONE)) and done.name == name:
+            _show_result(done)
+
+
+def _choices() -> dict[str, Any]:
+    given: dict[str, Any] = {}
+    is_server = st.radio("Who reads", _KINDS, horizontal=True, key="pregrade.kind") == _SERVER
+    if is_server:
+        address, model = st.columns([3, 2])
+        given["url"] = address.text_input(
+            "Server URL", placeholder="http://localhost:11434/v1", help="Any OpenAI-compatible server."
+        ).strip()
+        given["model"] = model.text_input("Model").strip()
+        st.caption(
+            "The key in `DIFFSET_MODEL_KEY` is sent to this server."
+            if session.workbench().pregrading.has_key()
+            else "If the server needs a key, start the app with it in `DIFFSET_MODEL_KEY`."
+        )
+    else:
+        given["cross_encoder"] = st.text_input(
+            "Cross-encoder",
+            "cross-encoder/ms-marco-MiniLM-L6-v2",
+            help="Its folder, or its name on Hugging Face.",
+        ).strip()
+    with st.expander("More options"):
+        left, right = st.columns(2)
+        given["limit"] = left.number_input("Pairs at most", 1, value=None, placeholder="All")
+        given["labeller"] = right.text_input("Keep its grades as", placeholder="The model's name") or None
+        given["max_chars"] = left.number_input(
+            "Characters of a document", 100, value=DEFAULT_MAX_CHARS, step=1000
+        )
+        if is_server:
+            given["concurrency"] = right.number_input(
+                "Requests at a time", 1, MAX_CONCURRENCY, DEFAULT_CONCURRENCY
+            )
+            given["timeout"] = left.number_input("Seconds for a reply", 1, value=120, step=30)
+            given["prompt"] = st.text_area("Prompt", DEFAULT_PROMPT, height=340)
+    return given
+
+
+def _offer(given: dict[str, Any]) -> None:
+    workbench = session.workbench()
+    key = given, workbench.reports.revision(given["name"])
+    plan = memo.remembered(_PLAN, key, lambda: workbench.pregrading.pregrade(**given, dry_run=True))
+    literal.notice(f"{plan.summary} {plan.destination if plan.pairs else ''}")
+    messages.warn(plan.warnings)
+    if plan.example:
+        with st.expander("The first prompt"):
+            st.code(plan.example, language=None, wrap_lines=True)
+    label = f"Have it read {counted(plan.pairs, 'pair')}" if plan.pairs else "Take its earlier answers"
+    place = st.empty()
+    if not (plan.pairs or plan.cached) or not place.button(label, type="primary"):
+        return
+    # Any click runs the page again, and that ends the work at its next report.
+    place.button("Stop", help="What has arrived is kept, and is not asked for again.")
+    bar = st.progress(0.0, "Starting")
+
+    def report(step: str, share: float | None) -> None:
+        bar.progress(share or 0.0, step)
+
+    try:
+        st.session_state[_DONE] = workbench.pregrading.pregrade(**given, progress=report)
+    finally:
+        place.empty()
+        bar.empty()
+    del st.session_state[_PLAN]
+    st.rerun()
+
+
+def _show_result(done: Pregraded) -> None:
+    (literal.warning if done.failed else literal.success)(done.summary)
+    messages.warn(done.warnings)
+    with st.container(horizontal=True):
+        if st.button("Check it by grading", type="primary"):
+            main.go_to("judge")
+        if st.button("See its view"):
+            main.go_to("results")
