@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 
 from judging.core.advice import CloseCall, close_call
 from judging.core.answer import settle
@@ -28,6 +29,8 @@ class Basis(StrEnum):
     BOUNDS = "bounds"
     FORECAST = "forecast"
     UNJUDGED_AS_ZERO = "unjudged_as_zero"
+    # It needs a model's grades that no person has checked.
+    MODEL = "model"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +49,8 @@ class Verdict:
     # Only the rule's tolerance settles it.
     by_tolerance: bool = False
     close_call: CloseCall | None = None
+    # The counted grades among the rule's queries that are a model's.
+    model_grades: int = 0
 
     @property
     def wants_labels(self) -> bool:
@@ -98,6 +103,27 @@ class Referee:
         self._complete = complete
 
     def verdict(self, rule: Rule) -> Verdict:
+        """Where a model's grades are counted, they decide only as long as people's alone do not."""
+        verdict, evidence, measure = self._on_all_grades(rule), self._observer.evidence, rule.metric.measure
+        if not evidence.by_model or measure is None:
+            return verdict
+        query_ids = {evidence.query_ids[row] for row in self._observer.rows(rule.metric)}
+        unchecked = [pair for pair in evidence.by_model if pair[0] in query_ids]
+        if self._observer.is_deep(measure):
+            unchecked = [pair for pair in unchecked if pair[1] in evidence.base.get(pair[0], ())]
+        if not unchecked:
+            return verdict
+        if verdict.bounds is not None and (by_people := self._for_people.verdict(rule)).holds is not None:
+            return by_people
+        return replace(verdict, basis=verdict.basis and Basis.MODEL, model_grades=len(unchecked))
+
+    @cached_property
+    def _for_people(self) -> "Referee":
+        observer = self._observer
+        people = Observer(observer.evidence.by_people, observer.strata, observer.costs)
+        return Referee(people, self._confidence, self._complete)
+
+    def _on_all_grades(self, rule: Rule) -> Verdict:
         seen, measure = self._observer.observe(rule.metric), rule.metric.measure
         if measure is None:
             return _as_seen(rule, seen, Basis.MEASURED)

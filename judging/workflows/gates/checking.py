@@ -43,6 +43,7 @@ def check(config: GateConfig, rules: Sequence[Rule], case: Case, now: datetime) 
     warnings = [
         *_about_traffic(config, case, verdicts, by_traffic),
         *_about_passed_over(passed_over, case, verdicts),
+        *_about_model_grades(case, verdicts),
         *case.warnings,
         *_about_thresholds(rules),
         *_about_strata(case, rules),
@@ -151,6 +152,17 @@ def _worst_queries(case: Case, verdicts: Sequence[Verdict], outlook: Outlook) ->
         if expected[place] < -TOLERANCE:
             losses.append(loss)
     return tuple(losses)
+
+
+def _about_model_grades(case: Case, verdicts: Sequence[Verdict]) -> list[str]:
+    resting = dict.fromkeys(str(one.rule.metric) for one in verdicts if one.basis is Basis.MODEL)
+    if not resting:
+        return []
+    pairs = counted(len(case.observer.evidence.by_model), "model-labelled pair")
+    return [
+        f"The outcome for {some(resting)} rests on a model, and is not proved: the labels include {pairs}. "
+        "People can check them by grading the comparison, and their grades replace the model's."
+    ]
 
 
 def _about_thresholds(rules: Sequence[Rule]) -> list[str]:

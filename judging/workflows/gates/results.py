@@ -113,6 +113,7 @@ def _gate(verdict: Verdict) -> dict[str, Any]:
         "delta": delta,
         "ratio": None if ratio == math.inf else ratio,
         "basis": verdict.basis and verdict.basis.value,
+        "model_grades": verdict.model_grades,
         "narrow": verdict.narrow,
         "noise": verdict.noise,
         "bounds": verdict.bounds and list(verdict.bounds),

@@ -60,6 +60,8 @@ def reason(verdict: Verdict) -> str:
 
 def _basis(verdict: Verdict) -> str:
     seen, bounds, forecast = verdict.seen, verdict.bounds, verdict.forecast
+    if verdict.basis is Basis.MODEL:
+        return f"rests on {counted(verdict.model_grades, 'model-labelled pair')} that no person has checked"
     if verdict.basis is Basis.UNJUDGED_AS_ZERO and seen.judged:
         return f"unjudged as 0; {seen.judged[0]:.0%} and {seen.judged[1]:.0%} judged"
     if verdict.basis is Basis.BOUNDS and bounds:
@@ -126,7 +128,11 @@ def summary(result: GateResult) -> str:
         Status.OK: ("rule holds", "rules hold"),
     }
     counts = [counted(statuses.count(status), *noun) for status, noun in nouns.items() if status in statuses]
-    return f"{_HEADLINES[result.status]}: {', '.join(counts)}."
+    deciding = [one for one in result.verdicts if result.passed or one.status is result.status]
+    on_model = [one.basis is Basis.MODEL for one in deciding if one.rule.blocks]
+    # A pass needs every rule, and a block only one.
+    doubt = ", if the model is right" * (any(on_model) if result.passed else all(on_model))
+    return f"{_HEADLINES[result.status]}{doubt}: {', '.join(counts)}."
 
 
 def notes(result: GateResult) -> list[str]:
