@@ -74,6 +74,23 @@ class Comparison:
         """Draws on other comparisons' grades even where a text is missing, and only the ids match."""
         return in_python_words(self.workbench.comparisons.reuse(self.name))
 
+    @errors_in_python_words()
+    def add(
+        self, *runs: Given, queries: "Given | None" = None, docs: "Given | None" = None, **arguments: Any
+    ) -> Workload:
+        """Brings in runs, queries or corrected texts, and keeps every grade that still holds.
+
+        `run_names` names the runs. `keep_grades=True` is for a typo that changes no meaning.
+        """
+        workload = self.workbench.comparisons.add(self.name, *runs, queries=queries, docs=docs, **arguments)
+        _warn(in_python_words(workload).warnings)
+        return in_python_words(workload)
+
+    @errors_in_python_words()
+    def drop(self, run: str) -> Workload:
+        """Takes a candidate out, by its name. No grade is deleted."""
+        return in_python_words(self.workbench.comparisons.drop(self.name, run))
+
     def close(self) -> None:
         """Lets go of the workspace at once. It is let go anyway after two idle seconds."""
         self.workbench.close()
@@ -94,7 +111,7 @@ class Comparison:
 @errors_in_python_words()
 def compare(
     baseline: Given,
-    candidate: Given,
+    candidate: "Given | None" = None,
     *more: Given,
     name: str | None = None,
     qrels: "Given | None" = None,

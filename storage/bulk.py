@@ -44,9 +44,20 @@ COLUMNS: dict[str, dict[str, str]] = {
     "display": dict.fromkeys(["query_id", "doc_id", "url", "image", "fields"], "VARCHAR"),
     # One run's own documents and chunks, by its own ids. Their texts are in the comparison's "texts".
     "passages": dict.fromkeys(["doc_id", "parent_id", "text_hash", "url", "image", "fields"], "VARCHAR"),
+    # Thumbnails, in base64.
+    "pictures": {"hash": "VARCHAR", "data": "VARCHAR"},
 }
 # The columns after these came with a later format. A row ends at its last value, so that old hashes hold.
-FIRST_WIDTHS = {"run": 2, "queries": 4, "qrels": 4, "pool": 3, "texts": 4, "display": 5, "passages": 6}
+FIRST_WIDTHS = {
+    "run": 2,
+    "queries": 4,
+    "qrels": 4,
+    "pool": 3,
+    "texts": 4,
+    "display": 5,
+    "passages": 6,
+    "pictures": 2,
+}
 _ROWS_AT_ONCE = 2048
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _connecting = threading.Lock()

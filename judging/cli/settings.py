@@ -31,14 +31,16 @@ _OPTIONS = [
     ),
     click.option(
         "--scale",
-        help="graded (0-3, the default), binary, a range such as 0-4, or levels: '0=No; 1=Partly; 2=Yes'.",
+        help="graded (0-3, the default), binary, esci, wands, a range such as 0-4, or levels: '0=No; 1=Partly; 2=Yes'.",
     ),
     click.option("--guidelines", metavar="TEXT", help="Instructions that the labeller sees."),
     click.option(
         "--guidelines-file", type=click.Path(path_type=Path), metavar="FILE", help="The same, from a file."
     ),
     click.option(
-        "--gain", type=click.Choice(list(GAINS)), help="nDCG's gain: the grade (default), or 2^grade - 1."
+        "--gain",
+        type=click.Choice(list(GAINS)),
+        help="nDCG's gain: the grade (default), 2^grade - 1, or ESCI's.",
     ),
     click.option(
         "--relevant-from", type=float, metavar="GRADE", help="The lowest grade that is relevant. Default: 1."
@@ -107,6 +109,15 @@ _OPTIONS = [
         metavar="ID",
         callback=lambda context, option, texts: texts or None,
         help="Queue both lists of this query in full, and first. Repeatable. An empty one removes them all.",
+    ),
+    click.option(
+        "--image-host",
+        "--image-hosts",
+        "image_hosts",
+        multiple=True,
+        metavar="HOST",
+        callback=lambda context, option, texts: texts or None,
+        help="A host that the labeller's browser may load pictures from. Repeatable. An empty one allows none.",
     ),
     click.option(
         "--overlap", type=float, metavar="SHARE", help="The share of pairs that two people grade, 0 to 1."

@@ -39,7 +39,7 @@ def emit_workload(workload: "Workload") -> None:
 
 
 def show_workload(workload: "Workload") -> None:
-    say(f"{workload.name}: {workload.baseline} (baseline) against {workload.candidate}", bold=True)
+    say(f"{workload.name}: {workload.baseline} (baseline) against {', '.join(workload.runs[1:])}", bold=True)
     over = f", laid over {workload.base}" if workload.base else ""
     say(
         f"Top {workload.depth}, by {workload.unit}, scope {workload.scope}. Grades go to {workload.version}{over}.\n"

@@ -20,6 +20,8 @@ RBP_PERSISTENCE = 0.8
 GAINS: dict[str, Callable[[Floats], Floats]] = {
     "linear": lambda grades: grades,
     "exponential": lambda grades: np.exp2(grades) - 1,
+    # Amazon's Shopping Queries data set (Reddy et al., 2022): irrelevant, complement, substitute and exact.
+    "esci": lambda grades: np.interp(grades, (0, 1, 2, 3), (0, 0.01, 0.1, 1)),
 }
 
 

@@ -26,15 +26,25 @@ class Scale:
     def grades(self) -> tuple[int, ...]:
         return tuple(level.grade for level in self.levels)
 
+    @property
+    def words(self) -> dict[str, float]:
+        """The grade for each label, and on ESCI's scale for its initial, which is how that data set has them."""
+        words: dict[str, float] = {level.label: level.grade for level in self.levels}
+        return words | {label[0]: grade for label, grade in words.items() if self == NAMED_SCALES["esci"]}
+
     @classmethod
     def parse(cls, text: str) -> "Scale":
-        """A name (`graded`, `binary`), a range (`0-4`), or levels (`0=No; 1=Partly: meaning; 2=Yes`)."""
+        """A name (such as `binary`), a range (`0-4`), or levels (`0=No; 1=Partly: meaning; 2=Yes`)."""
         text = text.strip()
         if text.lower() in NAMED_SCALES:
             return NAMED_SCALES[text.lower()]
         if span := re.fullmatch(r"([0-9])\s*-\s*([0-9])", text):
             grades = tuple(range(int(span[1]), int(span[2]) + 1))
-            named = [scale for scale in NAMED_SCALES.values() if scale.grades == grades]
+            named = [
+                scale
+                for scale in NAMED_SCALES.values()
+                if scale.grades == grades and scale not in USUAL_GAINS
+            ]
             return named[0] if named else cls(tuple(Level(grade, f"Grade {grade}") for grade in grades))
         parts = [part.strip() for part in re.split(r"\n|;(?=\s*(?:[0-9]\s*=|$))", text) if part.strip()]
         return cls(tuple(sorted(map(_parse_level, parts), key=lambda level: level.grade)))
@@ -51,7 +61,7 @@ def _parse_level(text: str) -> Level:
     found = re.fullmatch(r"([0-9])\s*=\s*([^:]+)(?::(.*))?", text)
     if not found:
         raise JudgingError(
-            f"Cannot read {text!r} as a grade scale. Give {' or '.join(NAMED_SCALES)}, a range such as 0-4, "
+            f"Cannot read {text!r} as a grade scale. Give {', '.join(NAMED_SCALES)}, a range such as 0-4, "
             "or levels such as '0=No; 1=Partly: answers some of it; 2=Yes'."
         )
     return Level(int(found[1]), found[2].strip(), (found[3] or "").strip())
@@ -73,5 +83,24 @@ NAMED_SCALES = {
             Level(1, "Relevant", "Helps with the query"),
         )
     ),
+    # Amazon's Shopping Queries data set.
+    "esci": Scale(
+        (
+            Level(0, "Irrelevant", "Not what was asked for, and of no use with it"),
+            Level(1, "Complement", "Not what was asked for, but is used together with it"),
+            Level(2, "Substitute", "Misses part of the query, but would do instead"),
+            Level(3, "Exact", "Is what was asked for, in every detail of the query"),
+        )
+    ),
+    # Wayfair's product search data set.
+    "wands": Scale(
+        (
+            Level(0, "Irrelevant", "Is not the kind of product asked for"),
+            Level(1, "Partial", "Is the kind of product asked for, but misses a detail of the query"),
+            Level(2, "Exact", "Matches the whole query"),
+        )
+    ),
 }
+# The gain that comes with a scale, unless another is given.
+USUAL_GAINS = {NAMED_SCALES["esci"]: "esci", NAMED_SCALES["wands"]: "linear"}
 DEFAULT_SCALE = NAMED_SCALES["graded"]

@@ -11,13 +11,14 @@ from judging.core.gate.rules import Rule
 from judging.core.grades import DISAGREEMENT_RULES
 from judging.core.guides import CLOSEST
 from judging.core.measures import Measure, Scoring
-from judging.core.scale import DEFAULT_SCALE, Level, Scale
+from judging.core.pictures import checked_hosts
+from judging.core.scale import DEFAULT_SCALE, NAMED_SCALES, USUAL_GAINS, Level, Scale
 from judging.errors import JudgingError, unknown_name
 
 MAX_DEPTH = 100
 MAX_GUIDELINES_LENGTH = 20_000
 _NUMBERS = ("relevant_from", "margin", "confidence", "overlap", "tolerance")
-_LISTS = ("gate_rules", "whole_queries")
+_LISTS = ("gate_rules", "whole_queries", "image_hosts")
 # Grading may stop once a loss is shown or ruled out, or only once a gain is too.
 NO_WORSE, KNOWN = GRADE_UNTIL = ("no-worse", "known")
 # What a row that was left blank in a file of grades means.
@@ -48,6 +49,7 @@ class Changes(TypedDict, total=False):
     grade_until: str | None
     blanks: str | None
     gate_rules: Sequence[str] | None
+    image_hosts: Sequence[str] | None
     whole_queries: Sequence[str] | None
     pool: str | None
     settle: str | None
@@ -86,9 +88,12 @@ class Settings:
     gate_run: str = ""
     # Queries whose two lists are graded in full, and first, whatever the scope.
     whole_queries: tuple[str, ...] = ()
+    # Where a labeller's browser may load pictures from.
+    image_hosts: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         scope_reasons(self.scope)
+        checked_hosts(self.image_hosts)
         for kind, value, known in (
             ("rule for disagreements", self.disagreements, tuple(DISAGREEMENT_RULES)),
             ("point to grade until", self.grade_until, GRADE_UNTIL),
@@ -139,6 +144,14 @@ class Settings:
     def rules(self) -> list[Rule]:
         return [Rule.parse_in_full(text) for text in self.gate_rules]
 
+    def gain_for(self, scale: Scale) -> str:
+        """A preset scale brings its usual gain, and takes it along when it goes."""
+        if scale == self.scale:
+            return self.gain
+        reworded = scale.grades == self.scale.grades and scale not in NAMED_SCALES.values()
+        left_behind = USUAL_GAINS.get(self.scale) == self.gain and not reworded
+        return USUAL_GAINS.get(scale, Settings.gain if left_behind else self.gain)
+
     def changed(self, changes: Changes) -> "Settings":
         given: dict[str, Any] = {name: value for name, value in changes.items() if value is not None}
         for name in given.keys() - Changes.__annotations__.keys():
@@ -154,6 +167,10 @@ class Settings:
                 raise JudgingError(f"The {name} cannot be {value!r}. Give one like {_example(name)!r}.")
         if isinstance(given.get("scale"), str):
             given["scale"] = Scale.parse(given["scale"])
+        if "scale" in given:
+            given.setdefault("gain", self.gain_for(given["scale"]))
+        if "image_hosts" in given:
+            given["image_hosts"] = checked_hosts(given["image_hosts"])
         if "measure" in given:
             given["measure"] = str(Measure.parse(given["measure"]))
         if "gate_rules" in given:

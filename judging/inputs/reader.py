@@ -4,6 +4,8 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from judging.inputs.fields import about_giveaways, about_left_out
+from judging.inputs.pictures import PictureReader
 from judging.inputs.sources import Sources
 from storage.errors import InputError
 from storage.formats.records import Corpus, Document, Progress, Qrels, QuerySet, Reading, Run
@@ -21,6 +23,8 @@ class Reader:
     sources: Sources
     progress: Progress
     readings: dict[str, Reading] = field(default_factory=dict)
+    # None leaves pictures unread.
+    pictures: PictureReader | None = None
     # By the identity of their source, since several candidates may share one file.
     _corpora: dict[int, Corpus] = field(default_factory=dict)
 
@@ -35,7 +39,9 @@ class Reader:
     def warnings(self) -> tuple[str, ...]:
         readings = list(self.readings.values())
         remarks = (warning for reading in readings for warning in reading.warnings)
-        return (*remarks, *unused_mappings(self.sources.options, readings))
+        shown = about_giveaways(self.sources.options_for("docs"))
+        unread = (*about_left_out(readings), *shown, *self.pictures.warnings()) if self.pictures else ()
+        return (*remarks, *unused_mappings(self.sources.options, readings), *unread)
 
     def run(self, role: str, depth: int | None, cutoff: int) -> Run:
         run = self.sources.of(role)
@@ -75,9 +81,10 @@ class Reader:
             if id(corpus) not in self._corpora:
                 with self._reading(role):
                     options = self.sources.options_for(role)
-                    self._corpora[id(corpus)] = read_documents(
-                        corpus, wanted, options, progress=self.progress
-                    )
+                    read = read_documents(corpus, wanted, options, progress=self.progress)
+                if self.pictures:
+                    read = Corpus(self.pictures.read(read.documents, corpus), read.reading)
+                self._corpora[id(corpus)] = read
             corpus = self._corpora[id(corpus)]
         self.readings[role] = corpus.reading
         return corpus.documents

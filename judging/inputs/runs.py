@@ -1,7 +1,7 @@
 """Two runs or more, made ready to compare: queries matched, chunks resolved, texts found, and faults named."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from judging.core import chunks
 from judging.core.diffset import DiffSet
@@ -9,9 +9,10 @@ from judging.core.measures import Grades
 from judging.errors import JudgingError, Message, Option, unknown_name
 from judging.inputs import matching
 from judging.inputs.loaded_run import LoadedRun
+from judging.inputs.pictures import PictureReader
 from judging.inputs.reader import Reader
 from judging.inputs.sides import read_sides
-from judging.inputs.sources import CHUNK, DOCUMENT, UNITS, Sources, StoredTexts
+from judging.inputs.sources import CHUNK, DOCUMENT, UNITS, Sources, StoredTexts, path_of
 from judging.inputs.texts import Texts, chunk_texts, document_texts
 from storage.formats.records import Manifest, Progress, Qrels, Query, Reading, no_progress
 from storage.rankings import SEPARATOR, Rankings
@@ -45,6 +46,8 @@ class RunSet:
     remarks: tuple[str, ...]
     # What bears on every score.
     caveats: tuple[str, ...]
+    # By hash.
+    thumbnails: Mapping[str, bytes] = field(default_factory=dict)
 
     @property
     def baseline(self) -> Rankings:
@@ -96,7 +99,8 @@ def load_runs(
     require_few_enough(len(sources.run_roles))
     keep_depth = max(keep_depth, depth)
     sources = sources.with_folder_files()
-    reader = Reader(sources, progress)
+    pictures = PictureReader(path_of(sources.pictures), progress)
+    reader = Reader(sources, progress, pictures=pictures if with_texts else None)
     query_set, qrels = reader.queries(), reader.qrels()
     runs, caveats = read_sides(reader, query_set, qrels, depth, keep_depth)
     queries, mismatches = matching.match_queries(runs, query_set)
@@ -136,6 +140,7 @@ def load_runs(
         own_query_ids=own_query_ids,
         source_hashes=tuple(run.given.fingerprint(depth, own_query_ids) for run in runs),
         readings=reader.readings,
+        thumbnails=pictures.thumbnails,
         remarks=(*reader.warnings(), *about_qrels),
         caveats=(
             *mismatches,

@@ -42,6 +42,8 @@ class StoredRun(Run):
     chunks: Rankings | None = None
     # By query: its list under the ids that grades were given to, where those are to stay.
     judged: Mapping[str, str] = field(default_factory=dict)
+    # Whether a file has added results for further queries.
+    extended: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,8 @@ Given: TypeAlias = "Source | Stored | Run | Qrels | QuerySet | Corpus"
 @dataclass(frozen=True, eq=False)
 class Sources:
     baseline: Given
-    candidate: Given
+    # None if `baseline` is a folder or a file of several runs.
+    candidate: "Given | None"
     qrels: "Given | None" = None
     queries: "Given | None" = None
     docs: "Given | None" = None
@@ -77,6 +80,10 @@ class Sources:
     more_docs: "tuple[Given | None, ...]" = ()
     # A name for each run, in place of its file's.
     names: tuple[str, ...] = ()
+    # The name of the run that is the baseline, if that is not the first.
+    baseline_run: str | None = None
+    # The folder or zip with the documents' local pictures, if that is not their own folder.
+    pictures: str | os.PathLike[str] | None = None
 
     @property
     def run_roles(self) -> list[str]:
@@ -120,6 +127,6 @@ def path_of(source: object) -> Path | None:
     return Path(source) if isinstance(source, str | os.PathLike) else None
 
 
-def _folder(source: Given) -> RunFolder:
+def _folder(source: object) -> RunFolder:
     path = path_of(source)
     return locate(path) if path else RunFolder(Path())

@@ -12,7 +12,7 @@ from storage.bulk import BulkStore
 from storage.formats.exports.writing import ExportRow
 from storage.formats.records import Document, Query
 from storage.rankings import Rankings
-from storage.repositories import inputs
+from storage.repositories import inputs, pictures
 from storage.repositories.comparisons import ComparisonRecord
 
 TopLists = dict[str, tuple[str, ...]]
@@ -178,6 +178,11 @@ class Contents:
             + [(query_id, doc_id) for query_id in query_ids for doc_id in self.diff.pool.get(query_id, ())]
         )
 
+    def thumbnail(self, picture_hash: str) -> bytes | None:
+        return pictures.load(self._store, self.record.provenance.picture_files, [picture_hash]).get(
+            picture_hash
+        )
+
     def rows(self, pairs: Sequence[Pair], *, with_text: bool = True) -> list[ExportRow]:
         """The pairs as rows to write out, without grades."""
         texts = self.texts(pairs) if with_text else {}
@@ -191,6 +196,7 @@ class Contents:
                 title=texts.get(pair, no_text).title,
                 text=texts.get(pair, no_text).text,
                 text_hash=self.text_hashes.get(pair, ""),
+                fields=texts.get(pair, no_text).fields,
             )
             for pair in pairs
         ]
@@ -198,7 +204,15 @@ class Contents:
     @cached_property
     def stored_base(self) -> tuple[Grades, Mapping[Pair, str]]:
         """The base version whole: its grades, and the texts that they were given on."""
-        return inputs.load_qrels(self._store, self.record.base_hash) if self.record.base_hash else ({}, {})
+        if not self.record.base_hash:
+            return {}, {}
+        grades, graded_on = inputs.load_qrels(self._store, self.record.base_hash)
+        if now := self.record.provenance.corrected_texts:
+            shown = self.text_hashes
+            graded_on = {
+                pair: old if shown.get(pair) == old else now.get(old, old) for pair, old in graded_on.items()
+            }
+        return grades, graded_on
 
     @cached_property
     def _base_taken_from(self) -> Mapping[Pair, Pair]:

@@ -8,7 +8,7 @@ from judging.core.validity import faults_in_grades, faults_in_log
 from judging.state.contents import Contents
 from storage.bulk import BulkStore
 from storage.formats.records import Document
-from storage.repositories import inputs
+from storage.repositories import inputs, pictures
 from storage.repositories.comparisons import ComparisonRecord
 
 
@@ -36,5 +36,8 @@ def faults(store: BulkStore, record: ComparisonRecord, events: Sequence[Event]) 
                 inputs.decode_fields(row[-1])
         except ValueError:
             yield f"its {kind} data holds malformed fields"
+    for file in record.provenance.picture_files.values():
+        if not all(map(pictures.is_sound, store.rows("pictures", file))):
+            yield "one of its pictures is no thumbnail, or does not match its hash"
     if missing:
         yield f"it lacks {len(missing):,} of its pairs' texts"

@@ -1,4 +1,4 @@
-"""How two runs differ, and how much grading is left."""
+"""How the runs differ, and how much grading is left."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -8,7 +8,7 @@ from judging.core import pace
 from judging.core.diffset import AUTO, SCOPES
 from judging.core.forecast.model import FEWEST_GRADES
 from judging.display import Displayed
-from judging.errors import Message, Option, counted
+from judging.errors import Message, Option, counted, some
 from judging.state.comparison import State
 
 
@@ -47,6 +47,8 @@ class Workload(Displayed):
     to_verdict: int | None = None
     # The reusable pairs that lack a text, and match only by an id.
     reusable_by_id: int = 0
+    # The baseline, then each candidate.
+    runs: tuple[str, ...] = ()
 
     @property
     def time_needed(self) -> str:
@@ -94,6 +96,9 @@ def workload_of(state: State) -> Workload:
     if queued and not any(query.text or " " in key for key, query in contents.queries.items()):
         lacking = "The labeller will see query ids and no query text."
         warnings.append(Message(lacking, " Give the queries with ", Option("queries"), "."))
+    if hosts := [host for host in record.provenance.picture_hosts if host not in state.settings.image_hosts]:
+        unseen = f"Pictures from {some(hosts)} will not be shown. Let the labeller's browser load them with "
+        warnings.append(Message(unseen, Option("image_hosts", hosts[0]), "."))
     return Workload(
         name=record.name,
         version=record.version,
@@ -102,7 +107,7 @@ def workload_of(state: State) -> Workload:
         base=record.base_name,
         depth=state.settings.depth,
         scope=scope,
-        unit=record.provenance["unit"],
+        unit=record.provenance.unit,
         queries=diff.query_count,
         identical=diff.identical,
         differing=diff.differing,
@@ -118,6 +123,7 @@ def workload_of(state: State) -> Workload:
         queued_by_scope={name: len(pairs) for name, pairs in queues.items()},
         reused=sum(any(event.origin for event in standing.deciders) for standing in state.standings.values()),
         warnings=tuple(warnings),
+        runs=record.run_names,
         to_verdict=_to_verdict(state) if scope == AUTO else None,
     )
 

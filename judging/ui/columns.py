@@ -10,6 +10,7 @@ from judging.ui import encodings, literal, messages
 from judging.ui.memo import remembered
 from storage.errors import InputError, UnknownColumnsError
 from storage.formats.records import ReadOptions
+from storage.formats.retrieval.documents import DOCUMENTS
 from storage.formats.tables.columns import Schema, listed
 from storage.formats.tables.delimited import SEPARATORS, TextRows
 from storage.formats.tables.reader import open_table
@@ -60,6 +61,12 @@ def offer_change(path: Path, schema: Schema, options: ReadOptions, label: str = 
     if len(header) > 1:
         with st.expander(label, type="compact", key=f"columns.{path.parent}"):
             _choose(path, list(schema.roles), header, guessed)
+
+
+def of_documents(path: Path, options: ReadOptions) -> Sequence[str]:
+    return remembered(
+        f"header.{path.parent.name}", (path, options), lambda: _header(path, DOCUMENTS, options)
+    )[0]
 
 
 def _header(path: Path, schema: Schema, options: ReadOptions) -> tuple[Sequence[str], Mapping[str, str]]:

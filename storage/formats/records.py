@@ -73,6 +73,9 @@ class Reading:
     rows: int
     columns: Mapping[str, str] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    # Of documents: the columns that were read, and those that hold something and were not.
+    used: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,7 @@ class ComparisonRecord(NamedTuple):
             ("pool", self.pool_hash),
             ("texts", self.texts_hash),
             ("display", self.provenance.display_hash),
+            *(("pictures", file) for file in self.provenance.picture_files.values()),
             *(("run", run.given_hash) for run in runs),
             *(("passages", run.passages_hash) for run in runs),
         )

@@ -40,6 +40,19 @@ class RunRecord(Struct, frozen=True, omit_defaults=True):
         return self.stored_as or self.name
 
 
+class DocumentsSource(Struct, frozen=True, omit_defaults=True):
+    """How the documents were read, so that more of them can be read alike."""
+
+    # The shared file and its pictures' folder or zip, on the machine that made the comparison.
+    path: str | None = None
+    pictures: str | None = None
+    encoding: str = "utf-8"
+    columns: dict[str, str] = {}
+    text: tuple[str, ...] = ()
+    show: tuple[str, ...] = ()
+    image: str | None = None
+
+
 class _Option(Struct, frozen=True, tag="option"):
     name: str
     value: str | None = None
@@ -86,6 +99,16 @@ class Provenance(Struct, frozen=True, omit_defaults=True):
     caveat_parts: tuple[Caveat, ...] = field(name="caveats")
     # Of the file with each pair's own URL, picture and displayed fields.
     display_hash: Hash | None = None
+    # Of the files with its thumbnails, by the first digit of theirs.
+    picture_files: dict[Annotated[str, Meta(pattern="^[0-9a-f]\\Z")], Hash] = {}
+    # Those that its pictures' URLs name.
+    picture_hosts: tuple[str, ...] = ()
+    documents: DocumentsSource = DocumentsSource()
+    # What `identity` was before runs or queries were added or dropped, and the names of the dropped runs.
+    earlier_identities: tuple[Hash, ...] = ()
+    dropped: tuple[str, ...] = ()
+    # For a text that was corrected without voiding the base grades given on it: the hash that it has now.
+    corrected_texts: dict[Hash, Hash] = {}
     restored_at: float | None = None
     # The hashes of the texts that were erased, and that only a mark stands for.
     erased_texts: tuple[Hash, ...] = ()
@@ -108,7 +131,8 @@ class Provenance(Struct, frozen=True, omit_defaults=True):
     def portable(self) -> "Provenance":
         """Without what is true of one machine only."""
         runs = tuple(msgspec.structs.replace(run, folder=None) for run in self.runs)
-        return self.changed(runs=runs, restored_at=None)
+        documents = msgspec.structs.replace(self.documents, path=None, pictures=None)
+        return self.changed(runs=runs, documents=documents, restored_at=None)
 
     def to_json(self) -> dict[str, Any]:
         """The fingerprints and the first two folders stand where the first format has them."""

@@ -1,10 +1,10 @@
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from judging.cli.options import Command, common_options, open_workbench, read_options
+from judging.cli.documents import document_options, file_option
+from judging.cli.options import common_options, open_workbench, read_options
 from judging.cli.render import progress
 from judging.cli.settings import settings_options
 from judging.cli.workload import emit_workload, open_queue
@@ -12,19 +12,24 @@ from judging.core.settings import Changes
 from judging.inputs.sources import UNITS
 
 
-def _file(flag: str, help_text: str) -> Callable[[Command], Command]:
-    return click.option(flag, type=click.Path(path_type=Path), metavar="FILE", help=help_text)
-
-
 @click.command("compare")
 @click.argument("baseline", type=click.Path(path_type=Path))
-@click.argument("candidate", type=click.Path(path_type=Path))
+@click.argument("candidate", nargs=-1, type=click.Path(path_type=Path), metavar="CANDIDATE...")
 @click.option("--name", help="Default: BASELINE-vs-CANDIDATE.")
-@_file("--qrels", "Base qrels. What they judge is not queued, and they never change.")
-@_file("--queries", "Query texts, and optionally strata and descriptions.")
-@_file("--docs", "Document texts for both runs.")
-@_file("--baseline-docs", "The baseline's own chunks.")
-@_file("--candidate-docs", "The candidate's own chunks.")
+@click.option(
+    "--run-name",
+    "--run-names",
+    "run_names",
+    multiple=True,
+    metavar="NAME",
+    help="A name for each run, in order.",
+)
+@click.option("--baseline-run", metavar="NAME", help="The run that is the baseline. Default: the first.")
+@file_option("--qrels", "Base qrels. What they judge is not queued, and they never change.")
+@file_option("--queries", "Query texts, and optionally strata and descriptions.")
+@file_option("--docs", "Document texts for all runs.")
+@file_option("--baseline-docs", "The baseline's own chunks.")
+@file_option("--candidate-docs", "The own chunks of the candidate, or of every candidate.")
 @click.option("--parent-separator", metavar="S", help="Roll chunks up to documents: '#' reads faq#3 as faq.")
 @click.option(
     "--unit",
@@ -44,16 +49,20 @@ def _file(flag: str, help_text: str) -> Callable[[Command], Command]:
 @click.option("--open", "open_app", is_flag=True, help="Then open the queue in the browser.")
 @settings_options
 @read_options
+@document_options
 @common_options
-def command(baseline: Path, candidate: Path, settings: Changes, open_app: bool, **given: Any) -> None:
-    """Create a comparison of two runs and print its workload.
+def command(
+    baseline: Path, candidate: tuple[Path, ...], settings: Changes, open_app: bool, **given: Any
+) -> None:
+    """Create a comparison of 2 to 20 runs and print its workload.
 
-    A run is a file, a run folder, or the name of a stored run. Repeating the command keeps the grades, and
-    takes up new settings and texts.
+    A run is a file, a run folder, or the name of a stored run. A folder of run folders, or a file that holds
+    several systems, stands for all of its runs. Repeating the command keeps the grades, and takes up new
+    settings and texts.
     """
     workbench = open_workbench()
     with progress() as report:
-        workload = workbench.comparisons.create(baseline, candidate, progress=report, **given, **settings)
+        workload = workbench.comparisons.create(baseline, *candidate, progress=report, **given, **settings)
     emit_workload(workload)
     if open_app:
         open_queue(workbench, workload.name)

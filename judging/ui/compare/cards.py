@@ -8,7 +8,7 @@ import streamlit as st
 from judging.core.names import MAX_NAME_LENGTH, checked_name
 from judging.errors import counted
 from judging.ui import access, flash, main, messages, parts, session
-from judging.ui.compare import settings
+from judging.ui.compare import changing, settings
 from judging.ui.memo import remembered, revisions
 from judging.workflows.comparisons import Summary, Workload
 
@@ -54,6 +54,8 @@ def _card(summary: Summary, workload: Workload) -> None:
         st.space("stretch")
         if button("Invite a labeller", "link"):
             _invite(name)
+        if button("Add or drop", "playlist_add"):
+            changing.show(summary)
         if button("Settings", "tune"):
             _configure(workload)
         archive = button("Unarchive", "unarchive") if summary.archived else button("Archive", "archive")

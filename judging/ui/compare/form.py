@@ -1,7 +1,6 @@
 """A new comparison: its files, how they were read, its settings and its workload. Only the last button stores."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import streamlit as st
@@ -12,7 +11,7 @@ from judging.core.settings import MAX_DEPTH, Changes, Settings
 from judging.errors import counted
 from judging.ui import columns, flash, literal, memo, messages, parts, session, uploads
 from judging.ui.compare import inputs, preview, settings
-from judging.ui.compare.inputs import FIELDS, Inputs
+from judging.ui.compare.inputs import Inputs, field_of
 from judging.workflows.comparisons import Draft
 from storage.errors import InputError, WorkspaceError
 from storage.formats.limits import MAX_UPLOAD_MB
@@ -65,7 +64,9 @@ def show() -> None:
         ending.caption("Give two runs to see how they differ, and how much there is to grade.")
         return
     with readings:
-        draft = _read(given, depth)
+        # Another choice of files starts from its first run again.
+        baseline_key = f"{key}.baseline_run.{hash(tuple(given.given.values()))}"
+        draft = _read(given, depth, st.session_state.get(baseline_key))
     if isinstance(draft, Exception):
         with fields:
             _explain(draft, given)
@@ -73,12 +74,15 @@ def show() -> None:
         return
     with readings:
         st.subheader("How they were read", anchor=False)
-        preview.show(draft, given)
+        if len(draft.runs.runs) > 2 or "candidate" not in given.given:
+            names = sorted(run.name for run in draft.runs.runs)
+            st.selectbox("Baseline", names, None, key=baseline_key, placeholder="The first run", width=400)
+        told = preview.show(draft, given)
     with ending.container(), messages.showing_errors():
-        _offer(draft, name.strip() or None, version.strip() or None, changes, key)
+        _offer(draft, name.strip() or None, version.strip() or None, changes, key, told)
 
 
-def _read(given: Inputs, depth: int) -> Draft | Exception:
+def _read(given: Inputs, depth: int, baseline_run: str | None) -> Draft | Exception:
     status = st.empty()
     shown_at = 0.0
 
@@ -92,7 +96,7 @@ def _read(given: Inputs, depth: int) -> Draft | Exception:
         progress("Reading the files", None)
         try:
             draft = session.workbench().comparisons.read(
-                given.sources(),
+                given.sources(baseline_run),
                 depth=depth,
                 keep_depth=given.keep_depth,
                 allow_other_run=given.allow_other_run,
@@ -103,31 +107,36 @@ def _read(given: Inputs, depth: int) -> Draft | Exception:
         except ERRORS as error:
             return error.with_traceback(None)
         # Caveats are stored, and would name a temporary folder for ever.
-        return replace(draft, caveats=tuple(map(uploads.without_folders, draft.caveats)))
+        return draft.of_uploads(uploads.without_folders)
 
-    outcome = memo.remembered("draft", (given, depth), read)
+    outcome = memo.remembered("draft", (given, depth, baseline_run), read)
     status.empty()
     return outcome
 
 
 def _explain(error: Exception, given: Inputs) -> None:
-    uploaded = {role: source for role, source in given.given.items() if isinstance(source, Path)}
-    at_fault = error.role if isinstance(error, InputError) else None
+    uploaded = {
+        role: source for role, source in given.given.items() if isinstance(source, Path) and source.is_file()
+    }
+    faulty = error.source if isinstance(error, InputError) else None
+    at_fault = next((role for role, path in uploaded.items() if str(path) == faulty), None)
     with st.container(border=True, key="attention"):
-        if at_fault in uploaded:
-            literal.heading(FIELDS[at_fault].label, level=4)
-            columns.explain(error, uploaded[at_fault], FIELDS[at_fault].schema, given.options[at_fault])
+        if at_fault:
+            literal.heading(field_of(at_fault).label, level=4)
+            columns.explain(error, uploaded[at_fault], field_of(at_fault).schema, given.options[at_fault])
         else:
-            literal.error(messages.for_page(str(error)))
+            literal.error(messages.for_page(getattr(error, "message", str(error))))
             # Files that do not fit together may have had the wrong column taken for an id.
             for role, path in uploaded.items():
-                field = FIELDS[role]
+                field = field_of(role)
                 columns.offer_change(
                     path, field.schema, given.options[role], f"Change columns: {field.label}"
                 )
 
 
-def _offer(draft: Draft, name: str | None, version: str | None, changes: Changes, key: str) -> None:
+def _offer(
+    draft: Draft, name: str | None, version: str | None, changes: Changes, key: str, told: set[str]
+) -> None:
     comparisons = session.workbench().comparisons
     workload = memo.remembered(
         "workload",
@@ -135,8 +144,7 @@ def _offer(draft: Draft, name: str | None, version: str | None, changes: Changes
         lambda: comparisons.preview(draft, name=name, version=version, **changes),
     )
     parts.draw("workload", workload)
-    told = {warning for reading in draft.readings.values() for warning in reading.warnings}
-    messages.warn(dict.fromkeys(uploads.without_folders(one) for one in workload.warnings if one not in told))
+    messages.warn(dict.fromkeys(one for one in workload.warnings if one not in told))
     if any("--scale binary" in warning for warning in workload.warnings):
         settings.offer_binary(key)
     repeats = session.has_comparison(workload.name)

@@ -11,6 +11,8 @@ from streamlit.delta_generator import DeltaGenerator
 from judging.core.measures import MAX_CUTOFF
 from judging.inputs.sources import UNITS
 from judging.ui import columns, encodings, literal, session, uploads
+from judging.ui.compare import products
+from judging.ui.vectors.fields import as_path
 from judging.workflows.comparisons import Sources, Stored
 from storage.formats.exports.manifests import MANIFEST_SUFFIX, manifest_path
 from storage.formats.records import ReadOptions
@@ -55,12 +57,24 @@ class Inputs:
     unit: str | None
     keep_depth: int | None
     allow_other_run: bool
+    pictures: Path | None = None
 
-    def sources(self) -> Sources:
-        given: dict[str, Any] = dict(self.given)
+    def sources(self, baseline_run: str | None = None) -> Sources:
+        given: dict[str, Any] = {"candidate": None, **self.given}
+        more = tuple(given.pop(role) for role in self.given if role not in FIELDS)
         return Sources(
-            **given, parent_separator=self.parent_separator, unit=self.unit, options_by_role=self.options
+            **given,
+            parent_separator=self.parent_separator,
+            unit=self.unit,
+            options_by_role=self.options,
+            more=more,
+            baseline_run=baseline_run,
+            pictures=self.pictures,
         )
+
+
+def field_of(role: str) -> Field:
+    return FIELDS.get(role) or FIELDS["candidate"]._replace(label="Further candidate")
 
 
 def gather(key: str, main_fields: DeltaGenerator) -> Inputs | None:
@@ -81,6 +95,9 @@ def gather(key: str, main_fields: DeltaGenerator) -> Inputs | None:
     with main_fields:
         row("baseline", "candidate")
         row("queries", "docs", "qrels")
+        with st.expander("More candidates: pick the best of up to 20 runs"):
+            more = _more_runs(key, stored["run"])
+    for_products = st.expander("Products: fields and pictures")
     with st.expander("Chunks: the runs return pieces of documents"):
         left, right = st.columns(2)
         separator = left.text_input(
@@ -113,14 +130,50 @@ def gather(key: str, main_fields: DeltaGenerator) -> Inputs | None:
             help="For each query. Measures such as recall@50 can look this deep.",
         )
         other_run = st.checkbox("Accept diff-only qrels made for other runs", key=f"{key}.other_run")
-    if not usable or not given.keys() >= {"baseline", "candidate"}:
-        return None
+    if more:
+        runs = [*(given.pop(role) for role in ("baseline", "candidate") if role in given), *more]
+        roles = ["baseline", "candidate", *(f"candidate_{n}" for n in range(2, len(runs)))]
+        given |= dict(zip(roles, runs, strict=False))
     options = {
         role: ReadOptions(encodings.of(source), dict(columns.mapping(source)), order_by=order_by)
         for role, source in given.items()
         if isinstance(source, Path)
     }
-    return Inputs(given, options, separator or None, unit, keep_depth, other_run)
+    files = {
+        path: options[role]
+        for role, path in given.items()
+        if role.endswith("docs") and isinstance(path, Path)
+    }
+    with for_products:
+        chosen, pictures = products.choose(f"{key}.new", files)
+    for role in ("docs", "baseline_docs", "candidate_docs"):
+        options[role] = products.naming(options.get(role, ReadOptions()), chosen)
+    if not usable or not (more or given.keys() >= {"baseline", "candidate"}):
+        return None
+    return Inputs(given, options, separator or None, unit, keep_depth, other_run, pictures)
+
+
+def _more_runs(key: str, stored: Sequence[str]) -> list[Path | Stored]:
+    left, right = st.columns(2)
+    with left, st.container(key="field-more"):
+        files = st.file_uploader(
+            "More runs",
+            key=f"{key}.more",
+            accept_multiple_files=True,
+            help="Each is named after its file. One file may hold several systems.",
+        )
+    picked = right.multiselect("Or stored runs", stored, key=f"{key}.more_stored") if stored else []
+    folder = as_path(
+        right.text_input(
+            "Or a folder on this machine",
+            key=f"{key}.folder",
+            placeholder="path/to/sweep",
+            help="A run folder, or a folder of them such as a grid's. Their settings and costs come too.",
+        )
+    )
+    # A folder each, since two files may have one name.
+    paths = [path for place, file in enumerate(files) for path in uploads.keep(f"more-{place + 1}", [file])]
+    return [*paths, *map(Stored, picked), *([Path(folder)] if folder else [])]
 
 
 def _field(role: str, key: str, stored: Sequence[str]) -> Path | Stored | Literal[False] | None:

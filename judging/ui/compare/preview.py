@@ -7,18 +7,50 @@ from pathlib import Path
 import streamlit as st
 
 from judging.ui import columns, encodings, messages, parts
-from judging.ui.compare.inputs import FIELDS, Inputs
-from judging.workflows.comparisons import Draft
+from judging.ui.compare.inputs import FIELDS, Inputs, field_of
+from judging.workflows.comparisons import Draft, Stored
 
 _ROWS = 3
+_PARTS = Path(__file__).with_suffix(".html")
 
 
-def show(draft: Draft, inputs: Inputs) -> None:
-    roles = [role for role in FIELDS if role in draft.readings]
-    for row in filter(None, (roles[:2], roles[2:5], roles[5:])):
+def show(draft: Draft, inputs: Inputs) -> set[str]:
+    """Returns the warnings that it has shown."""
+    roles = [role for role in FIELDS if role in draft.readings and role in inputs.given]
+    runs = draft.runs.runs
+    if len(runs) > 2 or any(draft.readings[run.role].source != _source(inputs, run.role) for run in runs):
+        roles = [role for role in roles if FIELDS[role].kind != "run"]
+        _runs(draft, inputs)
+    first = sum(FIELDS[role].kind == "run" for role in roles)
+    for row in filter(None, (roles[:first], roles[first : first + 3], roles[first + 3 :])):
         for role, column in zip(row, st.columns(max(len(row), 2)), strict=False):
             with column.container(border=True, key=f"reading-{role}", height="stretch", gap="xsmall"):
                 _reading(draft, inputs, role)
+    return {warning for role in roles for warning in draft.readings[role].warnings}
+
+
+def _source(inputs: Inputs, role: str) -> str | None:
+    given = inputs.given.get(role)
+    return given.name if isinstance(given, Stored) else str(given) if given else None
+
+
+def _runs(draft: Draft, inputs: Inputs) -> None:
+    rows = [
+        (
+            run.name + " (baseline)" * (run.role == "baseline"),
+            run.run.reading.layout,
+            f"{len(run.lists):,}",
+            ", ".join(next(iter(run.given.top(_ROWS, islice(draft.runs.queries, 1)).values()))),
+        )
+        for run in draft.runs.runs
+    ]
+    with st.container(border=True, key="reading-runs", gap="xsmall"):
+        parts.draw("runs", ("Run", "Format", "Queries", "The first query's results"), rows, file=_PARTS)
+        for role, source in inputs.given.items():
+            if field_of(role).kind == "run" and isinstance(source, Path) and source.is_file():
+                encodings.offer(source)
+                label = f"Change columns: upload {inputs.sources().run_roles.index(role) + 1}"
+                columns.offer_change(source, field_of(role).schema, inputs.options[role], label)
 
 
 def _reading(draft: Draft, inputs: Inputs, role: str) -> None:
@@ -38,7 +70,7 @@ def _understood(draft: Draft, role: str) -> Iterator[Sequence[str]]:
     runs = draft.runs
     if role in ("baseline", "candidate"):
         yield "Query", "Rank", "Document"
-        for query_id, doc_ids in getattr(runs, role).items():
+        for query_id, doc_ids in runs.runs[role == "candidate"].given.items():
             yield from ((query_id, str(rank), doc_id) for rank, doc_id in enumerate(doc_ids, 1))
     elif role == "queries":
         yield "Query", "Text", "Stratum", "Description"
@@ -48,8 +80,8 @@ def _understood(draft: Draft, role: str) -> Iterator[Sequence[str]]:
         for query_id, grades in runs.base.items():
             yield from ((query_id, doc_id, f"{grade:g}") for doc_id, grade in grades.items())
     else:
-        yield "Document", "Title", "Text"
+        yield "Document", "Title", "Text", "Fields"
         run = runs.candidate if role == "candidate_docs" else runs.baseline
         for (query_id, doc_id), document in runs.texts.items():
             if role == "docs" or doc_id in run.get(query_id, ()):
-                yield doc_id, document.title, document.text
+                yield doc_id, document.title, document.text, ", ".join(map(": ".join, document.fields))

@@ -1,6 +1,7 @@
 """The fields for a comparison's settings, when it is made and later."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import cast
 
 import streamlit as st
@@ -41,7 +42,10 @@ def others(current: Settings, key: str) -> Changes:
     with st.expander("Grade scale and guidelines"):
         changes = _for_the_labeller(current, key)
     with st.expander("Margin and scoring"):
-        changes |= _for_the_verdict(current, key)
+        # A scale may bring a gain of its own, which the field then starts from.
+        scale = changes["scale"]
+        gain = current.gain_for(scale) if isinstance(scale, Scale) else current.gain
+        changes |= _for_the_verdict(replace(current, gain=gain), key)
     with st.expander("Several labellers"):
         changes |= _for_a_team(current, key)
     return changes
@@ -53,7 +57,8 @@ def offer_binary(key: str) -> None:
 
 def differing(current: Settings, changes: Changes) -> Changes:
     """A field that was left alone must not undo what is set elsewhere."""
-    return cast("Changes", {name: new for name, new in changes.items() if new != getattr(current, name)})
+    changed = {name: new for name, new in changes.items() if new != getattr(current, name)}
+    return cast("Changes", changed | ({"gain": changes.get("gain")} if "scale" in changed else {}))
 
 
 def _for_the_labeller(current: Settings, key: str) -> Changes:
@@ -77,7 +82,14 @@ def _for_the_labeller(current: Settings, key: str) -> Changes:
         key=f"{key}.guidelines",
         placeholder="Who is searching, and what counts as an answer? The labeller sees this.",
     )
-    return {"scale": scale, "guidelines": guidelines}
+    hosts = right.text_input(
+        "Picture hosts",
+        " ".join(current.image_hosts),
+        key=f"{key}.image_hosts",
+        placeholder="img.example.com",
+        help="The labeller's browser loads pictures by URL from these hosts only. Separate them with spaces.",
+    )
+    return {"scale": scale, "guidelines": guidelines, "image_hosts": tuple(hosts.replace(",", " ").split())}
 
 
 def _for_the_verdict(current: Settings, key: str) -> Changes:
@@ -112,8 +124,8 @@ def _for_the_verdict(current: Settings, key: str) -> Changes:
         "nDCG's gain",
         list(GAINS),
         list(GAINS).index(current.gain),
-        key=f"{key}.gain",
-        help="Linear is the grade, as in trec_eval. Exponential is 2^grade - 1.",
+        key=f"{key}.gain.{current.gain}",
+        help="Linear is the grade, as in trec_eval. Exponential is 2^grade - 1. ESCI's are 0, 0.01, 0.1 and 1.",
     )
     relevant_from = second.number_input(
         "Relevant from grade",

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from judging.core.grades import RESTORE, WITHDRAW, Event
 from judging.core.settings import Settings
 from judging.core.validity import faults_in_grades
-from judging.errors import JudgingError, counted, some
+from judging.errors import JudgingError, Message, Option, counted, some
 from judging.state import snapshots
 from judging.state.contents import Contents
 from judging.state.log import Log
@@ -21,7 +21,12 @@ def counterpart(
     records: Sequence[ComparisonRecord], theirs: ComparisonRecord, name: str | None
 ) -> ComparisonRecord | None:
     """The workspace's comparison to merge into, if it has one."""
-    alike = [record for record in records if record.provenance.identity == theirs.provenance.identity]
+    alike = [
+        record
+        for record in records
+        if record.provenance.identity == theirs.provenance.identity
+        or ((record.uid == theirs.uid or name is not None) and _identities(record) & _identities(theirs))
+    ]
     if name is not None:
         named = next((record for record in records if name in (record.name, record.version)), None)
         if named is not None and named not in alike:
@@ -44,6 +49,11 @@ def counterpart(
     return found[0] if found else None
 
 
+def _identities(record: ComparisonRecord) -> set[str]:
+    """Adding runs or queries changes a comparison's identity, and a copy from before is a copy still."""
+    return {record.provenance.identity, *record.provenance.earlier_identities}
+
+
 def _scale(record: ComparisonRecord) -> tuple[int, ...]:
     return Settings.from_json(record.settings).scale.grades
 
@@ -54,7 +64,8 @@ def merged(
     """Returns the comparison as it will be, the events that are new to it, and warnings."""
     ours, known = log.record, log.logged
     sent = {event.request_id: event for event in snapshots.sent(log)}
-    _require_same_task(log, contents)
+    reshaped = ours.provenance.identity != theirs.provenance.identity
+    _require_same_task(log, contents, reshaped)
     for event in events:
         if not _same_account(known.get(event.request_id, event), event):
             raise JudgingError(
@@ -71,17 +82,58 @@ def merged(
     result, to_check = ours, new
     if take_settings:
         result = result._replace(settings=theirs.settings)
-    if theirs.provenance.has_texts and (take_settings or not ours.provenance.has_texts):
-        result = _with_texts_of(theirs, result)
-    if _has_query_texts(contents) and (take_settings or not _has_query_texts(log.contents)):
-        result = result._replace(queries_hash=theirs.queries_hash)
+    notes: list[str] = []
+    if reshaped:
+        result, new, notes = _across_additions(result, log.contents, theirs, contents, new, take_settings)
+        to_check = new
+    else:
+        if theirs.provenance.has_texts and (take_settings or not ours.provenance.has_texts):
+            result = _with_texts_of(theirs, result)
+        if _has_query_texts(contents) and (take_settings or not _has_query_texts(log.contents)):
+            result = result._replace(queries_hash=theirs.queries_hash)
     if result != ours:
         to_check = [*known.values(), *new]
     _require_one_scale(ours, theirs, list(known.values()) if take_settings else new)
     shown = contents if result.pool_hash == theirs.pool_hash else log.contents
     for fault in faults_in_grades(to_check, shown.text_hashes, _scale(result), shown.in_base):
         raise JudgingError(f"Cannot merge the bundle into {ours.name!r}: {fault}. {_APART}")
-    return result, new, _differences(result, theirs, shown, new)
+    return result, new, [*notes, *_differences(result, theirs, shown, new)]
+
+
+def _across_additions(
+    ours: ComparisonRecord,
+    here: Contents,
+    theirs: ComparisonRecord,
+    there: Contents,
+    new: list[Event],
+    take: bool,
+) -> tuple[ComparisonRecord, list[Event], list[str]]:
+    """The bundle's runs and queries are taken up when asked, or when they only add to the workspace's."""
+    has_our_queries = here.queries.keys() <= there.queries.keys()
+    only_adds = (
+        ours.provenance.identity in theirs.provenance.earlier_identities
+        and set(ours.run_names) <= set(theirs.run_names)
+        and here.text_hashes.items() <= there.text_hashes.items()
+        and theirs.provenance.identity not in ours.provenance.earlier_identities
+    )
+    if has_our_queries and (take or only_adds):
+        earlier = tuple(sorted((_identities(ours) | _identities(theirs)) - {theirs.provenance.identity}))
+        provenance = theirs.provenance.changed(
+            earlier_identities=earlier, documents=ours.provenance.documents
+        )
+        files = {name: getattr(theirs, name) for name in ("queries_hash", "pool_hash", "texts_hash")}
+        taken = ours._replace(provenance=provenance, **files).with_runs(theirs.runs)
+        return (
+            taken,
+            new,
+            [f"{ours.name} now has the bundle's runs and queries: {', '.join(theirs.run_names)}."],
+        )
+    known = [event for event in new if not event.query_id or event.query_id in here.queries]
+    note = Message(f"The bundle has other runs or queries than {ours.name} has now. This workspace's stay")
+    note += Message(", unless you add ", Option("take_settings"), ".") if has_our_queries else "."
+    if left_out := len(new) - len(known):
+        note += f" Left out: {counted(left_out, 'event')} for queries that are not here."
+    return ours, known, [note]
 
 
 def _same_account(ours: Event, theirs: Event) -> bool:
@@ -90,18 +142,18 @@ def _same_account(ours: Event, theirs: Event) -> bool:
     return ours == theirs._replace(origin=ours.origin, note=note)
 
 
-def _require_same_task(log: Log, theirs: Contents) -> None:
+def _require_same_task(log: Log, theirs: Contents, reshaped: bool) -> None:
     ours = log.contents
-    if len(ours.runs) != len(theirs.runs):
+    if len(ours.runs) != len(theirs.runs) and not reshaped:
         raise JudgingError(f"The bundle has other runs than {log.record.name!r}. {_APART}")
     if (ours.query_ids, ours.depth, ours.stored_base[0]) != (
-        theirs.query_ids,
+        ours.query_ids if reshaped else theirs.query_ids,
         theirs.depth,
         theirs.stored_base[0],
     ):
         raise JudgingError(f"The bundle has other queries, qrels or depth than {log.record.name!r}. {_APART}")
     for query_id, query in theirs.queries.items():
-        here = ours.queries[query_id].text
+        here = ours.queries[query_id].text if query_id in ours.queries else ""
         if (
             here
             and query.text
@@ -136,6 +188,9 @@ def _with_texts_of(theirs: ComparisonRecord, ours: ComparisonRecord) -> Comparis
     provenance = ours.provenance.changed(
         has_texts=True,
         display_hash=theirs.provenance.display_hash,
+        picture_files=theirs.provenance.picture_files,
+        picture_hosts=theirs.provenance.picture_hosts,
+        corrected_texts=theirs.provenance.corrected_texts,
         cut_at=(ours if same_ids else theirs).provenance.cut_at,
     )
     taken = ours._replace(pool_hash=theirs.pool_hash, texts_hash=theirs.texts_hash, provenance=provenance)
@@ -156,7 +211,11 @@ def _differences(
         warnings.append(
             f"{counted(stale, 'grade')} given on another text than this workspace's: kept, but not counted."
         )
-    elif theirs.provenance.has_texts and ours.pool_hash != theirs.pool_hash:
+    elif (
+        theirs.provenance.has_texts
+        and ours.pool_hash != theirs.pool_hash
+        and ours.provenance.identity == theirs.provenance.identity
+    ):
         warnings.append("The bundle's texts differ. This workspace's stay, unless you add --take-settings.")
     if ruled_on := sorted({event.labeller for event in new if event.kind in (WITHDRAW, RESTORE)}):
         warnings.append(f"The bundle withdraws or brings back the grades of {some(ruled_on)}.")

@@ -1,17 +1,18 @@
 """The calls of `workbench.comparisons`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Unpack
 
 from judging.core.names import checked_name
 from judging.core.settings import IDS, Changes, Settings
 from judging.errors import JudgingError
 from judging.inputs.sources import Given, Sources
-from judging.state.comparison import load_state, snapshot
+from judging.state.comparison import State, load_state, snapshot
 from judging.state.log import find_record, open_log
 from judging.state.workload import Workload, workload_of
-from judging.workflows.comparisons import drafts, history, reusing, saving, stored
+from judging.workflows.comparisons import adding, drafts, history, reusing, saving, stored, updating
 from judging.workflows.comparisons.drafts import Draft
 from judging.workflows.comparisons.history import Entry, Summary
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, no_progress
@@ -27,15 +28,17 @@ class Comparisons:
     def create(
         self,
         baseline: Given,
-        candidate: Given,
+        candidate: "Given | None" = None,
         *more: Given,
         name: str | None = None,
         run_names: Sequence[str] = (),
+        baseline_run: str | None = None,
         qrels: "Given | None" = None,
         queries: "Given | None" = None,
         docs: "Given | None" = None,
         baseline_docs: "Given | None" = None,
         candidate_docs: "Given | None" = None,
+        pictures: str | Path | None = None,
         parent_separator: str | None = None,
         unit: str | None = None,
         depth: int = 10,
@@ -50,17 +53,20 @@ class Comparisons:
     ) -> Workload:
         """Each input is a path, a DataFrame, a dict, or the name of a stored one.
 
+        There may be up to twenty runs. A folder of run folders, or a file of several systems, stands for its runs.
+
         Repeating a comparison keeps its grades, and takes up new settings and texts. With `pool="texts"`, other
         comparisons' grades for the same texts count in it. `reuse=True` also lets ids stand in for missing texts.
         `defaults` are settings for a new comparison, which a repeat leaves as they are.
         """
+        # Checked first, so that a slip in a setting or a name costs no reading.
+        chosen = Settings.at_depth(depth).changed(defaults or {}).changed(settings)
+        saving.check_names(name, version)
         sources = Sources(
             baseline, candidate, qrels, queries, docs, baseline_docs, candidate_docs,
-            parent_separator=parent_separator, unit=unit, options=options, more=more, names=tuple(run_names),
+            parent_separator=parent_separator, unit=unit, options=drafts.options_under(options, chosen),
+            more=more, names=tuple(run_names), baseline_run=baseline_run, pictures=pictures,
         )  # fmt: skip
-        # Checked first, so that a slip in a setting or a name costs no reading.
-        Settings.at_depth(depth).changed(settings)
-        saving.check_names(name, version)
         draft = self.read(
             sources, depth=depth, keep_depth=keep_depth, allow_other_run=allow_other_run, progress=progress
         )
@@ -111,6 +117,58 @@ class Comparisons:
         if reuse and workload.queued and not workload.reused:
             warnings.append(reusing.NOTHING_REUSED)
         return draft.with_warnings(replace(workload, warnings=(*workload.warnings, *warnings)))
+
+    def add(
+        self,
+        name: str,
+        *runs: Given,
+        run_names: Sequence[str] = (),
+        queries: "Given | None" = None,
+        docs: "Given | None" = None,
+        candidate_docs: "Given | None" = None,
+        pictures: str | Path | None = None,
+        keep_grades: bool = False,
+        options: ReadOptions = DEFAULT_OPTIONS,
+        options_by_kind: Mapping[str, ReadOptions] | None = None,
+        progress: Progress = no_progress,
+    ) -> Workload:
+        """Brings in runs, queries or texts, and keeps every grade that still holds.
+
+        `docs` replaces only the texts that it has, and `keep_grades` says that their meaning is the same. A run with
+        the name of one that is there brings its results for further queries. `options_by_kind` is for runs, queries
+        or docs that are to be read otherwise than the rest.
+        """
+        state = load_state(self._workspace, name)
+        more = adding.Additions(
+            runs,
+            tuple(run_names),
+            queries,
+            docs,
+            candidate_docs,
+            pictures,
+            keep_grades,
+            options,
+            options_by_kind,
+        )
+        draft = adding.with_additions(self._workspace, state, more, progress)
+        progress("Storing the comparison", None)
+        return self._updated(state, draft, keep_grades)
+
+    def drop(self, name: str, run: str) -> Workload:
+        """Takes a candidate out. Its grades stay in the log, and count again if it is added back."""
+        state = load_state(self._workspace, name)
+        return self._updated(state, adding.without_run(state, run), keep_grades=False)
+
+    def _updated(self, state: State, draft: Draft, keep_grades: bool) -> Workload:
+        warnings = updating.update(self._workspace, state, draft, keep_grades=keep_grades)
+        workload = self.workload(state.record.name)
+        return draft.with_warnings(replace(workload, warnings=(*workload.warnings, *warnings)))
+
+    def picture(self, name: str, picture_hash: str) -> bytes | None:
+        """One of the comparison's thumbnails, as WebP."""
+        with open_log(self._workspace, name) as log:
+            contents = log.contents
+        return contents.thumbnail(picture_hash)
 
     def workload(self, name: str, *, offer_reuse: bool = True) -> Workload:
         """Counting the reusable pairs takes a look into the pool."""

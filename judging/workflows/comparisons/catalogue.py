@@ -73,6 +73,11 @@ class Catalogue:
         self.named[kind][name] = InputRecord(kind, name, content_hash, 0, dict(details))
         return self.named[kind][name]
 
+    def store_new_names(self, connection: Connection) -> None:
+        for named in self.named.values():
+            for new in (one for one in named.values() if not one.created_at):
+                inputs.insert(connection, new.kind, new.name, new.hash, new.details)
+
     def name_version(self, wanted: str | None, base: str | None) -> str:
         taken = {*self.named["qrels"], *(record.version for record in self.records)}
         if wanted in taken:

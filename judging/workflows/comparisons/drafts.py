@@ -1,16 +1,24 @@
 """A comparison that has been read and checked, but not stored."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec import structs
 
 from judging.core.diffset import Pair
 from judging.core.measures import MAX_CUTOFF, Measure, evaluate
 from judging.core.names import DIFF_ONLY_SUFFIX
+from judging.core.pictures import STORED, picture_of
+from judging.core.scale import DEFAULT_SCALE
 from judging.core.settings import Settings
-from judging.errors import Action, JudgingError, Message, Option
+from judging.errors import Action, JudgingError, Message, Option, unknown_name
+from judging.inputs import several
+from judging.inputs.fields import require_named_columns
+from judging.inputs.indexes import index_warnings
 from judging.inputs.naming import printable
 from judging.inputs.run_folders import MeasuredRun
 from judging.inputs.runs import RunSet, load_runs
@@ -18,12 +26,25 @@ from judging.inputs.sources import CHUNK, Sources, path_of
 from judging.state.workload import Workload
 from storage import fingerprints
 from storage.errors import InputError
-from storage.formats.records import Document, Progress, Reading
+from storage.formats.records import Document, Progress, Reading, ReadOptions, Run
+from storage.formats.retrieval.documents import DOCUMENTS
 from storage.formats.run_folders.layout import locate
+from storage.formats.run_folders.manifests import IndexState
+from storage.repositories.provenance import DocumentsSource
 
 USUAL_KEEP_DEPTH = 1_000
 BIG_RUN_KEEP_DEPTH = 100
 BIG_RUN_BYTES = 32 * 1024 * 1024
+# How the caveats begin that only the files could tell again, and that adding a run therefore keeps.
+LASTING_CAVEATS = ("The base qrels ", "The index changed ")
+
+
+class Measured(NamedTuple):
+    """What a run's folder says."""
+
+    settings: dict[str, Any]
+    costs: dict[str, float]
+    index_state: IndexState | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +52,9 @@ class Draft:
     sources: Sources
     runs: RunSet
     caveats: tuple[str, ...]
-    # By role, what a run's folder says: its settings and its costs.
-    measured: Mapping[str, tuple[dict[str, Any], dict[str, float]]] = field(default_factory=dict)
+    # By role.
+    measured: Mapping[str, Measured] = field(default_factory=dict)
+    documents_source: DocumentsSource = field(default_factory=DocumentsSource)
 
     @property
     def readings(self) -> Mapping[str, Reading]:
@@ -58,6 +80,17 @@ class Draft:
         """By the hash of their text."""
         return {document.text_hash: document for document in self.runs.texts.values()}
 
+    @cached_property
+    def picture_hashes(self) -> set[str]:
+        """Of the thumbnails that its pairs show."""
+        images = {document.image for document in self.runs.texts.values()}
+        return {image.removeprefix(STORED) for image in images if image.startswith(STORED)}
+
+    @property
+    def picture_hosts(self) -> tuple[str, ...]:
+        found = (picture_of(image, ()) for image in {document.image for document in self.runs.texts.values()})
+        return tuple(sorted({one.source for one in found if one and one.state == "blocked"}))
+
     @property
     def base_text_hashes(self) -> Mapping[Pair, str]:
         return self.runs.qrels.text_hashes if self.runs.qrels else {}
@@ -78,6 +111,17 @@ class Draft:
         lists = list(runs.source_hashes) if runs.unit == CHUNK else self.judged_hashes
         return fingerprints.of_value([lists, list(runs.queries), self.grades_hash, runs.depth, runs.unit])
 
+    def of_uploads(self, without_folders: Callable[[str], str]) -> "Draft":
+        """With nothing that would be stored naming the temporary folders that its files were in."""
+        caveats = [
+            Message(
+                *(without_folders(part) if isinstance(part, str) else part for part in Message(one).parts)
+            )
+            for one in self.caveats
+        ]
+        documents = structs.replace(self.documents_source, path=None, pictures=None)
+        return replace(self, caveats=tuple(caveats), documents_source=documents)
+
     def with_warnings(self, workload: Workload) -> Workload:
         return replace(workload, warnings=tuple(dict.fromkeys([*self.runs.remarks, *workload.warnings])))
 
@@ -87,6 +131,60 @@ def read(
 ) -> Draft:
     # numpy's integers cannot be stored as JSON.
     depth = Settings.at_depth(operator.index(depth)).depth
+    draft = _load_every_run(several.with_folders_opened(sources), depth, keep_depth, progress)
+    sources, runs = draft.sources, draft.runs
+    if sources.baseline_run not in (None, runs.runs[0].name):
+        raise unknown_name("run", sources.baseline_run or "", [run.name for run in runs.runs])
+    options = sources.options_for("docs")
+    require_named_columns(options, runs.readings.values())
+    shared, pictures = path_of(sources.docs), path_of(sources.pictures)
+    documents = DocumentsSource(
+        path=str(shared.absolute()) if shared else None,
+        pictures=str(pictures.absolute()) if pictures else None,
+        encoding=options.encoding_of(shared or Path()),
+    )
+    return replace(
+        draft,
+        caveats=(*draft.caveats, *_about_diff_only_base(runs, allow_other_run)),
+        documents_source=with_columns(documents, options),
+    )
+
+
+def options_under(options: ReadOptions, settings: Settings) -> ReadOptions:
+    """Grades may be spelled in the words of a scale that was chosen, and weights that count must be sound."""
+    words = {} if settings.scale == DEFAULT_SCALE else settings.scale.words
+    needed = options.weights_needed or settings.weighted
+    return replace(options, grade_words={**words, **options.grade_words}, weights_needed=needed)
+
+
+def with_columns(documents: DocumentsSource, options: ReadOptions) -> DocumentsSource:
+    columns = {role: name for role, name in options.columns.items() if role in DOCUMENTS.roles}
+    return structs.replace(
+        documents, columns=columns, text=tuple(options.text), show=tuple(options.show), image=options.image
+    )
+
+
+def _load_every_run(sources: Sources, depth: int, keep_depth: int | None, progress: Progress) -> Draft:
+    """That a file holds several runs shows only once it is read."""
+    if sources.candidate is None and not isinstance(sources.baseline, Run):
+        sources = several.with_systems_of(sources, "baseline", depth, progress)
+    if sources.candidate is None:
+        raise JudgingError(
+            "There is only one run. Give a second one, a folder of run folders, or a file that holds several.",
+            code="one_run",
+        )
+    while True:
+        sources = several.with_baseline_first(sources)
+        try:
+            return load(sources, depth, keep_depth, progress)
+        except InputError as error:
+            if error.code != "several_systems" or error.role not in sources.run_roles:
+                raise
+            sources = several.with_systems_of(sources, error.role, depth, progress)
+
+
+def load(sources: Sources, depth: int, keep_depth: int | None, progress: Progress) -> Draft:
+    """Each source must be one run."""
     if keep_depth is None:
         sizes = [_size(sources.of(role)) for role in sources.run_roles]
         big = max(sizes) > BIG_RUN_BYTES or sum(sizes) > 2 * BIG_RUN_BYTES
@@ -99,8 +197,9 @@ def read(
             f"A stored run keeps only {runs.cut_at} results a query, too few for a top {depth}. Give its file."
         )
     measured, remarks = _measured(sources, runs)
-    caveats = (*runs.caveats, *_about_diff_only_base(runs, allow_other_run))
-    return Draft(sources, replace(runs, remarks=(*runs.remarks, *remarks)), caveats, measured)
+    indexes = {run.name: measured[run.role].index_state for run in runs.runs if run.role in measured}
+    runs = replace(runs, remarks=(*runs.remarks, *remarks))
+    return Draft(sources, runs, (*runs.caveats, *index_warnings(indexes)), measured)
 
 
 def _size(source: object) -> int:
@@ -108,20 +207,18 @@ def _size(source: object) -> int:
     return locate(path).run.stat().st_size if path else 0
 
 
-def _measured(
-    sources: Sources, runs: RunSet
-) -> tuple[dict[str, tuple[dict[str, Any], dict[str, float]]], list[str]]:
+def _measured(sources: Sources, runs: RunSet) -> tuple[dict[str, Measured], list[str]]:
     """No score depends on a folder's manifest or costs, so a fault in them is only remarked on."""
     measured = {}
     remarks: list[str] = []
     for run in runs.runs:
         if run.stored and run.stored.record:
-            measured[run.role] = run.stored.record.settings, run.stored.record.costs
+            measured[run.role] = Measured(run.stored.record.settings, run.stored.record.costs)
         elif (path := path_of(sources.of(run.role))) and path.is_dir():
             try:
                 folder = MeasuredRun.open(path, sources.options_for(run.role))
-                measured[run.role] = dict(folder.manifest.settings), {}
-                measured[run.role][1].update(folder.cost_summary(runs.queries))
+                measured[run.role] = Measured(dict(folder.manifest.settings), {}, folder.manifest.index)
+                measured[run.role].costs.update(folder.cost_summary(runs.queries))
             except (InputError, JudgingError) as error:
                 lost = "costs" if run.role in measured else "settings and costs"
                 remarks.append(Message(f"The {lost} of {run.name} are left out. ", error.message))

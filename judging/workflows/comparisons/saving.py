@@ -3,7 +3,8 @@
 import time
 import uuid
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
+from typing import Any
 
 from msgspec import structs
 
@@ -11,9 +12,7 @@ from judging.core.grades import Ledger
 from judging.core.names import checked_name, checked_version, first_free
 from judging.core.settings import Changes, Settings
 from judging.errors import JudgingError, Message, Option
-from judging.inputs.loaded_run import LoadedRun
 from judging.inputs.naming import printable
-from judging.inputs.runs import RunSet
 from judging.inputs.sources import CHUNK
 from judging.state.comparison import State, load_state, snapshot
 from judging.state.contents import Contents
@@ -21,18 +20,17 @@ from judging.state.log import open_log
 from judging.state.offers import with_pool
 from judging.state.pool_index import query_hash
 from judging.state.replacing import Replacement
+from judging.workflows.comparisons import stored
 from judging.workflows.comparisons.catalogue import Catalogue
 from judging.workflows.comparisons.drafts import Draft
-from storage.bulk import Row, hash_rows
+from judging.workflows.comparisons.files import Files, store_rows
+from storage.bulk import hash_rows
 from storage.rankings import SEPARATOR
-from storage.repositories import comparisons, inputs
+from storage.repositories import comparisons
 from storage.repositories.comparisons import ComparisonRecord
 from storage.repositories.inputs import InputRecord
 from storage.repositories.provenance import Provenance, RunRecord, stored_caveats
 from storage.workspace import Workspace
-
-# Takes a kind of bulk file and its rows, and gives their hash.
-Store = Callable[[str, Iterable[Row]], str]
 
 
 def check_names(name: str | None, version: str | None) -> tuple[str | None, str | None]:
@@ -74,7 +72,7 @@ def foresee(
     catalogue = Catalogue.of(workspace)
     draft, earlier = _with_earlier_texts(workspace, draft, catalogue.repeated_by(draft, name, version))
     files = store_rows(draft, lambda kind, rows: hash_rows(rows))
-    record = _record(catalogue, draft, files, name, version, changes, defaults, earlier)
+    record = record_of(catalogue, draft, files, name, version, changes, defaults, earlier)
     return _state(workspace, draft, record, earlier)
 
 
@@ -94,6 +92,7 @@ def save(
     draft, earlier = _with_earlier_texts(workspace, draft, catalogue.repeated_by(draft, name, version))
     if earlier is None:
         Settings.at_depth(draft.runs.depth).changed(changes)
+    draft = stored.with_pictures(workspace, draft)
     with workspace.bulk.staging() as staging:
         files = store_rows(draft, staging.add)
         with workspace.database.transaction() as connection:
@@ -103,11 +102,9 @@ def save(
             if repeated := catalogue.repeated_by(draft, name, version):
                 with open_log(workspace, repeated.name) as log:
                     earlier = snapshot(log)
-            record = _record(catalogue, draft, files, name, version, changes, defaults, earlier)
+            record = record_of(catalogue, draft, files, name, version, changes, defaults, earlier)
             with staging.published():
-                for named in catalogue.named.values():
-                    for new in (one for one in named.values() if not one.created_at):
-                        inputs.insert(connection, new.kind, new.name, new.hash, new.details)
+                catalogue.store_new_names(connection)
                 (comparisons.update if earlier else comparisons.insert)(connection, record)
                 if earlier:
                     replacement.record(connection, earlier.record, record)
@@ -148,67 +145,9 @@ def _with_earlier_texts(
         for place, run in enumerate(runs.runs)
     ]
     runs = replace(runs, runs=tuple(with_passages), queries=queries, texts=kept | runs.texts)
-    return replace(draft, runs=runs), earlier
-
-
-@dataclass(frozen=True)
-class Files:
-    """The hashes of a draft's bulk files."""
-
-    runs: list[RunRecord]
-    queries: str
-    pool: str
-    texts: str
-    display: str | None
-    qrels: str | None
-
-
-def store_rows(draft: Draft, store: Store) -> Files:
-    runs, texts = draft.runs, dict(draft.documents)
-    records = []
-    for run, judged_hash, source_hash in zip(runs.runs, draft.judged_hashes, runs.source_hashes, strict=True):
-        settings, costs = draft.measured.get(run.role, ({}, {}))
-        earlier = run.stored.record if run.stored else None
-        passages = None
-        if run.parent_of or (runs.unit != CHUNK and _shows_other_texts(run, runs)):
-            parent_of = run.parent_of or str
-            parents = {
-                one: parent_of(one) for ids in run.given.values() for one in ids if parent_of(one) != one
-            }
-            passages = store("passages", inputs.passage_rows(run.documents, parents))
-            texts = {document.text_hash: document for document in run.documents.values()} | texts
-        records.append(
-            RunRecord(
-                run.name,
-                store("run", inputs.run_rows(run.lists)),
-                judged_hash,
-                source_hash,
-                given_hash=None if run.given is run.lists else store("run", inputs.run_rows(run.given)),
-                passages_hash=passages,
-                own_texts=run.own_texts,
-                folder=earlier.folder if earlier else draft.folder_of(run.role),
-                settings=settings,
-                costs=costs,
-            )
-        )
-    display = inputs.display_rows(runs.texts, texts)
-    return Files(
-        runs=records,
-        queries=store("queries", inputs.query_rows(runs.queries)),
-        pool=store("pool", inputs.pool_rows(draft.text_hashes)),
-        texts=store("texts", inputs.text_rows(texts)),
-        display=store("display", display) if display else None,
-        qrels=store("qrels", inputs.qrels_rows(runs.base, draft.base_text_hashes)) if runs.qrels else None,
-    )
-
-
-def _shows_other_texts(run: LoadedRun, runs: RunSet) -> bool:
-    """Whether the labeller reads more than the run's own text for one of its results."""
-    return run.own_texts and any(
-        doc_id in run.documents and run.documents[doc_id].text != runs.texts[query_id, doc_id].text
-        for query_id in runs.queries
-        for doc_id in run.lists.head(query_id, runs.depth)
-    )
+    with_documents = any(role.endswith("docs") for role in draft.readings)
+    source = draft.documents_source if with_documents else repeated.provenance.documents
+    return replace(draft, runs=runs, documents_source=source), earlier
 
 
 def _named_runs(catalogue: Catalogue, draft: Draft, files: Files) -> list[RunRecord]:
@@ -237,7 +176,7 @@ def _named_base(catalogue: Catalogue, draft: Draft, files: Files) -> InputRecord
     )
 
 
-def _record(
+def record_of(
     catalogue: Catalogue,
     draft: Draft,
     files: Files,
@@ -255,7 +194,9 @@ def _record(
         settings = changed_settings(earlier, changes)
         uid, name, version, created_at = earlier.record[:4]
     else:
-        settings = Settings.at_depth(runs.depth).changed(defaults or {}).changed(changes)
+        # Among many runs it is the queue's order that saves grades, and not a narrow scope.
+        usual = Settings.at_depth(runs.depth).changed({"scope": "union" if len(named) > 2 else None})
+        settings = usual.changed(defaults or {}).changed(changes)
         uid, created_at = uuid.uuid4().hex, time.time()
         others = draft.name_of("candidate") if len(named) == 2 else f"{len(named) - 1}-candidates"
         default = f"{printable(draft.name_of('baseline'))}-vs-{printable(others)}"
@@ -288,9 +229,17 @@ def _record(
             runs=tuple(named),
             caveat_parts=stored_caveats(draft.caveats),
             display_hash=files.display,
+            picture_files=files.pictures,
+            picture_hosts=draft.picture_hosts,
+            documents=draft.documents_source,
+            **_history(earlier.record.provenance) if earlier else {},
             erased_texts=tuple(sorted(key for key, one in draft.documents.items() if one.is_erased)),
         ),
     )
+
+
+def _history(earlier: Provenance) -> dict[str, Any]:
+    return {name: getattr(earlier, name) for name in ("earlier_identities", "dropped", "corrected_texts")}
 
 
 def _state(workspace: Workspace, draft: Draft, record: ComparisonRecord, earlier: State | None) -> State:

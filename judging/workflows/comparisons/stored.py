@@ -1,14 +1,17 @@
 """Inputs that are already in the workspace, picked by name."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from judging.errors import Action, JudgingError, Message, Option, unknown_name
 from judging.inputs.sources import CHUNK, Sources, Stored, StoredRun, StoredTexts, path_of
 from judging.state.contents import Contents
 from judging.state.log import find_record
+from judging.workflows.comparisons.drafts import Draft
 from storage.formats.records import Manifest, Qrels, QuerySet, Reading
-from storage.repositories import comparisons, inputs
+from storage.formats.run_folders.layout import locate
+from storage.repositories import comparisons, inputs, pictures
 from storage.repositories.inputs import InputRecord
 from storage.workspace import Workspace
 
@@ -113,6 +116,25 @@ def run_of(contents: Contents, place: int) -> StoredRun:
         record=record,
         chunks=contents.given(place) if provenance.rolled_up and record.given_hash else None,
     )
+
+
+def folder_docs(run: object) -> Path | None:
+    """The documents in a run's folder."""
+    path = path_of(run)
+    return locate(path).docs if path else None
+
+
+def with_pictures(workspace: Workspace, draft: Draft) -> Draft:
+    """With the thumbnails of texts that came from the workspace."""
+    wanted = draft.picture_hashes - draft.runs.thumbnails.keys()
+    if not wanted or not workspace.exists():
+        return draft
+    with workspace.database.transaction() as connection:
+        records = comparisons.newest_first(connection)
+    found = dict(draft.runs.thumbnails)
+    for record in records:
+        found |= pictures.load(workspace.bulk, record.provenance.picture_files, wanted - found.keys())
+    return replace(draft, runs=replace(draft.runs, thumbnails=found))
 
 
 def _texts_of(workspace: Workspace, comparison: str) -> StoredTexts:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from judging.core.diffset import Pair
+from judging.core.pictures import Picture, picture_of
 from judging.state.contents import Contents
 from storage.formats.records import Document
 
@@ -25,6 +26,9 @@ class Card:
     text_hash: str
     # Given only when there is nothing else to go by.
     doc_id: str
+    # Names and values, such as a price.
+    fields: tuple[tuple[str, str], ...] = ()
+    picture: Picture | None = None
 
     @property
     def heading(self) -> str:
@@ -35,23 +39,25 @@ class CardMaker:
     """Keeps recent texts, since every grade asks for nearly the same cards again."""
 
     def __init__(self) -> None:
-        self._recent: dict[tuple[str, str], Document] = {}
+        self._recent: dict[tuple[str | None, ...], Document] = {}
         self._characters = 0
 
-    def make(self, contents: Contents, pairs: Sequence[Pair]) -> list[Card]:
+    def make(self, contents: Contents, pairs: Sequence[Pair], image_hosts: Sequence[str] = ()) -> list[Card]:
         if len(self._recent) > _TEXTS_KEPT or self._characters > _CHARACTERS_KEPT:
             # Replaced rather than emptied, as another thread may be reading it.
             self._recent, self._characters = {}, 0
         recent = self._recent
-        keys = {pair: (contents.texts_hash, contents.text_hashes.get(pair, "")) for pair in pairs}
+        # Two products may share a text, and not a URL or a price.
+        files = contents.texts_hash, contents.record.pool_hash, contents.record.provenance.display_hash
+        keys = {pair: (*files, *pair) for pair in pairs}
         for pair, document in contents.texts(pair for pair in pairs if keys[pair] not in recent).items():
             recent[keys[pair]] = document
             self._characters += len(document.text) + len(document.title)
-        return [_card(contents, pair, recent.get(keys[pair], _NO_TEXT), keys[pair][1]) for pair in pairs]
+        return [_card(contents, pair, recent.get(keys[pair], _NO_TEXT), image_hosts) for pair in pairs]
 
 
-def _card(contents: Contents, pair: Pair, document: Document, text_hash: str) -> Card:
-    query = contents.queries[pair[0]]
+def _card(contents: Contents, pair: Pair, document: Document, image_hosts: Sequence[str]) -> Card:
+    query, text_hash = contents.queries[pair[0]], contents.text_hashes.get(pair, "")
     return Card(
         pair=contents.token(pair),
         query_key=contents.token((pair[0], "")),
@@ -62,4 +68,6 @@ def _card(contents: Contents, pair: Pair, document: Document, text_hash: str) ->
         url=document.url,
         text_hash=text_hash,
         doc_id="" if text_hash else pair[1],
+        fields=document.fields,
+        picture=picture_of(document.image, image_hosts),
     )

@@ -42,16 +42,18 @@ class Queue:
     def to_json(self, *, with_text: bool = False) -> dict[str, Any]:
         pairs = [pair._asdict() for pair in self.pairs]
         if with_text:
-            pairs = [{name: getattr(row, name) for name in _WITH_TEXT} for row in self.rows()]
+            rows = self.rows()
+            pairs = [{name: getattr(row, name) for name in _WITH_TEXT} for row in rows]
+            if any(row.fields for row in rows):
+                pairs = [{**pair, "fields": dict(row.fields)} for pair, row in zip(pairs, rows, strict=True)]
         return {"name": self.name, "total": self.total, "pairs": pairs, "warnings": list(self.warnings)}
 
     def to_frame(self) -> "pd.DataFrame":
         """With a blank `grade` column. Fill it in, and give the frame to `record`."""
         import pandas as pd
 
-        return pd.DataFrame(self.to_json(with_text=True)["pairs"], columns=list(_WITH_TEXT)).assign(
-            grade=None
-        )
+        pairs = self.to_json(with_text=True)["pairs"]
+        return pd.DataFrame(pairs, columns=list(pairs[0] if pairs else _WITH_TEXT)).assign(grade=None)
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Writes a workbook to grade offline, which `record` reads back."""
@@ -59,7 +61,7 @@ class Queue:
             raise JudgingError(f"The offline queue is a workbook, so {path} must end in .xlsx.")
         state, rows = self._state, self.rows()
         _protect_unrecorded(state, Path(path))
-        if state.record.provenance["unit"] == CHUNK:
+        if state.record.provenance.unit == CHUNK:
             rows = [replace(row, doc_id=state.contents.token((row.query_id, row.doc_id))) for row in rows]
         levels = [
             (level.grade, f"{level.label}: {level.meaning}" if level.meaning else level.label)

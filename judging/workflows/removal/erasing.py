@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import structs
 
+from judging.core.pictures import STORED
 from judging.errors import Action, JudgingError, Message, Option, counted, some
 from judging.state.pool_index import Access, indexed_logs, query_hash
 from judging.state.replacing import about_copies, copies_holding
@@ -71,6 +72,10 @@ def erase(workspace: Workspace, doc_ids: Set[str], query_ids: Set[str], dry_run:
         with workspace.bulk.staging() as staging:
             rewrite = _rewriter(workspace.bulk, staging, traces)
             changed = [_without_texts(record, rewrite, traces) for record in records]
+            changed = [
+                after if after == before else _without_unused_pictures(after, staging)
+                for before, after in zip(records, changed, strict=True)
+            ]
             new_files = {file: rewrite("queries", file, "") for file in query_files}
             with workspace.database.transaction() as connection:
                 if _stored(connection) != stored:
@@ -207,6 +212,22 @@ def _rows_without(
             yield *row[:3], _in_place_of(row[3] + row[4]), "", ""
         else:
             yield row
+
+
+def _without_unused_pictures(record: ComparisonRecord, staging: Staging) -> ComparisonRecord:
+    provenance, store = record.provenance, staging.as_published
+    if not provenance.display_hash:
+        return record
+    shown = {row[3].removeprefix(STORED) for row in store.rows("display", provenance.display_hash)}
+    files = {}
+    for digit, file in provenance.picture_files.items():
+        if (held := store.keys("pictures", file)) <= shown:
+            files[digit] = file
+        elif held & shown:
+            files[digit] = staging.add(
+                "pictures", (row for row in store.rows("pictures", file) if row[0] in shown)
+            )
+    return record._replace(provenance=provenance.changed(picture_files=files))
 
 
 def _in_place_of(links: str) -> str:

@@ -28,6 +28,8 @@ class Result:
     change: str
     other_rank: int | None
     notes: tuple[str, ...]
+    # The id that its grade is kept under, where it was matched by text and that is not the run's own.
+    judged_as: str | None = None
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,12 @@ def side_by_side(state: State, query_id: str) -> SideBySide:
     before, after = (lists[query_id] for lists in contents.lists(0))
     texts = contents.texts((query_id, doc_id) for doc_id in (*before, *after))
 
-    def results(doc_ids: Sequence[str], others: Sequence[str]) -> tuple[Result, ...]:
+    def results(run: int, doc_ids: Sequence[str], others: Sequence[str]) -> tuple[Result, ...]:
+        own = contents.own_ids(run, query_id)
         return tuple(
             Result(
                 rank,
-                doc_id,
+                own.get(doc_id, doc_id),
                 texts.get((query_id, doc_id)),
                 *_grade(state, query_id, doc_id),
                 change=_change(_rank(before, doc_id), _rank(after, doc_id)),
@@ -70,11 +73,14 @@ def side_by_side(state: State, query_id: str) -> SideBySide:
                     for answer in state.standing((query_id, doc_id)).answers
                     if answer.note
                 ),
+                judged_as=doc_id if doc_id in own else None,
             )
             for rank, doc_id in enumerate(doc_ids, 1)
         )
 
-    return SideBySide(query_id, contents.queries[query_id], results(before, after), results(after, before))
+    return SideBySide(
+        query_id, contents.queries[query_id], results(0, before, after), results(1, after, before)
+    )
 
 
 def _rank(doc_ids: Sequence[str], doc_id: str) -> int | None:

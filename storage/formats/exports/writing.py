@@ -40,9 +40,11 @@ class ExportRow:
     note: str = ""
     origin: str = ""
     source: str = ""
+    # For a labeller to see. They are no part of what was graded, and so of no export.
+    fields: tuple[tuple[str, str], ...] = ()
 
 
-_FIELDS = [field.name for field in dataclasses.fields(ExportRow)]
+_FIELDS = [field.name for field in dataclasses.fields(ExportRow) if field.name != "fields"]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Reading documents. A corpus is streamed, and only the wanted texts are kept."""
 
 from collections.abc import Container, Iterator
+from dataclasses import replace
 from itertools import compress
 
 from storage.errors import InputError
@@ -13,6 +14,7 @@ from storage.formats.records import (
     Source,
     no_progress,
 )
+from storage.formats.retrieval.document_columns import STAND_IN, DocumentColumns, text_columns
 from storage.formats.retrieval.headerless import documents_layout
 from storage.formats.retrieval.nested import document_records
 from storage.formats.tables import columns
@@ -28,7 +30,7 @@ DOCUMENTS = Schema(
         "parent_id": ("parent_id",),
         "url": ("url",),
     },
-    required=("doc_id", "text"),
+    required=("doc_id", ("text", "title")),
     headerless=documents_layout,
     unnest=document_records,
 )
@@ -40,13 +42,15 @@ def read_documents(
     options: ReadOptions = DEFAULT_OPTIONS,
     *,
     progress: Progress = no_progress,
+    text_needed: bool = True,
 ) -> Corpus:
     """The documents whose id or parent_id is wanted, in the file's order. None wants them all."""
-    table = open_table(source, DOCUMENTS, options, progress=progress)
+    table = _open(source, options, progress, text_needed)
+    other_columns = DocumentColumns(table, options)
     documents: dict[str, Document] = {}
     rows = _WantedRows(table, wanted)
     for row, doc_id, parent_id in rows:
-        document = Document(row.text("text"), row.text("title"), row.text("url"), parent_id)
+        document = other_columns.document(row, parent_id)
         known = documents.setdefault(doc_id, document)
         if (known.text, known.title) != (document.text, document.title):
             raise row.error(
@@ -56,12 +60,24 @@ def read_documents(
             )
     if not rows.count:
         raise InputError(table.source, "it is empty. Give an id and a text for each document.")
-    return Corpus(documents, table.reading(rows.count))
+    return Corpus(documents, other_columns.described(table.reading(rows.count)))
+
+
+def _open(
+    source: Source, options: ReadOptions, progress: Progress = no_progress, text_needed: bool = True
+) -> Table:
+    stand_ins = (*text_columns(options), *(() if text_needed else (*options.show, options.image or "")))
+    if not any(stand_ins):
+        return open_table(source, DOCUMENTS, options, progress=progress)
+    # Any of the named columns does for a text, so that a catalogue needs none called that.
+    roles = {**DOCUMENTS.roles, STAND_IN: tuple(filter(None, stand_ins))}
+    schema = replace(DOCUMENTS, roles=roles, required=("doc_id", ("text", "title", STAND_IN)))
+    return open_table(source, schema, options, progress=progress)
 
 
 def has_parents(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> bool:
     """Whether there is a parent_id column. The file is not read past its start."""
-    return "parent_id" in open_table(source, DOCUMENTS, options).columns
+    return "parent_id" in _open(source, options).columns
 
 
 def read_parents(
@@ -72,7 +88,7 @@ def read_parents(
     progress: Progress = no_progress,
 ) -> dict[str, str]:
     """Chunk id to parent_id, where either is wanted. With no such column, only the file's start is read."""
-    table = open_table(source, DOCUMENTS, options, progress=progress)
+    table = _open(source, options, progress)
     parents: dict[str, str] = {}
     for row, doc_id, parent_id in _WantedRows(table, wanted) if "parent_id" in table.columns else ():
         if parent_id and parents.setdefault(doc_id, parent_id) != parent_id:

@@ -1,0 +1,116 @@
+"""The dialog that adds runs, queries or texts to a comparison, and drops a run."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import streamlit as st
+
+from judging import ERRORS, ReadOptions
+from judging.errors import counted
+from judging.ui import columns, encodings, flash, literal, messages, session, uploads
+from judging.ui.compare import products
+from judging.ui.compare.inputs import FIELDS
+from judging.ui.vectors.fields import as_path
+from judging.workflows.comparisons import Stored, Summary, Workload
+
+# Part of every field's key, so that counting it up empties the dialog.
+_CHANGES_MADE = "compare.changes_made"
+
+
+@st.dialog("Add or drop", width="large")
+def show(summary: Summary) -> None:
+    key = f"compare.{st.session_state.get(_CHANGES_MADE, 0)}.{summary.name.encode().hex()[:40]}.add"
+    names = [run.name for run in summary.runs]
+    literal.caption(f"{summary.name} compares {', '.join(names)}. Every grade that still holds is kept.")
+    _add(summary.name, names, key)
+    if len(names) > 2:
+        st.divider()
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            run = st.selectbox("Run to drop", names[1:], None, key=f"{key}.drop", placeholder="Choose a run")
+            dropped = st.button(
+                "Drop the run", disabled=run is None, help="Its grades stay, and it can come back."
+            )
+        if dropped and run:
+            _change(lambda: session.workbench().comparisons.drop(summary.name, run), f"Dropped {run}.")
+
+
+def _add(name: str, present: list[str], key: str) -> None:
+    comparisons = session.workbench().comparisons
+    left, middle, right = st.columns(3, border=True)
+    with left:
+        runs = _upload(
+            "More runs", "runs", key, "A run with a name that is here brings results for new queries."
+        )
+        stored = [one for one in comparisons.stored_inputs()["run"] if one not in present]
+        picked = st.multiselect("Or stored runs", stored, key=f"{key}.stored") if stored else []
+        folder = as_path(st.text_input("Or a run folder on this machine", key=f"{key}.folder"))
+    with middle:
+        queries = _upload("More or corrected queries", "queries", key, "Ids and texts.")
+    with right:
+        docs = _upload("More or corrected documents", "docs", key, "Every other text stays as it is.")
+    with st.expander("Fields and pictures", type="compact"):
+        st.caption("The columns that were chosen before are read again.")
+        chosen, pictures = products.choose(key, {path: _options(path) for path in docs})
+    keep_grades = st.checkbox(
+        "Keep the grades of changed texts",
+        key=f"{key}.keep",
+        help="For a typo that changes no meaning. Otherwise a pair whose text changes is graded again.",
+    )
+    # Several runs share one choice of columns: that made for the first.
+    given = {
+        kind: paths[0] for kind, paths in (("runs", runs), ("queries", queries), ("docs", docs)) if paths
+    }
+    options = {kind: _options(path) for kind, path in given.items()}
+    for kind, path in given.items():
+        field = FIELDS["candidate" if kind == "runs" else kind]
+        columns.offer_change(path, field.schema, options[kind], f"Change columns: {kind}")
+    options["docs"] = products.naming(options.get("docs", ReadOptions()), chosen)
+
+    def add() -> Workload:
+        return comparisons.add(
+            name,
+            *runs,
+            *map(Stored, picked),
+            *filter(None, [folder]),
+            queries=given.get("queries"),
+            docs=given.get("docs"),
+            pictures=pictures,
+            keep_grades=keep_grades,
+            options_by_kind=options,
+        )
+
+    if st.button("Add", type="primary", disabled=not (given or picked or folder)):
+        st.session_state[f"{key}.refused"] = _change(add, f"Added to {name}.")
+    refused = st.session_state.get(f"{key}.refused")
+    for kind, path in given.items():
+        encodings.offer(path, refused if getattr(refused, "role", None) == kind else None)
+
+
+def _upload(label: str, kind: str, key: str, hint: str) -> tuple[Path, ...]:
+    with st.container(key=f"field-add-{kind}"):
+        uploaded = st.file_uploader(
+            label, key=f"{key}.{kind}", accept_multiple_files=kind == "runs", help=hint
+        )
+    return uploads.keep(
+        f"add-{kind}", uploaded if isinstance(uploaded, list) else [uploaded] if uploaded else []
+    )
+
+
+def _options(path: Path) -> ReadOptions:
+    return ReadOptions(encodings.of(path), dict(columns.mapping(path)))
+
+
+def _change(change: Callable[[], Workload], done: str) -> Exception | None:
+    """Closes the dialog, unless the change is refused."""
+    try:
+        with st.spinner("Storing the comparison"):
+            workload = change()
+    except ERRORS as error:
+        literal.error(messages.for_page(error.message))
+        return error.with_traceback(None)
+    st.session_state[_CHANGES_MADE] = st.session_state.get(_CHANGES_MADE, 0) + 1
+    left = f"{counted(len(workload.runs), 'run')}, {counted(workload.queries, 'query', 'queries')}"
+    flash.rerun_with(
+        f"{done} It has {left}, and {counted(workload.queued, 'pair')} to grade.", workload.warnings
+    )
+    return None

@@ -1,0 +1,112 @@
+"""Storing a comparison's new runs, queries and texts over its old ones, with every grade that still holds."""
+
+from collections.abc import Iterator
+
+from judging.core.diffset import Pair
+from judging.core.grades import Event, Standing
+from judging.errors import JudgingError, Message, Option, counted
+from judging.state.comparison import State, snapshot
+from judging.state.log import open_log
+from judging.state.replacing import Replacement
+from judging.workflows.comparisons import saving, stored
+from judging.workflows.comparisons.catalogue import Catalogue
+from judging.workflows.comparisons.drafts import Draft
+from judging.workflows.comparisons.files import store_rows
+from judging.workflows.comparisons.more_queries import reworded
+from storage import fingerprints
+from storage.repositories import comparisons
+from storage.repositories.comparisons import ComparisonRecord
+from storage.workspace import Workspace
+
+
+def update(workspace: Workspace, earlier: State, draft: Draft, *, keep_grades: bool = False) -> list[str]:
+    """All or nothing. `earlier` is the comparison as the draft found it. Returns warnings."""
+    draft = stored.with_pictures(workspace, draft)
+    changed = {
+        pair: text_hash
+        for pair, before in earlier.contents.text_hashes.items()
+        if (text_hash := draft.text_hashes.get(pair, before)) != before
+    }
+    replacement = Replacement(workspace)
+    with workspace.bulk.staging() as staging:
+        files = store_rows(draft, staging.add, with_base=False)
+        with open_log(workspace, earlier.record.name) as log:
+            if (log.record.uid, log.record.files) != (earlier.record.uid, earlier.record.files):
+                raise JudgingError(
+                    f"{earlier.record.name!r} was changed meanwhile, so this was not done. Try again."
+                )
+            now, catalogue = snapshot(log), Catalogue.read(log.connection)
+            record = saving.record_of(catalogue, draft, files, None, None, {}, None, now)
+            record = _with_history(record, now, changed if keep_grades else {})
+            carried = list(_carried_over(now, draft, changed, keep_grades))
+            with staging.published():
+                catalogue.store_new_names(log.connection)
+                comparisons.update(log.connection, record)
+                log.append(carried)
+                replacement.record(log.connection, now.record, record)
+    return [*_about_grades(now, changed, keep_grades), *replacement.finish()]
+
+
+def _with_history(
+    record: ComparisonRecord, earlier: State, same_meaning: dict[Pair, str]
+) -> ComparisonRecord:
+    before, contents = earlier.record.provenance, earlier.contents
+    identities = dict.fromkeys([*before.earlier_identities, before.identity])
+    dropped = dict.fromkeys([*before.dropped, *earlier.record.run_names])
+    now = {contents.text_hashes[pair]: text_hash for pair, text_hash in same_meaning.items()}
+    graded_on = set(contents.stored_base[1].values())
+    corrected = {old: now.get(new, new) for old, new in before.corrected_texts.items()}
+    provenance = record.provenance.changed(
+        earlier_identities=tuple(one for one in identities if one != record.provenance.identity),
+        dropped=tuple(name for name in dropped if name not in record.run_names),
+        corrected_texts=corrected | {old: new for old, new in now.items() if old in graded_on},
+    )
+    return record._replace(
+        base_name=earlier.record.base_name, base_hash=earlier.record.base_hash, provenance=provenance
+    )
+
+
+def _carried_over(state: State, draft: Draft, changed: dict[Pair, str], keep_grades: bool) -> Iterator[Event]:
+    """An answer is tied to its pair and its text. Where it holds for another now, it is said again of that."""
+    logged = {event.request_id for event in state.logged}
+    queries = set(reworded(state.contents.queries, draft.runs.queries))
+    for pair, standing in state.standings.items() if keep_grades else ():
+        for event in _answers(standing):
+            # The pool finds its grades by their query's text too.
+            if (pair in changed and event.text_hash) or (
+                pair[0] in queries and event.request_id not in logged
+            ):
+                yield _again(event, pair, changed.get(pair, event.text_hash), state)
+    pool = draft.runs.diff.pool
+    for twin, first in state.contents.twins.items():
+        parted = first[1] not in pool.get(first[0], ()) or changed.get(first) != changed.get(twin)
+        if parted and twin in draft.text_hashes and (keep_grades or twin not in changed):
+            yield from (
+                _again(one, twin, draft.text_hashes[twin], state) for one in _answers(state.standing(first))
+            )
+
+
+def _answers(standing: Standing) -> list[Event]:
+    ruling = [standing.adjudication] if standing.adjudication else []
+    return [*standing.answers, *standing.model_answers, *standing.withdrawn_answers, *ruling]
+
+
+def _again(event: Event, pair: Pair, text_hash: str, state: State) -> Event:
+    request_id = "kept-" + fingerprints.of_value([event.request_id, pair, text_hash, len(state.logged)])
+    return event._replace(request_id=request_id, doc_id=pair[1], text_hash=text_hash, seconds=None, blanks="")
+
+
+def _about_grades(state: State, changed: dict[Pair, str], keep_grades: bool) -> list[str]:
+    graded = sum(any(event.text_hash for event in state.standing(pair).deciders) for pair in changed)
+    if graded and keep_grades:
+        return [f"The text of {counted(graded, 'graded pair')} changed. Those grades were kept, as asked."]
+    if not graded:
+        return []
+    return [
+        Message(
+            "If a text's meaning has not changed, its grades can be had back: add the old text again, and then "
+            "the new one with ",
+            Option("keep_grades"),
+            ".",
+        )
+    ]
