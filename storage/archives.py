@@ -60,11 +60,15 @@ class Writer:
 @contextmanager
 def writing(path: Path, kind: Kind, *, compress: bool = True) -> Iterator[Writer]:
     """Replaces an earlier file of its own kind, and no other."""
-    if path.exists() and (not path.is_file() or path.stat().st_size) and not _is_of_kind(path, kind):
-        raise StorageError(f"{path} exists and is not a Diffset {kind.noun}. Choose another name.")
+    require_replaceable(path, kind)
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with atomic.replacing(path) as draft, zipfile.ZipFile(draft, "w", method, compresslevel=1) as archive:
         yield Writer(archive, kind)
+
+
+def require_replaceable(path: Path, kind: Kind) -> None:
+    if path.exists() and (not path.is_file() or path.stat().st_size) and not _is_of_kind(path, kind):
+        raise StorageError(f"{path} exists and is not a Diffset {kind.noun}. Choose another name.")
 
 
 def _is_of_kind(path: Path, kind: Kind) -> bool:

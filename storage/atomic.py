@@ -100,7 +100,7 @@ def draft_folder(parent: Path) -> Iterator[Path]:
 def clear_abandoned(folder: Path) -> int:
     """Removes the drafts that killed processes left, and none that is still in use. Returns how many."""
     cleared = 0
-    for draft in folder.glob(f".*{DRAFT_SUFFIX}*"):
+    for draft in folder.glob(f".{'[0-9a-f]' * 32}{DRAFT_SUFFIX}*"):
         with suppress(OSError):
             if (draft / _IN_USE).exists():
                 # A lock dies with its process. If that is alive, this raises.

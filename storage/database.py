@@ -5,6 +5,8 @@ connection while it is busy, and gives it up when it falls idle or another proce
 """
 
 import atexit
+import errno
+import os
 import threading
 import time
 import weakref
@@ -15,9 +17,10 @@ from pathlib import Path
 import duckdb
 from filelock import FileLock, Timeout
 
-from storage import schema
+from storage import read_only, schema
 from storage.engine import Connection
 from storage.errors import DamagedError, WorkspaceError
+from storage.messages import Action, Message
 
 IDLE_SECONDS = 2.0
 WAIT_SECONDS = 30.0
@@ -45,6 +48,7 @@ class Database:
         # Held while waiting for `_hold`, which tells the holder to let go.
         self._want = FileLock(path.with_suffix(".want"), thread_local=False)
         self._connection: Connection | None = None
+        self._copy: read_only.PrivateCopy | None = None
         self._closed = threading.Event()
         self._in_transaction = False
         self._last_used = 0.0
@@ -68,12 +72,17 @@ class Database:
                     self.turn += 1
                 return
             with self._explaining_failures():
+                if self._copy and not read_only.applies_to(self.path):
+                    self.close()
                 connection = self._connection or self._open()
                 self._in_transaction = True
                 self.turn += 1
                 try:
                     connection.begin()
+                    before = self._copy and read_only.content(connection)
                     yield connection
+                    if self._copy and read_only.content(connection) != before:
+                        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
                     connection.commit()
                 except BaseException:
                     with suppress(duckdb.Error):
@@ -91,6 +100,9 @@ class Database:
         """
         with self._mutex:
             self.close()
+            if read_only.applies_to(self.path):
+                yield
+                return
             try:
                 with self._explaining_failures():
                     self._take_turn()
@@ -118,19 +130,27 @@ class Database:
                 # A checkpoint that fails leaves the committed work in the .wal, for the next opening.
                 with suppress(duckdb.Error):
                     connection.close()
+            copy, self._copy = self._copy, None
+            if copy is not None:
+                copy.remove()
             self._hold.release(force=True)
 
     def _take_turn(self) -> None:
+        if "?" in str(self.path.resolve()) and not self.path.exists():
+            raise _no_question_mark(self.path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._want.acquire(timeout=WAIT_SECONDS, poll_interval=_POLL_SECONDS):
             self._hold.acquire(timeout=WAIT_SECONDS, poll_interval=_POLL_SECONDS / 4)
 
     def _open(self) -> Connection:
         self.turn += 1
-        self._take_turn()
         try:
-            self._before_opening()
-            self._connection = schema.open_current(self.path)
+            if read_only.applies_to(self.path):
+                self._copy = read_only.PrivateCopy(self.path)
+            else:
+                self._take_turn()
+                self._before_opening()
+            self._connection = schema.open_current(self._copy.path if self._copy else self.path)
         except BaseException:
             self.close()
             raise
@@ -150,6 +170,8 @@ class Database:
         if time.monotonic() - self._last_used > IDLE_SECONDS or not self.path.exists():
             return True
         try:
+            if self._copy:
+                return self._copy.is_stale()
             with probe.acquire(blocking=False):
                 return False
         except OSError:
@@ -173,18 +195,30 @@ class Database:
             raise _explain(self.path, error) from error
 
 
+def _no_question_mark(path: Path) -> WorkspaceError:
+    return WorkspaceError(
+        f"DuckDB cannot write under a path with a question mark, as {path.resolve().parent} has. "
+        "Rename that folder, or choose another workspace."
+    )
+
+
 def _explain(path: Path, error: Exception) -> WorkspaceError:
     cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).splitlines()[0]
     # A folder's name is no symptom.
     symptom = cause.replace(str(path.parent), "").lower()
-    if "could not set lock" in symptom or "already open" in symptom:
+    if ".wal?" in cause:
+        return _no_question_mark(path)
+    # On Windows, DuckDB says who has the file on a later line.
+    if "could not set lock" in symptom or "already open" in str(error).replace(str(path.parent), "").lower():
         return WorkspaceError(f"Another program has {path} open ({cause}). Close it there, then try again.")
     if "with version number" in symptom:
         return WorkspaceError(
             f"{path} was written by a newer DuckDB ({cause}). It was left untouched. Upgrade Diffset to open it."
         )
     if any(sign in symptom for sign in _SIGNS_OF_DAMAGE):
-        return DamagedError(f"{path} is damaged ({cause}). Bring a backup back with `diffset restore`.")
+        return DamagedError(
+            Message(f"{path} is damaged ({cause}). Bring a backup back with ", Action("restore"), ".")
+        )
     return WorkspaceError(
         f"Cannot write to the workspace {path.parent} ({cause}). Nothing saved earlier is lost. "
         "Make the folder writable or free some disk space, then try again."

@@ -10,6 +10,7 @@ import duckdb
 from storage import atomic, engine, migrations
 from storage.engine import Connection
 from storage.errors import DamagedError, WorkspaceError
+from storage.messages import Action, Message, Option
 from storage.migrations import Migration
 
 
@@ -36,7 +37,9 @@ def _format_of(connection: Connection, path: Path, newest: int) -> int:
         found: int = connection.execute("SELECT max(number) FROM migrations").fetchall()[0][0]
     except (duckdb.CatalogException, duckdb.BinderException) as error:
         raise DamagedError(
-            f"{path} is not a Diffset database. Choose another folder with --workspace."
+            Message(
+                f"{path} is not a Diffset database. Choose another folder with ", Option("workspace"), "."
+            )
         ) from error
     if found > newest:
         raise WorkspaceError(
@@ -49,7 +52,9 @@ def _format_of(connection: Connection, path: Path, newest: int) -> int:
 def _create(path: Path, known: Sequence[Migration]) -> None:
     if path.with_name(f"{path.name}.wal").exists():
         raise DamagedError(
-            f"{path} is missing, though its .wal is there. Put it back, or run `diffset restore`."
+            Message(
+                f"{path} is missing, though its .wal is there. Put it back, or run ", Action("restore"), "."
+            )
         )
     with atomic.replacing(path) as draft, closing(engine.connect(draft)) as connection:
         _apply(connection, known)

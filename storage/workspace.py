@@ -7,7 +7,8 @@ from pathlib import Path
 from storage import cleanup
 from storage.bulk import BulkStore
 from storage.database import Database
-from storage.errors import WorkspaceError
+from storage.errors import DamagedError, WorkspaceError
+from storage.messages import Action, Message, Option
 
 DEFAULT_FOLDER = "diffset-workspace"
 DATABASE_NAME = "workbench.duckdb"
@@ -29,10 +30,24 @@ class Workspace:
 
     def require(self) -> None:
         """For work that only makes sense on an existing workspace, so that a mistyped path creates nothing."""
+        if not self.exists() and any(self.bulk.folder.glob("*.parquet")):
+            raise DamagedError(
+                Message(
+                    f"{self.database.path} is missing, though the rest of the workspace is there. Put "
+                    "it back, or bring a backup back with ",
+                    Action("restore"),
+                    ".",
+                )
+            )
         if not self.exists():
             raise WorkspaceError(
-                f"There is no workspace at {self.path}. Start one with `diffset compare`, "
-                "or name another with --workspace or DIFFSET_WORKSPACE."
+                Message(
+                    f"There is no workspace at {self.path}. Start one with ",
+                    Action("compare"),
+                    ", or name another with ",
+                    Option("workspace"),
+                    " or DIFFSET_WORKSPACE.",
+                )
             )
 
     def ask_for_cleanup(self) -> None:

@@ -1,5 +1,10 @@
 """A full disk, a read-only folder, and a database that is held: each a clear message, and a retry that works."""
 
+import os
+import shutil
+from pathlib import Path
+
+import duckdb
 import pytest
 
 from storage import database
@@ -128,3 +133,61 @@ def test_another_diffset_process_never_lets_go(diffset, workbench, folder, monke
         assert "Let it finish, then try again" in diffset(*GRADE, status=2).stderr
     monkeypatch.setattr(database, "WAIT_SECONDS", 30)
     diffset(*GRADE)
+
+
+@pytest.mark.parametrize("released", [False, True])
+def test_a_read_only_workspace_gives_reports_and_exports(workbench, folder, spawn, released):
+    path = workbench.workspace.path
+    if released:
+        shutil.rmtree(path)
+        shutil.unpack_archive(Path(__file__).parents[1] / "fixtures/format-1/workspace.zip", path)
+    before, modes = contents_of(path), {one: one.stat().st_mode for one in (path, *path.rglob("*"))}
+    for one, mode in modes.items():
+        one.chmod(mode & ~0o222)
+    child, replies = spawn(children.commands_as_a_user, folder), []
+    for command in (
+        "list",
+        "report c",
+        "queue c",
+        "export c -o out.txt",
+        "bundle export c -o out",
+        "backup",
+        "check",
+    ):
+        child.send(command.split())
+        replies.append(child.receive())
+    for one, mode in modes.items():
+        one.chmod(mode)
+    assert not [output for status, output in replies if status]
+    assert "q1 0 top 2" in (folder / "out.txt").read_text()
+    assert contents_of(path) == before
+
+
+def test_a_deleted_database_points_to_restore(diffset, workbench, folder):
+    workbench.workspace.database.path.unlink()
+    assert "diffset restore" in diffset("check", status=2).stderr
+    diffset("restore", "before.zip")
+    diffset("check")
+
+
+def test_a_question_mark_in_the_path_is_named(diffset, workbench, folder):
+    new = ["compare", "old.trec", "other.trec", "--workspace", "why?/new"]
+    assert "question mark" in diffset(*new, status=2).stderr
+    assert not (folder / "why?").exists()
+    workbench.workspace.path.rename(folder / "moved?")
+    diffset("export", "c", "--workspace", "moved?")
+    assert "question mark" in diffset(*GRADE, "--workspace", "moved?", status=2).stderr
+
+
+def test_windows_names_the_holder_on_a_later_line(tmp_path):
+    said = 'IO Error: Cannot open file "w.duckdb": It is in use.\n\nFile is already open in\nx.exe'
+    assert "Another program" in str(database._explain(tmp_path / "w.duckdb", duckdb.IOException(said)))
+
+
+def test_a_backup_clears_what_a_killed_one_left(diffset, folder):
+    (left := folder / f".{'a' * 32}.partial").mkdir()
+    (left / "in-use.lock").touch()
+    (own := folder / ".notes.partial").touch()
+    os.utime(own, (0, 0))
+    diffset("backup", "next.zip")
+    assert (left.exists(), own.exists()) == (False, True)

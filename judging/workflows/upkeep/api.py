@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from judging.core.names import first_free
-from judging.errors import JudgingError
+from judging.errors import Action, JudgingError, Message
 from judging.workflows.upkeep import restoring
 from judging.workflows.upkeep.checking import examine
 from judging.workflows.upkeep.restoring import Restored
-from storage import atomic, backups, older_copies
+from storage import archives, atomic, backups, older_copies
 from storage.archives import ArchiveSource
 from storage.workspace import Workspace
 
@@ -54,6 +54,8 @@ class Upkeep:
         if target.is_dir():
             taken = {file.stem for file in target.glob("diffset-backup-*")}
             target /= first_free(time.strftime("diffset-backup-%Y%m%d-%H%M%S"), taken) + ".zip"
+        archives.require_replaceable(target, archives.BACKUP)
+        atomic.clear_abandoned(target.parent)
         try:
             # Beside the backup, so that a workspace on a full disk can still be saved to another.
             with atomic.draft_folder(target.parent) as drafts:
@@ -66,11 +68,17 @@ class Upkeep:
                 problems = tuple(one.replace(str(drafts), str(workspace.path)) for one in findings.problems)
                 if problems and target.exists():
                     raise JudgingError(
-                        f"The workspace is damaged, so the earlier {target} was left as it is. "
-                        "Run `diffset check`, or back up under a new name."
+                        Message(
+                            f"The workspace is damaged, so the earlier {target} was left as it is. Run ",
+                            Action("check"),
+                            ", or back up under a new name.",
+                        )
                     )
                 sound = {name: file for name, file in files.items() if file.name not in findings.bad_files}
-                backups.write(target, backups.files_of(copy) | sound)
+                # In the locked folder, so that the next backup can tell what a killed one left.
+                backups.write(drafts / "backup.zip", backups.files_of(copy) | sound)
+                with atomic.replacing(target) as draft:
+                    shutil.move(drafts / "backup.zip", draft)
         except OSError as error:
             raise atomic.cannot_write(target, error) from error
         older_copies.note(workspace.path, target)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from judging.core.names import first_free
-from judging.errors import counted
+from judging.errors import Action, Message, counted
 from judging.workflows.upkeep.checking import examine
 from storage import atomic, backups, integrity
 from storage.archives import ArchiveSource
@@ -56,8 +56,12 @@ def restore(workspace: Workspace, source: ArchiveSource) -> Restored:
     warnings = [f"The backup was made of a damaged workspace. {problem}" for problem in findings.problems]
     if left_behind:
         warnings.append(
-            f"The backup lacks {counted(left_behind, 'event')} of the workspace's grade logs. To get that work "
-            f"back, restore {kept} into another folder, and move it over with `diffset bundle`."
+            Message(
+                f"The backup lacks {counted(left_behind, 'event')} of the workspace's grade logs. "
+                f"To get that work back, restore {kept} into another folder, and move it over with ",
+                Action("bundle"),
+                ".",
+            )
         )
     return Restored(findings.comparisons, findings.events, kept, left_behind, tuple(warnings))
 
