@@ -32,11 +32,14 @@ COMMANDS: dict[str, dict[str, str]] = {
         "score": "Score one run against qrels.",
     },
     "Manage comparisons": {
-        "list": "List the workspace's comparisons and qrels versions.",
+        "list": "List the comparisons with their answers, and the qrels versions.",
         "configure": "Widen a comparison's scope, or change its settings.",
-        "reuse": "Take over earlier comparisons' grades for the same query and text.",
+        "reuse": "Count other comparisons' grades for the same query and text.",
         "promote": "Merge diff-only grades into a new main qrels version.",
         "archive": "Hide a comparison, or bring it back.",
+        "rename": "Give a comparison another name.",
+        "delete": "Delete a comparison with its grades.",
+        "erase": "Remove texts from every file of the workspace.",
     },
     "Work as a team": {
         "link": "Print a labeller's link.",

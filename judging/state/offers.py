@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from judging.core.grades import Ledger
 from judging.core.settings import IDS
+from judging.errors import counted
 from judging.state.comparison import State
 from judging.state.pool import PoolReader
 from judging.state.pool_index import Access
@@ -17,6 +18,12 @@ class Offer:
     pairs: int = 0
     # Those among them that lack a text, and match only by an id.
     by_id: int = 0
+
+    @property
+    def in_words(self) -> str:
+        by_id = "All of them" if self.by_id == self.pairs else f"{self.by_id:,} of them"
+        caution = f" {by_id} only by id, since a text is missing." if self.by_id else ""
+        return f"Other comparisons have already graded {counted(self.pairs, 'queued pair')}.{caution}"
 
 
 def offer_for(workspace: Workspace, state: State) -> Offer:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from judging.core.settings import OFF
+from judging.core.settling import TOLERANCE
 from judging.errors import JudgingError
 from judging.state.comparison import State, snapshot
 from judging.state.log import open_log
@@ -31,27 +32,48 @@ class Results:
     # The answer in words, and as one of `core.answer.VERDICTS`.
     outcome: str
     verdict: str
+    basis: str | None
     # No further grade can change it.
     final: bool
     measure: str
     # With unjudged documents as 0, and as it is expected to be once they are graded.
     delta: float
     forecast: float | None
+    delta_is_final: bool
     # In its diff-only version.
     grades: int
+
+    @property
+    def answer(self) -> str:
+        """In words, which say so where it rests on the forecast."""
+        return self.outcome + (" (likely)" if self.basis == "forecast" else "")
+
+    @property
+    def change(self) -> str:
+        """The delta in words. While pairs are ungraded it is a forecast, or else only the score so far."""
+        value, kind = self.delta, "" if self.delta_is_final else " so far"
+        if self.forecast is not None and not self.delta_is_final:
+            value, kind = self.forecast, " forecast"
+        return f"{self.measure} {round(value, 4) + 0.0:+.4f}{kind}"
+
+    def to_json(self) -> dict[str, Any]:
+        answer = {name: getattr(self, name) for name in ("outcome", "verdict", "basis", "final", "measure")}
+        return {**self.workload.to_json(), "answer": answer, "delta": self.delta, "forecast": self.forecast}
 
 
 def results_of(state: State) -> Results:
     answer, measure = state.answer, state.settings.main_measure
-    forecast = state.outlook.forecast(measure)
+    forecast, (low, high) = state.outlook.forecast(measure), state.outlook.bounds(measure)
     return Results(
         workload=workload_of(state),
         outcome=answer.outcome,
         verdict=answer.verdict,
+        basis=answer.basis,
         final=answer.final,
         measure=str(measure),
         delta=float(state.outlook.delta(measure)),
         forecast=float(forecast.delta) if forecast else None,
+        delta_is_final=bool(high - low <= TOLERANCE),
         grades=sum(map(len, state.graded.values())),
     )
 

@@ -25,5 +25,4 @@ def forget(slot: str) -> None:
 
 def revisions() -> list[str]:
     """A key for what depends on every comparison, such as the grades that one can reuse."""
-    workbench = session.workbench()
-    return [workbench.reports.revision(one.name) for one in workbench.comparisons.list(include_archived=True)]
+    return [session.workbench().comparisons.revision()]

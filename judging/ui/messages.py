@@ -34,6 +34,10 @@ _IN_PLACE_OF = {
     "--version": "the “Version name” field",
     "--with-base": "“Include the base qrels”",
     "`diffset configure NAME --count-model-grades`": "you tick “Count model grades” in the comparison's settings",
+    "--doc": "“Document ids”",
+    "--query": "“Query ids”",
+    "`diffset delete`": "“Delete” on the Compare page",
+    "`diffset erase`": "“Erase texts” on the Compare page",
     "`diffset promote`": "“Promote” on the Versions page",
     "Run the same `diffset compare` again with --keep-depth": "Create it again with “Results to keep” at",
 }

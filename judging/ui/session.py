@@ -69,6 +69,13 @@ def choose_comparison(name: str) -> None:
     keep_in_url(comparison=name)
 
 
+def forget_comparison(name: str) -> None:
+    """For one that has been deleted."""
+    if chosen_comparison() == name:
+        st.session_state.pop(_COMPARISON, None)
+        st.query_params.pop("comparison", None)
+
+
 def has_comparison(name: str) -> bool:
     if not workbench().workspace.exists():
         return False

@@ -25,6 +25,8 @@ _WRITERS = {
     "events.py": {"append"},
     "comparisons.py": {"insert", "update"},
     "inputs.py": {"insert"},
+    "cleanup.py": {"finish", "_rewrite"},
+    "removal.py": None,
     "schema.py": {"_apply"},
 }
 

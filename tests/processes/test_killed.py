@@ -10,7 +10,8 @@ import pytest
 from judging import Workbench
 from tests.example import read_qrels, write_qrels, write_run
 from tests.processes import children
-from tests.small import BASE, NEW, OLD, answer, contents_of, create, state
+from tests.residue import files_with
+from tests.small import BASE, DOCS, NEW, OLD, QUERIES, answer, contents_of, create, state
 
 WORKSPACE = "diffset-workspace"
 COMPARE = ["compare", "old.trec", "other.trec", "--qrels", "base.txt", "--name", "d"]
@@ -86,8 +87,10 @@ def stops(start, spawn, tmp_path):
         (["grade", "c", "grades.txt", "--labeller", "labeller-b"], False),
         (["bundle", "import", "far.diffset"], False),
         (["restore", "far.zip"], False),
+        (["rename", "c", "d"], False),
+        (["delete", "c", "--yes"], False),
     ],
-    ids=["first compare", "compare", "grade", "bundle import", "restore"],
+    ids=["first compare", "compare", "grade", "bundle import", "restore", "rename", "delete"],
 )
 def test_a_killed_command_did_all_or_nothing_and_can_be_repeated(
     start, stops, diffset, monkeypatch, arguments, fresh
@@ -103,6 +106,19 @@ def test_a_killed_command_did_all_or_nothing_and_can_be_repeated(
             monkeypatch.chdir(folder)
             diffset(*arguments)
             assert holdings(folder) == after
+    assert outcomes == {False, True}
+
+
+def test_a_killed_erasure_has_not_begun_or_is_finished_by_the_next_command(start, stops):
+    before, outcomes = holdings(start), set()
+    for folder in stops(["erase", "--doc", "top", "--query", "q2", "--yes"]):
+        assert holdings(folder) == before
+        with Workbench(folder / WORKSPACE) as workbench:
+            (row,) = state(workbench).contents.rows([("q2", "top")])
+        erased = row.text != DOCS["top"]
+        assert (row.query_text != QUERIES["q2"]) == erased
+        assert bool(files_with(DOCS["top"], folder / WORKSPACE)) != erased
+        outcomes.add(erased)
     assert outcomes == {False, True}
 
 

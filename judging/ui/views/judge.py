@@ -5,6 +5,8 @@ import time
 import streamlit as st
 
 from judging.core.names import MAX_NAME_LENGTH, checked_name
+from judging.core.settings import TEXTS
+from judging.errors import counted
 from judging.ui import access, literal, session
 from judging.ui.grader.component import grade
 from judging.ui.grader.exchange import NOT_HERE
@@ -20,6 +22,7 @@ def show() -> None:
         if not isinstance(visitor, access.Labeller):
             _show_to_engineer()
         elif session.has_comparison(visitor.comparison):
+            _offer_pool(visitor.comparison, may_accept=False)
             grade(visitor.comparison, visitor.name, may_leave=False)
         else:
             literal.error(NOT_HERE)
@@ -42,9 +45,30 @@ def _show_to_engineer() -> None:
         st.session_state[_LABELLER] = checked_name("labeller", labeller)
         session.choose_comparison(comparison)
         session.keep_in_url(labeller=labeller)
+        _offer_pool(comparison, may_accept=True)
         grade(comparison, labeller, may_leave=True)
     else:
         _ask(labeller)
+
+
+def _offer_pool(comparison: str, *, may_accept: bool) -> None:
+    """It tells how many pairs have grades elsewhere, and never which grades."""
+    workbench = session.workbench()
+    offer = workbench.labelling.offer(comparison)
+    if not offer.pairs:
+        return
+    with st.container(horizontal=True, vertical_alignment="center", key="pool-offer"):
+        ask = "" if may_accept else " Ask whoever invited you whether to reuse those grades."
+        literal.text(offer.in_words + ask)
+        if may_accept:
+            if offer.by_id < offer.pairs and st.button(
+                f"Reuse {counted(offer.pairs - offer.by_id, 'grade')}", type="primary"
+            ):
+                workbench.comparisons.configure(comparison, pool=TEXTS)
+                st.rerun()
+            if offer.by_id and st.button(f"Reuse {counted(offer.pairs, 'grade')}, matching by id"):
+                workbench.comparisons.reuse(comparison)
+                st.rerun()
 
 
 def _ask(labeller: str) -> None:

@@ -7,7 +7,7 @@ import streamlit as st
 
 from judging.core.names import MAX_NAME_LENGTH
 from judging.errors import counted
-from judging.ui import flash, literal, memo, messages, parts, session
+from judging.ui import flash, literal, memo, messages, parts, removing, session
 from judging.ui.versions import downloads, offline
 from judging.workflows.versions import Version
 
@@ -37,6 +37,8 @@ def show() -> None:
     if comparison is None:
         with messages.showing_errors():
             downloads.show(version, None)
+        if st.button("Delete this version", icon=":material/delete:"):
+            removing.delete(version.name, main_version=True)
         return
     download, grade, promote = st.tabs(["Download", "Grade offline", "Promote"])
     with download, messages.showing_errors():
@@ -44,7 +46,7 @@ def show() -> None:
     with grade, messages.showing_errors():
         offline.show(comparison)
     with promote, messages.showing_errors():
-        _promote(version, comparison)
+        _promote(version, comparison, versions)
 
 
 def _owner(version: Version) -> str | None:
@@ -69,23 +71,37 @@ def _pick(versions: Sequence[Version]) -> Version:
     return version
 
 
-def _promote(version: Version, comparison: str) -> None:
+def _promote(version: Version, comparison: str, versions: Sequence[Version]) -> None:
     merged = f"merges {version.base} with" if version.base else "copies"
     literal.text(
         f"Promoting {merged} the {counted(version.grades, 'grade')} of {version.name} into a new main version, "
         "which any later comparison can take as its base. The old versions stay as they are."
     )
     st.caption(
-        "These grades cover what this comparison's two runs found. "
-        "A third run's other results count as 0 until they are graded, so check its judged share."
+        "These grades cover what the compared runs found. "
+        "Another run's other results count as 0 until they are graded, so check its judged share."
     )
     with st.form("versions.promote", border=False, enter_to_submit=False, width=420):
         name = st.text_input(
             "Version name", max_chars=MAX_NAME_LENGTH, placeholder="The same, less -diffonly"
         )
+        others = [
+            owner for one in versions if (owner := _owner(one)) not in (None, comparison) and one.grades
+        ]
+        more = _pick_more(others) if others else []
         if st.form_submit_button("Promote to a main version", type="primary", disabled=not version.grades):
-            made = session.workbench().versions.promote(comparison, name.strip() or None)
+            chosen = None if more is None else [comparison, *more]
+            made = session.workbench().versions.promote(chosen, name.strip() or None)
             flash.rerun_with(
                 f"{made.name} holds {counted(made.grades, 'grade')}. "
-                "Pick it as the base qrels of your next comparison."
+                "Pick it as the base qrels of your next comparison.",
+                made.warnings,
             )
+
+
+def _pick_more(others: Sequence[str | None]) -> list[str] | None:
+    """None for the whole pool."""
+    more = st.multiselect(
+        "Together with", [name for name in others if name], placeholder="No other comparison"
+    )
+    return None if st.checkbox("The whole pool: every comparison with grades") else more

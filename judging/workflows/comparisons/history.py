@@ -7,6 +7,7 @@ from datetime import date
 from typing import Any
 
 from judging.core.settings import Settings
+from judging.errors import some
 from judging.state import summaries
 from judging.state.offers import Offer
 from judging.state.summaries import Results
@@ -48,6 +49,10 @@ class Summary:
     @property
     def date(self) -> str:
         return date.fromtimestamp(self.created_at).isoformat()
+
+    @property
+    def candidates(self) -> str:
+        return some((run.name for run in self.runs[1:]), 3) or self.candidate
 
     @property
     def differing_settings(self) -> dict[str, list[Any]]:

@@ -1,15 +1,17 @@
 """The calls of `workbench.labelling`."""
 
+import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
 from judging.core.names import checked_name
 from judging.core.scale import Scale
-from judging.errors import JudgingError
+from judging.errors import Action, JudgingError, Message
 from judging.state.comparison import load_state
 from judging.state.log import open_log
+from judging.state.offers import Offer, offer_for
 from judging.workflows.labelling import entries, files, handouts, listing
 from judging.workflows.labelling.cards import Card, CardMaker
 from judging.workflows.labelling.entries import Receipt
@@ -96,7 +98,21 @@ class Labelling:
 
         With `labeller`, also those that want this person's second opinion, or that others could not judge.
         """
-        return listing.queue(load_state(self._workspace, name), limit, labeller)
+        state = load_state(self._workspace, name)
+        queue, offer = listing.queue(state, limit, labeller), offer_for(self._workspace, state)
+        if not offer.pairs:
+            return queue
+        offered = Message(
+            offer.in_words,
+            " To count those grades here, use ",
+            Action("reuse", (shlex.quote(queue.name),)),
+            ".",
+        )
+        return replace(queue, warnings=(offered, *queue.warnings))
+
+    def offer(self, name: str) -> Offer:
+        """How many queued pairs the pool has grades for, which nobody need grade again."""
+        return offer_for(self._workspace, load_state(self._workspace, name))
 
     def record(
         self,

@@ -14,10 +14,13 @@ class Removal:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def delete(self, name: str, *, dry_run: bool = False) -> Deletion:
-        """A comparison with its grades, or else a main version, stored run or query set that none uses."""
+    def delete(self, name: str, *, main_version: bool = False, dry_run: bool = False) -> Deletion:
+        """A comparison with its grades, or else a main version, stored run or query set that none uses.
+
+        `main_version` means the main version of that name, even if a comparison has the name too.
+        """
         self._workspace.require()
-        return deleting.delete(self._workspace, name, dry_run)
+        return deleting.delete(self._workspace, name, main_version, dry_run)
 
     def erase(
         self, *, docs: Iterable[str] = (), queries: Iterable[str] = (), dry_run: bool = False

@@ -58,10 +58,10 @@ class Deletion:
         return asdict(self)
 
 
-def delete(workspace: Workspace, name: str, dry_run: bool) -> Deletion:
+def delete(workspace: Workspace, name: str, main_version: bool, dry_run: bool) -> Deletion:
     with workspace.database.transaction() as connection:
         records = comparisons.newest_first(connection)
-        found = _find(connection, records, name)
+        found = _find(connection, records, name, main_version)
     if isinstance(found, InputRecord):
         grades = found.details["rows"] if found.kind == "qrels" else 0
         plan = Deletion(found.name, _NOUNS[found.kind], grades)
@@ -72,7 +72,7 @@ def delete(workspace: Workspace, name: str, dry_run: bool) -> Deletion:
     with workspace.database.transaction() as connection:
         # Looked up again, since another process may have begun to use it.
         records = comparisons.newest_first(connection)
-        found = _find(connection, records, name)
+        found = _find(connection, records, name, main_version)
         workspace.ask_for_cleanup()
         if isinstance(found, InputRecord):
             removal.delete_input(connection, found.kind, found.name)
@@ -82,13 +82,17 @@ def delete(workspace: Workspace, name: str, dry_run: bool) -> Deletion:
 
 
 def _find(
-    connection: Connection, records: Sequence[ComparisonRecord], name: str
+    connection: Connection, records: Sequence[ComparisonRecord], name: str, main_version: bool
 ) -> ComparisonRecord | InputRecord:
-    for attribute in ("name", "version"):
+    for attribute in () if main_version else ("name", "version"):
         for record in records:
             if getattr(record, attribute) == name:
                 return record
-    stored = [one for kind in _NOUNS for one in inputs.named(connection, kind).values()]
+    stored = [
+        one
+        for kind in (["qrels"] if main_version else _NOUNS)
+        for one in inputs.named(connection, kind).values()
+    ]
     for one in stored:
         if one.name == name:
             if users := [record.name for record in records if _uses(record, one)]:
