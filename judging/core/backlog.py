@@ -82,7 +82,8 @@ class Backlog:
         answered = frozenset(answer.labeller for answer in standing.answers + standing.withdrawn_answers)
         if standing.adjudication or len(standing.votes) > 1:
             return None
-        if standing.grade is None and not standing.votes:
+        # A model's grade, even one that is counted, still wants a person's.
+        if not standing.votes:
             return Need(False, answered)
         return Need(True, answered) if in_overlap(self._seed, pair, self._overlap) else None
 

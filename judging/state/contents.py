@@ -1,10 +1,12 @@
 """The part of a stored comparison that grading never changes. Each piece is read when it is first needed."""
 
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from judging.core import chunks
 from judging.core.diffset import DiffSet, Pair, Reason, scope_reasons
+from judging.core.evidence import without
 from judging.core.measures import Grades
 from judging.errors import unknown_name
 from storage import erased, fingerprints
@@ -257,6 +259,29 @@ class Contents:
         pairs = (marked - taken.keys()) | {pair for pair, source in taken.items() if source in marked}
         return frozenset(filter(self.in_base, pairs))
 
+    @cached_property
+    def to_check(self) -> frozenset[Pair]:
+        """The listed pairs whose base grade is a model's. A person's grade may replace it."""
+        return frozenset(filter(self.in_pool, self.base_by_model))
+
+    @property
+    def by_people(self) -> "Contents":
+        """As if the base had no grade for the pairs to check."""
+        return self._without_model_grades if self.to_check else self
+
+    @cached_property
+    def _without_model_grades(self) -> "Contents":
+        view = copy.copy(self)
+        view.base = without(self.base, self.to_check)
+        view.base_by_model, view.to_check = self.base_by_model - self.to_check, frozenset()
+        view.twins, view._to_grade = self.twins, {}
+        vars(view).pop("_unjudged", None)
+        return view
+
+    def is_fixed(self, pair: Pair) -> bool:
+        """Whether the base qrels have the last word on it."""
+        return self.in_base(pair) and pair not in self.to_check
+
     def in_base(self, pair: Pair) -> bool:
         return pair[1] in self.base.get(pair[0], ())
 
@@ -324,4 +349,4 @@ class Contents:
 
     @cached_property
     def pair_by_token(self) -> Mapping[str, Pair]:
-        return {self.token(pair): pair for pair in self.pairs_to_grade("union")}
+        return {self.token(pair): pair for pair in self.by_people.pairs_to_grade("union")}

@@ -20,7 +20,7 @@ def faults(store: BulkStore, record: ComparisonRecord, events: Sequence[Event]) 
         yield from in_log
     else:
         scale = Settings.from_json(record.settings).scale.grades
-        yield from faults_in_grades(events, contents.text_hashes, scale, contents.in_base)
+        yield from faults_in_grades(events, contents.text_hashes, scale, contents.is_fixed)
     for place, name in enumerate(contents.run_names):
         for query_id, doc_ids in contents.rankings(place).items():
             if len(set(doc_ids)) < len(doc_ids) or "" in doc_ids:

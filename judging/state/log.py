@@ -65,7 +65,7 @@ class Log:
 
     @cached_property
     def backlog(self) -> Backlog:
-        pairs = self.contents.pairs_to_grade(self.settings.scope)
+        pairs = self.contents.by_people.pairs_to_grade(self.settings.scope)
         return Backlog(
             pairs, self.ledger.standings, self.record.uid, self.settings.overlap, self.contents.erased
         )

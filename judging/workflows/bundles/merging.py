@@ -95,7 +95,7 @@ def merged(
         to_check = [*known.values(), *new]
     _require_one_scale(ours, theirs, list(known.values()) if take_settings else new)
     shown = contents if result.pool_hash == theirs.pool_hash else log.contents
-    for fault in faults_in_grades(to_check, shown.text_hashes, _scale(result), shown.in_base):
+    for fault in faults_in_grades(to_check, shown.text_hashes, _scale(result), shown.is_fixed):
         raise JudgingError(f"Cannot merge the bundle into {ours.name!r}: {fault}. {_APART}")
     return result, new, [*notes, *_differences(result, theirs, shown, new)]
 

@@ -244,6 +244,20 @@ class Alert:
 
 
 @dataclass(frozen=True)
+class Provisional:
+    """What the guiding model would answer by itself."""
+
+    model: str
+    leaning: str
+    # None for raw scores, which give a direction and no size.
+    delta: float | None
+    # The ungraded pairs that it has no opinion of.
+    unread: int
+    # Roughly how many of people's grades would check it.
+    labels_needed: int
+
+
+@dataclass(frozen=True)
 class Traffic:
     """The main measure with each query counted by its weight."""
 
@@ -291,6 +305,7 @@ class Report:
     traffic: Traffic | None = None
     passed_over: PassedOver = field(default_factory=PassedOver)
     first_look: FirstLook | None = None
+    provisional: Provisional | None = None
 
     @property
     def other_warnings(self) -> list[str]:
@@ -309,6 +324,7 @@ class Report:
             "diff_only": True,
             "answer": {
                 **{key: value for key, value in vars(answer).items() if key != "open_rules"},
+                "by_people": answer.by_people and answer.by_people.outcome,
                 "outcome": answer.outcome,
                 "final": answer.final,
                 "may_stop": answer.may_stop,
@@ -319,6 +335,7 @@ class Report:
                 "confidence": settings.confidence,
                 "text": self.headline,
             },
+            "provisional": self.provisional and asdict(self.provisional),
             "alerts": [asdict(alert) for alert in self.alerts],
             "passed_over": {"count": self.passed_over.count, **asdict(self.passed_over)},
             "weighted": settings.weighted,

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from judging.core import weights
-from judging.core.answer import answer_of
+from judging.core.answer import NOT_KNOWN, answer_of
 from judging.core.diffset import Pair
-from judging.core.grades import MODEL
 from judging.core.measures import Floats, Measure, evaluate, parse_measures
 from judging.core.settling import Outlook, QueryDeltas
 from judging.core.significance import paired_tests
@@ -65,7 +64,7 @@ def report(state: State, names: Iterable[str]) -> Report:
         judged=whole.judged,
         strata={name: _only(asked, group) for name, group in strata.items()},
         labellers=labellers,
-        headline=wording.headline(answer, main, settings, workload),
+        headline=wording.headline(answer, _behind_the_answer(state, main), settings, workload),
         uncertainties=(
             wording.about_unjudged(main, unjudged, workload.queued),
             wording.about_queries(main, settings, unjudged),
@@ -85,6 +84,20 @@ def report(state: State, names: Iterable[str]) -> Report:
         passed_over=passed,
         first_look=look,
     )
+
+
+def _behind_the_answer(state: State, main: Metric) -> Metric:
+    """Where people's grades give the answer, its figures are theirs too."""
+    answer, measure = state.answer, state.settings.main_measure
+    if not answer.by_people or answer.by_people.verdict == NOT_KNOWN:
+        return main
+    evidence = state.evidence().by_people
+    measures = [measure, Measure("judged", evidence.depth)]
+    values = [
+        evaluate(evidence.query_ids, lists, evidence.grades, measures, evidence.scoring)
+        for lists in (evidence.baseline, evidence.candidate)
+    ]
+    return _group(Outlook(evidence), values, [measure], range(len(evidence.query_ids))).metrics[str(measure)]
 
 
 def _strata(state: State) -> tuple[dict[str, Sequence[int]], list[str]]:
@@ -163,7 +176,9 @@ def _other_labellers(state: State, delta: float, verdict: str) -> tuple[OtherLab
     dissent: dict[str, dict[Pair, float]] = {}
     for pair, standing in state.standings.items():
         if len(standing.answers) > 1 or standing.adjudication:
-            votes = standing.votes
+            # A dispute that was settled in another comparison is reported there.
+            settled = standing.adjudication is not None and standing.adjudication.origin
+            votes = [vote for vote in standing.votes if not (settled and vote.origin)]
             for vote in votes if len(votes) > 1 or standing.adjudication else ():
                 own = dissent.setdefault(vote.labeller, {})
                 if vote.grade is not None and vote.grade != standing.grade:
@@ -193,8 +208,7 @@ def _about_grades(state: State, outlook: Outlook) -> list[str]:
             f"({some(hopeless)}). They score 0 for both runs, and stay in the mean."
         )
     by_model = [standing for standing in state.standings.values() if standing.model_answers]
-    counting = sum(bool(one.deciders) and one.deciders[0].source == MODEL for one in by_model)
-    if counting:
+    if counting := sum(one.rests_on_model for one in by_model):
         warnings.append(f"These scores include {counted(counting, 'model-labelled pair')}.")
     elif by_model:
         warnings.append(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from judging.core import pace
-from judging.core.answer import BETTER, NO_WORSE, NOT_KNOWN, SAME, WORSE, Answer
+from judging.core.answer import BETTER, NO_WORSE, NOT_KNOWN, ON_MODEL, SAME, WORSE, Answer
 from judging.core.diffset import AUTO
 from judging.core.grades import DISAGREEMENT_RULES
 from judging.core.settings import IRRELEVANT, KNOWN, Changes, Settings
@@ -35,6 +35,8 @@ def headline(answer: Answer, main: Metric, settings: Settings, workload: Workloa
     title = f"Within the margin, so {SAME}" if outcome == SAME else outcome.capitalize()
     if not workload.differing:
         return f"{title}: both runs return the same top {settings.depth} for every query."
+    if answer.basis == ON_MODEL:
+        title += ", if the model is right"
     by_traffic = " by traffic" if settings.weighted else ""
     if outcome == NOT_KNOWN:
         outlook = (
@@ -63,6 +65,9 @@ def headline(answer: Answer, main: Metric, settings: Settings, workload: Workloa
 
 
 def _basis(answer: Answer, main: Metric, settings: Settings) -> str:
+    if answer.basis == ON_MODEL:
+        unchecked = counted(answer.model_grades, "model-labelled pair")
+        return f"That rests on {unchecked} that no person has checked, and people's grades could overturn it."
     if answer.final:
         return "No further grade can change that."
     sure = f"That rests on the forecast, at {settings.confidence * 100:g}% confidence"
@@ -173,6 +178,10 @@ def about_strata(strata: Mapping[str, Group], settings: Settings) -> list[str]:
 
 
 def next_step(answer: Answer, workload: Workload) -> NextStep | None:
+    if answer.basis == ON_MODEL and answer.by_people:
+        needed = answer.by_people.labels_needed
+        start = " for a first forecast" if answer.by_people.probability is None else ""
+        return NextStep(f"To check the model, have a person grade about {counted(needed, 'pair')}{start}.")
     if answer.may_stop:
         return _once_answered(answer, workload)
     if workload.queued:

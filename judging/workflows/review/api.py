@@ -132,7 +132,7 @@ def _open_pair(contents: Contents, query_id: str, doc_id: str) -> Pair:
     if not contents.in_pool((query_id, doc_id)):
         raise unknown_name(f"document for query {query_id!r}:", doc_id, contents.diff.pool[query_id])
     pair = contents.twins.get((query_id, doc_id), (query_id, doc_id))
-    if contents.in_base(pair):
+    if contents.is_fixed(pair):
         raise JudgingError(
             f"The base qrels judge query {query_id!r} and document {doc_id!r}, and they never change."
         )
