@@ -167,6 +167,10 @@ class Manifest:
     counts: Mapping[str, int] = field(default_factory=dict)
     # With three runs or more: each one's name, and the hash of its lists as they were judged.
     runs: Mapping[str, str] = field(default_factory=dict)
+    # Those of the grades that are a model's, by query and document.
+    by_model: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    # The opinions of the model that guided the forecast. They are no grades.
+    guide: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     @property
     def judged_hashes(self) -> tuple[str, ...]:
@@ -185,6 +189,8 @@ class Qrels:
     manifest: Manifest | None = None
     # The texts that the grades were given on, where that is known.
     text_hashes: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    # The pairs whose grade is known to be a model's.
+    by_model: frozenset[tuple[str, str]] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ def store_rows(draft: Draft, store: Store, *, with_base: bool = True) -> Files:
         pool=store("pool", inputs.pool_rows(draft.text_hashes)),
         texts=store("texts", inputs.text_rows(texts)),
         display=store("display", display) if display else None,
-        qrels=store("qrels", inputs.qrels_rows(runs.base, draft.base_text_hashes))
+        qrels=store("qrels", inputs.qrels_rows(runs.base, draft.base_text_hashes, runs.qrels.by_model))
         if runs.qrels and with_base
         else None,
         pictures={digit: store("pictures", rows) for digit, rows in pictures.rows_by_digit(thumbnails)},

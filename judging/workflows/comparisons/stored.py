@@ -75,7 +75,8 @@ def _load(workspace: Workspace, kind: str, name: str) -> StoredRun | Qrels | Que
         return QuerySet(inputs.load_queries(workspace.bulk, record.hash), reading)
     grades, text_hashes = inputs.load_qrels(workspace.bulk, record.hash)
     manifest = record.details.get("manifest")
-    return Qrels(grades, reading, Manifest(**manifest) if manifest else None, text_hashes)
+    by_model = inputs.load_graded_by_model(workspace.bulk, record.hash)
+    return Qrels(grades, reading, Manifest(**manifest) if manifest else None, text_hashes, by_model)
 
 
 def _run(workspace: Workspace, stored: InputRecord, reading: Reading) -> StoredRun:

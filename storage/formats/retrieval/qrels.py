@@ -10,7 +10,7 @@ from storage import fingerprints
 from storage.errors import InputError, UnknownColumnsError
 from storage.formats import limits
 from storage.formats.exports.manifests import read_manifest
-from storage.formats.records import DEFAULT_OPTIONS, GradeRow, Qrels, Reading, ReadOptions, Source
+from storage.formats.records import DEFAULT_OPTIONS, GradeRow, Manifest, Qrels, Reading, ReadOptions, Source
 from storage.formats.retrieval import rivals
 from storage.formats.retrieval.grade_words import GRADE_NAMES, grades_for, plain_grade
 from storage.formats.retrieval.headerless import qrels_layout
@@ -73,7 +73,17 @@ def read_qrels(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> Qrels:
         )
     reading = table.reading(sum(map(len, grades.values())), warnings)
     # Another program's text_hash would follow another recipe.
-    return Qrels(grades, reading, manifest, text_hashes if manifest else {})
+    return Qrels(grades, reading, manifest, text_hashes if manifest else {}, _by_model(grades, manifest))
+
+
+def _by_model(grades: dict[str, dict[str, float]], manifest: Manifest | None) -> frozenset[tuple[str, str]]:
+    """A grade that was changed by hand since is no longer the model's."""
+    return frozenset(
+        (query_id, doc_id)
+        for query_id, row in (manifest.by_model if manifest else {}).items()
+        for doc_id, grade in row.items()
+        if grades.get(query_id, {}).get(doc_id) == grade
+    )
 
 
 class GradeFile(NamedTuple):
