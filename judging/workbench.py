@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from judging.workflows.gates import Gates
     from judging.workflows.interleaving import Interleaving
     from judging.workflows.pregrading import Pregrading
+    from judging.workflows.queries import Queries
     from judging.workflows.removal import Removal
     from judging.workflows.review import Review
     from judging.workflows.upkeep import Upkeep
@@ -57,6 +58,12 @@ class Workbench:
         from judging.workflows.baselines import Baselines
 
         return Baselines()
+
+    @cached_property
+    def queries(self) -> "Queries":
+        from judging.workflows.queries import Queries
+
+        return Queries()
 
     @cached_property
     def interleaving(self) -> "Interleaving":

@@ -51,7 +51,8 @@ COMMANDS: dict[str, dict[str, str]] = {
     "Gate and ship": {
         "gate": "Check the ship gate.",
         "baseline": "Freeze a baseline, or replay it on today's corpus.",
-        "capture": "Run a retriever over the queries and write a run folder.",
+        "capture": "Ask a search engine or a retriever each query, and write a run folder.",
+        "queries": "Draw a weighted query set from a search log.",
         "noise": "Derive the noise band from repeated runs of one configuration.",
         "ship": "Record the shipped values with the gate's verdict.",
         "monitor": "Check a later run against the rollback trigger.",

@@ -17,6 +17,7 @@ PAGES = {
     "review": ("Review", "group"),
     "versions": ("Versions", "history"),
     "gate": ("Gate", "verified"),
+    "queries": ("Queries", "manage_search"),
     "embeddings": ("Embeddings", "scatter_plot"),
 }
 LABELLERS_PAGE = "judge"

@@ -20,10 +20,12 @@ from storage.formats import limits
 from storage.formats.tables.delimited import QUEPID, TextRows
 from storage.formats.tables.json_tables import JsonLines
 
-# By role: a numpy array of doubles for NUMBER_ROLES, and an Arrow array of ids for any other.
+# By role: a numpy array of doubles for NUMBER_ROLES, and an Arrow array of strings for any other.
 Columns: TypeAlias = dict[str, Any]
 
-NUMBER_ROLES = ("score", "rank")
+NUMBER_ROLES = ("score", "rank", "count")
+# Free text, which may be blank or padded.
+_TEXT_ROLE = "query"
 _SPACE, _LINE_FEED = ord(" "), ord("\n")
 _EDGE = r"[\pZ\x00-\x20\x85\x{feff}]"
 _DOUBTFUL_ID = rf"^{_EDGE}|{_EDGE}$|[\x00\x1f]|E\+"
@@ -45,9 +47,20 @@ def one_string(data: bytes) -> Any:
 
 def checked(arrays: dict[str, Any]) -> Columns | None:
     try:
-        return {role: (_numbers if role in NUMBER_ROLES else _ids)(array) for role, array in arrays.items()}
+        return {
+            role: (_numbers if role in NUMBER_ROLES else _texts if role == _TEXT_ROLE else _ids)(array)
+            for role, array in arrays.items()
+        }
     except (ValueError, pa.ArrowException):
         return None
+
+
+def _texts(array: Any) -> Any:
+    kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+    if kind not in (pa.string(), pa.large_string()):
+        raise ValueError("not text")
+    array.validate(full=True)
+    return array.cast(pa.string())
 
 
 def _ids(array: Any) -> Any:

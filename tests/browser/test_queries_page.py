@@ -1,0 +1,16 @@
+from playwright.sync_api import expect
+
+from storage.formats.retrieval.queries import read_queries
+from tests.browser.engineer import AWKWARD, Engineer
+
+
+def test_a_log_with_unknown_columns_becomes_a_query_set(serve, page, workbench, tmp_path):
+    log = tmp_path / "log.csv"
+    log.write_text("user,typed\n" + "".join(f"u,{text}\n" for text in ["mug", "Mug", "mug", AWKWARD]))
+    engineer = Engineer(page, serve(workbench.workspace.path)).open("queries")
+    engineer.upload(log=log)
+    engineer.pick("Query", "typed")
+    expect(engineer.success).to_contain_text("Sampled 2 of 2 distinct queries")
+    queries = read_queries(engineer.download("Download queries.csv", tmp_path)).queries
+    assert {query.text: query.weight for query in queries.values()} == {"mug": 3, AWKWARD: 1}
+    assert not engineer.strays()
