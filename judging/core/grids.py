@@ -39,6 +39,14 @@ def parse_grid(assignments: Iterable[str]) -> dict[str, list[Any]]:
     return grid
 
 
+def grid_assignment(name: str, values: Sequence[Any]) -> str:
+    """The NAME=V1,V2 that `parse_grid` reads as these values."""
+    plain = all(
+        isinstance(one, str) and re.fullmatch(r"[\w.^-]+", one) and _value(one) == one for one in values
+    )
+    return f"{name}={','.join(values) if plain else json.dumps(values, separators=(',', ':'))[1:-1]}"
+
+
 def _split(assignment: str, form: str) -> tuple[str, str]:
     name, equals, text = assignment.partition("=")
     if not equals or not name.strip():

@@ -12,6 +12,7 @@ from judging.core.gate.metrics import COSTS, Metric, RunCosts
 from judging.core.gate.observations import lacks_too_many
 from judging.core.measures import Scoring
 from judging.errors import Action, JudgingError, Message, some
+from judging.inputs.indexes import index_warnings
 from judging.inputs.runs import RunSet
 from storage import fingerprints
 from storage.formats.records import Qrels, Query, ReadOptions
@@ -103,6 +104,7 @@ def input_warnings(pair: RunSet, runs: Sequence[MeasuredRun], labels: Sequence[Q
         *unused_mappings(options, [*readings, *beside]),
         *(warning for one in labels for warning in one.reading.warnings),
         *(warning for run in runs for warning in run.cost_warnings(pair.queries)),
+        *index_warnings({str(run.path): run.manifest.index for run in runs}),
     ]
     return list(dict.fromkeys(warnings))
 

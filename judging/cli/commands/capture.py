@@ -1,4 +1,3 @@
-import shlex
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,6 +8,7 @@ from judging.cli.options import common_options, open_workbench, read_options
 from judging.cli.render import emit, say, show_table
 from judging.core.grids import parse_grid
 from judging.errors import counted
+from judging.shell import command_line
 
 if TYPE_CHECKING:
     from judging.workflows.baselines.summary import Captured
@@ -59,4 +59,4 @@ def _show(captured: "Captured") -> None:
     rows = ([run.folder.name, *(value(one, run.values.get(one)) for one in metrics)] for run in captured.runs)
     show_table(["Run", *metrics], rows, numeric=range(1, len(metrics) + 1))
     if len(captured.runs) > 1:
-        say(f"\nNext: diffset compare {shlex.quote(str(captured.folder))}")
+        say(f"\nNext: {command_line(['diffset', 'compare', captured.folder])}")

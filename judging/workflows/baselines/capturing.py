@@ -20,7 +20,15 @@ from judging.workflows.baselines.retrievers import amount
 from judging.workflows.baselines.summary import Captured, Summary, corpus_snapshot_of, summarise_costs
 from storage.errors import InputError
 from storage.formats.gate import stamps
-from storage.formats.records import DEFAULT_OPTIONS, Progress, Query, ReadOptions, Source, no_progress
+from storage.formats.records import (
+    DEFAULT_OPTIONS,
+    Progress,
+    Query,
+    QuerySet,
+    ReadOptions,
+    Source,
+    no_progress,
+)
 from storage.formats.retrieval.queries import read_queries
 from storage.formats.run_folders.journal import JOURNAL_NAME, open_journal
 from storage.formats.run_folders.layout import locate
@@ -57,7 +65,7 @@ def capture(
 
 
 def capture_runs(
-    queries: Source,
+    queries: "Source | QuerySet",
     out: Location,
     *,
     engine: EngineSource | None = None,
@@ -83,7 +91,7 @@ def capture_runs(
     a folder that holds them. After a failure, the same call goes on where it stopped.
     """
     _check_amounts(k, repeat, concurrency, rate, retriever)
-    query_set = read_queries(_queries_of(queries), options)
+    query_set = queries if isinstance(queries, QuerySet) else read_queries(_queries_of(queries), options)
     asked, root = query_set.queries, Path(out)
     with Session(Pacer(rate)) as session:
         named = configurations(retriever, engine, settings or {}, grid or {}, k, session, options)

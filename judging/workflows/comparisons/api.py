@@ -8,14 +8,14 @@ from typing import Unpack
 from judging.core.names import checked_name
 from judging.core.settings import IDS, Changes, Settings
 from judging.errors import JudgingError
-from judging.inputs.sources import Given, Sources
+from judging.inputs.sources import Given, Sources, Stored
 from judging.state.comparison import State, load_state, snapshot
 from judging.state.log import find_record, open_log
 from judging.state.workload import Workload, workload_of
 from judging.workflows.comparisons import adding, drafts, history, reusing, saving, stored, updating
 from judging.workflows.comparisons.drafts import Draft
 from judging.workflows.comparisons.history import Entry, Summary
-from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, no_progress
+from storage.formats.records import DEFAULT_OPTIONS, Progress, QuerySet, ReadOptions, no_progress
 from storage.repositories import comparisons, removal, summaries
 from storage.repositories.comparisons import ComparisonRecord
 from storage.workspace import Workspace
@@ -217,6 +217,11 @@ class Comparisons:
     def stored_inputs(self) -> dict[str, tuple[str, ...]]:
         """The names that `Stored` takes, newest first, under run, queries, qrels and docs."""
         return stored.names(self._workspace)
+
+    def stored_queries(self, name: str) -> QuerySet:
+        """A stored query set, to capture new runs with."""
+        found: QuerySet = stored.resolve(self._workspace, Sources({}, {}, queries=Stored(name))).of("queries")
+        return found
 
     def history(
         self,

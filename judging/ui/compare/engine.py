@@ -1,0 +1,96 @@
+"""Capturing a new comparison's runs from a search engine."""
+
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import streamlit as st
+
+from judging.core.grids import combinations, grid_assignment
+from judging.errors import counted
+from judging.shell import command_line
+from judging.ui import literal, memo, messages, parts, session
+from judging.ui.compare.engine_fields import Setup
+from judging.workflows.baselines.summary import Captured
+from judging.workflows.comparisons import Stored
+from storage.formats.records import ReadOptions
+
+_PROGRESS_SECONDS = 0.2
+
+
+@dataclass
+class _Attempt:
+    """The capture of one setup. An interrupted one goes on from its folder."""
+
+    # Removes itself once the session, or another setup, lets go of it.
+    folder: TemporaryDirectory[str] = field(
+        default_factory=lambda: TemporaryDirectory(prefix="diffset-capture-")
+    )
+    captured: Captured | None = None
+
+
+def capture(key: str, setup: Setup | None, queries: Path | Stored | None, options: ReadOptions) -> list[Path]:
+    """The run folders, once this very setup has been captured."""
+    if setup is None:
+        return []
+    with messages.showing_errors():
+        names = list(combinations(list(setup.keys.get("variants", [""])), setup.grid))
+        _offer_file(setup)
+        if len(names) < 2:
+            literal.notice(
+                "A comparison needs two configurations. Give a setting several values, or add a variant."
+            )
+        elif queries is None:
+            literal.notice(f"Give the queries, to capture them with {len(names)} configurations.")
+        else:
+            # How patiently the engine is asked can change without losing the answers so far.
+            asked = ({**setup.keys, "timeout": None}, setup.grid, setup.k, queries, options)
+            attempt = memo.remembered("capture", asked, _Attempt)
+            if attempt.captured is None and st.button(f"Capture {len(names)} configurations", type="primary"):
+                attempt.captured = _run(setup, queries, options, Path(attempt.folder.name))
+                st.rerun()
+            if captured := attempt.captured:
+                literal.success(
+                    f"Captured {counted(captured.runs[0].queries, 'query', 'queries')} with {len(names)} "
+                    f"configurations. The baseline is {names[0]}."
+                )
+                messages.warn(captured.warnings)
+                return [run.folder for run in captured.runs]
+    return []
+
+
+def _run(setup: Setup, queries: Path | Stored, options: ReadOptions, folder: Path) -> Captured:
+    workbench, status, shown_at = session.workbench(), st.empty(), 0.0
+
+    def progress(step: str, share: float | None) -> None:
+        nonlocal shown_at
+        if time.monotonic() - shown_at > _PROGRESS_SECONDS:
+            shown_at = time.monotonic()
+            status.html(parts.markup("progress", step.replace(str(folder), ""), share))
+
+    try:
+        return workbench.baselines.capture_runs(
+            workbench.comparisons.stored_queries(queries.name) if isinstance(queries, Stored) else queries,
+            folder,
+            engine=setup.keys,
+            grid=setup.grid,
+            k=setup.k,
+            concurrency=setup.concurrency,
+            rate=setup.rate,
+            replace=True,
+            options=options,
+            progress=progress,
+        )
+    finally:
+        status.empty()
+
+
+def _offer_file(setup: Setup) -> None:
+    text = session.workbench().baselines.engine_file(setup.keys)
+    grid = (("--grid", grid_assignment(name, values)) for name, values in setup.grid.items())
+    command = ["diffset", "capture", "--engine", "engine.yaml", *(word for pair in grid for word in pair)]
+    command += ["-k", str(setup.k), *(["--rate", f"{setup.rate:g}"] if setup.rate else [])]
+    with st.expander("Do the same from a script, or in CI"):
+        st.download_button("Download engine.yaml", text, "engine.yaml", on_click="ignore")
+        st.code(command_line([*command, "--queries", "queries.csv", "-o", "runs"]), "sh", wrap_lines=True)
