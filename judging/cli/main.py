@@ -36,6 +36,8 @@ COMMANDS: dict[str, dict[str, str]] = {
         "configure": "Widen a comparison's scope, or change its settings.",
         "reuse": "Count other comparisons' grades for the same query and text.",
         "promote": "Merge diff-only grades into a new main qrels version.",
+        "add": "Add runs, queries or corrected texts to a comparison.",
+        "drop": "Take a run out of a comparison.",
         "archive": "Hide a comparison, or bring it back.",
         "rename": "Give a comparison another name.",
         "delete": "Delete a comparison with its grades.",

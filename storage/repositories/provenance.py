@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct, field
+from msgspec.structs import astuple
 
 from storage.fingerprints import HASH_LENGTH
 from storage.messages import Action, Message, Option
@@ -51,6 +52,10 @@ class DocumentsSource(Struct, frozen=True, omit_defaults=True):
     text: tuple[str, ...] = ()
     show: tuple[str, ...] = ()
     image: str | None = None
+
+    def __eq__(self, other: object) -> bool:
+        """Wherever the files lie, so that a comparison equals its copy on another machine."""
+        return isinstance(other, DocumentsSource) and astuple(self)[2:] == astuple(other)[2:]
 
 
 class _Option(Struct, frozen=True, tag="option"):
