@@ -53,7 +53,9 @@ def go_to(name: str, comparison: str | None = None) -> None:
     """Leaves for another page, which opens on `comparison`."""
     if comparison is not None:
         session.choose_comparison(comparison)
-    st.switch_page(page(name), query_params=st.query_params.to_dict())
+    # A field that is kept in the URL has a dot in its key, and belongs to its own page.
+    carried = {key: value for key, value in st.query_params.items() if "." not in key}
+    st.switch_page(page(name), query_params=carried)
 
 
 def _go_home() -> None:
