@@ -68,8 +68,9 @@ def show_workload(workload: "Workload") -> None:
     if workload.reused:
         say(f"Grades for {counted(workload.reused, 'pair')} come from earlier comparisons.")
     if workload.reusable:
+        by_id = f" ({workload.reusable_by_id:,} going by ids alone)" if workload.reusable_by_id else ""
         say(
-            f"Earlier comparisons graded {workload.reusable:,} of these: {command_line('reuse', workload.name)}"
+            f"Earlier comparisons graded {workload.reusable:,} of these{by_id}: {command_line('reuse', workload.name)}"
         )
     if workload.queued:
         say(f"Grade:   {command_line('queue', workload.name, '--open')}")

@@ -44,7 +44,7 @@ from judging.inputs.sources import UNITS
     help="Results a query to keep for deeper measures. Default: 1,000, or 100 for run files over 32 MB.",
 )
 @click.option("--version", metavar="V", help="The diff-only version's name. Default: the next free number.")
-@click.option("--reuse", is_flag=True, help="Take over earlier grades for the same query and text.")
+@click.option("--reuse", is_flag=True, help="Count other comparisons' grades here too, as --pool ids does.")
 @click.option("--allow-other-run", is_flag=True, help="Accept diff-only base qrels made for other runs.")
 @click.option("--open", "open_app", is_flag=True, help="Then open the queue in the browser.")
 @settings_options

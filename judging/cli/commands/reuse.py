@@ -8,8 +8,9 @@ from judging.cli.workload import emit_workload
 @click.argument("name")
 @common_options
 def command(name: str) -> None:
-    """Take over earlier comparisons' grades for the same query and text.
+    """Count other comparisons' grades for the same query and text.
 
-    Each keeps its labeller, and records the version that it came from.
+    Nothing is copied, so later grades, corrections and withdrawals carry over. Where a text is missing, its id
+    stands in. To go by texts alone, or to stop, use `configure --pool`.
     """
     emit_workload(open_workbench().comparisons.reuse(name))

@@ -1,43 +1,66 @@
 """The workspace's comparisons, each with its progress and what can be done with it."""
 
-from collections.abc import Sequence
-from datetime import date
+from collections.abc import Callable, Sequence
 
 import streamlit as st
 
 from judging.core.names import MAX_NAME_LENGTH, checked_name
+from judging.core.settings import IDS, TEXTS
 from judging.errors import counted
-from judging.ui import access, flash, main, messages, parts, session
+from judging.ui import access, flash, literal, main, messages, parts, removing, session
 from judging.ui.compare import changing, settings
-from judging.ui.memo import remembered, revisions
-from judging.workflows.comparisons import Summary, Workload
+from judging.workflows.comparisons import Entry, Offer, Results, Summary, Workload
 
 _SHOWN = "compare.shown"
 _AT_A_TIME = 8
+_MORE: dict[str, Callable[[str], None]] = {"Rename": removing.rename, "Delete": removing.delete}
 
 
 def show(summaries: Sequence[Summary]) -> None:
-    workloads: dict[str, Workload] = remembered("workloads", revisions(), dict)
-    cards, footer = st.container(), st.container(horizontal=True, vertical_alignment="center")
-    archived = sum(summary.archived for summary in summaries)
-    if not (archived and footer.toggle(f"Show {archived:,} archived", key="compare.archived")):
-        summaries = [summary for summary in summaries if not summary.archived]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        search = st.text_input(
+            "Search",
+            key="compare.search",
+            placeholder="Search names, answers, dates and settings",
+            label_visibility="collapsed",
+            icon=":material/search:",
+            width=420,
+        )
+        archived = sum(summary.archived for summary in summaries)
+        with_archived = bool(archived) and st.toggle(f"Show {archived:,} archived", key="compare.archived")
+        st.space("stretch")
+        if st.button("Erase texts", icon=":material/ink_eraser:"):
+            removing.erase()
     shown = st.session_state.get(_SHOWN, _AT_A_TIME)
-    if len(summaries) > shown:
-        footer.button("Show more", on_click=st.session_state.update, args=({_SHOWN: shown + _AT_A_TIME},))
-    for summary in summaries[:shown]:
+    entries = session.workbench().comparisons.history(
+        search, include_archived=with_archived, limit=shown + 1, with_offers=True
+    )
+    for entry in entries[:shown]:
         with (
-            cards.container(border=True, key=f"card-{summary.name.encode().hex()}"),
+            st.container(border=True, key=f"card-{entry.summary.name.encode().hex()}"),
             messages.showing_errors(),
         ):
-            if summary.name not in workloads:
-                workloads[summary.name] = session.workbench().comparisons.workload(summary.name)
-            _card(summary, workloads[summary.name])
+            if entry.results:
+                _card(entry.summary, entry.results, entry.offer)
+            else:
+                _unreadable(entry)
+    if search.strip() and not entries:
+        literal.notice(f"No comparison matches “{search}”.")
+    if len(entries) > shown:
+        st.button("Show more", on_click=st.session_state.update, args=({_SHOWN: shown + _AT_A_TIME},))
 
 
-def _card(summary: Summary, workload: Workload) -> None:
-    name, comparisons = summary.name, session.workbench().comparisons
-    parts.draw("comparison", summary, workload, date.fromtimestamp(summary.created_at))
+def _unreadable(entry: Entry) -> None:
+    name = entry.summary.name
+    literal.heading(name, 3)
+    literal.error(messages.for_page(entry.problem))
+    if st.button("Delete", f"compare.delete.{name}", icon=":material/delete:"):
+        removing.delete(name)
+
+
+def _card(summary: Summary, results: Results, offer: Offer) -> None:
+    name, workload, comparisons = summary.name, results.workload, session.workbench().comparisons
+    parts.draw("comparison", summary, results)
 
     def button(label: str, icon: str, *, primary: bool = False) -> bool:
         key = f"compare.{icon}.{name}"
@@ -48,8 +71,10 @@ def _card(summary: Summary, workload: Workload) -> None:
             main.go_to("judge", name)
         if button("Results", "insights", primary=not workload.queued):
             main.go_to("results", name)
-        reuse = workload.reusable and button(
-            f"Reuse {counted(workload.reusable, 'earlier grade')}", "recycling"
+        by_text = offer.pairs - offer.by_id
+        reuse = offer.pairs and button(
+            f"Reuse {counted(by_text or offer.by_id, 'earlier grade')}{'' if by_text else ' by id'}",
+            "recycling",
         )
         st.space("stretch")
         if button("Invite a labeller", "link"):
@@ -59,8 +84,12 @@ def _card(summary: Summary, workload: Workload) -> None:
         if button("Settings", "tune"):
             _configure(workload)
         archive = button("Unarchive", "unarchive") if summary.archived else button("Archive", "archive")
+        more = st.menu_button("More", list(_MORE), key=f"compare.more.{name}")
+    if more:
+        _MORE[more](name)
     if reuse:
-        flash.rerun_with(f"Reused earlier grades in {name}. {_left(comparisons.reuse(name))}")
+        changed = comparisons.configure(name, pool=TEXTS if by_text else IDS)
+        flash.rerun_with(f"Reused earlier grades in {name}. {_left(changed)}")
     if archive:
         comparisons.archive(name, not summary.archived)
         flash.rerun_with(f"{name} is back." if summary.archived else f"Archived {name}. It keeps its grades.")
@@ -94,7 +123,11 @@ def _configure(workload: Workload) -> None:
         current = comparisons.settings(workload.name)
         st.caption("Every grade stays, whatever you change here.")
         key = f"compare.settings.{workload.name}"
-        changes = settings.scope(current, key, workload.queued_by_scope) | settings.others(current, key)
+        changes = (
+            settings.scope(current, key, workload.queued_by_scope)
+            | settings.pool(current, key)
+            | settings.others(current, key)
+        )
         if st.button("Save settings", type="primary"):
             changed = comparisons.configure(workload.name, **settings.differing(current, changes))
             flash.rerun_with(f"Saved the settings of {workload.name}. {_left(changed)}")

@@ -7,12 +7,12 @@ import streamlit as st
 
 from judging import ERRORS
 from judging.core.names import MAX_NAME_LENGTH
-from judging.core.settings import MAX_DEPTH, Changes, Settings
+from judging.core.settings import IDS, MAX_DEPTH, OFF, TEXTS, Changes, Settings
 from judging.errors import counted
 from judging.ui import columns, flash, literal, memo, messages, parts, session, uploads
 from judging.ui.compare import inputs, preview, settings
 from judging.ui.compare.inputs import Inputs, field_of
-from judging.workflows.comparisons import Draft
+from judging.workflows.comparisons import Draft, Workload
 from storage.errors import InputError, WorkspaceError
 from storage.formats.limits import MAX_UPLOAD_MB
 
@@ -20,6 +20,10 @@ from storage.formats.limits import MAX_UPLOAD_MB
 _FORMS_SAVED = "compare.forms_saved"
 _JUST_SAVED = "compare.just_saved"
 _PROGRESS_SECONDS = 0.2
+
+
+# For a new comparison. A repeated one keeps what it has.
+_DEFAULTS: Changes = {"scope": "auto", "pool": TEXTS}
 
 
 def just_saved() -> bool:
@@ -53,10 +57,8 @@ def show() -> None:
     depth = third.number_input(
         "Depth", 1, MAX_DEPTH, Settings().depth, key=f"{key}.depth", help="How many top results to compare."
     )
-    usual = Settings.at_depth(depth)
-    changes = settings.differing(
-        usual, settings.scope(usual.changed({"scope": "auto"}), key) | settings.others(usual, key)
-    )
+    usual = Settings.at_depth(depth).changed(_DEFAULTS)
+    changes = settings.differing(usual, settings.scope(usual, key) | settings.others(usual, key))
 
     st.subheader("Workload", anchor=False)
     ending = st.empty()
@@ -141,7 +143,10 @@ def _offer(
     workload = memo.remembered(
         "workload",
         (draft, name, version, changes, memo.revisions()),
-        lambda: comparisons.preview(draft, name=name, version=version, **changes),
+        # Without the pool at first, so as to show what it spares.
+        lambda: comparisons.preview(
+            draft, name=name, version=version, defaults=_DEFAULTS | {"pool": OFF}, **changes
+        ),
     )
     parts.draw("workload", workload)
     messages.warn(dict.fromkeys(one for one in workload.warnings if one not in told))
@@ -152,17 +157,37 @@ def _offer(
         literal.notice(
             f"This repeats {workload.name}. It keeps its grades, and takes up new texts and changed settings."
         )
-    reuse = bool(workload.reusable) and st.checkbox(
-        f"Reuse {counted(workload.reusable, 'grade')} that earlier comparisons gave for the same query and "
-        f"text, leaving {workload.queued - workload.reusable:,} to grade",
-        value=True,
-        key="compare.reuse",
-    )
+    changes = changes | _use_of_pool(workload)
     if st.button("Update comparison" if repeats else "Create comparison", type="primary"):
         with st.spinner("Storing the comparison"):
-            saved = comparisons.save(draft, name=name, version=version, reuse=reuse, **changes)
+            saved = comparisons.save(draft, name=name, version=version, defaults=_DEFAULTS, **changes)
         st.session_state.update({_FORMS_SAVED: st.session_state.get(_FORMS_SAVED, 0) + 1, _JUST_SAVED: True})
         memo.forget("draft")
         memo.forget("workload")
         session.choose_comparison(saved.name)
-        flash.rerun_with(f"{saved.name} is ready, with {counted(saved.queued, 'pair')} to grade.")
+        news = [one for one in saved.warnings if one not in (*workload.warnings, *told)]
+        flash.rerun_with(f"{saved.name} is ready, with {counted(saved.queued, 'pair')} to grade.", news)
+
+
+def _use_of_pool(workload: Workload) -> Changes:
+    by_text = workload.reusable - workload.reusable_by_id
+    changes: Changes = {}
+    if by_text:
+        wanted = st.checkbox(
+            f"Reuse {counted(by_text, 'grade')} that earlier comparisons gave for the same query and "
+            f"text, leaving {workload.queued - by_text:,} to grade",
+            value=True,
+            key="compare.reuse",
+        )
+        changes["pool"] = TEXTS if wanted else OFF
+    if (
+        workload.reusable_by_id
+        and changes.get("pool") != OFF
+        and st.checkbox(
+            f"Reuse {counted(workload.reusable_by_id, 'grade')} whose text is missing, going by the ids alone",
+            key="compare.reuse_ids",
+            help="Right only if the ids still stand for the same queries and documents.",
+        )
+    ):
+        changes["pool"] = IDS
+    return changes

@@ -9,7 +9,7 @@ import streamlit as st
 from judging.core.grades import DISAGREEMENT_RULES
 from judging.core.measures import GAINS
 from judging.core.scale import NAMED_SCALES, Scale
-from judging.core.settings import IRRELEVANT, KNOWN, NO_WORSE, UNKNOWN, Changes, Settings
+from judging.core.settings import IDS, IRRELEVANT, KNOWN, NO_WORSE, OFF, TEXTS, UNKNOWN, Changes, Settings
 from judging.errors import counted
 from judging.ui import literal
 
@@ -18,6 +18,11 @@ _SCOPES = {
     "diff": "Documents in one list only",
     "moved": "Also those that changed rank",
     "union": "Both lists in full",
+}
+_POOL = {
+    OFF: "None",
+    TEXTS: "Those for the same query and text",
+    IDS: "Also by id, where a text is missing",
 }
 _OWN_SCALE = "your own"
 
@@ -36,6 +41,13 @@ def scope(current: Settings, key: str, queued: Mapping[str, int] | None = None) 
         help="With auto, the queue never runs out before there is an answer.",
     )
     return {"scope": chosen}
+
+
+def pool(current: Settings, key: str) -> Changes:
+    label, index = "Other comparisons' grades that count here", list(_POOL).index(current.pool)
+    return {
+        "pool": st.radio(label, list(_POOL), index, _POOL.__getitem__, f"{key}.pool.{index}", horizontal=True)
+    }
 
 
 def others(current: Settings, key: str) -> Changes:
