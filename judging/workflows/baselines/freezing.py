@@ -18,7 +18,7 @@ from judging.inputs.run_folders import (
     queries_hash,
     refuse_diff_only,
 )
-from judging.inputs.runs import RunPair, load_run_pair
+from judging.inputs.runs import RunSet, load_runs
 from judging.inputs.sources import Sources
 from judging.workflows.baselines.summary import Summary, corpus_snapshot_of, summarise_costs
 from storage.formats.gate import stamps
@@ -70,7 +70,7 @@ def freeze(
         refuse_diff_only(labels)
     given = _with_folder_texts(read_run(run, options, depth=None, cutoff=cutoff, progress=progress), measured)
     sources = Sources(given, given, labels, query_set, parent_separator=parent_separator, options=options)
-    pair = load_run_pair(sources, depth=cutoff, with_texts=False)
+    pair = load_runs(sources, depth=cutoff, with_texts=False)
     scores = per_query_scores(pair, scoring)
     manifest = _manifest(measured, pair, settings or {}, corpus_snapshot_of(corpus, corpus_snapshot))
     frozen = {
@@ -103,7 +103,7 @@ def freeze(
     )
 
 
-def per_query_scores(pair: RunPair, scoring: Scoring) -> dict[str, Floats]:
+def per_query_scores(pair: RunSet, scoring: Scoring) -> dict[str, Floats]:
     """The baseline's, by measure. Empty if it has no labels."""
     if not pair.base:
         return {}
@@ -124,7 +124,7 @@ def _with_folder_texts(run: Run, measured: MeasuredRun) -> Run:
 
 
 def _manifest(
-    measured: MeasuredRun, pair: RunPair, settings: Mapping[str, Any], snapshot: str | None
+    measured: MeasuredRun, pair: RunSet, settings: Mapping[str, Any], snapshot: str | None
 ) -> RunManifest:
     known = measured.manifest
     asked = queries_hash(pair.queries)
@@ -147,7 +147,7 @@ def _manifest(
     )
 
 
-def _about_weights(pair: RunPair, scores: Mapping[str, Floats]) -> list[str]:
+def _about_weights(pair: RunSet, scores: Mapping[str, Floats]) -> list[str]:
     sizes = [query.weight or 0 for query in pair.queries.values()]
     if not any(sizes) or not scores:
         return []
@@ -158,7 +158,7 @@ def _about_weights(pair: RunPair, scores: Mapping[str, Floats]) -> list[str]:
     ]
 
 
-def _gaps(manifest: RunManifest, pair: RunPair) -> list[str]:
+def _gaps(manifest: RunManifest, pair: RunSet) -> list[str]:
     gaps = {
         "There are no qrels, so quality rules will need labels. Cost rules work without.": not pair.base,
         Message(

@@ -9,7 +9,7 @@ from typing import Any
 from judging.core.measures import DEFAULT_SCORING
 from judging.errors import JudgingError, Message, Option, some
 from judging.inputs.run_folders import Location, MeasuredRun, refuse_diff_only
-from judging.inputs.runs import load_run_pair
+from judging.inputs.runs import load_runs
 from judging.inputs.sources import Sources
 from judging.workflows.baselines.capturing import DEFAULT_RESULTS, capture_runs
 from judging.workflows.baselines.configurations import read_recipes, require_one_source
@@ -54,7 +54,7 @@ def replay(
     own, scoring = old.manifest.own, old.scoring or DEFAULT_SCORING
     cutoff, separator = own.get("cutoff", 10), own.get("parent_separator")
     sources = Sources(old.path, old.path, parent_separator=separator, options=options)
-    archived = load_run_pair(sources, depth=cutoff, with_texts=False)
+    archived = load_runs(sources, depth=cutoff, with_texts=False)
     qrels = old.files.qrels if qrels is None else qrels
     if qrels is not None:
         refuse_diff_only(read_qrels(qrels, options))

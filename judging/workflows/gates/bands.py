@@ -20,7 +20,7 @@ from judging.inputs.run_folders import (
     queries_hash,
     refuse_diff_only,
 )
-from judging.inputs.runs import RunPair, load_run_pair
+from judging.inputs.runs import RunSet, load_runs
 from judging.inputs.sources import Sources
 from judging.workflows.gates import comparability, wording
 from judging.workflows.gates.case import strata_of
@@ -77,7 +77,7 @@ def measure_noise(
         sources = Sources(
             reference.path, run.path, qrels, queries, parent_separator=separator, options=options
         )
-        pair = load_run_pair(sources, keep_depth=depth, with_texts=False)
+        pair = load_runs(sources, keep_depth=depth, with_texts=False)
         _require_comparable(reference, run, pair, own_queries=queries is not None)
         lists = pair.candidate.top(depth, pair.queries)
         evidence = Evidence(
@@ -136,7 +136,7 @@ def _one_configuration(runs: list[MeasuredRun]) -> list[MeasuredRun]:
     return runs
 
 
-def _require_comparable(reference: MeasuredRun, run: MeasuredRun, pair: RunPair, own_queries: bool) -> None:
+def _require_comparable(reference: MeasuredRun, run: MeasuredRun, pair: RunSet, own_queries: bool) -> None:
     if pair.qrels:
         refuse_diff_only(pair.qrels)
     if not own_queries and (detail := comparability.other_queries(reference, run, pair)):

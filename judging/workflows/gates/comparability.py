@@ -8,7 +8,7 @@ from judging.core.alignment import key_by_id
 from judging.core.gate.observations import lacks_too_many
 from judging.errors import JudgingError, counted, some
 from judging.inputs.run_folders import MeasuredRun, queries_hash
-from judging.inputs.runs import RunPair
+from judging.inputs.runs import RunSet
 from storage import fingerprints
 from storage.formats.retrieval.qrels import read_qrels
 from storage.formats.retrieval.queries import read_queries
@@ -45,14 +45,14 @@ def require_same_corpus(baseline: MeasuredRun, candidate: MeasuredRun) -> list[s
 
 
 def require_same_queries(
-    baseline: MeasuredRun, candidate: MeasuredRun, pair: RunPair, may_lack: bool = False
+    baseline: MeasuredRun, candidate: MeasuredRun, pair: RunSet, may_lack: bool = False
 ) -> None:
     if detail := other_queries(baseline, candidate, pair, may_lack):
         refuse(baseline, "query sets", detail, "--queries FILE")
 
 
 def other_queries(
-    baseline: MeasuredRun, candidate: MeasuredRun, pair: RunPair, may_lack: bool = False
+    baseline: MeasuredRun, candidate: MeasuredRun, pair: RunSet, may_lack: bool = False
 ) -> str | None:
     """How the candidate's queries differ. Where its folder does not state them, its results show them."""
     stated = baseline.files.queries is not None
@@ -93,7 +93,7 @@ def _described(candidate: MeasuredRun, **differences: set[str]) -> str | None:
     return f"{candidate.path} {' and '.join(parts)}" if parts else None
 
 
-def require_same_qrels(baseline: MeasuredRun, candidate: MeasuredRun, pair: RunPair) -> list[str]:
+def require_same_qrels(baseline: MeasuredRun, candidate: MeasuredRun, pair: RunSet) -> list[str]:
     if candidate.files.qrels is None:
         return []
     if baseline.files.qrels is None:

@@ -1,0 +1,65 @@
+import zipfile
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.browser.engineer import Engineer
+from tests.workflows.test_many_runs import DOCS, RUNS, write_run
+
+
+@pytest.fixture
+def engineer(serve, page, workbench):
+    return Engineer(page, serve(workbench.workspace.path))
+
+
+@pytest.fixture
+def files(tmp_path):
+    return {name: write_run(tmp_path / f"{name}.trec", lists) for name, lists in RUNS.items()}
+
+
+def test_three_runs_of_products_are_compared(engineer, page, files, workbench, tmp_path):
+    rows = [f"{one},Chair {one},{n + 5},{one}.png" for n, one in enumerate(DOCS)]
+    (tmp_path / "shop.csv").write_text("\n".join(["id,title,price,photo", *rows]))
+    Image.new("RGB", (9, 9)).save(tmp_path / "d.png")
+    with zipfile.ZipFile(tmp_path / "pictures.zip", "w") as archive:
+        archive.write(tmp_path / "d.png", "pictures/d.png")
+    engineer.open("compare").upload(baseline=files["base"], candidate=files["one"], docs=tmp_path / "shop.csv")
+    expect(engineer.warning("the labeller will not see the columns price, photo")).to_be_visible()
+    engineer.click_text("More candidates: pick the best of up to 20 runs")
+    engineer.upload(more=files["two"])
+    expect(page.locator(".st-key-reading-runs")).to_contain_text("base (baseline)")
+    engineer.pick("Baseline", "two")
+    expect(page.locator(".st-key-reading-runs")).to_contain_text("two (baseline)")
+    engineer.click_text("Products: fields and pictures")
+    engineer.pick("Picture column", "photo")
+    engineer.upload(**{"new-pictures": tmp_path / "pictures.zip"})
+    engineer.pick("Displayed fields", "price")
+    page.keyboard.press("Escape")
+    expect(page.locator(".st-key-reading-docs")).to_contain_text("price: 8")
+    expect(engineer.warning("6 pictures not found")).to_be_visible()
+    engineer.click("Create comparison")
+    expect(engineer.success).to_contain_text("two-vs-2-candidates is ready")
+    cards = workbench.labelling.hand_out("two-vs-2-candidates", "ann").cards
+    assert [card.picture.state for card in cards if card.title == "Chair d"] == ["stored"]
+
+
+def test_a_run_and_a_text_are_added_and_a_run_is_dropped(engineer, page, files, workbench, tmp_path):
+    workbench.comparisons.create(files["base"], files["one"], name="c", docs=DOCS)
+    workbench.labelling.record("c", {"q1": {"b": 1, "c": 2}}, labeller="ann")
+    (tmp_path / "fix.csv").write_text("id,text\nb,text of B\nd,text of d\n")
+    engineer.open("compare").click("Add or drop")
+    dialog = page.get_by_role("dialog")
+    engineer.upload(**{"add-runs": files["two"], "add-docs": tmp_path / "fix.csv"})
+    engineer.click_text("Keep the grades of changed texts")
+    engineer.settle()
+    dialog.get_by_role("button", name="Add", exact=True).click()
+    expect(engineer.success).to_have_text("Added to c. It has 3 runs, 3 queries, and 1 pair to grade.")
+    engineer.click("Add or drop")
+    engineer.upload(**{"add-runs": files["two"]})
+    engineer.settle()
+    dialog.get_by_role("button", name="Add", exact=True).click()
+    expect(engineer.error).to_contain_text("has a run with the name 'two' already")
+    engineer.pick("Run to drop", "two")
+    engineer.click("Drop the run")
+    expect(engineer.success).to_have_text("Dropped two. It has 2 runs, 3 queries, and 0 pairs to grade.")
