@@ -51,11 +51,22 @@ def measure(label, folder, *arguments):
 def main():
     with tempfile.TemporaryDirectory() as name:
         write_inputs(folder := Path(name))
-        runs, texts = [f"run{run:02}.trec" for run in range(RUNS)], ["--queries", "queries.tsv", "--docs", "docs.jsonl"]
+        runs, texts = (
+            [f"run{run:02}.trec" for run in range(RUNS)],
+            ["--queries", "queries.tsv", "--docs", "docs.jsonl"],
+        )
         print("| Command | CPU time | Memory |\n|---|---|---|")
         measure("`compare`, 2 runs", folder, "compare", *runs[:2], *texts)
         measure("`compare`, 20 runs", folder, "compare", *runs, *texts, "--name", "many")
-        measure("`compare`, 20 run folders with their own texts", folder, "compare", "grid", *texts[:2], "--name", "grid")
+        measure(
+            "`compare`, 20 run folders with their own texts",
+            folder,
+            "compare",
+            "grid",
+            *texts[:2],
+            "--name",
+            "grid",
+        )
         measure("`drop` of one", folder, "drop", "many", "run19")
         measure("`add` of one", folder, "add", "many", runs[-1])
 

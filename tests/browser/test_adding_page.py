@@ -24,7 +24,9 @@ def test_three_runs_of_products_are_compared(engineer, page, files, workbench, t
     Image.new("RGB", (9, 9)).save(tmp_path / "d.png")
     with zipfile.ZipFile(tmp_path / "pictures.zip", "w") as archive:
         archive.write(tmp_path / "d.png", "pictures/d.png")
-    engineer.open("compare").upload(baseline=files["base"], candidate=files["one"], docs=tmp_path / "shop.csv")
+    engineer.open("compare").upload(
+        baseline=files["base"], candidate=files["one"], docs=tmp_path / "shop.csv"
+    )
     expect(engineer.warning("the labeller will not see the columns price, photo")).to_be_visible()
     engineer.click_text("More candidates: pick the best of up to 20 runs")
     engineer.upload(more=files["two"])

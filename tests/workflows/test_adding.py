@@ -210,3 +210,16 @@ class TestChunks:
         workbench.comparisons.create(*runs, name="c", docs={"a": "A", "x": "same", "y": "same"}, unit="chunk")
         grade_all(workbench)
         assert workbench.comparisons.drop("c", "candidate").queued == 0
+
+    def test_a_dropped_runs_text_is_not_shown_for_a_later_one(self, workbench):
+        workbench.comparisons.create(
+            {"q": ["a"]}, {"q": ["b"]}, name="c", docs={"a": "A", "b": "B"}, unit="chunk"
+        )
+        workbench.comparisons.add(
+            "c", {"q": ["x", "a"]}, run_names=["third"], candidate_docs={"x": "X", "a": "other"}
+        )
+        grade_all(workbench)
+        assert "give its file" in " ".join(workbench.comparisons.drop("c", "third").warnings)
+        assert "third" not in workbench.comparisons.stored_inputs()["run"]
+        workbench.comparisons.add("c", {"q": ["x"]}, candidate_docs={"x": "another X"})
+        assert texts_queued(workbench) == {"x": "another X"}

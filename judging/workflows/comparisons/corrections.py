@@ -72,11 +72,12 @@ def read(
         {*run.documents, *run.parents, *_ids_in(run.rankings.top(contents.depth, contents.query_ids))}
         for run in runs
     ]
+    wanted = {doc_id for _, doc_id in contents.text_hashes}.union(*found_by)
     pictures = PictureReader(pictures_at, progress)
     if not isinstance(docs, Corpus):
         try:
             corpus = read_documents(
-                cast("Source", docs), set().union(*found_by), options, progress=progress, text_needed=False
+                cast("Source", docs), wanted, options, progress=progress, text_needed=False
             )
         except InputError as error:
             error.role = "docs"
@@ -143,10 +144,11 @@ def applied(draft: Draft, state: State, corrections: Corrections, *, grown: bool
         settled = {pair: one for pair, one in old.items() if pair in answered or not grown}
         texts = runs.texts | _unless_corrected(settled, runs.texts, corrections)
     else:
-        texts = runs.texts | old | _corrected(state, runs, corrections)
-    # A grade of a dropped run's result counts only beside its text: in the pool, and should the run come back.
-    needed = answered | _listed(runs)
-    texts = {pair: one for pair, one in (old | texts).items() if pair in needed}
+        listed = {(query_id, one) for top in contents.top_lists for query_id in top for one in top[query_id]}
+        settled = {pair: one for pair, one in old.items() if pair in listed}
+        texts = runs.texts | settled | _corrected(state, runs, corrections)
+    # A dropped run's texts stay, since its grades count only beside them: in the pool, and should it come back.
+    texts = old | texts
     return replace(
         draft, runs=replace(runs, texts=texts, thumbnails={**corrections.thumbnails, **runs.thumbnails})
     )

@@ -14,7 +14,8 @@ from judging.workflows.comparisons.drafts import Draft
 from judging.workflows.comparisons.files import store_rows
 from judging.workflows.comparisons.more_queries import reworded
 from storage import fingerprints
-from storage.repositories import comparisons
+from storage.engine import Connection
+from storage.repositories import comparisons, removal
 from storage.repositories.comparisons import ComparisonRecord
 from storage.workspace import Workspace
 
@@ -44,7 +45,20 @@ def update(workspace: Workspace, earlier: State, draft: Draft, *, keep_grades: b
                 comparisons.update(log.connection, record)
                 log.append(carried)
                 replacement.record(log.connection, now.record, record)
-    return [*_about_grades(now, changed, keep_grades), *replacement.finish()]
+                is_drop = len(record.runs) < len(now.record.runs)
+                unnamed = _unname_dropped(log.connection, now.record) if is_drop else []
+    warnings = replacement.finish()
+    # Passages go with their run, and that replaces no text.
+    return unnamed if is_drop else [*_about_grades(now, changed, keep_grades), *warnings]
+
+
+def _unname_dropped(connection: Connection, before: ComparisonRecord) -> list[str]:
+    """A run of chunks is not stored on by itself, as its own ids and passages are gone with its record."""
+    held = {(run.stored_name, run.hash) for one in comparisons.newest_first(connection) for run in one.runs}
+    gone = [run for run in before.runs if run.given_hash and (run.stored_name, run.hash) not in held]
+    for run in gone:
+        removal.delete_input(connection, "run", run.stored_name)
+    return [f"To bring {run.name} back, give its file and its chunks again." for run in gone]
 
 
 def _with_history(
