@@ -27,6 +27,9 @@ class InputError(StorageError):
 class UnknownColumnsError(InputError):
     """A table whose columns the user has to map to their roles."""
 
+    # The line that their names were taken from, in a format that has lines.
+    header_row: int | None = None
+
     def __init__(self, source: str, problem: str, found: Sequence[str], missing: Sequence[str]) -> None:
         super().__init__(source, problem)
         self.found = tuple(found)

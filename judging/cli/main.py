@@ -30,6 +30,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "report": "Score both runs of a comparison.",
         "export": "Write a comparison's diff-only qrels.",
         "score": "Score one run against qrels.",
+        "inspect": "Show how a file would be read.",
     },
     "Manage comparisons": {
         "list": "List the comparisons with their answers, and the qrels versions.",

@@ -1,4 +1,7 @@
-"""Retrieval measures as trec_eval defines them. A run is joined to its grades once, for every measure."""
+"""Retrieval measures. A run is joined to its grades once, for every measure.
+
+They agree with trec_eval's, except that RBP is binary with a persistence of 0.8, and a negative grade is judged.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -127,6 +130,31 @@ FAMILIES: dict[str, Callable[[GradedLists, int], Floats]] = {
     "rbp": _rbp,
 }
 
+# What trec_eval, ir_measures, MTEB and sentence-transformers call them.
+_OTHER_NAMES = {
+    "p": "precision",
+    "prec": "precision",
+    "r": "recall",
+    "ndcg_cut": "ndcg",
+    "rr": "mrr",
+    "recip_rank": "mrr",
+    "ap": "map",
+    "map_cut": "map",
+    "success": "hit_rate",
+    "accuracy": "hit_rate",
+    "hit": "hit_rate",
+    "hitrate": "hit_rate",
+}
+
+
+def family_and_cutoff(name: str) -> tuple[str, str]:
+    """Of `ndcg@10`, `P_5`, `ndcg_cut.10` or `recall_at_100`. Neither part is checked."""
+    family, at, cutoff = (part.strip() for part in name.lower().partition("@"))
+    if not at and (found := re.fullmatch(r"(.+?)(?:_at_|[_.])([0-9]+)", family)):
+        family, cutoff = found.groups()
+    family = re.sub(r"[- ]", "_", family)
+    return _OTHER_NAMES.get(family, family), cutoff
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -135,7 +163,7 @@ class Measure:
 
     @classmethod
     def parse(cls, name: str) -> "Measure":
-        family, _, cutoff = (part.strip() for part in name.lower().partition("@"))
+        family, cutoff = family_and_cutoff(name)
         valid_cutoff = re.fullmatch(r"[0-9]{1,9}", cutoff) and 1 <= int(cutoff) <= MAX_CUTOFF
         if family not in FAMILIES:
             k = cutoff if valid_cutoff else 10

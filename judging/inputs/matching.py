@@ -7,7 +7,13 @@ from operator import itemgetter
 from pathlib import Path
 
 from judging.core import chunks
-from judging.core.alignment import in_natural_order, key_by_id, missing_queries, require_shared_queries
+from judging.core.alignment import (
+    in_natural_order,
+    key_by_id,
+    missing_queries,
+    nothing_in_common,
+    require_shared_queries,
+)
 from judging.core.diffset import DiffSet
 from judging.errors import Message, Option, counted, some
 from judging.inputs.loaded_run import LoadedRun
@@ -144,14 +150,9 @@ def about_base(tops: Sequence[Mapping[str, Sequence[str]]], qrels: Qrels | None)
         for doc_id in top.get(query_id, ())
     ):
         return []
-    return [
-        Message(
-            f"{file_name(qrels.reading)} judges nothing that the runs retrieve. "
-            "If their ids are chunks of the judged documents, roll them up with ",
-            Option("parent_separator"),
-            ".",
-        )
-    ]
+    separator = chunks.chunk_hint(one for ids in tops[0].values() for one in ids)
+    cause = nothing_in_common(tops[0], qrels.grades, separator)
+    return [f"{file_name(qrels.reading)} judges nothing that the runs retrieve. " + cause]
 
 
 def about_equals(runs: Sequence[LoadedRun], tops: Sequence[Mapping[str, Sequence[str]]]) -> list[str]:

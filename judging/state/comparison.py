@@ -14,7 +14,7 @@ from judging.core.grades import UNTOUCHED, Event, Ledger, Standing
 from judging.core.measures import Grades, Measure
 from judging.core.settings import Settings
 from judging.core.settling import Outlook
-from judging.errors import JudgingError, counted, some
+from judging.errors import JudgingError, Message, Option, counted, some
 from judging.state.contents import Contents
 from judging.state.log import Log, open_log
 from judging.state.pool import NOTHING, Drawn, Pooled
@@ -231,14 +231,34 @@ class State:
 
     def _about_scale(self) -> list[str]:
         """Grades on two scales would favour the run whose results get the higher one."""
-        base_top = max((grade for row in self.contents.base.values() for grade in row.values()), default=0)
+        given = {grade for row in self.contents.base.values() for grade in row.values()}
+        base_top = max(given, default=0)
         top = self.settings.scale.grades[-1]
+        option = Option("scale", "binary" if 0 < base_top <= 1 else None)
+        if (
+            0 < base_top <= 1
+            and any(grade % 1 for grade in given)
+            and max(top - 1, self.settings.relevant_from) >= 1
+        ):
+            return [
+                Message(
+                    f"The base grades are fractions up to {base_top:g}, but this comparison's scale goes up to {top}, "
+                    "and a new grade of 1 would outweigh any of them. Rescale them, or match them with ",
+                    option,
+                    " and say which count as relevant with ",
+                    Option("relevant_from"),
+                    ".",
+                )
+            ]
         if base_top <= top and not base_top == 1 < top:
             return []
-        option = "--scale binary" if base_top == 1 else "--scale"
         return [
-            f"The base grades go up to {base_top:g}, but this comparison's scale goes up to {top}. "
-            f"Unless they are on the same scale, match it with {option} before grading."
+            Message(
+                f"The base grades go up to {base_top:g}, but this comparison's scale goes up to {top}. "
+                "Unless they are on the same scale, match it with ",
+                option,
+                " before grading.",
+            )
         ]
 
 

@@ -1,21 +1,21 @@
-"""Letting the user say which column of an upload plays which role."""
+"""Letting the user say which row of an upload is its header, and which column plays which role."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
-from judging.ui import encodings, literal, messages
+from judging import ReadOptions
+from judging.errors import some
+from judging.ui import encodings, literal, messages, parts
 from judging.ui.memo import remembered
-from storage.errors import InputError, UnknownColumnsError
-from storage.formats.records import ReadOptions
-from storage.formats.retrieval.documents import DOCUMENTS
-from storage.formats.tables.columns import Schema, listed
-from storage.formats.tables.delimited import SEPARATORS, TextRows
-from storage.formats.tables.reader import open_table
+from judging.workflows.inspecting import KINDS, NO_COLUMN, Columns, Schema, UnknownColumnsError, columns_of
 
 _MAPPINGS = "columns.mappings"
+_HEADER_ROWS = "columns.header_rows"
+_PARTS = Path(__file__).with_suffix(".html")
 _LABELS = {
     "query_id": "Query id",
     "doc_id": "Document id",
@@ -23,6 +23,7 @@ _LABELS = {
     "rank": "Rank (lowest first)",
     "parent_id": "Parent document id",
     "url": "URL",
+    "system": "Run's name",
 }
 
 
@@ -36,67 +37,76 @@ def mapping(path: Path) -> dict[str, str]:
     return mappings.setdefault(path, {})
 
 
+def options_for(path: Path, **others: Any) -> ReadOptions:
+    """All that the user has said about how to read this upload."""
+    header_row = st.session_state.get(_HEADER_ROWS, {}).get(path)
+    return ReadOptions(encodings.of(path), dict(mapping(path)), header_row=header_row, **others)
+
+
 def explain(error: Exception, path: Path, schema: Schema, options: ReadOptions) -> None:
     """Says why an upload was refused, and offers the choice of columns that may put it right."""
-    if not isinstance(error, UnknownColumnsError) or len(error.found) < len(schema.groups):
-        literal.error(messages.for_page(str(error)))
+    if not isinstance(error, UnknownColumnsError) or not error.found:
+        literal.error(messages.for_page(getattr(error, "message", str(error))))
         encodings.offer(path, error)
-        offer_change(path, schema, options)
+        offer_change(path, schema, options, expanded=getattr(error, "code", None) == "rival_columns")
         return
     missing = [group for group in schema.groups if group[0] in error.missing]
     literal.warning(
         f"{path.name} cannot be read as {schema.kind} yet: no column is known for "
-        f"{', '.join(map(' or '.join, missing))}. The columns found are {listed(error.found, 30)}. "
+        f"{', '.join(map(' or '.join, missing))}. The columns found are {some(error.found, 30)}. "
         "Say which is which, or upload another file."
     )
     encodings.offer(path)
-    asked = {*mapping(path), *chain(*missing)}
-    _choose(path, [role for role in schema.roles if role in asked], error.found, {})
+    found = _columns(path, schema, options)
+    asked = {*mapping(path), *found.roles, *chain(*missing), *chain(*schema.groups)}
+    _choose(path, [role for role in schema.roles if role in asked], found)
 
 
-def offer_change(path: Path, schema: Schema, options: ReadOptions, label: str = "Change columns") -> None:
-    header, guessed = remembered(
-        f"header.{path.parent.name}", (path, options), lambda: _header(path, schema, options)
-    )
-    if len(header) > 1:
-        with st.expander(label, type="compact", key=f"columns.{path.parent}"):
-            _choose(path, list(schema.roles), header, guessed)
+def offer_change(
+    path: Path, schema: Schema, options: ReadOptions, label: str = "Change columns", *, expanded: bool = False
+) -> None:
+    found = _columns(path, schema, options)
+    if len(found.names) > 1 or found.first_rows:
+        with st.expander(label, expanded, type="compact", key=f"columns.{path.parent}"):
+            _choose(path, list(schema.roles), found)
 
 
 def of_documents(path: Path, options: ReadOptions) -> Sequence[str]:
+    return _columns(path, KINDS["docs"], options).names
+
+
+def _columns(path: Path, schema: Schema, options: ReadOptions) -> Columns:
     return remembered(
-        f"header.{path.parent.name}", (path, options), lambda: _header(path, DOCUMENTS, options)
-    )[0]
+        f"header.{path.parent.name}", (path, options), lambda: columns_of(path, schema, options)
+    )
 
 
-def _header(path: Path, schema: Schema, options: ReadOptions) -> tuple[Sequence[str], Mapping[str, str]]:
-    """The columns that can be chosen, and those that are."""
-    try:
-        table = open_table(path, schema, options)
-    except InputError as error:
-        return error.found if isinstance(error, UnknownColumnsError) else (), {}
-    if isinstance(table.rows, TextRows) and table.layout not in SEPARATORS.values():
-        # Without a header, as in TREC, a field's place decides its role.
-        return (), {}
-    return [name for name in table.header if name], table.columns
-
-
-def _choose(path: Path, roles: Sequence[str], header: Sequence[str], guessed: Mapping[str, str]) -> None:
+def _choose(path: Path, roles: Sequence[str], found: Columns) -> None:
     chosen = mapping(path)
 
     def remember(role: str, key: str) -> None:
-        chosen.pop(role, None)
-        if st.session_state[key] is not None:
-            chosen[role] = st.session_state[key]
+        name = st.session_state[key]
+        # A column plays one role, so choosing it for another takes it from the first.
+        for other in [
+            other
+            for other, taken in chosen.items()
+            if taken == name and {role, other} != {"query_id", "text"}
+        ]:
+            del chosen[other]
+        chosen[role] = NO_COLUMN if name is None else name
 
+    if found.first_rows:
+        parts.draw("first_rows", found.first_rows, found.header_row, file=_PARTS)
     with st.container(horizontal=True):
-        for role in roles:
+        if found.first_rows:
+            _choose_header_row(path, found)
+        for role in roles if found.names else ():
             key = f"columns.{path.parent}.{role}"
-            shown = chosen.get(role, guessed.get(role))
-            st.session_state[key] = shown if shown in header else None
+            shown = chosen.get(role, found.roles.get(role))
+            st.session_state[key] = shown if shown in found.names else None
             st.selectbox(
                 _label(role),
-                header,
+                found.names,
                 None,
                 key=key,
                 placeholder="None",
@@ -104,3 +114,25 @@ def _choose(path: Path, roles: Sequence[str], header: Sequence[str], guessed: Ma
                 args=(role, key),
                 width=160,
             )
+
+
+def _choose_header_row(path: Path, found: Columns) -> None:
+    key = f"columns.{path.parent}.header row"
+
+    def remember() -> None:
+        st.session_state.setdefault(_HEADER_ROWS, {})[path] = st.session_state[key]
+        # They named the old header's columns.
+        mapping(path).clear()
+
+    numbers = sorted({0, found.header_row or 0, *(number for number, _ in found.first_rows)})
+    st.session_state[key] = found.header_row
+    st.selectbox(
+        "Header row",
+        numbers,
+        None,
+        format_func=lambda number: f"Row {number}" if number else "No header",
+        key=key,
+        placeholder="Find it",
+        on_change=remember,
+        width=160,
+    )

@@ -17,7 +17,7 @@ def of(path: Path) -> str:
 
 def offer(path: Path, error: Exception | None = None) -> None:
     """Shows the box only if the error asks for it, or to let a choice be changed."""
-    if of(path) == DEFAULT_OPTIONS.encoding and "--encoding" not in str(error):
+    if of(path) == DEFAULT_OPTIONS.encoding and getattr(error, "option", None) != "encoding":
         return
     key = f"encodings.{path.parent}"
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from judging.core import weights
-from judging.core.alignment import key_by_id, missing_queries, require_shared_queries
+from judging.core.alignment import key_by_id, missing_queries, nothing_in_common, require_shared_queries
 from judging.core.chunks import chunk_hint, judges_chunks, parent_by_separator, roll_up
 from judging.core.measures import Grades, Lists, Measure, Scoring, evaluate, parse_measures
 from judging.display import Displayed
@@ -268,9 +268,8 @@ def _about_coverage(run: str, qrels: str, lists: Lists, grades: Grades, scoring:
         )
     if not any(doc_id in row for query_id, row in grades.items() for doc_id in lists.get(query_id, ())):
         separator = chunk_hint(doc_id for doc_ids in lists.values() for doc_id in doc_ids)
-        option = f"--parent-separator {separator!r}" if separator else "--parent-separator"
         warnings.append(
             "No retrieved document is judged, so every score is 0. "
-            f"If the run's ids are chunks of the judged documents, roll them up with {option}."
+            + nothing_in_common(lists, grades, separator)
         )
     return warnings

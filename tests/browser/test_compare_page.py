@@ -95,6 +95,34 @@ def test_unknown_columns_are_mapped_and_warnings_stand_with_their_file(engineer,
     expect(engineer.success).to_have_text("old-vs-odd is ready, with 5 pairs to grade.")
 
 
+def test_the_header_row_is_chosen_and_a_guessed_column_cleared(engineer, page, runs, write):
+    rows = "q1;top;1;2\nq1;kept;2;9\nq2;was;1;1\nsame;kept;1;1\n"
+    odd = write(
+        "odd.csv", "Search export, March 2026\nSuche;Artikel;Platz;score\nText;Text;Zahl;Zahl\n" + rows
+    )
+    engineer.open("compare").upload(baseline=runs["baseline"], candidate=odd)
+    expect(engineer.warning("The columns found are Suche, Artikel, Platz, score")).to_be_visible()
+    expect(page.get_by_role("row", name="2 header Suche Artikel")).to_be_visible()
+    engineer.pick("Header row", "No header")
+    expect(engineer.warning("The columns found are column 1, column 2")).to_be_visible()
+
+    odd = write("again.csv", "Search export, March 2026\nSuche;Artikel;Platz;score\n" + rows)
+    engineer.open("compare").upload(baseline=runs["baseline"], candidate=odd)
+    engineer.pick("Header row", "Row 1")
+    expect(engineer.warning("The columns found are Search export")).to_be_visible()
+    engineer.pick("Header row", "Row 2")
+    engineer.pick("Query id", "Suche")
+    engineer.pick("Document id", "Artikel")
+    reading = page.locator(".st-key-reading-candidate")
+    expect(reading.get_by_role("row", name="q1 1 kept")).to_be_visible()
+    reading.get_by_text("Change columns").click()
+    engineer.pick("Rank (lowest first)", "Platz")
+    score = reading.get_by_test_id("stSelectbox").filter(has_text="Score (highest first)")
+    engineer.settle()
+    score.get_by_role("button", name="Clear").click()
+    expect(reading.get_by_role("row", name="q1 1 top")).to_be_visible()
+
+
 def test_an_encoding_is_named_for_one_file_alone(engineer, page, runs, write, tmp_path):
     queries = tmp_path / "queries.csv"
     queries.write_text("query_id;text\nq1;café\nq2;two\nsame;three\n", encoding="cp1252")

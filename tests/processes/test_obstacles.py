@@ -23,6 +23,7 @@ EXPORTING = {
     "export": ["export", "c", "-o", "out"],
     "bundle export": ["bundle", "export", "c", "-o", "out"],
     "backup": ["backup", "out"],
+    "queue": ["queue", "c", "-o", "out.xlsx"],
 }
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from judging.core.measures import FAMILIES, Measure
+from judging.core.measures import FAMILIES, Measure, family_and_cutoff
 from judging.errors import JudgingError, unknown_name
 
 TOKENS = "prompt_tokens_per_answer"
@@ -37,7 +37,7 @@ class Metric:
         if colon and (key.lower() != "stratum" or not stratum):
             meant = f"{name}:stratum={stratum or (key if key.lower() != 'stratum' else '') or 'NAME'}"
             raise JudgingError(f"Cannot read the metric {text!r}. Did you mean {meant!r}?")
-        if "@" in name or name in FAMILIES:
+        if "@" in name or family_and_cutoff(name)[0] in FAMILIES:
             measure = Measure.parse(name)
             return cls(str(measure), stratum or None, measure)
         if name not in (*COSTS, NO_RESULTS) and not _PERCENTILE.fullmatch(name):

@@ -50,7 +50,7 @@ def _add(name: str, present: list[str], key: str) -> None:
         docs = _upload("More or corrected documents", "docs", key, "Every other text stays as it is.")
     with st.expander("Fields and pictures", type="compact"):
         st.caption("The columns that were chosen before are read again.")
-        chosen, pictures = products.choose(key, {path: _options(path) for path in docs})
+        chosen, pictures = products.choose(key, {path: columns.options_for(path) for path in docs})
     keep_grades = st.checkbox(
         "Keep the grades of changed texts",
         key=f"{key}.keep",
@@ -60,7 +60,7 @@ def _add(name: str, present: list[str], key: str) -> None:
     given = {
         kind: paths[0] for kind, paths in (("runs", runs), ("queries", queries), ("docs", docs)) if paths
     }
-    options = {kind: _options(path) for kind, path in given.items()}
+    options = {kind: columns.options_for(path) for kind, path in given.items()}
     for kind, path in given.items():
         field = FIELDS["candidate" if kind == "runs" else kind]
         columns.offer_change(path, field.schema, options[kind], f"Change columns: {kind}")
@@ -94,10 +94,6 @@ def _upload(label: str, kind: str, key: str, hint: str) -> tuple[Path, ...]:
     return uploads.keep(
         f"add-{kind}", uploaded if isinstance(uploaded, list) else [uploaded] if uploaded else []
     )
-
-
-def _options(path: Path) -> ReadOptions:
-    return ReadOptions(encodings.of(path), dict(columns.mapping(path)))
 
 
 def _change(change: Callable[[], Workload], done: str) -> Exception | None:

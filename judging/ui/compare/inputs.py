@@ -10,7 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from judging.core.measures import MAX_CUTOFF
 from judging.inputs.sources import UNITS
-from judging.ui import columns, encodings, literal, session, uploads
+from judging.ui import columns, literal, session, uploads
 from judging.ui.compare import products
 from judging.ui.vectors.fields import as_path
 from judging.workflows.comparisons import Sources, Stored
@@ -44,7 +44,7 @@ FIELDS = {
         "Candidate's own chunks", "If the runs were chunked differently.", DOCUMENTS, "docs"
     ),
 }
-_ORDERS: tuple[Literal["score", "rank"], ...] = ("score", "rank")
+_ORDERS: tuple[Literal["score", "rank", "file"], ...] = ("score", "rank", "file")
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,10 @@ def gather(key: str, main_fields: DeltaGenerator) -> Inputs | None:
     with st.expander("How to read the files"):
         left, right = st.columns(2)
         order_by = left.selectbox(
-            "Order results by", _ORDERS, key=f"{key}.order", help="For a run that has both columns."
+            "Order results by",
+            _ORDERS,
+            key=f"{key}.order",
+            help="For a run that has both columns. “file” keeps the order in which the results were saved.",
         )
         keep_depth = right.number_input(
             "Results to keep",
@@ -135,7 +138,7 @@ def gather(key: str, main_fields: DeltaGenerator) -> Inputs | None:
         roles = ["baseline", "candidate", *(f"candidate_{n}" for n in range(2, len(runs)))]
         given |= dict(zip(roles, runs, strict=False))
     options = {
-        role: ReadOptions(encodings.of(source), dict(columns.mapping(source)), order_by=order_by)
+        role: columns.options_for(source, order_by=order_by)
         for role, source in given.items()
         if isinstance(source, Path)
     }

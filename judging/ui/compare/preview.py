@@ -58,7 +58,8 @@ def _reading(draft: Draft, inputs: Inputs, role: str) -> None:
     table = islice(_understood(draft, role), _ROWS + 1)
     filled = [column for column in zip(*table, strict=True) if len(column) == 1 or any(column[1:])]
     headings, *rows = zip(*filled, strict=True)
-    warnings = [messages.for_page(one.removeprefix(f"{reading.source}: ")) for one in reading.warnings]
+    named = messages.for_page(f"{reading.source}: ")
+    warnings = [messages.for_page(one).removeprefix(named) for one in reading.warnings]
     parts.draw("reading", field.label, source.name, reading, headings, rows, warnings)
     if isinstance(source, Path):
         encodings.offer(source)

@@ -6,10 +6,10 @@ from tempfile import TemporaryDirectory
 
 import streamlit as st
 
-from judging import InputError, ReadOptions
+from judging import InputError
 from judging.core.names import MAX_NAME_LENGTH
 from judging.errors import counted
-from judging.ui import columns, encodings, flash, literal, memo, messages, session, uploads
+from judging.ui import columns, flash, literal, memo, messages, session, uploads
 from judging.workflows.labelling.files import Conflict
 from storage.formats.retrieval.qrels import QRELS
 
@@ -71,7 +71,7 @@ def _take_back(comparison: str) -> None:
     _decide_conflicts(comparison)
     if not paths:
         return
-    options = ReadOptions(encodings.of(paths[0]), dict(columns.mapping(paths[0])))
+    options = columns.options_for(paths[0])
     if pressed:
         try:
             recorded = session.workbench().labelling.record(

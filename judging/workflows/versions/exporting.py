@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,6 +17,7 @@ from judging.state.comparison import State, load_state
 from storage import fingerprints
 from storage.errors import InputError, StorageError
 from storage.formats.exports import writing as exports
+from storage.formats.exports.cautions import about_export
 from storage.formats.exports.manifests import read_manifest
 from storage.formats.exports.writing import EXPORT_FORMATS, ExportRow
 from storage.formats.records import Manifest
@@ -68,7 +68,7 @@ def export(
     rows = _rows(state, grades, with_text=format in _FORMATS_WITH_TEXT)
     manifest = exports.write_qrels(target, rows, format, _manifest(state, len(rows), with_base))
     runs = _write_runs(state, target)
-    warnings = (*_about_gaps(state), *_about_format(rows, format))
+    warnings = (*_about_gaps(state), *about_export(rows, format))
     return Export(state.record.version, target, manifest, format, len(rows), runs, warnings)
 
 
@@ -104,7 +104,7 @@ def _export_main(workspace: Workspace, version: InputRecord, target: Path, forma
     origin = version.details.get("manifest") or {"version": version.name, "diff_only": False}
     manifest = replace(Manifest(**origin), counts={"grades": len(rows)})
     written = exports.write_qrels(target, rows, format, manifest)
-    return Export(version.name, target, written, format, len(rows), (), _about_format(rows, format))
+    return Export(version.name, target, written, format, len(rows), (), tuple(about_export(rows, format)))
 
 
 def _target(path: str | os.PathLike[str] | None, version: str, format: str) -> Path:
@@ -220,18 +220,3 @@ def _about_gaps(state: State) -> tuple[str, ...]:
     if ungraded > queued:
         warnings.append(f"{counted(ungraded - queued, 'pair')} left out: skipped or disputed.")
     return tuple(warnings)
-
-
-def _about_format(rows: Sequence[ExportRow], format: str) -> tuple[str, ...]:
-    if format in ("trec", "beir") and (fractions := sum(bool((row.grade or 0) % 1) for row in rows)):
-        return (
-            f"{counted(fractions, 'fractional grade')} written. trec_eval and BEIR take only whole ones.",
-        )
-    # Runs from Quepid have the query's text for an id.
-    if (
-        EXPORT_FORMATS[format].keyed_by_text
-        and rows
-        and not any(r.query_text or " " in r.query_id for r in rows)
-    ):
-        return ("No query has a text, so its id was written. Give `compare` the texts with --queries.",)
-    return ()

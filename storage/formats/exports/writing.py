@@ -23,6 +23,7 @@ from storage.formats.tables.writers import (
     Cells,
     plain_number,
 )
+from storage.messages import Action, Message, Option
 
 
 @dataclass(frozen=True)
@@ -188,7 +189,15 @@ def write_queue(
 
     path, pairs = _target(path), list(rows)
     writers.require_writable(
-        path, (one for row in pairs for one in (row.query_id, row.doc_id)), NOT_IN_XLSX, "xlsx"
+        path,
+        (one for row in pairs for one in (row.query_id, row.doc_id)),
+        NOT_IN_XLSX,
+        "xlsx",
+        Message(
+            "Grade it in the app, or list the pairs as JSON with ",
+            Action("queue", ("NAME", Option("json"), Option("with_text"))),
+            ".",
+        ),
     )
     cells = [
         [row.query_text or row.query_id, *(getattr(row, name) for name in list(QUEUE_COLUMNS)[1:])]

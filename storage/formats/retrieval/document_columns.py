@@ -8,8 +8,9 @@ from typing import Any
 
 from storage.errors import InputError
 from storage.formats.records import Document, Reading, ReadOptions
-from storage.formats.tables.columns import listed, shown, simplified
-from storage.formats.tables.rows import Row, Shape
+from storage.formats.retrieval.layouts.table import SPARE_IDS
+from storage.formats.tables.columns import DOC_TEXT, listed, shown, simplified
+from storage.formats.tables.rows import Row, Shape, as_text
 from storage.formats.tables.table import Table
 
 MAX_FIELD_CHARACTERS = 2_000
@@ -37,7 +38,11 @@ class DocumentColumns:
         captured = _FIELDS in self._names or (table.path is not None and table.path.name == "docs.jsonl")
         self._image = simplified(options.image or (_IMAGE if captured else ""))
         roles = [name for role, name in table.columns.items() if role != "text" or not self._text]
-        self._used = {self._image, "metadata", *map(simplified, [*roles, *self._text, *self._show])}
+        spare = (*SPARE_IDS, "doc_id", "_index") if table.fixed else ()
+        # Where a row's text is empty, the first of these that is filled stands in.
+        guessed = "text" in table.columns and not self._text and not self._whole_text
+        self._other_texts = [key for key in map(simplified, DOC_TEXT) if guessed and key in self._names]
+        self._used = {self._image, "metadata", *map(simplified, [*roles, *self._text, *self._show, *spare])}
         self._plain = self._names.keys() <= set(map(simplified, roles)) and not (self._text or self._show)
         self._left_out: dict[str, None] = {}
         self._simplified: dict[Any, str] = {}
@@ -61,6 +66,10 @@ class DocumentColumns:
             return document
         cells = {self._key(name): cell for name, cell in reversed(self._table.by_name(row).items())}
         fields = _pairs(cells.get(_FIELDS))
+        if not document.text and (
+            key := next((one for one in self._other_texts if as_text(cells.get(one))), "")
+        ):
+            document = replace(document, text=_text(row, "text", as_text(cells[key])))
         for key in reversed(cells):
             unread = key not in self._used and key not in self._left_out and not (key == _FIELDS and fields)
             if unread and key in self._names and _holds_something(cells[key]):

@@ -1,8 +1,9 @@
 """Reading documents. A corpus is streamed, and only the wanted texts are kept."""
 
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, islice
 
 from storage.errors import InputError
 from storage.formats.records import (
@@ -14,11 +15,13 @@ from storage.formats.records import (
     Source,
     no_progress,
 )
+from storage.formats.retrieval import rivals
 from storage.formats.retrieval.document_columns import STAND_IN, DocumentColumns, text_columns
 from storage.formats.retrieval.headerless import documents_layout
+from storage.formats.retrieval.layouts import table as layouts
 from storage.formats.retrieval.nested import document_records
 from storage.formats.tables import columns
-from storage.formats.tables.columns import shown
+from storage.formats.tables.columns import shown, simplified
 from storage.formats.tables.reader import Row, Schema, Table, bulk_rows, open_table
 
 DOCUMENTS = Schema(
@@ -33,6 +36,9 @@ DOCUMENTS = Schema(
     required=("doc_id", ("text", "title")),
     headerless=documents_layout,
     unnest=document_records,
+    layouts=layouts.DOCUMENTS,
+    parts=("corpus", "documents", "docs", "examples"),
+    also="a folder of text files, TREC SGML, or JSON such as {id: text}",
 )
 
 
@@ -45,7 +51,7 @@ def read_documents(
     text_needed: bool = True,
 ) -> Corpus:
     """The documents whose id or parent_id is wanted, in the file's order. None wants them all."""
-    table = _open(source, options, progress, text_needed)
+    table = _keyed(source, options, wanted, progress, text_needed)
     other_columns = DocumentColumns(table, options)
     documents: dict[str, Document] = {}
     rows = _WantedRows(table, wanted)
@@ -61,6 +67,45 @@ def read_documents(
     if not rows.count:
         raise InputError(table.source, "it is empty. Give an id and a text for each document.")
     return Corpus(documents, other_columns.described(table.reading(rows.count)))
+
+
+def _keyed(
+    source: Source,
+    options: ReadOptions,
+    wanted: Container[str] | None,
+    progress: Progress,
+    text_needed: bool = True,
+) -> Table:
+    """Of several columns that could be the ids, the one that has the wanted documents is taken."""
+
+    def reopen(chosen: ReadOptions) -> Table:
+        return _open(source, chosen, progress, text_needed)
+
+    def found(name: str, most: int | None) -> int:
+        with suppress(InputError):
+            table = reopen(replace(choice.options, columns={**choice.options.columns, "doc_id": name}))
+            return sum(1 for _ in islice(_WantedRows(table, wanted), most))
+        return 0
+
+    choice = rivals.Choice(reopen, options)
+    if not text_columns(options):
+        rivals.check_text(choice)
+    table = choice.table
+    spare = [name for name in table.header if name in layouts.SPARE_IDS and "doc_id" not in options.columns]
+    others = spare if table.fixed else rivals.other_document_ids(choice)
+    if others:
+        names = [table.columns["doc_id"], *others]
+        # Numbers in a column named `id` may match some wanted ids by chance.
+        alike = simplified(names[0]) == simplified(others[0])
+        if wanted is not None and (alike or not found(names[0], 1)):
+            choice.switch("doc_id", max(names, key=lambda name: found(name, None)))
+        if not table.fixed:
+            choice.tell(
+                "doc_id",
+                "the documents' ids",
+                [name for name in names if name != choice.table.columns["doc_id"]],
+            )
+    return choice.table
 
 
 def _open(
@@ -88,9 +133,10 @@ def read_parents(
     progress: Progress = no_progress,
 ) -> dict[str, str]:
     """Chunk id to parent_id, where either is wanted. With no such column, only the file's start is read."""
-    table = _open(source, options, progress)
     parents: dict[str, str] = {}
-    for row, doc_id, parent_id in _WantedRows(table, wanted) if "parent_id" in table.columns else ():
+    if not has_parents(source, options):
+        return parents
+    for row, doc_id, parent_id in _WantedRows(_keyed(source, options, wanted, progress), wanted):
         if parent_id and parents.setdefault(doc_id, parent_id) != parent_id:
             raise row.error(
                 f"chunk {shown(doc_id)} has two parents, {shown(parents[doc_id])} and {shown(parent_id)}. "

@@ -247,10 +247,14 @@ def _fits(role: str) -> Callable[[str], bool]:
 
 def _has_header(rows: Sequence[Sequence[str]], width: int, lines: Sequence[str]) -> bool:
     """Titles may stand above it, and pandas leaves its first cell blank."""
+    data_rows = 0
     for cells, line in zip(rows[:10], lines, strict=False):
-        if _is_header(cells, width) or (line.startswith("\t") and _is_header(cells, width - 1)):
+        named = _is_header(cells, width) or (line.startswith("\t") and _is_header(cells, width - 1))
+        # A title may look like a row, but two do not.
+        if named and not (data_rows and any(map(str.isdigit, line))):
             return True
-        if (len(cells) == width and is_grade(cells[-1])) or "Q0" in cells:
+        data_rows += len(cells) == width
+        if data_rows > 1 or "Q0" in cells:
             break
     return False
 

@@ -185,7 +185,9 @@ class Matcher:
                 Option("header_row"),
                 ".",
             )
-        return UnknownColumnsError(self.source, problem, found, missing)
+        error = UnknownColumnsError(self.source, problem, found, missing)
+        error.header_row = line
+        return error
 
     def no_table(self, looks_like: str) -> UnknownColumnsError:
         """For a file in which no choice of columns could help."""

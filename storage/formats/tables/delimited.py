@@ -311,6 +311,11 @@ def _unknown(matcher: Matcher, lines: Sequence[tuple[int, str]]) -> UnknownColum
     by_line = {number: split_line(line, separator) for number, line in lines}
     if lines[0][1].lstrip().startswith("<"):
         return matcher.no_table("XML or HTML")
+    number, first = lines[0]
+    if matcher.positions([first]) and 2 * sum(
+        len(split_line(line, separator or ",")) > 1 for _, line in lines
+    ) < len(lines):
+        return matcher.unknown([first.strip('" ')], number)
     widths = Counter(map(len, by_line.values()))
     if separator is None and len(lines) > 1 and 4 * max(widths.values()) <= 3 * len(lines):
         return matcher.no_table("plain text")

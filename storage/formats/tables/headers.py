@@ -51,7 +51,16 @@ def header_among(rows: Sequence[Cells], known_names: Callable[[Cells], int]) -> 
         labelled = str(rows[place][0]).endswith(":")
         set_off = place > 0 and not any(kinds[place - 1]) and place < filled[-1]
         nearness = sum(kinds[place][at] != usual[at] for at in typed) * len(rows) + place
-        return is_full(place), known_names(rows[place]), worded, not labelled, nearness if typed else set_off
+        names = [cell for cell, kind in zip(rows[place], kinds[place], strict=False) if kind]
+        distinct = len(set(names)) == len(names)
+        return (
+            is_full(place),
+            worded,
+            distinct,
+            known_names(rows[place]),
+            not labelled,
+            nearness if typed else set_off,
+        )
 
     # A title may look like data, but is not followed by more of it.
     data = (

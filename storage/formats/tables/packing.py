@@ -58,15 +58,19 @@ def unpacked(raw: io.BufferedReader) -> io.BufferedReader:
     return stream
 
 
+def is_tar(stream: io.BufferedReader) -> bool:
+    return isinstance(stream.raw, _Bounded) and isinstance(stream.raw.inner, _TarMember)
+
+
 class _Bounded(io.RawIOBase):
     def __init__(self, inner: Any, raw: io.BufferedReader) -> None:
-        self._inner, self._raw, self._size = inner, raw, 0
+        self.inner, self._raw, self._size = inner, raw, 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._inner.read(min(len(buffer), 2 * limits.MB))
+        data = self.inner.read(min(len(buffer), 2 * limits.MB))
         self._size += len(data)
         if limits.is_bomb(self._raw.tell(), self._size):
             raise BombError

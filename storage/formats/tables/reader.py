@@ -24,6 +24,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
@@ -31,10 +32,10 @@ from storage.errors import InputError, UnknownColumnsError
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
 from storage.formats.tables import json_tables, parquet, typed_tables
 from storage.formats.tables.columns import QUERY_ID, Matcher, Schema
-from storage.formats.tables.delimited import TextRows, open_text
-from storage.formats.tables.rows import Row
+from storage.formats.tables.delimited import TextRows, open_text, separator_of, split_line
+from storage.formats.tables.rows import Row, as_text
 from storage.formats.tables.streams import InputFile
-from storage.formats.tables.table import Table
+from storage.formats.tables.table import SAMPLE_ROWS, Table
 
 __all__ = ["QUERY_ID", "Row", "Schema", "Table", "open_table"]
 
@@ -77,6 +78,24 @@ def open_table(
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         return _open_rows(partial(typed_tables.open_frame, source), matcher)
     raise InputError(matcher.source, "this type cannot be read. Give a path, a pandas DataFrame or a dict.")
+
+
+def first_rows(path: Path, options: ReadOptions, count: int) -> list[tuple[int, list[str]]]:
+    """A table's start as it stands in the file, each row with its number. Empty for JSON and Parquet."""
+    file = InputFile(path, options.encoding_of(path))
+    start = file.start()
+    if start.startswith(b"PK\x03\x04"):
+        return [
+            (number, list(map(as_text, cells)))
+            for number, cells in typed_tables.first_sheet_rows(file, count)
+        ]
+    if start.startswith((b"PAR1", *_UNREADABLE)) or json_tables.is_json(file):
+        return []
+    lines = list(
+        islice(((number, line[:20_000]) for number, line in file.lines() if line.strip()), SAMPLE_ROWS)
+    )
+    separator = separator_of([line for _, line in lines])
+    return [(number, split_line(line, separator)) for number, line in lines[:count]]
 
 
 def bulk_rows(table: Table) -> BulkRows | None:

@@ -49,7 +49,12 @@ class InputFile:
 
     def start(self) -> bytes:
         """The first bytes, once unpacked."""
-        return next(self._unpacked(8), b"")
+        with self._opened() as (_, stream):
+            start = stream.read(8)
+            # Otherwise the first of several files would be blamed for not being the one that was meant.
+            while packing.is_tar(stream) and stream.read(BLOCK_BYTES):
+                pass
+        return start
 
     def head(self) -> str:
         """The start of the text. Faults in it are left for `lines` to report, with their line."""

@@ -24,12 +24,16 @@ NOT_IN_CSV: Unwritable = (
 )
 NOT_IN_XLSX: Unwritable = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_x000D_|x005F_"), "a control code"
 
+_USE_JSON = "Use the json or parquet format (a name ending in .json or .parquet)."
 
-def require_writable(path: Path, ids: Iterable[str], unwritable: Unwritable | None, format: str) -> None:
+
+def require_writable(
+    path: Path, ids: Iterable[str], unwritable: Unwritable | None, format: str, advice: str = _USE_JSON
+) -> None:
     if unwritable is not None:
         pattern, description = unwritable
         if (refused := next(filter(pattern.search, ids), None)) is not None:
-            raise _cannot_hold(path, format, refused, f"holds {description}")
+            raise _cannot_hold(path, format, refused, f"holds {description}", advice)
 
 
 def as_spreadsheet_text(text: str) -> str:
@@ -43,10 +47,10 @@ def require_trec_queries(path: Path, query_ids: Iterable[str]) -> None:
         raise _cannot_hold(path, "TREC", refused, f"starts with {refused[0]}")
 
 
-def _cannot_hold(path: Path, format: str, refused: str, reason: str) -> StorageError:
+def _cannot_hold(path: Path, format: str, refused: str, reason: str, advice: str = _USE_JSON) -> StorageError:
     return StorageError(
         f"Cannot write {path}: the id {shown(refused)} {reason}, which the {format} format cannot hold. "
-        "Use the json or parquet format (a name ending in .json or .parquet)."
+        + advice
     )
 
 

@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from storage.errors import InputError, StorageError
+from storage.formats.exports.cautions import about_export
 from storage.formats.exports.writing import (
     EXPORT_FORMATS,
     ExportRow,
@@ -203,3 +204,40 @@ def test_a_newer_or_damaged_manifest_is_refused(change, message, tmp_path):
 
     with pytest.raises(InputError, match=message):
         read_qrels(tmp_path / "out")
+
+
+@pytest.mark.parametrize("text", ["word " * 900, "字" * 1_500, "line\n" * 40, "x" * 50_000])
+def test_a_text_that_a_row_would_hide_is_noted_and_given_whole(text, tmp_path):
+    write_queue(
+        tmp_path / "queue.xlsx",
+        [ExportRow("q", "a", None, text=text), ExportRow("q", "b", None, text="Short")],
+        SCALE,
+        "",
+    )
+    book = openpyxl.load_workbook(tmp_path / "queue.xlsx")
+    long, short = book["Queue"]["D2"], book["Queue"]["D3"]
+    parts = [cell.value for cell in book["Long texts"]["B"][1:]]
+
+    assert long.value.startswith("[Only the start of this text fits here.")
+    assert (long.hyperlink.location, short.value, short.hyperlink) == ("'Long texts'!B2", "Short", None)
+    assert "".join("".join(parts).split()) == "".join(text.split())
+    assert max(map(len, parts)) < 2_400
+
+
+@pytest.mark.parametrize(
+    ("format", "row", "caution"),
+    [
+        ("csv", ExportRow("q", "=1+1", 1), "for formulas ('=1+1')"),
+        ("beir", ExportRow("@SUM(A1)", "a", 1), "for formulas"),
+        ("csv", ExportRow("-5", "a-1", 1), None),
+        ("json", ExportRow("q", "=1+1", 1), None),
+        ("opensearch-csv", ExportRow("q", "a", 1, "two\nlines"), "line break"),
+        ("opensearch-json", ExportRow("q", "a", 1, "two\nlines"), None),
+        ("opensearch-json", ExportRow("q", "a", 1, "c# book"), "reference answer"),
+        ("quepid", ExportRow("q", "a", 1, 'screen, 27"'), "comma and further quotes"),
+        ("quepid", ExportRow("q", " a", 1, "screen"), "trims"),
+        ("quepid", ExportRow("q", "a", 1, "screen, wide"), None),
+    ],
+)
+def test_what_another_program_would_misread_is_pointed_out(format, row, caution):
+    assert [caution in one for one in about_export([row], format)] == [True] * bool(caution)

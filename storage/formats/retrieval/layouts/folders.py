@@ -7,7 +7,6 @@ from storage.formats import limits
 from storage.formats.tables.columns import Recognised, Records, listed
 from storage.formats.tables.streams import InputFile
 
-LAYOUT = "folder of text files"
 # Other columns that may be the ids which a run uses.
 OTHER_IDS = ("file_name", "path_without_ending", "stem")
 _ENDINGS = (".txt", ".text", ".md", ".markdown", ".mdx", ".rst", ".adoc")
@@ -46,5 +45,7 @@ def documents(folder: InputFile) -> Recognised | None:
             )
 
     return Recognised(
-        LAYOUT, records, (f"only plain text files were read, not {listed(others)}.",) if others else ()
+        "folder of text files",
+        records,
+        (f"only plain text files were read, not {listed(others)}.",) if others else (),
     )

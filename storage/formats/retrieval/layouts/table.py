@@ -12,6 +12,9 @@ from storage.formats.retrieval.layouts import (
 )
 from storage.formats.tables.columns import Layouts
 
+# Columns that a layout adds, in case the runs know the documents by them.
+SPARE_IDS = (*folders.OTHER_IDS, elasticsearch.WITH_INDEX, "_source.id", "_source.doc_id")
+
 RUNS = Layouts(
     objects=(elasticsearch.rank_eval_hits, elasticsearch.replies, grouped_runs.runs),
     records=(per_query.results,),
