@@ -1,13 +1,13 @@
 """Leaving nothing behind of the texts that a comparison has exchanged for others."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Set
 from contextlib import suppress
 from pathlib import Path
 
 from judging.errors import Action, Message, counted, some
 from judging.state.pool_index import query_hash
 from storage import erased, older_copies
-from storage.bulk import BulkStore
+from storage.bulk import BulkStore, Row
 from storage.engine import Connection
 from storage.errors import WorkspaceError
 from storage.formats.records import Query
@@ -16,17 +16,27 @@ from storage.repositories.comparisons import ComparisonRecord
 from storage.workspace import Workspace
 
 
-def copies_holding(workspace: Workspace, texts: Collection[str], queries: Collection[str]) -> list[Path]:
-    """The backups and bundles with any of these documents or queries, by their hashes."""
+def copies_holding(
+    workspace: Workspace,
+    texts: Collection[str],
+    queries: Collection[str],
+    doc_ids: Collection[str] = (),
+    query_ids: Collection[str] = (),
+) -> list[Path]:
+    """The backups and bundles with any of these documents or queries, by their hashes, or an earlier text of an id."""
     if not texts and not queries:
         return []
+
+    def is_query(row: Row) -> bool:
+        readable = (words := row[1] or row[3]) and not erased.hash_in(words)
+        return readable and (row[0] in query_ids or query_hash(Query(*row[1:4])) in queries)
+
     return older_copies.holding(
         workspace.path,
         {
             "texts": lambda row: row[0] in texts and not erased.hash_in(row[2] or row[1]),
-            "queries": lambda row: (
-                query_hash(Query(*row[1:4])) in queries and not erased.hash_in(row[1] or row[3])
-            ),
+            "pool": lambda row: row[1] in doc_ids and row[2] not in texts,
+            "queries": is_query,
         },
     )
 
@@ -57,6 +67,7 @@ class Replacement:
         with suppress(WorkspaceError):
             if before.texts_hash != after.texts_hash:
                 self._texts = store.keys("texts", before.texts_hash) - store.keys("texts", after.texts_hash)
+                _clear_quoting_notes(connection, store, before, self._texts)
             self._queries = _lost_queries(store, before, after)
         removal.clear_models_notes(connection, after.uid, self._texts)
         model_replies.forget(connection, text_hashes=self._texts)
@@ -85,6 +96,15 @@ class Replacement:
         with suppress(WorkspaceError):
             return bool(self._texts and self._texts & self._workspace.bulk.keys("texts", record.texts_hash))
         return False
+
+
+def _clear_quoting_notes(
+    connection: Connection, store: BulkStore, before: ComparisonRecord, lost: Set[str]
+) -> None:
+    noted = [row for row in removal.notes(connection) if row[0] == before.uid and row[4] in lost]
+    old = inputs.load_texts(store, before.texts_hash, (row[4] for row in noted))
+    quoting = [row[:2] for row in noted if (old[row[4]].text or old[row[4]].title).strip() in row[5]]
+    removal.clear_notes(connection, quoting)
 
 
 def _lost_queries(store: BulkStore, before: ComparisonRecord, after: ComparisonRecord) -> set[str]:

@@ -167,6 +167,7 @@ class TestErase:
 
 
 def test_a_replaced_text_is_in_no_file(workbench, two, tmp_path):
+    answer(workbench, "labeller-b", TOP, 3, "first", note=f"It says: {PRIVATE}")
     older = workbench.upkeep.backup(tmp_path).path
     redacted = DOCS | {"top": "The account number is withheld."}
     warnings = " ".join(create(workbench, "first", docs=redacted).warnings)
@@ -175,3 +176,4 @@ def test_a_replaced_text_is_in_no_file(workbench, two, tmp_path):
     create(workbench, "second", candidate=THIRD, docs=redacted)
     assert files_with(PRIVATE, workbench.workspace.path, workbench.upkeep.backup(tmp_path).path) == []
     assert workbench.upkeep.check().problems == ()
+    assert workbench.removal.erase(docs=["top"], dry_run=True).backups.count(str(older)) == 1

@@ -120,7 +120,7 @@ def _plan(
 ) -> Erasure:
     with workspace.database.transaction() as connection:
         notes = _notes_about(connection, traces, doc_ids, query_ids)
-    copies = copies_holding(workspace, traces.documents, traces.queries)
+    copies = copies_holding(workspace, traces.documents, traces.queries, doc_ids, query_ids)
     # The copy that an upgrade keeps has no texts, but it has the notes.
     copies += sorted(workspace.path.glob("backups/format-*.duckdb")) if notes else []
     queries = set(query_ids).union(*traces.query_ids.values())
