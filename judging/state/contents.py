@@ -8,10 +8,12 @@ from judging.core import chunks
 from judging.core.diffset import DiffSet, Pair, Reason, scope_reasons
 from judging.core.evidence import without
 from judging.core.measures import Grades
+from judging.core.pictures import Picture
 from judging.errors import unknown_name
 from storage import erased, fingerprints
 from storage.bulk import BulkStore
 from storage.formats.exports.writing import ExportRow
+from storage.formats.pictures import data_url
 from storage.formats.records import Document, Query
 from storage.rankings import Rankings
 from storage.repositories import inputs, pictures
@@ -180,10 +182,11 @@ class Contents:
             + [(query_id, doc_id) for query_id in query_ids for doc_id in self.diff.pool.get(query_id, ())]
         )
 
-    def thumbnail(self, picture_hash: str) -> bytes | None:
-        return pictures.load(self._store, self.record.provenance.picture_files, [picture_hash]).get(
-            picture_hash
-        )
+    def thumbnails(self, shown: Iterable[Picture | None]) -> dict[str, str]:
+        """The stored ones among these pictures, as data URLs by hash."""
+        hashes = {picture.source for picture in shown if picture and picture.state == "stored"}
+        found = pictures.load(self._store, self.record.provenance.picture_files, hashes)
+        return {picture_hash: data_url(data) for picture_hash, data in found.items()}
 
     def rows(self, pairs: Sequence[Pair], *, with_text: bool = True) -> list[ExportRow]:
         """The pairs as rows to write out, without grades."""

@@ -7,11 +7,12 @@ from urllib.parse import urlsplit
 # Before any page runs: altair takes pandas from sys.modules, where another page's thread may leave it half loaded.
 import pandas  # noqa: F401
 import streamlit as st
+from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from judging.ui import access
 from judging.ui.grader import route
@@ -49,6 +50,20 @@ def own_origin_only(app: ASGIApp) -> ASGIApp:
     return guarded
 
 
+def no_referrer_abroad(app: ASGIApp) -> ASGIApp:
+    """A page's address holds its link's key, and a picture's host has no need of even the app's name."""
+
+    async def marked(scope: Scope, receive: Receive, send: Send) -> None:
+        async def sending(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["Referrer-Policy"] = "same-origin"
+            await send(message)
+
+        await app(scope, receive, sending)
+
+    return marked
+
+
 def _is_foreign(connection: HTTPConnection) -> bool:
     origin = connection.headers.get("origin")
     if origin is None:
@@ -78,7 +93,11 @@ def parts() -> dict[str, Any]:
     return {
         "script_path": SCRIPT,
         "routes": [Route(f"/{path}", route.grade, methods=["POST"])],
-        "middleware": [Middleware(own_origin_only), Middleware(local_unless_secret)],
+        "middleware": [
+            Middleware(own_origin_only),
+            Middleware(local_unless_secret),
+            Middleware(no_referrer_abroad),
+        ],
     }
 
 

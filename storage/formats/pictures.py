@@ -1,5 +1,6 @@
 """Pictures in a folder or a zip, read as thumbnails."""
 
+import base64
 import hashlib
 import io
 import posixpath
@@ -13,7 +14,6 @@ from storage.errors import InputError
 from storage.fingerprints import HASH_LENGTH
 from storage.formats.limits import MB
 
-MEDIA_TYPE = "image/webp"
 THUMBNAIL_PIXELS = 480
 MAX_BYTES = 40 * MB
 MAX_PIXELS = 50_000_000
@@ -30,6 +30,10 @@ class UnusablePictureError(Exception):
 
 def hash_of(thumbnail: bytes) -> str:
     return hashlib.sha256(thumbnail).hexdigest()[:HASH_LENGTH]
+
+
+def data_url(thumbnail: bytes) -> str:
+    return f"data:image/webp;base64,{base64.b64encode(thumbnail).decode()}"
 
 
 def is_thumbnail(data: bytes) -> bool:

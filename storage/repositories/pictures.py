@@ -1,4 +1,4 @@
-"""A comparison's thumbnails. They are spread over files by their hash's first digit, so that a look-up is quick."""
+"""A comparison's thumbnails. They are spread over files by their first digits, so that a look-up is quick."""
 
 import base64
 from collections.abc import Collection, Iterator, Mapping
@@ -7,9 +7,12 @@ from itertools import groupby
 from storage.bulk import BulkStore, Row
 from storage.formats import pictures
 
+_MOST_IN_SIXTEEN_FILES = 2_000
+
 
 def rows_by_digit(thumbnails: Mapping[str, bytes]) -> Iterator[tuple[str, list[Row]]]:
-    for digit, hashes in groupby(sorted(thumbnails), lambda one: one[0]):
+    digits = 1 if len(thumbnails) <= _MOST_IN_SIXTEEN_FILES else 2
+    for digit, hashes in groupby(sorted(thumbnails), lambda one: one[:digits]):
         yield digit, [(one, base64.b64encode(thumbnails[one]).decode()) for one in hashes]
 
 

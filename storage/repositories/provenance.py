@@ -104,8 +104,8 @@ class Provenance(Struct, frozen=True, omit_defaults=True):
     caveat_parts: tuple[Caveat, ...] = field(name="caveats")
     # Of the file with each pair's own URL, picture and displayed fields.
     display_hash: Hash | None = None
-    # Of the files with its thumbnails, by the first digit of theirs.
-    picture_files: dict[Annotated[str, Meta(pattern="^[0-9a-f]\\Z")], Hash] = {}
+    # Of the files with its thumbnails, by the first digits of theirs.
+    picture_files: dict[Annotated[str, Meta(pattern="^[0-9a-f]{1,2}\\Z")], Hash] = {}
     # Those that its pictures' URLs name.
     picture_hosts: tuple[str, ...] = ()
     documents: DocumentsSource = DocumentsSource()

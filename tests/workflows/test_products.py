@@ -1,3 +1,4 @@
+import base64
 import io
 import zipfile
 
@@ -103,7 +104,8 @@ class TestPictures:
     def thumbnail(self, workbench, title="Oak table", name="c"):
         picture = cards(workbench, name)[title].picture
         assert picture.state == "stored"
-        return Image.open(io.BytesIO(workbench.comparisons.picture(name, picture.source)))
+        url = workbench.comparisons.thumbnails(name, [picture])[picture.source]
+        return Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2])))
 
     def test_local_ones_become_thumbnails_and_remote_ones_need_their_host(self, workbench, shop):
         assert "img.example.com" in " ".join(create(workbench, shop).warnings)
@@ -115,7 +117,7 @@ class TestPictures:
         allowed = workbench.comparisons.configure("c", image_hosts=["https://img.example.com/"])
         assert "img.example.com" not in " ".join(allowed.warnings)
         assert cards(workbench)["Pine chair"].picture == Picture("remote", SHOP[2]["photo"])
-        assert workbench.comparisons.picture("c", "0" * 32) is None
+        assert workbench.comparisons.thumbnails("c", [Picture("stored", "0" * 32)]) == {}
 
     @pytest.mark.parametrize("inside", ["img/a.png", "shop/img/a.png", "a.png"])
     def test_from_a_zip(self, workbench, shop, tmp_path, inside):

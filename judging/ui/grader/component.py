@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 
 _ASSETS = Path(__file__).with_name("assets")
 # An inline component is one module and cannot import its neighbours, so these are joined.
-_SCRIPTS = "storage outbox queue connection progress highlight view panel desk controls mount".split()  # noqa: SIM905
-_STYLES = ["frame", "desk", "buttons", "panel"]
+_SCRIPTS = (
+    "storage outbox queue connection progress highlight pictures view panel desk controls mount".split()
+)  # noqa: SIM905
+_STYLES = ["frame", "desk", "product", "buttons", "panel"]
 
 
 def _read(names: list[str], suffix: str) -> str:

@@ -1,6 +1,6 @@
 """Answers one request from a grading tab. It is untrusted, and has no say in whose tab it is."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +8,7 @@ from judging import JudgingError, StorageError
 
 if TYPE_CHECKING:
     from judging.workbench import Workbench
+    from judging.workflows.labelling import Card
 
 # Enough for the fastest typist to stay ahead of a slow server, and to work on through a short outage.
 PREFETCH = 20
@@ -38,14 +39,18 @@ def answer(workbench: "Workbench", comparison: str, labeller: str, request: obje
         handout = labelling.hand_out(comparison, labeller, holding=holding, count=count)
         reply["progress"] = asdict(handout.progress)
         reply["order"] = [card.pair for card in handout.cards]
-        reply["cards"] = [asdict(card) for card in handout.cards if card.pair not in holding]
+        reply["cards"] = _sent(
+            workbench, comparison, [card for card in handout.cards if card.pair not in holding]
+        )
         if isinstance(offset, int) and 0 <= offset < 2**31:
             rows = labelling.own_grades(comparison, labeller, limit=HISTORY_PAGE + 1, offset=offset)
             page, more = [asdict(row) for row in rows[:HISTORY_PAGE]], len(rows) > HISTORY_PAGE
             reply["history"] = {"offset": offset, "size": HISTORY_PAGE, "rows": page, "more": more}
         if isinstance(reopen, str):
             try:
-                reply["reopened"] = asdict(labelling.card(comparison, labeller, reopen))
+                reply["reopened"] = _sent(
+                    workbench, comparison, [labelling.card(comparison, labeller, reopen)]
+                )[0]
             except JudgingError as error:
                 reply["not_reopened"] = str(error)
     except StorageError as error:
@@ -53,6 +58,18 @@ def answer(workbench: "Workbench", comparison: str, labeller: str, request: obje
     except JudgingError:
         reply["error"] = NOT_HERE
     return reply
+
+
+def _sent(workbench: "Workbench", comparison: str, cards: Sequence["Card"]) -> list[dict[str, Any]]:
+    """A stored picture travels inside its card, so it has no address of its own to be fetched from."""
+    thumbnails = workbench.comparisons.thumbnails(comparison, [card.picture for card in cards])
+    sent = [asdict(card) for card in cards]
+    for fields, picture in zip(sent, (card.picture for card in cards), strict=True):
+        if picture:
+            url = picture.source if picture.state == "remote" else thumbnails.get(picture.source)
+            host = picture.source if picture.state == "blocked" else None
+            fields["picture"] = {"state": picture.state, "url": url, "host": host}
+    return sent
 
 
 def _listed(value: object, kind: type) -> list[Any]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Unpack
 
 from judging.core.names import checked_name
+from judging.core.pictures import Picture
 from judging.core.settings import IDS, Changes, Settings
 from judging.errors import JudgingError
 from judging.inputs.sources import Given, Sources, Stored
@@ -164,11 +165,13 @@ class Comparisons:
         workload = self.workload(state.record.name)
         return draft.with_warnings(replace(workload, warnings=(*workload.warnings, *warnings)))
 
-    def picture(self, name: str, picture_hash: str) -> bytes | None:
-        """One of the comparison's thumbnails, as WebP."""
+    def thumbnails(self, name: str, pictures: Sequence[Picture | None]) -> dict[str, str]:
+        """The stored ones among these pictures of a comparison, as data URLs by hash."""
+        if not any(pictures):
+            return {}
         with open_log(self._workspace, name) as log:
             contents = log.contents
-        return contents.thumbnail(picture_hash)
+        return contents.thumbnails(pictures)
 
     def workload(self, name: str, *, offer_reuse: bool = True) -> Workload:
         """Counting the reusable pairs takes a look into the pool."""

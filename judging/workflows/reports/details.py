@@ -1,10 +1,11 @@
 """Closer looks at a comparison: one query's two lists, and how the outlook has narrowed."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from judging.core.measures import Measure
+from judging.core.pictures import Picture, picture_of
 from judging.core.settling import Forecast, Outlook
 from judging.errors import unknown_name
 from judging.state.comparison import State
@@ -30,6 +31,7 @@ class Result:
     notes: tuple[str, ...]
     # The id that its grade is kept under, where it was matched by text and that is not the run's own.
     judged_as: str | None = None
+    picture: Picture | None = None
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,11 @@ class SideBySide:
     query: Query
     baseline: tuple[Result, ...]
     candidate: tuple[Result, ...]
+    # The stored pictures, as data URLs by hash.
+    thumbnails: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: value for name, value in asdict(self).items() if name != "thumbnails"}
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ def side_by_side(state: State, query_id: str) -> SideBySide:
         raise unknown_name("query", query_id, contents.queries)
     before, after = (lists[query_id] for lists in contents.lists(0))
     texts = contents.texts((query_id, doc_id) for doc_id in (*before, *after))
+    pictures = {pair[1]: picture_of(one.image, state.settings.image_hosts) for pair, one in texts.items()}
 
     def results(run: int, doc_ids: Sequence[str], others: Sequence[str]) -> tuple[Result, ...]:
         own = contents.own_ids(run, query_id)
@@ -74,12 +79,17 @@ def side_by_side(state: State, query_id: str) -> SideBySide:
                     if answer.note
                 ),
                 judged_as=doc_id if doc_id in own else None,
+                picture=pictures.get(doc_id),
             )
             for rank, doc_id in enumerate(doc_ids, 1)
         )
 
     return SideBySide(
-        query_id, contents.queries[query_id], results(0, before, after), results(1, after, before)
+        query_id,
+        contents.queries[query_id],
+        results(0, before, after),
+        results(1, after, before),
+        contents.thumbnails(pictures.values()),
     )
 
 

@@ -136,6 +136,8 @@ class Desk {
       this.progress = reply.progress;
       this.handedOut = reply.order.length;
       this.queue.refill(reply, holding, this.outbox.answeredPairs());
+      // The last answer's too, so that an undo finds its picture ready.
+      this.view.pictures.keep([...this.answers.slice(-1).map(({ turn }) => turn.card), ...this.queue.cards]);
     }
     if (reply.history) this.panel.showHistory(reply.history);
     else if (this.error) this.panel.showOwnAnswers(this.answers);

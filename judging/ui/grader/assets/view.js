@@ -22,6 +22,7 @@ class View {
     this.root = root;
     this.parts = Object.fromEntries([...root.querySelectorAll("[data-part]")].map((part) => [part.dataset.part, part]));
     this.queryKey = null;
+    this.pictures = new Pictures();
   }
 
   showBrief({ comparison, labeller, levels, may_leave }) {
@@ -67,8 +68,13 @@ class View {
     speech.textContent = `${isNew ? `New query: ${card.query}. ` : ""}Document: ${card.title || card.text.slice(0, 80)}`;
   }
 
-  showDocument({ title, text, url, doc_id }) {
+  showDocument({ title, text, url, doc_id, fields = [], picture }) {
     const parts = this.parts;
+    this.pictures.show(parts.picture, picture);
+    parts.fields.replaceChildren(
+      ...fields.flatMap(([name, value]) => [element("dt", "", name), element("dd", "", highlighted(value, this.pattern))]),
+    );
+    parts.fields.hidden = fields.length === 0;
     parts.title.replaceChildren(highlighted(title.slice(0, TEXT_STEP), this.pattern));
     parts.title.hidden = !title;
     write(parts.url, url);
