@@ -15,9 +15,20 @@ if TYPE_CHECKING:
 
 _ASSETS = Path(__file__).with_name("assets")
 # An inline component is one module and cannot import its neighbours, so these are joined.
-_SCRIPTS = (
-    "storage outbox queue connection progress highlight pictures view panel desk controls mount".split()
-)  # noqa: SIM905
+_SCRIPTS = [
+    "storage",
+    "outbox",
+    "queue",
+    "connection",
+    "progress",
+    "highlight",
+    "pictures",
+    "view",
+    "panel",
+    "desk",
+    "controls",
+    "mount",
+]
 _STYLES = ["frame", "desk", "product", "buttons", "panel"]
 
 

@@ -203,7 +203,8 @@ def write_queue(
         [row.query_text or row.query_id, *(getattr(row, name) for name in list(QUEUE_COLUMNS)[1:])]
         for row in pairs
     ]
-    _write(path, queue_workbook(cells, scale, guidelines))
+    fields = ["\n".join(map(": ".join, row.fields)) for row in pairs]
+    _write(path, queue_workbook(cells, scale, guidelines, fields))
 
 
 def write_run(

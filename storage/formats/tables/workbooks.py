@@ -25,6 +25,7 @@ MAX_ROWS = 1_048_575
 _MAX_CELL_CHARACTERS = 32_767
 _MAX_ROW_POINTS = 409
 _LINE_POINTS = 15
+_FIELDS_WIDTH = 32
 _ROW_LINES = _MAX_ROW_POINTS // _LINE_POINTS - 1
 _LONG_TEXTS = "Long texts"
 _CUT_NOTICE = " [cut: a cell holds no more]"
@@ -54,8 +55,15 @@ def table_workbook(widths: Mapping[str, int], rows: Sequence[Cells]) -> bytes:
     return _saved(book)
 
 
-def queue_workbook(rows: Sequence[Cells], scale: Sequence[tuple[int, str]], guidelines: str) -> bytes:
-    """`rows` follow QUEUE_COLUMNS."""
+def queue_workbook(
+    rows: Sequence[Cells], scale: Sequence[tuple[int, str]], guidelines: str, fields: Sequence[str] = ()
+) -> bytes:
+    """`rows` follow QUEUE_COLUMNS. Each row's displayed fields, if any has some, come after its text."""
+    widths = dict(QUEUE_COLUMNS)
+    if any(fields):
+        columns, at = list(widths.items()), list(widths).index("grade")
+        widths = dict([*columns[:at], ("fields", _FIELDS_WIDTH), *columns[at:]])
+        rows = [[*cells[:at], shown, *cells[at:]] for cells, shown in zip(rows, fields, strict=True)]
     book = Workbook()
     sheet = book.worksheets[0]
     if len(rows) > MAX_ROWS:
@@ -66,8 +74,8 @@ def queue_workbook(rows: Sequence[Cells], scale: Sequence[tuple[int, str]], guid
         )
     long_texts = _LongTexts()
     rows = [long_texts.noted(number, cells) for number, cells in enumerate(rows, 2)]
-    _fill(sheet, "Queue", QUEUE_COLUMNS, rows)
-    _style_queue(sheet, rows, scale)
+    _fill(sheet, "Queue", widths, rows)
+    _style_queue(sheet, widths, rows, scale)
     guide = [*scale, (None, "Leave the grade blank if you cannot judge the pair. Do not change the ids.")]
     guide += [(None, line) for line in guidelines.splitlines()]
     _fill(book.create_sheet(), "Guidelines", {"grade": 9, "meaning": 110}, guide)
@@ -171,13 +179,15 @@ def _cell_text(text: str) -> str:
     return units[: 2 * (_MAX_CELL_CHARACTERS - len(_CUT_NOTICE))].decode("utf-16-le", "ignore") + _CUT_NOTICE
 
 
-def _style_queue(sheet: Any, rows: Sequence[Cells], scale: Sequence[tuple[int, str]]) -> None:
-    names = list(QUEUE_COLUMNS)
+def _style_queue(
+    sheet: Any, widths: Mapping[str, int], rows: Sequence[Cells], scale: Sequence[tuple[int, str]]
+) -> None:
+    names = list(widths)
     grade, query = names.index("grade"), names.index("query_id")
     to_fill, new_query = PatternFill("solid", fgColor="FFF7D6"), Border(top=Side("medium"))
     one_line, grey = Alignment(vertical="top"), Font(color="808080")
     for index, (cells, styled) in enumerate(zip(rows, sheet.iter_rows(min_row=2), strict=True)):
-        sheet.row_dimensions[index + 2].height = _height(cells[:grade])
+        sheet.row_dimensions[index + 2].height = _height(cells[:grade], widths)
         styled[0].font = _BOLD
         styled[grade].fill = to_fill
         for cell in styled[query:]:
@@ -185,14 +195,14 @@ def _style_queue(sheet: Any, rows: Sequence[Cells], scale: Sequence[tuple[int, s
         if index and cells[query] != rows[index - 1][query]:
             for cell in styled:
                 cell.border = new_query
-    for name in ("description", "title"):
+    for name in ("description", "title", *(["text"] if "fields" in names else [])):
         unused = not any(cells[names.index(name)] for cells in rows)
         sheet.column_dimensions[get_column_letter(names.index(name) + 1)].hidden = unused
     letter = get_column_letter(grade + 1)
     sheet.add_data_validation(_grade_check(scale, f"{letter}2:{letter}{len(rows) + 2}"))
 
 
-def _height(texts: Cells) -> int:
+def _height(texts: Cells, widths: Mapping[str, int]) -> int:
     return _points(max(map(_line_count, texts, QUEUE_COLUMNS.values())))
 
 
