@@ -3,6 +3,7 @@ import json
 from playwright.sync_api import expect
 
 from judging import Workbench
+from tests.browser.engineer import Engineer
 from tests.gate_folders import LATENCY, NDCG, ranked, write_baseline, write_folder, write_gate
 
 REASON = "**agreed** <b>with</b> ![all](/x.png)"
@@ -67,3 +68,41 @@ def test_a_run_folder_that_needs_labels_gets_its_comparison_with_one_click(serve
     with Workbench(tmp_path / "workspace") as workbench:
         settings = workbench.comparisons.settings("base-vs-new")
     assert (settings.scope, settings.margin) == ("union", 0.012)
+
+
+def test_grading_from_the_gate_leads_back_to_a_verdict_and_the_files_for_ci(serve, page, tmp_path):
+    write_baseline(tmp_path / "base", ranked([2, 2]), labels=None)
+    write_folder(tmp_path / "new", ranked([1, 1]))
+    write_gate(NDCG, path=tmp_path / "other.yaml")
+    engineer = Engineer(page, serve(tmp_path / "workspace")).open("gate")
+    fill(page, "Gate file", "other.yaml")
+    fill(page, "Run folder", "new")
+    engineer.click("Grade now")
+    page.wait_for_url("**/judge?*comparison=base-vs-new*")
+    with Workbench(tmp_path / "workspace") as workbench:
+        grades = {query: {doc: 3 * (doc == "hit") for doc in docs} for query, docs in ranked([1, 1]).items()}
+        workbench.labelling.record("base-vs-new", grades, labeller="ada")
+    page.get_by_role("link", name="Gate").click()
+    expect(engineer.success).to_have_text("Passed: 1 rule holds.")
+    expect(engineer.warning("not exported yet")).to_be_visible()
+
+    engineer.click("Save beside the gate file")
+    expect(engineer.warning("not exported yet")).to_be_hidden()
+    assert (tmp_path / "qrels-v1-diffonly.txt.manifest.json").exists()
+    engineer.settle().page.reload()
+    expect(page.get_by_role("textbox", name="Gate file")).to_have_value("other.yaml")
+    expect(engineer.success).to_have_text("Passed: 1 rule holds.")
+
+    engineer.click_text("A comparison")
+    engineer.tab("Ship and monitor")
+    fill(page, "Run folder", "new")
+    expect(page.get_by_text("Recorded as shipped: new.")).to_be_visible()
+    engineer.click("Record the ship")
+    expect(engineer.warning("recorded already")).to_be_visible()
+    assert len((tmp_path / "other.history.jsonl").read_text().splitlines()) == 1
+
+
+def test_the_table_keeps_short_rows_on_a_phone(serve, new_context, tmp_path):
+    page = new_context(viewport={"width": 390, "height": 720}).new_page()
+    Engineer(page, serve(tmp_path / "workspace")).open("gate").click("Try the sample")
+    assert page.get_by_role("row", name="not settled").first.bounding_box()["height"] < 120

@@ -132,3 +132,40 @@ def test_users_text_stays_literal_on_the_page_and_in_the_download(engineer, page
     expect(page.get_by_role("heading", level=1)).to_have_text(AWKWARD)
     check()
     assert len(engineer.requests) == 1
+
+
+def test_a_stale_page_downloads_the_figures_that_it_shows(engineer, page, workbench, tmp_path):
+    small.create(workbench)
+    engineer.open("results")
+    expect(page.locator(".ds-headline")).to_contain_text("Not known yet")
+    for pair in small.PAIRS:
+        small.answer(workbench, "ada", pair, 1)
+    assert "Not known yet" in engineer.download("Download report", tmp_path).read_text(encoding="utf-8")
+
+
+def test_adding_a_measure_keeps_the_chosen_one(engineer, page, workbench):
+    small.create(workbench)
+    engineer.open("results").pick("Measure", "mrr@10")
+    engineer.pick("More measures", "precision@1")
+    expect(page.locator(".ds-measures tbody th").last).to_have_text("precision@1")
+    expect(engineer.settle().page.get_by_role("heading", name="Change in mrr@10")).to_be_visible()
+
+
+def test_the_engineer_can_grade_on_weight_by_traffic_and_grade_one_query(engineer, page, workbench):
+    old, new = (dict.fromkeys(QUERIES[:3], order) for order in (["a", "b"], ["a", "c"]))
+    queries = {query: {"text": query, "weight": 1 + 99 * (query == "q0")} for query in QUERIES[:3]}
+    qrels = {"q0": {"a": 1, "b": 1, "c": 0}, "q1": {"a": 0, "b": 0, "c": 1}, "q2": {"a": 1, "b": 0}}
+    workbench.comparisons.create(old, new, name="c", qrels=qrels, queries=queries, margin=0.1)
+    engineer.open("results")
+    expect(page.locator(".ds-headline strong")).to_have_text("No worse and perhaps better:")
+    engineer.click("Grade on until it is known")
+    expect(page).to_have_url(re.compile("/judge"))
+    assert workbench.comparisons.settings("c").grade_until == "known"
+
+    engineer.open("results").click("Weight by traffic")
+    expect(page.locator(".ds-headline strong")).to_have_text("Worse:")
+    engineer.settle().page.locator(".ds-first-look [data-query=q2]").last.click()
+    expect(page.locator(".ds-query")).to_contain_text("incomplete")
+    engineer.click("Grade this query")
+    expect(page).to_have_url(re.compile("/judge"))
+    assert workbench.comparisons.settings("c").whole_queries == ("q2",)

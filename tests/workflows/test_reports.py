@@ -1,5 +1,7 @@
 import pytest
 
+from sample_data import FOLDER
+
 QUERIES = [f"q{n}" for n in range(20)]
 OLD = {query_id: ["old", "shared"] for query_id in QUERIES}
 NEW = {query_id: ["new", "shared"] for query_id in QUERIES}
@@ -97,3 +99,67 @@ def test_a_stratum_that_falls_is_named_though_the_mean_rises(workbench, measures
 def test_unjudged_pairs_are_told_apart_from_queued_ones(workbench):
     workbench.comparisons.create(OLD, NEW, name="c")
     assert "60 unjudged pairs (40 of them queued)" in workbench.reports.report("c").uncertainties[0].answer
+
+
+def test_no_worse_says_what_grading_on_could_show_and_cost(diffset, workbench):
+    workbench.comparisons.create(OLD, NEW, name="c", qrels=every_query(old=0, shared=1))
+    report = workbench.reports.report("c")
+    assert report.headline.startswith("No worse and perhaps better")
+    assert "No further grade" not in report.headline
+    assert f"a gain, of up to {report.main.bounds[1]:+.4f}" in report.headline
+    assert "takes about 20 more grades" in report.next_step.text
+    assert "diffset configure c --grade-until known --scope auto" in diffset("report", "c").stdout
+    assert workbench.labelling.hand_out("c", "a").progress.may_stop
+    workbench.comparisons.configure("c", **report.next_step.changes)
+    assert not workbench.labelling.hand_out("c", "a").progress.may_stop
+    workbench.labelling.record("c", every_query(new=3), labeller="a")
+    answer = diffset("report", "c", "--json").json["answer"]
+    assert (answer["outcome"], answer["final"], answer["may_stop"]) == ("better", True, True)
+
+
+def test_queries_with_no_stratum_get_a_row(workbench):
+    queries = {key: {"text": key, "stratum": "billing" if n < 2 else ""} for n, key in enumerate(QUERIES)}
+    workbench.comparisons.create(OLD, NEW, name="c", qrels=every_query(shared=0), queries=queries)
+    workbench.labelling.record("c", every_query(old=1, new=0) | {"q0": {"old": 0, "new": 1}}, labeller="a")
+    strata = workbench.reports.report("c").strata
+    assert [(name, group.queries) for name, group in strata.items()] == [("(no stratum)", 18), ("billing", 2)]
+
+
+@pytest.mark.slow
+def test_an_unjudged_article_that_moved_up_does_not_make_a_worst_query(workbench):
+    runs = (FOLDER / "runs" / f"{name}.trec" for name in ("chunk-500-50", "chunk-500-50-titles"))
+    workbench.comparisons.create(*runs, name="c", qrels=FOLDER / "qrels-v4.txt")
+    rows = map(str.split, (FOLDER / "finished-grades.txt").read_text().splitlines())
+    truth = {(query_id, doc_id): int(grade) for query_id, _, doc_id, grade in rows}
+
+    def grade_the_queue():
+        grades = {}
+        for query_id, doc_id in workbench.labelling.queue("c").pairs:
+            grades.setdefault(query_id, {})[doc_id] = truth[query_id, doc_id]
+        workbench.labelling.record("c", grades, labeller="a")
+        return workbench.reports.report("c", ["ndcg@10"]).main.worst_first
+
+    scores = grade_the_queue()
+    assert (round(scores["q108"].delta, 2), scores["q108"].complete) == (-0.38, False)
+    worst = list(scores)[:4]
+    assert "q108" not in worst
+    workbench.comparisons.configure("c", whole_queries=["q108", *worst])
+    assert {pair.query_id for pair in workbench.labelling.queue("c").pairs} == {"q108", *worst}
+    scores = grade_the_queue()
+    assert (round(scores["q108"].delta, 2), scores["q108"].complete) == (0.39, True)
+    assert all(scores[query_id].delta < 0 for query_id in worst)
+
+
+@pytest.mark.parametrize(
+    ("option", "fault"),
+    [
+        (("--grade-query", "q99"), "Unknown query 'q99'"),
+        (("--gate-rule", "ndcg@10:stratum=x delta >= 0"), "Unknown stratum 'x'"),
+        (("--gate-rule", "recall@50 delta >= 0"), "cannot rest on recall@50"),
+        (("--gate-rule", "ndcg@10"), "Cannot read the rule"),
+        (("--tolerance", "-1"), "The tolerance must be from 0 to 1"),
+    ],
+)
+def test_a_setting_that_the_queries_cannot_serve_is_refused(diffset, workbench, option, fault):
+    workbench.comparisons.create(OLD, NEW, name="c")
+    assert fault in diffset("configure", "c", *option, status=2).stderr

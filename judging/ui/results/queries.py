@@ -77,5 +77,7 @@ def _figure(score: QueryScore) -> str:
 def _grade(report: Report, query_id: str) -> None:
     comparisons = session.workbench().comparisons
     earlier = comparisons.settings(report.name).whole_queries
-    comparisons.configure(report.name, whole_queries=[query_id, *earlier])
+    comparisons.configure(
+        report.name, whole_queries=[query_id, *(one for one in earlier if one in report.queries)]
+    )
     main.go_to("judge")

@@ -1,0 +1,21 @@
+"""Refusing settings that a comparison's queries cannot serve."""
+
+from collections.abc import Mapping
+
+from judging.core import weights
+from judging.core.settings import Changes, Settings
+from judging.errors import unknown_name
+from storage.formats.records import Query
+
+
+def require_fit(settings: Settings, changes: Changes, queries: Mapping[str, Query]) -> None:
+    """Names are checked only as they are given: one that new queries have since removed does no harm."""
+    if settings.weighted:
+        weights.required([query.weight for query in queries.values()])
+    for query_id in settings.whole_queries if changes.get("whole_queries") else ():
+        if query_id not in queries:
+            raise unknown_name("query", query_id, queries)
+    strata = {query.stratum for query in queries.values()} - {""}
+    for rule in settings.rules if changes.get("gate_rules") else ():
+        if rule.metric.stratum and rule.metric.stratum not in strata:
+            raise unknown_name("stratum", rule.metric.stratum, strata)
