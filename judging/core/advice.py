@@ -13,8 +13,6 @@ from judging.errors import counted
 
 USUAL_TOLERANCE = 0.01
 _NORMAL_95 = 1.96
-# A tolerance is offered if it would leave no more than this share of the grades.
-_WORTHWHILE = 0.8
 
 
 @dataclass(frozen=True)
@@ -22,7 +20,7 @@ class CloseCall:
     # From the forecast to the threshold.
     distance: float
     labels_needed: int
-    # A tolerance that would save much, if there is one, and the grades that would then be left.
+    # A tolerance that would save grades, if there is one, and the grades that would then be left.
     tolerance: float | None
     labels_with_tolerance: int
     # How far the unjudged pairs may move the delta, and how far other queries would. Both are 95%.
@@ -67,7 +65,7 @@ def close_call(outlook: Outlook, rule: Rule, confidence: float, rows: Rows = Non
     return CloseCall(
         distance,
         now.labels_needed,
-        USUAL_TOLERANCE if lenient.labels_needed <= _WORTHWHILE * now.labels_needed else None,
+        USUAL_TOLERANCE if lenient.labels_needed < now.labels_needed else None,
         lenient.labels_needed,
         (forecast.interval[1] - forecast.interval[0]) / 2,
         _NORMAL_95 * standard_error(deltas.forecast[counting], shares[counting]),

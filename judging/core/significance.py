@@ -14,6 +14,10 @@ TIE = 1e-12
 _DETECTION_ERRORS = 2.8
 _CELLS_AT_ONCE = 500_000
 _MOST_TO_ENUMERATE = 13
+_MANY = 1_000
+_SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1) * 2.0 - 1
+# A Poisson count with a mean of 1 for each value of a byte. Its mean and variance are 1 to within 0.4%.
+_POISSON = np.repeat(np.arange(6.0), [94, 94, 47, 16, 4, 1])
 
 
 @dataclass(frozen=True)
@@ -72,22 +76,27 @@ def standard_error(deltas: Floats, weights: Floats | None = None) -> float:
 
 
 def _batches(count: int) -> Iterator[int]:
-    """10,000 draws, falling to 2,000 for large query sets, in batches that keep memory flat."""
-    draws = min(max(10_000_000 // count, 2_000), 10_000)
+    """10,000 draws, or 2,000 for large query sets, in batches that keep memory flat."""
+    draws = 10_000 if count <= _MANY else 2_000
     size = max(_CELLS_AT_ONCE // count, 1)
     for start in range(0, draws, size):
         yield min(size, draws - start)
 
 
 def _resample(random: np.random.Generator, size: int, count: int) -> Floats:
-    """How often each query is drawn, for `size` draws with replacement."""
+    """How often each query is drawn, for `size` draws with replacement.
+
+    Among many queries those counts are as good as independent Poisson ones, which are far quicker to draw.
+    """
+    if count > _MANY:
+        return _POISSON.take(random.integers(256, size=(size, count), dtype=np.uint8))
     drawn = random.integers(count, size=(size, count)) + np.arange(size)[:, None] * count
     return np.bincount(drawn.ravel(), minlength=size * count).reshape(size, count).astype(np.float64)
 
 
 def _signs(random: np.random.Generator, size: int, count: int) -> Floats:
     packed = random.integers(256, size=(size, (count + 7) // 8), dtype=np.uint8)
-    return np.unpackbits(packed, axis=1, count=count) * 2.0 - 1
+    return _SIGNS.take(packed, axis=0).reshape(size, -1)[:, :count]
 
 
 def _p_value(deltas: Floats, flipped_sums: Floats) -> float:
