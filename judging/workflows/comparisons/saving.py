@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -20,11 +20,13 @@ from judging.state.log import open_log
 from judging.state.offers import with_pool
 from judging.state.pool_index import query_hash
 from judging.state.replacing import Replacement
+from judging.state.settings_check import require_fit
 from judging.workflows.comparisons import stored
 from judging.workflows.comparisons.catalogue import Catalogue
 from judging.workflows.comparisons.drafts import Draft
 from judging.workflows.comparisons.files import Files, store_rows
 from storage.bulk import hash_rows
+from storage.formats.records import Query
 from storage.rankings import SEPARATOR
 from storage.repositories import comparisons
 from storage.repositories.comparisons import ComparisonRecord
@@ -40,8 +42,10 @@ def check_names(name: str | None, version: str | None) -> tuple[str | None, str 
     )
 
 
-def changed_settings(state: State, changes: Changes) -> Settings:
+def changed_settings(state: State, changes: Changes, queries: Mapping[str, Query] | None = None) -> Settings:
+    """`queries` are those that are about to replace the comparison's."""
     settings = state.settings.changed(changes)
+    require_fit(settings, changes, state.contents.queries if queries is None else queries)
     if settings.scale.grades != state.settings.scale.grades and _has_own_grades(state):
         raise JudgingError(
             f"{state.record.name!r} has grades on its present scale, so only the levels' wording can change. "
@@ -191,12 +195,13 @@ def record_of(
     if "queries" in draft.readings:
         catalogue.name_input("queries", draft.name_of("queries"), files.queries, {"rows": len(runs.queries)})
     if earlier:
-        settings = changed_settings(earlier, changes)
+        settings = changed_settings(earlier, changes, runs.queries)
         uid, name, version, created_at = earlier.record[:4]
     else:
         # Among many runs it is the queue's order that saves grades, and not a narrow scope.
         usual = Settings.at_depth(runs.depth).changed({"scope": "union" if len(named) > 2 else None})
         settings = usual.changed(defaults or {}).changed(changes)
+        require_fit(settings, changes, runs.queries)
         uid, created_at = uuid.uuid4().hex, time.time()
         others = draft.name_of("candidate") if len(named) == 2 else f"{len(named) - 1}-candidates"
         default = f"{printable(draft.name_of('baseline'))}-vs-{printable(others)}"
