@@ -8,6 +8,7 @@ import numpy as np
 
 from judging.core.gate.metrics import Metric
 from judging.core.gate.rules import Rule
+from judging.core.priority import Target
 from judging.core.settings import KNOWN, Settings
 from judging.core.settling import TOLERANCE, Outlook, Settlement
 from judging.core.slots import Rows, shares_of
@@ -93,7 +94,7 @@ def answer_of(
 ) -> Answer:
     """`strata` holds each one's places among the queries, for the rules of a gate that the queue serves."""
     answer = _to_the_margin(outlook, settings)
-    waiting = (*answer.open_rules, *_open_gate_rules(outlook, settings, strata or {}))
+    waiting = (*answer.open_rules, *open_gate_rules(outlook, settings, strata or {}))
     needed = max((one.labels_needed for one in waiting), default=0)
     answer = replace(answer, labels_needed=needed, open_rules=waiting)
     evidence = outlook.evidence
@@ -130,7 +131,7 @@ def _to_the_margin(outlook: Outlook, settings: Settings) -> Answer:
     return replace(found, basis=basis, by_tolerance=floor.by_tolerance or ceiling.by_tolerance)
 
 
-def _open_gate_rules(
+def open_gate_rules(
     outlook: Outlook, settings: Settings, strata: Mapping[str, Sequence[int]]
 ) -> list[OpenRule]:
     """None once any of them fails, since the gate then blocks whatever the others do."""
@@ -160,3 +161,9 @@ def queries_that_matter(outlook: Outlook, answer: Answer) -> set[str]:
         counts = shares_of(evidence, rows) > 0
         found.update(evidence.query_ids[row] for row in np.flatnonzero(moves & counts).tolist())
     return found
+
+
+def targets_of(open_rules: Sequence[OpenRule], settings: Settings) -> list[Target]:
+    """What the queue is to narrow: these rules' means, or with none the main measure's."""
+    main = settings.main_measure
+    return [Target(one.rule.metric.measure or main, one.rows) for one in open_rules] or [Target(main)]

@@ -1,0 +1,1 @@
+"""The best of many runs, from one pool of grades."""

@@ -1,0 +1,186 @@
+"""Which of many runs leads, how sure that is, and whether it is settled."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from judging.core.evidence import Evidence
+from judging.core.forecast.model import FEWEST_GRADES
+from judging.core.forecast.scenarios import at_face_value, scenarios
+from judging.core.forecast.stopping import chance_of_room, doubt_allowed, share_to_forecast
+from judging.core.measures import Floats, Measure
+from judging.core.race.field import Field
+from judging.core.settling import TOLERANCE
+from judging.core.slots import Ints
+
+_ENDS = (0.025, 0.975)
+# Worlds are scored in single precision.
+_DIGITS = 6
+# A few worlds are enough to show that a race is wide open.
+_WIDE_OPEN, _ROUGHNESS = 2, 0.03
+
+
+@dataclass(frozen=True)
+class Finish:
+    """Whether some run is within the margin of the best."""
+
+    # Its place among the runs. None while none is known to be.
+    winner: int | None
+    # "bounds" if no grading of the rest can change that, "forecast" if it is only likely.
+    basis: Literal["bounds", "forecast"] | None
+    # Roughly how many more; 0 when settled.
+    labels_needed: int
+
+
+@dataclass(frozen=True)
+class Prospects:
+    """Where the runs would end with the whole pool graded. Each array leads with the run."""
+
+    scores: Floats
+    # 95%: a low and a high for each run's score, and for its gain on the baseline.
+    intervals: Floats
+    delta_intervals: Floats
+    # Runs that end level share a world, so these add up to 1.
+    chances_best: Floats
+    # Of ending within the margin of the best.
+    chances_close: Floats
+    by_query: Floats
+
+
+class RaceOutlook:
+    def __init__(self, evidence: Evidence, measure: Measure, margin: float, confidence: float) -> None:
+        self.evidence, self.margin, self.confidence = evidence, margin, confidence
+        self.plain = Field(at_face_value(evidence), measure)
+        self.unjudged = int(self.plain.scenario.unjudged.counts.sum())
+        self._fields: dict[object, Field] = {}
+
+    @cached_property
+    def scores(self) -> Floats:
+        """With unjudged documents as 0."""
+        return self.plain.known @ self.plain.shares
+
+    @cached_property
+    def finish(self) -> Finish:
+        if (proved := next(filter(self.is_proved, self._hopefuls()), None)) is not None:
+            return Finish(proved, "bounds", 0)
+        if self.confidence == 1:
+            return Finish(None, None, self.unjudged)
+        if not self._can_forecast:
+            return Finish(None, None, min(self.unjudged, 2 * FEWEST_GRADES))
+        progress = self.plain.scenario.model.example_count, self.unjudged
+        allowed = doubt_allowed(self.confidence, *progress)
+        rooms = self._rooms(self.plain.means(rough=True))
+        room = rooms[(rooms >= 0).mean(axis=1).argmax()]
+        if (room < 0).mean() <= _WIDE_OPEN * allowed + _ROUGHNESS:
+            for run in _best_first(self.plain.means().mean(axis=1)).tolist():
+                if self._is_sure(run, allowed):
+                    return Finish(run, "forecast", 0)
+        share = share_to_forecast(room, self.confidence, *progress)
+        return Finish(None, None, math.ceil(share * self.unjudged - TOLERANCE))
+
+    @cached_property
+    def order(self) -> list[int]:
+        """The runs' places: the winner first, then by forecast, or by score while there is none."""
+        ranked = _best_first(self.prospects.scores if self.prospects else self.scores).tolist()
+        return sorted(ranked, key=lambda run: run != self.finish.winner)
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        """The readings that a forecast spans: passed-over pairs may favour the leader, or whoever it must beat."""
+        if not self.unjudged:
+            return [self.plain]
+        if not self._can_forecast:
+            return []
+        leader, second = _best_first(self.plain.means().mean(axis=1))[:2].tolist()
+        rivals = {second, 0} - {leader}
+        return list(dict.fromkeys(one for rival in sorted(rivals) for one in self._readings(leader, rival)))
+
+    @cached_property
+    def prospects(self) -> Prospects | None:
+        """None while there are too few grades."""
+        if not self.fields:
+            return None
+        means = [one.means() for one in self.fields] if self.unjudged else [self.scores[:, None]]
+        tops = [each >= each.max(axis=0) - 10**-_DIGITS for each in means]
+        return Prospects(
+            scores=np.mean([each.mean(axis=1) for each in means], axis=0),
+            intervals=_spanning(means),
+            delta_intervals=_spanning([each - each[0] for each in means]),
+            chances_best=np.mean([(top / top.sum(axis=0)).mean(axis=1) for top in tops], axis=0),
+            chances_close=np.min([(self._rooms(each) >= 0).mean(axis=1) for each in means], axis=0),
+            by_query=np.mean([one.by_query().mean(axis=-1, dtype=np.float64) for one in self.fields], axis=0),
+        )
+
+    @cached_property
+    def _can_forecast(self) -> bool:
+        return self.plain.scenario.model.can_forecast(self.plain.scenario.unjudged)
+
+    def _rooms(self, means: Floats) -> Floats:
+        """By run and world: what each has to spare, beside the best of the others less the margin."""
+        second, first = np.sort(means, axis=0)[-2:]
+        return np.asarray(means - np.where(means == first, second, first) + self.margin + 10**-_DIGITS)
+
+    def _hopefuls(self) -> Iterator[int]:
+        """The runs that the bounds might prove, best first. One way to grade the rest is with the lowest grade."""
+        ranked = _best_first(self.scores)
+        close = ranked[self.scores[ranked] >= self.scores.max() - self.margin - TOLERANCE].tolist()
+        if self.unjudged and self._can_forecast:
+            # A bound costs more than a look at the worlds, and one world that goes against a run refutes it.
+            rooms = self._rooms(self.plain.means(rough=True))
+            close = sorted(
+                (run for run in close if rooms[run].min() >= 0), key=lambda run: -rooms[run].mean()
+            )
+        yield from close
+
+    def is_proved(self, run: int) -> bool:
+        """Whether a run ends within the margin of the best, however the rest is graded."""
+        rivals = (rival for rival in _best_first(self.scores).tolist() if rival != run)
+        return all(self.plain.widest_lead(rival, run) <= self.margin + TOLERANCE for rival in rivals)
+
+    def _is_sure(self, run: int, allowed: float) -> bool:
+        """Each rival gets the passed-over pairs as suits it best, and the run must stay close to them all."""
+        means = self.plain.means()
+        if 1 - chance_of_room(self._rooms(means)[run]) > allowed:
+            return False
+        room = np.inf
+        for rival in _best_first(means.mean(axis=1)).tolist():
+            if rival != run:
+                leads = [each[run] - each[rival] for each in map(Field.means, self._readings(run, rival))]
+                # Readings with other numbers of unjudged pairs have other numbers of worlds.
+                worst = max(leads, key=lambda lead: (np.mean(lead + self.margin < 0), -lead.mean()))
+                room = np.minimum(room, np.resize(worst, means.shape[1]) + self.margin)
+                if 1 - chance_of_room(np.asarray(room)) > allowed:
+                    return False
+        return True
+
+    def _readings(self, run: int, rival: int) -> list[Field]:
+        """Many pairs of runs have the same extremes, and share them."""
+        plain, evidence = self.plain, self.evidence
+        pair = replace(evidence, baseline=evidence.runs[rival], candidate=evidence.runs[run])
+        found = []
+        for scenario in scenarios(plain.scenario, pair):
+            supposed = scenario.evidence
+            key = (
+                tuple(
+                    supposed.graded.get(query_id, {}).get(doc_id) for query_id, doc_id in evidence.passed_over
+                ),
+                sum(map(len, supposed.base.values())),
+            )
+            new = plain if scenario is plain.scenario else Field(scenario, plain.measure)
+            found.append(self._fields.setdefault(key, new))
+        return found
+
+
+def _best_first(scores: Floats) -> Ints:
+    """Of runs that are level, the earlier comes first, so that the baseline never gives way for nothing."""
+    return np.argsort(-scores.round(9), kind="stable")
+
+
+def _spanning(outcomes: list[Floats]) -> Floats:
+    """By run: from the lowest to the highest end of any reading's 95% interval."""
+    ends = np.concatenate([np.quantile(each, _ENDS, axis=1, method="weibull") for each in outcomes])
+    return np.stack([ends.min(axis=0), ends.max(axis=0)], axis=1)
