@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from diffset.wording import errors_in_python_words, in_python_words
 from judging import ReadOptions
-from judging.workbench import Changes, Export, Given, Recorded, Report, Source, Workbench, Workload
+from judging.workbench import (
+    Changes,
+    Export,
+    Given,
+    Leaderboard,
+    Recorded,
+    Report,
+    Source,
+    Workbench,
+    Workload,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,8 +60,11 @@ class Comparison:
         )
 
     @errors_in_python_words()
-    def report(self, measures: str | Iterable[str] = (), **arguments: Any) -> Report:
-        """The answer and the scores behind it. `summary()` gives them as a DataFrame."""
+    def report(self, measures: str | Iterable[str] = (), **arguments: Any) -> Report | Leaderboard:
+        """The answer and the scores behind it. `summary()` gives them as a DataFrame.
+
+        Three runs or more give a leaderboard, unless `candidate=` names one to set beside the baseline.
+        """
         chosen = [measures] if isinstance(measures, str) else measures
         return in_python_words(self.workbench.reports.report(self.name, chosen, **arguments))
 

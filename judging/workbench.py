@@ -9,7 +9,7 @@ from judging.inputs.sources import Given
 from judging.state.log import WorkspaceInUse
 from judging.workflows.comparisons import Comparisons, Workload
 from judging.workflows.labelling import Labelling, Recorded
-from judging.workflows.reports import Report, Reports
+from judging.workflows.reports import Leaderboard, Report, Reports
 from judging.workflows.scoring import Scores, score
 from judging.workflows.versions import Export, Versions
 from storage.formats.records import Source
@@ -27,7 +27,18 @@ if TYPE_CHECKING:
     from judging.workflows.upkeep import Upkeep
 
 # The types that callers pass in and get back.
-__all__ = ["Changes", "Export", "Given", "Recorded", "Report", "Scores", "Source", "Workbench", "Workload"]
+__all__ = [
+    "Changes",
+    "Export",
+    "Given",
+    "Leaderboard",
+    "Recorded",
+    "Report",
+    "Scores",
+    "Source",
+    "Workbench",
+    "Workload",
+]
 
 
 class Workbench:

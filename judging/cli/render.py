@@ -4,6 +4,7 @@ import io
 import json
 import re
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ _CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u
 # Fitting takes about a millisecond a row.
 _MOST_ROWS_TO_FIT = 500
 _WIDEST_PADDING = 120
+_PARAGRAPH_WIDTH = 100
 
 
 def literal(text: str) -> str:
@@ -46,6 +48,12 @@ def show_error(message: str) -> None:
 
 def say(text: str = "", *, bold: bool = False) -> None:
     click.secho(literal(text), bold=bold or None)
+
+
+def paragraph(text: str, indent: str = "") -> str:
+    return textwrap.fill(
+        text, _PARAGRAPH_WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
+    )
 
 
 def show_table(

@@ -10,8 +10,10 @@ from judging.core.answer import Answer, answer_of, queries_that_matter
 from judging.core.backlog import Backlog
 from judging.core.diffset import AUTO, Pair
 from judging.core.evidence import Evidence
+from judging.core.forecast.scenarios import between
 from judging.core.grades import UNTOUCHED, Event, Ledger, Standing
 from judging.core.measures import Grades, Measure
+from judging.core.race.answer import Race
 from judging.core.settings import Settings
 from judging.core.settling import Outlook
 from judging.errors import JudgingError, Message, Option, counted, some
@@ -59,6 +61,49 @@ class State:
             )
         }
 
+    @property
+    def is_race(self) -> bool:
+        return len(self.contents.runs) > 2
+
+    @property
+    def whole(self) -> "State":
+        """The comparison with all of its runs: itself, unless this was made by `between`."""
+        return self if self.contents.whole is self.contents else self._whole
+
+    @cached_property
+    def _whole(self) -> "State":
+        return replace(self, contents=self.contents.whole, record=self.contents.whole.record)
+
+    def between(self, baseline: str | int, candidate: str | int, *, may_be_same: bool = False) -> "State":
+        """Two of the runs, by name or place. They keep the whole comparison's grades, forecast and queue."""
+        whole = self.whole
+        contents = whole.contents.between(baseline, candidate)
+        if not may_be_same and whole.contents.place_of(baseline) == whole.contents.place_of(candidate):
+            others = [name for name in whole.record.run_names if name != contents.run_names[0]]
+            raise JudgingError(
+                f"{contents.run_names[0]!r} is the baseline. Set another run beside it: {some(others)}."
+            )
+        if contents is whole.contents:
+            return whole
+        view = replace(whole, contents=contents, record=contents.record)
+        vars(view)["_whole"] = whole
+        return view
+
+    @cached_property
+    def race(self) -> Race:
+        """For three runs or more."""
+        return Race(self.evidence(), self.settings, self.record.run_names, self.contents.strata)
+
+    @property
+    def best_candidate(self) -> int:
+        """Its place among the runs."""
+        return self.race.best_candidate if self.is_race else 1
+
+    @property
+    def leading_pair(self) -> "State":
+        """Of three runs or more, the baseline and the best candidate."""
+        return self.between(0, self.best_candidate) if self.is_race else self
+
     def standing(self, pair: Pair) -> Standing:
         return self.standings.get(self.contents.twins.get(pair, pair), UNTOUCHED)
 
@@ -95,11 +140,15 @@ class State:
         return self._evidence(0, self.graded)
 
     def _evidence(self, depth: int, graded: Grades) -> Evidence:
-        baseline, candidate = self.contents.lists(depth)
+        if (whole := self.whole) is not self:
+            places = map(whole.contents.place_of, self.record.run_names)
+            return between(whole.evidence(depth, None if graded is self.graded else graded), *places)
+        baseline, candidate, *more = self.contents.every_list(depth)
         return Evidence(
             query_ids=self.contents.query_ids,
             baseline=baseline,
             candidate=candidate,
+            entrants=(baseline, candidate, *more) if more else (),
             base=self.contents.base,
             graded=graded,
             depth=self.settings.depth,
@@ -134,7 +183,10 @@ class State:
     @cached_property
     def answer(self) -> Answer:
         """What every page, command and banner says."""
-        return answer_of(self.outlook, self.settings, self.contents.strata)
+        if self.is_race:
+            return self.race.answer
+        settings = replace(self.settings, gate_rules=()) if self.whole.is_race else self.settings
+        return answer_of(self.outlook, settings, self.contents.strata)
 
     @cached_property
     def beyond_scope(self) -> Sequence[Pair]:
@@ -145,12 +197,17 @@ class State:
             return ()
         own = set(contents.pairs_to_grade(settings.scope))
         rest = [pair for pair in contents.pairs_to_grade("union") if pair not in own]
+        if is_auto and self.is_race:
+            # Its queue's order keeps the cost down. The scope's own pairs include those of runs that are out.
+            return rest
         if is_auto and rest and own <= self._with_answer:
             query_ids |= queries_that_matter(self.outlook, self.answer)
         return [pair for pair in rest if pair[0] in query_ids or (is_auto and pair in self._with_answer)]
 
     def in_scope(self, scope: str | None = None) -> Sequence[Pair]:
         """The pairs that the base qrels have not judged: those of a scope, or those that the comparison asks for."""
+        if self.whole is not self:
+            return self.whole.in_scope(scope)
         if scope is not None:
             return self.contents.pairs_to_grade(scope)
         own = self.contents.pairs_to_grade(self.settings.scope)
@@ -201,7 +258,7 @@ class State:
         if left_behind := [pair for pair in self._with_grade if not self.contents.in_pool(pair)]:
             open_queries = {query_id for query_id, _ in self.ungraded()}
             changed += sum(query_id in open_queries for query_id, _ in left_behind)
-        notes = list(self.record.provenance["caveats"])
+        notes = self._about_the_race() + list(self.record.provenance["caveats"])
         notes += [*self._about_scale(), *self._about_borrowed_grades()]
         if changed:
             notes.append(
@@ -228,6 +285,15 @@ class State:
         if self.contents.erased and (erased := len(self.contents.erased.intersection(self.ungraded()))):
             notes.append(f"{counted(erased, 'pair')} cannot be graded, since a text was erased.")
         return notes
+
+    def _about_the_race(self) -> list[str]:
+        if self.is_race or not self.whole.is_race:
+            return []
+        return [
+            f"These are two of the {len(self.whole.contents.runs)} runs in {self.record.name}, on the grades of them "
+            "all. The p-values are not corrected for that, and a run that was picked for its score here will "
+            "gain less on new queries."
+        ]
 
     def _about_scale(self) -> list[str]:
         """Grades on two scales would favour the run whose results get the higher one."""

@@ -63,7 +63,8 @@ class Results:
 
 def results_of(state: State) -> Results:
     answer, measure = state.answer, state.settings.main_measure
-    forecast, (low, high) = state.outlook.forecast(measure), state.outlook.bounds(measure)
+    outlook = state.leading_pair.outlook
+    forecast, (low, high) = outlook.forecast(measure), outlook.bounds(measure)
     return Results(
         workload=workload_of(state),
         outcome=answer.outcome,
@@ -71,7 +72,7 @@ def results_of(state: State) -> Results:
         basis=answer.basis,
         final=answer.final,
         measure=str(measure),
-        delta=float(state.outlook.delta(measure)),
+        delta=float(outlook.delta(measure)),
         forecast=float(forecast.delta) if forecast else None,
         delta_is_final=bool(high - low <= TOLERANCE),
         grades=sum(map(len, state.graded.values())),

@@ -19,6 +19,9 @@ _STANDARD_OUTPUT = Path("-")
 @config_option
 @click.option("--run", type=PATH, metavar="DIR", help="The candidate's run folder. It needs no workspace.")
 @click.option("--comparison", metavar="NAME", help="A comparison in the workspace, with its grades so far.")
+@click.option(
+    "--candidate", metavar="RUN", help="Which of that comparison's candidates to check. Default: the best."
+)
 @qrels_option
 @click.option("--markdown", type=PATH, metavar="FILE", help="Write a pull request comment. '-' prints it.")
 @click.option("--junit", type=PATH, metavar="FILE", help="Write JUnit XML. '-' prints it.")

@@ -1,12 +1,12 @@
-import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from judging.cli.leaderboard import show_leaderboard
 from judging.cli.options import common_options, open_workbench, wants_json
-from judging.cli.render import emit, say, show_table
+from judging.cli.render import emit, paragraph, say, show_table
 from judging.cli.workload import command_line
 from judging.core.measures import FAMILIES
 from judging.core.settings import Changes
@@ -14,9 +14,8 @@ from judging.errors import Option
 from storage.atomic import write_text
 
 if TYPE_CHECKING:
-    from judging.workflows.reports import FirstLook, Metric, Report, SideBySide
+    from judging.workflows.reports import FirstLook, Leaderboard, Metric, Report, SideBySide
 
-_WIDTH = 100
 _MOST_LISTED = 10
 
 
@@ -40,21 +39,49 @@ _MOST_LISTED = 10
     metavar="FILE",
     help="Also write the report as one self-contained HTML file.",
 )
+@click.option(
+    "--markdown",
+    type=click.Path(path_type=Path, dir_okay=False, allow_dash=True),
+    metavar="FILE",
+    help="Also write the answer and its table as Markdown. '-' prints that instead.",
+)
+@click.option(
+    "--candidate", metavar="RUN", help="Of three runs or more, report on this one beside the baseline."
+)
+@click.option("--baseline", metavar="RUN", help="Set that candidate beside this run instead.")
 @common_options
 def command(
-    name: str, measures: tuple[str, ...], per_query: bool, query_id: str | None, html: Path | None
+    name: str,
+    measures: tuple[str, ...],
+    per_query: bool,
+    query_id: str | None,
+    html: Path | None,
+    markdown: Path | None,
+    candidate: str | None,
+    baseline: str | None,
 ) -> None:
-    """Score both runs of a comparison, on its base and diff-only grades."""
-    snapshot = open_workbench().reports.snapshot(name)
-    report = snapshot.report(measures) if query_id is None or html else None
-    if report and html:
-        write_text(html, snapshot.html(report))
-        click.echo(f"Wrote {html}.", err=True)
+    """Score the runs of a comparison, on its base and diff-only grades. Three or more give a leaderboard."""
+    from judging.workflows.reports import Leaderboard
+
+    prints_markdown = markdown == Path("-")
+    if prints_markdown and (wants_json() or query_id is not None):
+        raise click.UsageError("Only one of --json, --markdown and --query can go to standard output.")
+    reports = open_workbench().reports
+    snapshot = reports.snapshot(name).between(candidate, baseline)
+    report = snapshot.report(measures) if query_id is None or html or markdown else None
+    for path, render in ((html, snapshot.html), (None if prints_markdown else markdown, reports.markdown)):
+        if report and path:
+            write_text(path, render(report))
+            click.echo(f"Wrote {path}.", err=True)
     if query_id is not None:
         lists = snapshot.side_by_side(query_id)
         emit(lists.to_json(), (), lambda: _show_lists(lists))
     elif report and wants_json():
         emit(report.to_json(), report.warnings, lambda: None)
+    elif report and prints_markdown:
+        emit({}, (), lambda: click.echo(reports.markdown(report), nl=False))
+    elif isinstance(report, Leaderboard):
+        emit({}, report.other_warnings, lambda: _show_race(report, bool(measures), per_query))
     elif report:
         emit({}, report.other_warnings, lambda: _show(report, per_query))
 
@@ -64,31 +91,40 @@ def _flags(changes: Changes) -> list[str]:
     return [word for option in options for word in str(option).split(" ", 1)]
 
 
-def _paragraph(text: str, indent: str = "") -> str:
-    return textwrap.fill(
-        text, _WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
-    )
+def _show_answer(report: "Report | Leaderboard") -> None:
+    say(paragraph(report.headline), bold=True)
+    for alert in report.alerts:
+        say(paragraph(f"Warning: {alert.text}"))
+        if alert.changes:
+            say(f"  {command_line('configure', report.name, *_flags(alert.changes))}")
+
+
+def _show_next_step(report: "Report | Leaderboard") -> None:
+    if step := report.next_step:
+        say(paragraph(step.text))
+        if changes := step.changes or (step.scope and Changes(scope=step.scope)):
+            say(f"  {command_line('configure', report.name, *_flags(changes))}")
+        elif report.answer.labels_needed and report.workload.queued:
+            say(f"  {command_line('queue', report.name, '--open')}")
+
+
+def _show_race(board: "Leaderboard", with_measures: bool, per_query: bool) -> None:
+    say(f"{board.name}: {len(board.entries)} runs, by {board.settings.measure}\n")
+    _show_answer(board)
+    _show_next_step(board)
+    show_leaderboard(board, with_measures=with_measures, per_query=per_query)
 
 
 def _show(report: "Report", per_query: bool) -> None:
     workload = report.workload
     say(f"{report.name}: {workload.baseline} (baseline) against {workload.candidate}\n")
-    say(_paragraph(report.headline), bold=True)
-    for alert in report.alerts:
-        say(_paragraph(f"Warning: {alert.text}"))
-        if alert.changes:
-            say(f"  {command_line('configure', report.name, *_flags(alert.changes))}")
+    _show_answer(report)
     if (traffic := report.traffic) and not traffic.used:
         effective = f"{traffic.effective_queries:,.1f} effective queries"
         say(f"By traffic, {report.settings.measure} changes by {traffic.change} ({effective}).")
-    if step := report.next_step:
-        say(_paragraph(step.text))
-        if changes := step.changes or (step.scope and Changes(scope=step.scope)):
-            say(f"  {command_line('configure', report.name, *_flags(changes))}")
-        elif report.answer.labels_needed and workload.queued:
-            say(f"  {command_line('queue', report.name, '--open')}")
+    _show_next_step(report)
     for uncertainty in report.uncertainties:
-        say(f"\n{uncertainty.question}\n{_paragraph(uncertainty.answer, '  ')}")
+        say(f"\n{uncertainty.question}\n{paragraph(uncertainty.answer, '  ')}")
     say()
     _show_metrics("Measure", report.metrics)
     shown = (
@@ -109,7 +145,7 @@ def _show(report: "Report", per_query: bool) -> None:
         f"\nJudged share of the top {workload.depth}: baseline {judged['baseline']:.0%}, "
         f"candidate {judged['candidate']:.0%}."
     )
-    say(_paragraph(report.footnote))
+    say(paragraph(report.footnote))
 
 
 def _show_metrics(

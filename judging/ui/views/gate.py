@@ -76,7 +76,8 @@ def _use_sample() -> None:
 def _candidate(source: str) -> dict[str, Any]:
     """The arguments that tell the gate what to check."""
     if source == _COMPARISON:
-        return {"comparison": session.pick_comparison()}
+        name = session.pick_comparison()
+        return {"comparison": name, "candidate": name and _pick_candidate(name)}
     run_column, labels_column = st.columns([3, 2], gap="large")
     run = run_column.text_input(
         "Run folder", key="gate.run", persist_state="session", placeholder="path/to/runs/candidate"
@@ -89,3 +90,23 @@ def _candidate(source: str) -> dict[str, Any]:
         help="A diff-only qrels file for these two runs, if the gate file does not list it yet.",
     )
     return {"run": as_path(run), "qrels": list(filter(None, [as_path(labels)]))}
+
+
+def _pick_candidate(name: str) -> str | None:
+    """None stands for the best."""
+    _, *candidates = session.workbench().comparisons.workload(name).runs
+    if len(candidates) == 1:
+        return None
+    key = f"gate.candidate.{name}"
+    if st.session_state.get(key) not in candidates:
+        st.session_state[key] = None
+    chosen: str | None = st.selectbox(
+        "Candidate", candidates, index=None, key=key, persist_state="session", placeholder="Whichever leads"
+    )
+    return chosen
+
+
+def choose(comparison: str, candidate: str) -> None:
+    """Has the page open on this run of a comparison."""
+    st.session_state["gate.source"] = _COMPARISON
+    st.session_state[f"gate.candidate.{comparison}"] = candidate

@@ -12,9 +12,9 @@ from judging.core.settings import Changes
 from judging.errors import counted
 from judging.ui import flash, literal, main, messages, parts, session, uploads
 from judging.ui.memo import remembered
-from judging.ui.results import queries
+from judging.ui.results import queries, race
 from judging.ui.results.drawing import chart, draw
-from judging.workflows.reports import Report, Snapshot
+from judging.workflows.reports import Leaderboard, Report, Snapshot
 from judging.workflows.reports.html_report import charts
 
 _EXTRA = "results.extra"
@@ -34,9 +34,13 @@ def show() -> None:
     reports = session.workbench().reports
     revision = reports.revision(name)
     extra = tuple(st.session_state.get(_EXTRA, ()))
-    with st.spinner("Scoring both runs"):
-        snapshot = remembered("snapshot", revision, lambda: reports.snapshot(name))
-        report, refusal = remembered("report", (revision, extra), lambda: _score(snapshot, name, extra))
+    with st.spinner("Scoring the runs"):
+        whole = remembered("snapshot", revision, lambda: reports.snapshot(name))
+        candidate = race.pick_candidate(header, name, whole.candidates)
+        snapshot = remembered("pair", (revision, candidate), lambda: whole.between(candidate))
+        report, refusal = remembered(
+            "report", (revision, candidate, extra), lambda: _score(snapshot, name, extra)
+        )
     header.download_button(
         "Download report",
         lambda: snapshot.html(report),
@@ -50,10 +54,22 @@ def show() -> None:
         main.go_to("versions")
     flash.show()
     with st.container(horizontal=True, vertical_alignment="center"):
-        draw("runs", report.workload)
+        if isinstance(report, Leaderboard):
+            race.draw("runs", report)
+        else:
+            draw("runs", report.workload)
         _offer_refresh(name, revision)
-    draw("answer", report)
-    _next_step(report)
+    if isinstance(report, Leaderboard):
+        race.draw("answer", report)
+        _next_step(report)
+        race.show(report, snapshot, revision)
+    else:
+        draw("answer", report)
+        _next_step(report)
+        _show_two_runs(report, refusal, snapshot, f"{revision} {candidate}")
+
+
+def _show_two_runs(report: Report, refusal: str | None, snapshot: Snapshot, revision: str) -> None:
     draw("uncertainties", report)
     narrowing, per_query = st.columns(2, gap="medium")
     draw("notes", replace(report, warnings=tuple(map(messages.for_page, report.other_warnings))))
@@ -86,7 +102,7 @@ def _offer_refresh(name: str, shown: str) -> None:
             st.rerun()
 
 
-def _score(snapshot: Snapshot, name: str, extra: tuple[str, ...]) -> tuple[Report, str | None]:
+def _score(snapshot: Snapshot, name: str, extra: tuple[str, ...]) -> tuple[Report | Leaderboard, str | None]:
     """The report, and why it lacks the extra measures if it does."""
     settings = session.workbench().comparisons.settings(name)
     usual = [settings.measure, *map(str, parse_measures((), settings.depth))]
@@ -103,7 +119,7 @@ def _pick_measure(report: Report) -> str:
     return str(st.selectbox("Measure", list(report.metrics), key=key, width=200))
 
 
-def _next_step(report: Report) -> None:
+def _next_step(report: Report | Leaderboard) -> None:
     step = report.next_step
     with st.container(horizontal=True, vertical_alignment="center"):
         for alert in report.alerts:
@@ -129,7 +145,7 @@ def _next_step(report: Report) -> None:
         literal.text(step.text)
 
 
-def _configure(report: Report, changes: Changes) -> int:
+def _configure(report: Report | Leaderboard, changes: Changes) -> int:
     return session.workbench().comparisons.configure(report.name, **changes).queued
 
 

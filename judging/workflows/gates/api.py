@@ -36,6 +36,7 @@ class Gates:
         *,
         run: Location | None = None,
         comparison: str | None = None,
+        candidate: str | None = None,
         qrels: Sequence[Location] = (),
         record: bool = False,
         at: datetime | None = None,
@@ -45,10 +46,12 @@ class Gates:
         gate = GateConfig(config, options.encoding)
         rules, now = gate.rules(), _time(at)
         folders = None
+        if candidate is not None and comparison is None:
+            raise JudgingError(Message(Option("candidate"), " names a run of a ", Option("comparison"), "."))
         if run is not None and comparison is None:
             folders, case = self._run_case(gate, run, qrels, options)
         elif comparison is not None and run is None and not qrels:
-            case = comparison_case(self._workspace, gate, comparison, options)
+            case = comparison_case(self._workspace, gate, comparison, options, candidate)
         else:
             raise JudgingError(
                 Message(

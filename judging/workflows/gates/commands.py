@@ -120,6 +120,9 @@ def queue_command(
         changes["gate_rules"] = [rule.in_full for rule in rules]
         if not all(_goes_with_the_margin(rule, state) for rule in rules):
             printed["gate_rules"] = changes["gate_rules"]
+    if state.whole.is_race and state.whole.settings.gate_run != state.record.candidate_name:
+        printed["gate_rules"] = changes["gate_rules"] = [rule.in_full for rule in rules]
+        printed["gate_run"] = changes["gate_run"] = state.record.candidate_name
     widen = settings.scope not in (AUTO, _WIDEST)
     if widen:
         changes["scope"] = _WIDEST
@@ -145,7 +148,8 @@ def _scored_alike(settings: Settings, evidence: Evidence, confidence: float) -> 
 def _goes_with_the_margin(rule: Rule, state: State) -> bool:
     own = margin_rule(state.settings)
     return (
-        not state.answer.may_stop
+        not state.whole.is_race
+        and not state.answer.may_stop
         and (rule.metric, rule.kind, rule.at_least) == (own.metric, own.kind, own.at_least)
         and 0 <= own.threshold - rule.threshold <= _NEARLY_THE_MARGIN
         and rule.tolerance >= own.tolerance

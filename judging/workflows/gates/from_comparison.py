@@ -18,9 +18,12 @@ from storage.formats.retrieval.runs import read_run
 from storage.workspace import Workspace
 
 
-def comparison_case(workspace: Workspace, config: GateConfig, name: str, options: ReadOptions) -> Case:
+def comparison_case(
+    workspace: Workspace, config: GateConfig, name: str, options: ReadOptions, run: str | None = None
+) -> Case:
     """The comparison brings its own baseline and labels, so the gate file's are not read."""
-    state = load_state(workspace, name)
+    whole = load_state(workspace, name)
+    state = whole.between(0, run or whole.best_candidate)
     record, queries = state.record, state.contents.queries
     measures = [metric.measure for metric in config.metrics if metric.measure]
     evidence = state.evidence_for(measures) if measures else state.evidence()

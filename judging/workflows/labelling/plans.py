@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from judging.core import priority
+from judging.core.answer import targets_of
 from judging.core.backlog import blind_order, by_query
 from judging.core.diffset import AUTO, Pair
 from judging.core.grades import GRADE, SKIP, UNDO, Event
@@ -77,15 +78,13 @@ def in_order(state: State) -> list[Pair]:
     # Seeded by content, so that the same inputs and grades give the same queue in any workspace.
     seed = state.record.provenance["identity"]
     settings, queued = state.settings, state.queued()
-    targets = [priority.Target(settings.main_measure)]
-    if settings.rules and (waiting := state.answer.open_rules):
-        targets = [
-            priority.Target(one.rule.metric.measure or settings.main_measure, one.rows) for one in waiting
-        ]
     whole = set(settings.whole_queries)
     first = blind_order(seed, (pair for pair in queued if pair[0] in whole))
     rest = (pair for pair in queued if pair[0] not in whole)
-    return first + priority.order(state.evidence(), rest, targets, seed=seed)
+    if state.is_race:
+        return [*first, *state.race.in_turn(rest, seed=seed)]
+    waiting = state.answer.open_rules if settings.rules else ()
+    return first + priority.order(state.evidence(), rest, targets_of(waiting, settings), seed=seed)
 
 
 class Planner:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from judging.state.comparison import load_state
 from judging.state.log import open_log
 from judging.workflows.reports.details import SideBySide, TrendPoint
+from judging.workflows.reports.markdown import to_markdown
+from judging.workflows.reports.race.results import Leaderboard
 from judging.workflows.reports.results import Report
 from judging.workflows.reports.snapshot import Snapshot
 from storage import fingerprints
@@ -12,6 +14,8 @@ from storage.workspace import Workspace
 
 
 class Reports:
+    markdown = staticmethod(to_markdown)
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
@@ -19,20 +23,27 @@ class Reports:
         """For several results that have to rest on the same grades."""
         return Snapshot(load_state(self._workspace, name))
 
-    def report(self, name: str, measures: Iterable[str] = ()) -> Report:
-        """Both runs scored on the base and diff-only grades. With no measures, all at the comparison's depth."""
-        return self.snapshot(name).report(measures)
+    def report(
+        self, name: str, measures: Iterable[str] = (), *, candidate: str | None = None
+    ) -> Report | Leaderboard:
+        """The runs scored on the base and diff-only grades. With no measures, all at the comparison's depth.
 
-    def side_by_side(self, name: str, query_id: str) -> SideBySide:
-        return self.snapshot(name).side_by_side(query_id)
+        Three runs or more give a leaderboard, unless `candidate` names one to set beside the baseline.
+        """
+        return self.snapshot(name).between(candidate).report(measures)
+
+    def side_by_side(
+        self, name: str, query_id: str, *, candidate: str | None = None, baseline: str | None = None
+    ) -> SideBySide:
+        return self.snapshot(name).between(candidate, baseline).side_by_side(query_id)
 
     def trend(self, name: str, measure: str | None = None) -> tuple[TrendPoint, ...]:
         """The bounds and the forecast as they stood at several points of the grading."""
         return self.snapshot(name).trend(measure)
 
-    def html(self, name: str, measures: Iterable[str] = ()) -> str:
+    def html(self, name: str, measures: Iterable[str] = (), *, candidate: str | None = None) -> str:
         """The report as one page to send around. It quotes the documents of the queries that changed most."""
-        snapshot = self.snapshot(name)
+        snapshot = self.snapshot(name).between(candidate)
         return snapshot.html(snapshot.report(measures))
 
     def revision(self, name: str) -> str:

@@ -75,7 +75,7 @@ def report(state: State, names: Iterable[str]) -> Report:
         warnings=(
             *(alert.text for alert in beside),
             *state.caveats(),
-            *_about_grades(state, outlook),
+            *about_grades(state, outlook),
             *_about_depth(asked, settings.depth, values),
             *([f"These strata have no weight, and so no score: {some(weightless)}."] if weightless else []),
         ),
@@ -194,7 +194,7 @@ def _other_labellers(state: State, delta: float, verdict: str) -> tuple[OtherLab
     return tuple(found)
 
 
-def _about_grades(state: State, outlook: Outlook) -> list[str]:
+def about_grades(state: State, outlook: Outlook) -> list[str]:
     settings, grades = state.settings, outlook.evidence.grades
     warnings = []
     hopeless = [
@@ -203,9 +203,10 @@ def _about_grades(state: State, outlook: Outlook) -> list[str]:
         if max(grades.get(query_id, {}).values(), default=0) < settings.relevant_from
     ]
     if hopeless:
+        runs = "every run" if state.is_race else "both runs"
         warnings.append(
             f"No document is known to be relevant for {counted(len(hopeless), 'query', 'queries')} "
-            f"({some(hopeless)}). They score 0 for both runs, and stay in the mean."
+            f"({some(hopeless)}). They score 0 for {runs}, and stay in the mean."
         )
     by_model = [standing for standing in state.standings.values() if standing.model_answers]
     if counting := sum(one.rests_on_model for one in by_model):

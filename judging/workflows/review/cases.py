@@ -46,7 +46,7 @@ def _steps(state: State, pairs: Collection[Pair], supposed: Mapping[Pair, float]
     if not pairs:
         return {}
     twins = {twin: first for twin, first in state.contents.twins.items() if first in pairs}
-    evidence = state.evidence(graded=state.graded_with(supposed))
+    evidence = state.leading_pair.evidence(graded=state.graded_with(supposed))
     steps = stakes(evidence, [*pairs, *twins], state.settings.main_measure)
     for twin, first in twins.items():
         steps[first] += steps[twin]

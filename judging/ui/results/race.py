@@ -1,0 +1,124 @@
+"""The Results page for three runs or more: the leaderboard, and what each run costs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from judging.core.settings import BEST, EACH
+from judging.ui import flash, main, messages, parts, session
+from judging.ui.memo import remembered
+from judging.ui.results.drawing import draw as draw_part
+from judging.ui.views import gate
+from judging.workflows.reports import Leaderboard, Snapshot
+from judging.workflows.reports.html_report import race, race_charts
+
+draw = partial(parts.draw, file=race.PARTS)
+_chart = partial(parts.draw_live, file=race.PARTS)
+
+_GOALS = {BEST: "The best run", EACH: "Each candidate against the baseline"}
+_LONGEST_TEXT, _LONGEST_LABEL = 20_000, 120
+
+
+def pick_candidate(header: DeltaGenerator, name: str, candidates: Sequence[str]) -> str | None:
+    """The run to set beside the baseline, or None for the whole comparison."""
+    if len(candidates) == 1:
+        return None
+    key = f"results.candidate.{name}"
+    if st.session_state.get(key) not in candidates:
+        st.session_state[key] = None
+    chosen: str | None = header.selectbox(
+        "One run beside the baseline", candidates, index=None, key=key, placeholder="All runs", width=220
+    )
+    return chosen
+
+
+def show(board: Leaderboard, snapshot: Snapshot, revision: str) -> None:
+    """Everything below the answer and its next step."""
+    st.html(race.STYLES)
+    _offer_gate(board)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.header("Leaderboard", anchor=False)
+        _pick_goal(board)
+    draw("chart", board, race_charts.score_axis(board.entries))
+    draw("table", board)
+    draw_part("uncertainties", board)
+    _against_costs(board)
+    draw_part("notes", replace(board, warnings=tuple(map(messages.for_page, board.other_warnings))))
+    st.header("Query by query", anchor=False)
+    _query_by_query(board, snapshot, revision)
+    st.header("All measures", anchor=False)
+    draw("measures", board)
+
+
+def _offer_gate(board: Leaderboard) -> None:
+    winner = board.entries[0]
+    if not board.best.settled or winner.is_baseline:
+        return
+    if st.button("Take the winner to the gate", type="primary", icon=":material/verified:"):
+        gate.choose(board.name, winner.run)
+        main.go_to("gate")
+
+
+def _pick_goal(board: Leaderboard) -> None:
+    current = board.settings.settle
+    chosen = st.selectbox(
+        "Grading settles",
+        list(_GOALS),
+        index=list(_GOALS).index(current),
+        format_func=_GOALS.__getitem__,
+        key=f"results.goal.{board.name}.{current}",
+        width=320,
+    )
+    if chosen != current:
+        session.workbench().comparisons.configure(board.name, settle=chosen)
+        flash.rerun_with("The queue now serves that. Every grade stays.")
+
+
+def _against_costs(board: Leaderboard) -> None:
+    plots, varying = race_charts.against_costs(board), board.varying
+    if len(varying) > 1:
+        with st.container(horizontal=True, horizontal_alignment="right"):
+            varying = [
+                st.selectbox("Setting to plot", varying, key=f"results.setting.{board.name}", width=260)
+            ]
+    plots[1:1] = [race_charts.against_setting(board, name) for name in varying]
+    if plots:
+        _chart("scatters", board, plots)
+
+
+def _query_by_query(board: Leaderboard, snapshot: Snapshot, revision: str) -> None:
+    query_ids, entries = list(board.queries), {entry.run: entry for entry in board.entries}
+    in_order = [query_ids[row] for row in race_charts.by_spread(board)]
+    keys = query_key, left_key, right_key = [
+        f"results.{one}.{board.name}" for one in ("query", "left", "right")
+    ]
+    firsts = (in_order[0], board.queries), (board.baseline.run, entries), (board.best_candidate.run, entries)
+    for key, (first, known) in zip(keys, firsts, strict=True):
+        if st.session_state.get(key) not in known:
+            st.session_state[key] = first
+
+    def choose(cell: str) -> None:
+        """The run that is clicked goes on the right, unless it is on the left already."""
+        place, query_id = cell.split(" ", 1)
+        st.session_state[query_key] = query_id
+        if (run := board.entries[int(place)].run) != st.session_state[left_key]:
+            st.session_state[right_key] = run
+
+    chosen = query_id, left, right = [st.session_state[key] for key in keys]
+    _chart("heat_map", board, race_charts.heat_map(board), chosen, on_click=choose, reveal=".ds-query")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.selectbox(
+            "Query. Type to search, or click a figure above.",
+            in_order,
+            format_func=lambda one: f"{one}: {board.queries[one].text[:_LONGEST_LABEL]}",
+            key=query_key,
+            filter_mode="contains",
+        )
+        st.selectbox("Left", list(entries), key=left_key, width=240)
+        st.selectbox("Right", list(entries), key=right_key, width=240)
+    lists = remembered("lists", (revision, *chosen), lambda: snapshot.any_two_lists(query_id, left, right))
+    draw("query", board, lists, query_ids.index(query_id), entries[left], entries[right])
+    draw("lists", board, lists, entries[left], entries[right], _LONGEST_TEXT)

@@ -1,0 +1,123 @@
+"""Where the marks of a leaderboard's charts go. race.html draws them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from judging.workflows.reports.html_report.charts import Axis
+from judging.workflows.reports.race.results import Entry, Leaderboard
+
+_MOST_ROWS = 40
+_LEAST_SPAN, _PADDING = 0.02, 0.08
+# Costs or settings that span more than this factor are spaced by their logarithm.
+_EVEN_UP_TO = 30
+_LABEL_HEIGHT, _LETTER_WIDTH, _LONGEST_LABEL = 14, 7, 24
+
+
+def score_axis(entries: Sequence[Entry], start: float = 0, end: float = 100) -> Axis:
+    low, high = min(one.likely[0] for one in entries), max(one.likely[1] for one in entries)
+    padding = max(high - low, _LEAST_SPAN) * _PADDING
+    return Axis(low - padding, high + padding, start, end)
+
+
+@dataclass(frozen=True)
+class Mark:
+    entry: Entry
+    value: str
+    x: float
+    # Empty where it would cover another.
+    label: str
+    label_leftwards: bool
+
+
+@dataclass(frozen=True)
+class Scatter:
+    title: str
+    up: Axis
+    # Each one's place and text.
+    ticks: Sequence[tuple[float, str]]
+    marks: Sequence[Mark]
+
+
+def against_costs(board: Leaderboard) -> list[Scatter]:
+    priced = {
+        title: {one: one.costs[name] for one in board.entries if name in one.costs}
+        for name, title in board.costs.items()
+    }
+    return [_scatter(title, values) for title, values in priced.items() if len(values) > 1]
+
+
+def against_setting(board: Leaderboard, name: str) -> Scatter:
+    stated = {one: one.settings[name] for one in board.entries if name in one.settings}
+    if all(type(value) in (int, float) and abs(value) < 1e300 for value in stated.values()):
+        return _scatter(name, stated)
+    kinds = sorted({one.setting(name) for one in stated})
+    places = Axis(-0.5, len(kinds) - 0.5, 52, 544)
+    longest = max(70 // len(kinds), 3)
+    ticks = [(places(place), _short(kind, longest)) for place, kind in enumerate(kinds)]
+    marks = {one: (places(kinds.index(one.setting(name))), one.setting(name)) for one in stated}
+    return _labelled(name, ticks, marks)
+
+
+def _scatter(title: str, values: dict[Entry, float]) -> Scatter:
+    low, high = min(values.values()), max(values.values())
+    scaled = math.log if low > 0 and high > _EVEN_UP_TO * low else float
+    padding = (scaled(high) - scaled(low) or abs(high) or 1) * _PADDING
+    across = Axis(scaled(low) - padding, scaled(high) + padding, 52, 544)
+    ticks: list[tuple[float, str]] = []
+    for tick in across.ticks() if scaled is float else sorted(set(values.values())):
+        if not ticks or across(scaled(tick)) - ticks[-1][0] > 50:
+            ticks.append((across(scaled(tick)), f"{tick:,.6g}"))
+    marks = {one: (across(scaled(value)), f"{value:,.6g}") for one, value in values.items()}
+    return _labelled(title, ticks, marks)
+
+
+def _labelled(title: str, ticks: list[tuple[float, str]], places: dict[Entry, tuple[float, str]]) -> Scatter:
+    """The best runs get their labels first."""
+    up = score_axis(list(places), 216, 8)
+    taken: list[tuple[float, float, float]] = []
+    marks = []
+    for entry, (x, value) in places.items():
+        label, y = _short(entry.run, _LONGEST_LABEL), up(entry.expected)
+        width = _LETTER_WIDTH * len(label) + 10
+        free = [
+            left
+            for left in (x, x - width)
+            if 52 <= left <= 556 - width
+            and not any(a < left + width and left < b and abs(y - at) < _LABEL_HEIGHT for a, b, at in taken)
+        ]
+        taken += [(left, left + width, y) for left in free[:1]]
+        marks.append(Mark(entry, value, x, label if free else "", bool(free) and free[0] < x))
+    return Scatter(title, up, ticks, marks)
+
+
+def _short(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
+@dataclass(frozen=True)
+class HeatRow:
+    query_id: str
+    complete: bool
+    # For each run, best first: its score, and from -1 to 1 how far that is from the query's mean.
+    cells: Sequence[tuple[float, float]]
+
+
+def by_spread(board: Leaderboard) -> list[int]:
+    """The queries' places, first those where the runs' scores differ most."""
+    spread = np.ptp([entry.expected_values for entry in board.entries], axis=0)
+    places: list[int] = np.argsort(-spread.round(6), kind="stable").tolist()
+    return places
+
+
+def heat_map(board: Leaderboard) -> list[HeatRow]:
+    rows, query_ids = by_spread(board)[:_MOST_ROWS], list(board.queries)
+    scores = np.array([entry.expected_values[rows] for entry in board.entries]).T
+    apart = scores - scores.mean(axis=1, keepdims=True)
+    shades = (apart / max(np.quantile(np.abs(apart), 0.95), _LEAST_SPAN)).clip(-1, 1)
+    return [
+        HeatRow(query_ids[row], bool(board.baseline.complete[row]), list(zip(values, shade, strict=True)))
+        for row, values, shade in zip(rows, scores.tolist(), shades.tolist(), strict=True)
+    ]

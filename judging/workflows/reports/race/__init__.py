@@ -1,0 +1,1 @@
+"""The results of a comparison of three runs or more."""
