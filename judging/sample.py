@@ -1,9 +1,11 @@
-"""The sample: a help centre's search, with one comparison waiting to be graded and one finished."""
+"""The sample: a help centre's search, with one comparison waiting to be graded, one finished, and a sweep."""
 
 from judging.workbench import Workbench
 from sample_data import FOLDER
 
-WAITING, FINISHED = "bigger-chunks", "titles-in-chunks"
+WAITING, FINISHED, SWEEP = "bigger-chunks", "titles-in-chunks", "chunk-sweep"
+# The first is the old system.
+SWEEP_RUNS = ("chunk-500", "titles-250", "titles-500", "titles-1000", "titles-1500")
 GUIDELINES = (
     "Picture a customer who typed this query into the help centre, and grade how well the article answers it. "
     "An article about an old version, or about a neighbouring feature, is on topic at best."
@@ -29,4 +31,16 @@ def load_sample(workbench: Workbench) -> tuple[str, str]:
                 count_model_grades=name == FINISHED,
             )
     workbench.labelling.record(FINISHED, FOLDER / "finished-grades.txt", labeller="sample-model", model=True)
+    if SWEEP not in present:
+        workbench.comparisons.create(
+            *(FOLDER / "sweep" / name for name in SWEEP_RUNS),
+            name=SWEEP,
+            qrels=FOLDER / "qrels-v4.txt",
+            queries=FOLDER / "queries.tsv",
+            docs=FOLDER / "articles.jsonl",
+            guidelines=GUIDELINES,
+            depth=5,
+            count_model_grades=True,
+        )
+    workbench.labelling.record(SWEEP, FOLDER / "sweep-grades.txt", labeller="sample-model", model=True)
     return WAITING, FINISHED

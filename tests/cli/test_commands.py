@@ -68,6 +68,7 @@ def test_the_demo_has_one_comparison_waiting_and_one_finished(diffset):
     assert {one["name"]: bool(one["queued"]) for one in listed} == {
         demo["waiting"]: True,
         demo["finished"]: False,
+        demo["sweep"]: False,
     }
     assert not Path("diffset-workspace").exists()
     report = diffset("report", demo["finished"], "--workspace", demo["workspace"], "--per-query")

@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 
 import pytest
 
+from judging.sample import SWEEP_RUNS
 from sample_data import FOLDER
+from sample_data.bm25 import retrieve
 from sample_data.make_runs import RUNS, trec_run
 
 
@@ -77,3 +79,18 @@ def test_finished_grades_are_exactly_what_the_titles_comparison_lacks():
     finished = grades("finished-grades.txt")
     assert set(finished) == pooled - set(grades("qrels-v4.txt"))
     assert set(finished.values()) == {0, 1, 2, 3}
+
+
+def test_sweep_is_what_the_retriever_gives_and_is_graded_in_full():
+    lists = defaultdict(set)
+    for name in SWEEP_RUNS:
+        settings = json.loads((FOLDER / "sweep" / name / "manifest.json").read_text())["settings"]
+        rows = [line.split() for line in lines(f"sweep/{name}/run.trec")]
+        for query in QUERIES:
+            found = tuple(one["doc_id"] for one in retrieve(query["text"], k=10, **settings)["results"])
+            assert found == tuple(row[2] for row in rows if row[0] == query["query_id"])
+            lists[query["query_id"]].add(found[:5])
+    pooled = {(query, doc) for query, tops in lists.items() if len(tops) > 1 for top in tops for doc in top}
+    swept, finished = grades("sweep-grades.txt"), grades("finished-grades.txt")
+    assert set(swept) == pooled - set(grades("qrels-v4.txt"))
+    assert all(finished.get(pair, grade) == grade for pair, grade in swept.items())

@@ -20,17 +20,21 @@ def command(port: int | None, no_browser: bool, no_app: bool) -> None:
 
     The workspace is ./diffset-demo unless --workspace names another. Grades that you give there are kept.
     """
-    from judging.sample import load_sample
+    from judging.sample import SWEEP, load_sample
     from judging.ui.launch import serve
     from judging.workbench import Workbench
 
     with Workbench(workspace_path() or Path(DEMO_FOLDER)) as workbench:
         waiting, finished = load_sample(workbench)
     folder = workbench.workspace.path
+    loaded = (
+        f"The sample is in {folder}: {waiting} waits to be graded, {finished} is finished, "
+        f"and {SWEEP} picks the best of five configurations."
+    )
     emit(
-        {"workspace": str(folder), "waiting": waiting, "finished": finished},
+        {"workspace": str(folder), "waiting": waiting, "finished": finished, "sweep": SWEEP},
         (),
-        lambda: say(f"The sample is in {folder}: {waiting} waits to be graded, and {finished} is finished."),
+        lambda: say(loaded),
     )
     if not no_app:
         serve(folder, port=port, open_browser=not no_browser)
