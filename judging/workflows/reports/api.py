@@ -50,5 +50,5 @@ class Reports:
         """Changes whenever the results could, so it serves as a key to cache them by."""
         with open_log(self._workspace, name) as log:
             return fingerprints.of_value(
-                [log.record, log.position, next(reversed(log.logged), ""), sorted(log.drawn.pooled)]
+                [repr(log.record), log.position, next(reversed(log.logged), ""), sorted(log.drawn.pooled)]
             )
