@@ -53,9 +53,9 @@ class Drawn:
 NOTHING = Drawn()
 
 
-def identity(event: Event) -> tuple[float, str, str, str, Pair]:
-    """Equal for an answer and its copies on one pair."""
-    return event.recorded_at, event.labeller, event.kind, event.source, event.pair
+def identity(event: Event) -> tuple[float, str, str, str, Pair, str]:
+    """Equal for an answer and its copies on one pair and text."""
+    return event.recorded_at, event.labeller, event.kind, event.source, event.pair, event.text_hash
 
 
 class _Wish(NamedTuple):
@@ -117,7 +117,8 @@ class PoolReader:
         wishes = self._wishes(graded)
         pooled = self._fulfil(access, wishes)
         yielding = {one.request_id: one for one in copies if (one.target or one.request_id) in originals}
-        # The first release's reuse is followed in the comparison that it was taken from, whatever the setting.
+        # A copy that was made here, by the first release's reuse or for a corrected text, is followed in the
+        # comparison that it was taken from, whatever the setting.
         followed: defaultdict[str, set[_Wish]] = defaultdict(set)
         for copy in yielding.values():
             fits = copy.text_hash in ("", self._contents.text_hashes.get(copy.pair))
@@ -134,7 +135,7 @@ class PoolReader:
     @cached_property
     def _pairs_by_query(self) -> Mapping[str, list[Pair]]:
         found: dict[str, list[Pair]] = {}
-        for pair in self._contents.pairs_to_grade("union"):
+        for pair in self._contents.by_people.pairs_to_grade("union"):
             found.setdefault(self.keys.of_query(pair[0]), []).append(pair)
         return found
 
@@ -198,6 +199,7 @@ class PoolReader:
             request_id="pool-" + fingerprints.of_text(repr((found.comparison, original.request_id, pair))),
             query_id=pair[0],
             doc_id=pair[1],
+            text_hash=original.text_hash and self._contents.text_hashes.get(pair, ""),
             origin=original.origin or found.version,
             seconds=None,
             blanks="",

@@ -114,7 +114,10 @@ def _renewed(workspace: Workspace, name: str, kind: type[_Kept], work_out: Calla
         record, settings, contents = log.record, log.settings, log.contents
     reads_pool = settings.pool != OFF or kind is Offer
     keys = set(
-        map(Keys(record, settings, contents).of_pair, contents.pairs_to_grade("union") if reads_pool else ())
+        map(
+            Keys(record, settings, contents).of_pair,
+            contents.by_people.pairs_to_grade("union") if reads_pool else (),
+        )
     )
     with open_log(workspace, name) as log:
         state, revision = snapshot(log), summaries.revision(log.connection, record.uid, keys, _release())

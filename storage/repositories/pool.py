@@ -10,7 +10,7 @@ from storage.repositories.events import COLUMNS, INDEX_COLUMNS
 _EVENT = ", ".join(f"answer.{name}" for name in COLUMNS)
 # A copy keeps these of its original, whose time is unique to the microsecond.
 _SAME_ANSWER = " AND ".join(
-    f"original.{name} = answer.{name}" for name in ("recorded_at", "labeller", "kind", "source", "text_hash")
+    f"original.{name} = answer.{name}" for name in ("recorded_at", "labeller", "kind", "source")
 )
 _ORIGINALS = "(SELECT * FROM events WHERE origin = '') AS original"
 # What still stands where it was given. Sifting in SQL keeps a look-up quick among a hundred logs.
@@ -109,7 +109,8 @@ def originals(connection: Connection, comparison_uid: str) -> dict[str, tuple[st
     rows = connection.execute(
         f"""SELECT answer.request_id, original.comparison, original.query_key, original.text_key, original.doc_id
             FROM events AS answer JOIN {_ORIGINALS} ON {_SAME_ANSWER}
-            WHERE answer.comparison = $1 AND answer.origin != '' AND original.comparison != $1 ORDER BY ALL""",
+            WHERE answer.comparison = $1 AND answer.origin != '' AND original.comparison != $1
+            ORDER BY original.text_hash = answer.text_hash, original.comparison, original.position""",
         [comparison_uid],
     ).fetchall()
     return {row[0]: row[1:] for row in rows}

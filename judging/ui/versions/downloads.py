@@ -34,7 +34,7 @@ def show(version: Version, comparison: str | None) -> None:
         written = remembered(
             "export",
             (version, revision, format, with_base),
-            lambda: _write(comparison or version.name, format, with_base),
+            lambda: _write(comparison or version.name, format, with_base, main_version=not comparison),
         )
     export = written.export
     messages.warn(export.warnings)
@@ -69,10 +69,12 @@ def _button(label: str, data: bytes | Callable[[], bytes], name: str, *, primary
     )
 
 
-def _write(name: str, format: str, with_base: bool) -> _Written:
+def _write(name: str, format: str, with_base: bool, *, main_version: bool = False) -> _Written:
     with TemporaryDirectory(prefix="diffset-export-") as folder:
         try:
-            export = session.workbench().versions.export(name, folder, format=format, with_base=with_base)
+            export = session.workbench().versions.export(
+                name, folder, format=format, with_base=with_base, main_version=main_version
+            )
         except ERRORS as error:
             raise JudgingError(str(error).replace(folder + os.sep, "")) from error
         paths = (export.path, export.manifest, *export.runs)

@@ -20,12 +20,14 @@ class Versions:
         *,
         format: str | None = None,
         with_base: bool = False,
+        main_version: bool = False,
     ) -> Export:
         """Writes a comparison's diff-only version, or a main version, with its manifest.
 
         `path` is a file or a folder. The format is the one that its name asks for, else TREC.
+        `main_version` means the main version of that name, even if a comparison has the name too.
         """
-        return exporting.export(self._workspace, name, path, format, with_base)
+        return exporting.export(self._workspace, name, path, format, with_base, main_version)
 
     def promote(self, name: str | Sequence[str] | None, version: str | None = None) -> Version:
         """Makes a new main version of the base and the diff-only grades. Both stay as they are.

@@ -34,7 +34,9 @@ def newest_first(workspace: Workspace) -> tuple[Version, ...]:
         main, records = inputs.named(connection, "qrels"), comparisons.newest_first(connection)
     # A base is stored along with its first comparison, a moment later, and belongs before it.
     first_used = {record.base_name: record.created_at for record in records}
-    versions = [_main(record) for record in main.values()]
+    # An export that came back as base qrels is listed once, as its comparison's version.
+    diff_only = {record.version for record in records}
+    versions = [_main(record) for record in main.values() if record.name not in diff_only]
     results = summaries.results(workspace, records)
     for record in records:
         found = results[record.uid]

@@ -14,7 +14,7 @@ from judging.display import Displayed
 from judging.errors import JudgingError, counted, unknown_name
 from judging.inputs.sources import CHUNK
 from judging.state.comparison import State, load_state
-from storage import fingerprints
+from storage import fingerprints, outputs
 from storage.errors import InputError, StorageError
 from storage.formats.exports import writing as exports
 from storage.formats.exports.cautions import about_export
@@ -50,18 +50,23 @@ class Export(Displayed):
 
 
 def export(
-    workspace: Workspace, name: str, path: str | os.PathLike[str] | None, format: str | None, with_base: bool
+    workspace: Workspace,
+    name: str,
+    path: str | os.PathLike[str] | None,
+    format: str | None,
+    with_base: bool,
+    main_version: bool = False,
 ) -> Export:
     format = (format or (exports.format_for(path) if path else None) or "trec").lower()
     if format not in EXPORT_FORMATS:
         raise unknown_name("format", format, EXPORT_FORMATS)
-    if main := _main_version(workspace, name):
+    if main := _main_version(workspace, name, main_version):
         target = _target(path, name, format)
-        _protect_main(name, target)
+        _protect(name, target)
         return _export_main(workspace, main, target, format)
     state = load_state(workspace, name)
     target = _target(path, state.record.version, format)
-    _protect_main(state.record.base_name, target)
+    _protect(state.record.base_name, target)
     if path is None or target != Path(path):
         _protect_other_export(state, target)
     grades = overlay(state.contents.base, state.graded) if with_base else state.graded
@@ -72,12 +77,12 @@ def export(
     return Export(state.record.version, target, manifest, format, len(rows), runs, warnings)
 
 
-def _main_version(workspace: Workspace, name: str) -> InputRecord | None:
+def _main_version(workspace: Workspace, name: str, whatever_else: bool) -> InputRecord | None:
     workspace.require()
     with workspace.database.transaction() as connection:
         records = comparisons.newest_first(connection)
         taken = any(name in (record.name, record.version) for record in records)
-        return None if taken else inputs.named(connection, "qrels").get(name)
+        return None if taken and not whatever_else else inputs.named(connection, "qrels").get(name)
 
 
 def _export_main(workspace: Workspace, version: InputRecord, target: Path, format: str) -> Export:
@@ -113,11 +118,15 @@ def _target(path: str | os.PathLike[str] | None, version: str, format: str) -> P
     return Path(path or "", file_name if is_folder else "")
 
 
-def _protect_main(version: str | None, target: Path) -> None:
+def _protect(version: str | None, target: Path) -> None:
+    """An export replaces only an earlier export, which its manifest tells."""
     if target.exists() and bare_name(target) == version and read_manifest(target) is None:
         raise JudgingError(
             f"{target} is named as the base qrels, which never change. Write the export to another file."
         )
+    with suppress(InputError):
+        if target.is_file() and outputs.holds_something(target) and read_manifest(target) is None:
+            raise outputs.refusal(target, "an export with its manifest beside it")
 
 
 def _protect_other_export(state: State, target: Path) -> None:

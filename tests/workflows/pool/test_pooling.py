@@ -187,3 +187,24 @@ def test_what_is_undone_abroad_stays_undone_at_home(workbench, first, tmp_path):
         workbench.bundles.merge(away.bundles.export("second", tmp_path).path)
     assert (grade_in(workbench, "first"), grade_in(workbench)) == (3, None)
     assert workbench.upkeep.check().problems == ()
+
+
+def test_a_pooled_grade_that_is_kept_for_a_corrected_text_still_follows(workbench, first, tmp_path):
+    pooling(workbench)
+    with Workbench(tmp_path / "away") as away:
+        away.bundles.merge(workbench.bundles.export("second", tmp_path).path)
+        workbench.comparisons.add("second", docs={"top": "Text of top."}, keep_grades=True)
+        assert grade_in(workbench) == 3
+        answer(workbench, "labeller-a", TOP, 1, "first")
+        away.bundles.merge(workbench.bundles.export("second", tmp_path).path, take_settings=True)
+        assert grade_in(workbench) == grade_in(away) == 1
+    workbench.review.withdraw("first", "labeller-a")
+    assert grade_in(workbench) is None
+
+
+def test_a_persons_pooled_grade_replaces_a_models_in_the_base(workbench):
+    create(workbench, "first", count_model_grades=True)
+    workbench.labelling.record("first", {"q1": {"top": 3}}, labeller="model-a", model=True)
+    pooling(workbench, qrels=workbench.versions.promote("first").name)
+    answer(workbench, "labeller-a", TOP, 0, "first")
+    assert grade_in(workbench) == 0

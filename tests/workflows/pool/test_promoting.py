@@ -108,3 +108,30 @@ def test_promote_needs_names_or_the_pool_and_some_grades(workbench, diffset):
     diffset("promote", status=2)
     diffset("promote", "c", "--all", status=2)
     assert "no grades" in diffset("promote", "--all", status=2).stderr
+
+
+def test_a_main_version_with_a_comparisons_name_can_be_exported(workbench, tmp_path):
+    create(workbench)
+    answer(workbench, "labeller-a", ("q1", "top"), 1)
+    workbench.versions.promote("c", "c")
+    assert [workbench.versions.export("c", tmp_path, main_version=main).grades for main in (False, True)] == [
+        1,
+        4,
+    ]
+
+
+def test_an_export_that_is_given_as_base_qrels_is_listed_once(workbench, tmp_path):
+    create(workbench)
+    answer(workbench, "labeller-a", ("q1", "top"), 1)
+    create(workbench, "again", qrels=workbench.versions.export("c", tmp_path).path)
+    assert [one.name for one in workbench.versions.list()].count("qrels-v1-diffonly") == 1
+
+
+def test_an_export_replaces_only_an_export(workbench, diffset, tmp_path):
+    create(workbench)
+    (tmp_path / "notes.txt").write_text("Mine")
+    assert "left as it is" in diffset("export", "c", "-o", "notes.txt", status=2).stderr
+    assert (tmp_path / "notes.txt").read_text() == "Mine"
+    answer(workbench, "labeller-a", ("q1", "top"), 1)
+    for _ in range(2):
+        diffset("export", "c", "-o", "out.txt")
