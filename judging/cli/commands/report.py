@@ -157,7 +157,8 @@ def _show_metrics(
     if judged:
         for row in rows:
             row["Judged"] = "{baseline:.0%} / {candidate:.0%}".format_map(judged[row[title]])
-            row["Likely"] = span(metric.likely) if (metric := metrics[row[title]]).forecast else "-"
+            if all(metric.forecast for metric in metrics.values()):
+                row["Likely"] = span(metrics[row[title]].likely)
     if all(metric.is_final for metric in metrics.values()):
         rows = [
             {key: cell for key, cell in row.items() if key not in ("Bounds", "Forecast", "Likely")}

@@ -106,7 +106,7 @@ class Metric:
 
     @property
     def expected(self) -> float:
-        return self.forecast.delta if self.forecast else sum(self.bounds) / 2
+        return self.forecast.delta if self.forecast else self.delta
 
     @property
     def likely(self) -> tuple[float, float]:
