@@ -1,7 +1,11 @@
-"""The sample: a help centre's search, with one comparison waiting to be graded, one finished, and a sweep."""
+"""The samples: a help centre's search and a shop's, each with a comparison to grade and a finished one."""
+
+import csv
 
 from judging.workbench import Workbench
-from sample_data import FOLDER
+from sample_data import FOLDER, shop
+from sample_data.shop.search import retrieve
+from storage.formats.records import ReadOptions
 
 WAITING, FINISHED, SWEEP = "bigger-chunks", "titles-in-chunks", "chunk-sweep"
 # The first is the old system.
@@ -9,6 +13,10 @@ SWEEP_RUNS = ("chunk-500", "titles-250", "titles-500", "titles-1000", "titles-15
 GUIDELINES = (
     "Picture a customer who typed this query into the help centre, and grade how well the article answers it. "
     "An article about an old version, or about a neighbouring feature, is on topic at best."
+)
+SHOP_WAITING, SHOP_FINISHED = "shop", "shop-finished"
+SHOP_GUIDELINES = (
+    "Picture a customer who typed this query into the shop's search box. Is this product what they came for?"
 )
 
 
@@ -44,3 +52,33 @@ def load_sample(workbench: Workbench) -> tuple[str, str]:
         )
     workbench.labelling.record(SWEEP, FOLDER / "sweep-grades.txt", labeller="sample-model", model=True)
     return WAITING, FINISHED
+
+
+def load_shop(workbench: Workbench) -> tuple[str, str]:
+    """As `load_sample`, for the shop. Both of its comparisons are of the same two searches."""
+    present = {summary.name for summary in workbench.comparisons.list(include_archived=True)}
+    with (shop.FOLDER / "queries.csv").open(encoding="utf-8", newline="") as file:
+        queries = {row["query_id"]: row["text"] for row in csv.DictReader(file)}
+    old, new = (
+        {key: retrieve(text, broad=broad) for key, text in queries.items()} for broad in (False, True)
+    )
+    for name in (name for name in (SHOP_FINISHED, SHOP_WAITING) if name not in present):
+        workbench.comparisons.create(
+            old,
+            new,
+            name=name,
+            run_names=("title-match", "synonyms"),
+            queries=shop.FOLDER / "queries.csv",
+            docs=shop.FOLDER / "catalogue.csv",
+            options=ReadOptions(
+                columns={"doc_id": "sku"}, text=("about",), show=("brand", "price"), image="photo"
+            ),
+            scale="esci",
+            weighted=True,
+            guidelines=SHOP_GUIDELINES,
+            scope="union" if name == SHOP_FINISHED else "auto",
+            count_model_grades=name == SHOP_FINISHED,
+        )
+    grades = shop.FOLDER / "grades.csv"
+    workbench.labelling.record(SHOP_FINISHED, grades, labeller="sample-model", model=True, ignore_extra=True)
+    return SHOP_WAITING, SHOP_FINISHED

@@ -19,7 +19,9 @@ class Kind(NamedTuple):
 
 KINDS = {
     "mug": Kind("Holds 350 ml. Dishwasher safe.", ("stoneware", "enamel"), 9, ("glass",), ("teapot",)),
-    "teapot": Kind("Brews one litre, with a steel strainer.", ("stoneware", "enamel"), 28, (), ("mug", "kettle")),
+    "teapot": Kind(
+        "Brews one litre, with a steel strainer.", ("stoneware", "enamel"), 28, (), ("mug", "kettle")
+    ),
     "kettle": Kind("Boils 1.7 litres and switches itself off.", ("steel", "plastic"), 42, (), ("teapot",)),
     "frying pan": Kind("28 cm wide, for every hob.", ("iron", "steel"), 38, ("saucepan",)),
     "saucepan": Kind("Holds two litres, for every hob.", ("steel", "enamel"), 32, ("frying pan",)),
@@ -29,12 +31,28 @@ KINDS = {
     "lamp": Kind("45 cm tall, for a desk or a bedside.", ("linen", "steel"), 55),
     "cushion": Kind("45 cm square, filled with feathers.", ("linen", "velvet"), 24),
     "mug tree": Kind("A hook for each mug. Fits any mug.", ("bamboo", "steel"), 16, (), ("mug",)),
-    "kettle descaler": Kind("Clears a kettle in ten minutes. For every kettle.", ("liquid",), 4, (), ("kettle",)),
+    "kettle descaler": Kind(
+        "Clears a kettle in ten minutes. For every kettle.", ("liquid",), 4, (), ("kettle",)
+    ),
     "teapot cosy": Kind("Keeps a teapot warm. Fits a one-litre teapot.", ("wool",), 12, (), ("teapot",)),
-    "pan lid": Kind("Fits a frying pan or a saucepan. Turns a frying pan into a saucepan.", ("steel",), 14, (), ("frying pan", "saucepan")),
-    "plate rack": Kind("A slot for each plate. Takes a dinner plate or a bowl.", ("bamboo", "steel"), 18, (), ("plate", "bowl")),
+    "pan lid": Kind(
+        "Fits a frying pan or a saucepan. Turns a frying pan into a saucepan.",
+        ("steel",),
+        14,
+        (),
+        ("frying pan", "saucepan"),
+    ),
+    "plate rack": Kind(
+        "A slot for each plate. Takes a dinner plate or a bowl.",
+        ("bamboo", "steel"),
+        18,
+        (),
+        ("plate", "bowl"),
+    ),
     "lamp bulb": Kind("Warm light for a desk lamp or a floor lamp.", ("frosted",), 6, (), ("lamp",)),
-    "cushion cover": Kind("Fits a 45 cm cushion. The cushion is not included.", ("linen", "velvet"), 13, (), ("cushion",)),
+    "cushion cover": Kind(
+        "Fits a 45 cm cushion. The cushion is not included.", ("linen", "velvet"), 13, (), ("cushion",)
+    ),
 }
 BRANDS = ("Hearthling", "Oddpenny", "Marlow & Finch", "Tindrum")
 
@@ -79,7 +97,9 @@ def main() -> None:
     for name, kind in KINDS.items():
         is_accessory = name in list(KINDS)[10:]
         for place, colour in enumerate(list(drawings.COLOURS)[:: 2 if is_accessory else 1]):
-            product = Product(f"P{101 + len(products)}", name, colour, kind.materials[place % len(kind.materials)])
+            product = Product(
+                f"P{101 + len(products)}", name, colour, kind.materials[place % len(kind.materials)]
+            )
             products.append(product)
             photo = f"pictures/{product.sku}.png"
             drawings.draw(name, colour).save(FOLDER / photo, optimize=True)

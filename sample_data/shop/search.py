@@ -31,7 +31,11 @@ def retrieve(query: str, *, k: int = 10, broad: bool = False) -> list[str]:
     wanted = {word for one in map(_singular, words) for word in SYNONYMS.get(one, one).split()}
     scores = {}
     for product in _products():
-        found = [word for word in map(_singular, _words(f"{product['title']} {product['about']}")) if word in wanted]
+        found = [
+            word
+            for word in map(_singular, _words(f"{product['title']} {product['about']}"))
+            if word in wanted
+        ]
         if found:
             scores[product["sku"]] = len(set(found)), len(found)
     return sorted(scores, key=scores.__getitem__, reverse=True)[:k]

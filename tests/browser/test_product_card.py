@@ -47,7 +47,13 @@ def create(workbench, folder, photos, **settings):
     docs = [{"id": name, "title": name, "brand": AWKWARD, "photo": photo} for name, photo in photos.items()]
     names, options = list(photos), ReadOptions(show=("brand",), image="photo")
     workbench.comparisons.create(
-        {"q": names[::2]}, {"q": names[1::2]}, name="trial", docs=docs, pictures=folder, options=options, **settings
+        {"q": names[::2]},
+        {"q": names[1::2]},
+        name="trial",
+        docs=docs,
+        pictures=folder,
+        options=options,
+        **settings,
     )
 
 
@@ -97,5 +103,5 @@ def test_remote_and_missing_pictures_wherever_a_pair_is_read(serve, page, workbe
     assert set(requests) == {("/there.png", None), ("/gone.png", None)}
     assert not [url for url in engineer.strays() if url.endswith("/fetched")]
 
-    html = workbench.reports.snapshot("trial").html()
+    html = workbench.reports.html("trial")
     assert "data:image/webp" in html and f":{port}/" not in html

@@ -14,27 +14,28 @@ DEMO_FOLDER = "diffset-demo"
 )
 @click.option("--no-browser", is_flag=True, help="Print the link, and open no browser.")
 @click.option("--no-app", is_flag=True, help="Only load the sample, to try the commands on it.")
+@click.option(
+    "--shop", is_flag=True, help="Load a shop with pictures and weighted queries, not the help centre."
+)
 @common_options
-def command(port: int | None, no_browser: bool, no_app: bool) -> None:
+def command(port: int | None, no_browser: bool, no_app: bool, shop: bool) -> None:
     """Load the sample into a workspace of its own and open the app.
 
     The workspace is ./diffset-demo unless --workspace names another. Grades that you give there are kept.
     """
-    from judging.sample import SWEEP, load_sample
+    from judging.sample import SWEEP, load_sample, load_shop
     from judging.ui.launch import serve
     from judging.workbench import Workbench
 
     with Workbench(workspace_path() or Path(DEMO_FOLDER)) as workbench:
-        waiting, finished = load_sample(workbench)
+        waiting, finished = load_shop(workbench) if shop else load_sample(workbench)
     folder = workbench.workspace.path
-    loaded = (
-        f"The sample is in {folder}: {waiting} waits to be graded, {finished} is finished, "
-        f"and {SWEEP} picks the best of five configurations."
-    )
-    emit(
-        {"workspace": str(folder), "waiting": waiting, "finished": finished, "sweep": SWEEP},
-        (),
-        lambda: say(loaded),
-    )
+    loaded = f"The sample is in {folder}: {waiting} waits to be graded, "
+    if shop:
+        loaded += f"and {finished} is finished."
+    else:
+        loaded += f"{finished} is finished, and {SWEEP} picks the best of five configurations."
+    names = {"waiting": waiting, "finished": finished, **({} if shop else {"sweep": SWEEP})}
+    emit({"workspace": str(folder), **names}, (), lambda: say(loaded))
     if not no_app:
         serve(folder, port=port, open_browser=not no_browser)

@@ -15,20 +15,7 @@ if TYPE_CHECKING:
 
 _ASSETS = Path(__file__).with_name("assets")
 # An inline component is one module and cannot import its neighbours, so these are joined.
-_SCRIPTS = [
-    "storage",
-    "outbox",
-    "queue",
-    "connection",
-    "progress",
-    "highlight",
-    "pictures",
-    "view",
-    "panel",
-    "desk",
-    "controls",
-    "mount",
-]
+_SCRIPTS = "storage outbox queue connection progress highlight pictures view panel desk controls mount"
 _STYLES = ["frame", "desk", "product", "buttons", "panel"]
 
 
@@ -38,7 +25,7 @@ def _read(names: list[str], suffix: str) -> str:
 
 @cache
 def _desk() -> "ComponentRenderer":
-    html, css, js = _read(["desk"], "html"), _read(_STYLES, "css"), _read(_SCRIPTS, "js")
+    html, css, js = _read(["desk"], "html"), _read(_STYLES, "css"), _read(_SCRIPTS.split(), "js")
     # Not isolated, since its styles also fit Streamlit's frame to the window.
     return st.components.v2.component("desk", html=html, css=css, js=js, isolate_styles=False)
 

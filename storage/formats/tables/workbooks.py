@@ -203,7 +203,7 @@ def _style_queue(
 
 
 def _height(texts: Cells, widths: Mapping[str, int]) -> int:
-    return _points(max(map(_line_count, texts, QUEUE_COLUMNS.values())))
+    return _points(max(map(_line_count, texts, widths.values())))
 
 
 def _grade_check(scale: Sequence[tuple[int, str]], cells: str) -> DataValidation:
