@@ -146,14 +146,14 @@ class RaceOutlook:
         means = self.plain.means()
         if 1 - chance_of_room(self._rooms(means)[run]) > allowed:
             return False
-        room = np.inf
+        room = np.full(means.shape[1], np.inf)
         for rival in _best_first(means.mean(axis=1)).tolist():
             if rival != run:
                 leads = [each[run] - each[rival] for each in map(Field.means, self._readings(run, rival))]
                 # Readings with other numbers of unjudged pairs have other numbers of worlds.
                 worst = max(leads, key=lambda lead: (np.mean(lead + self.margin < 0), -lead.mean()))
                 room = np.minimum(room, np.resize(worst, means.shape[1]) + self.margin)
-                if 1 - chance_of_room(np.asarray(room)) > allowed:
+                if 1 - chance_of_room(room) > allowed:
                     return False
         return True
 
