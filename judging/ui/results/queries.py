@@ -34,7 +34,9 @@ def show_chart(report: Report, measure: str) -> None:
 
 
 def show_first_look(report: Report) -> None:
-    chart("first_look", report.first_look, on_click=partial(_choose, report), reveal=".ds-query")
+    if report.workload.differing:
+        st.header("What changed, whatever the grades", anchor=False)
+        chart("first_look", report.first_look, on_click=partial(_choose, report), reveal=".ds-query")
 
 
 def show_lists(report: Report, measure: str, revision: str, snapshot: Snapshot | None = None) -> None:

@@ -73,8 +73,7 @@ def _show_two_runs(report: Report, refusal: str | None, snapshot: Snapshot, revi
     draw("uncertainties", report)
     narrowing, per_query = st.columns(2, gap="medium")
     draw("notes", replace(report, warnings=tuple(map(messages.for_page, report.other_warnings))))
-    if report.workload.differing:
-        st.header("What changed, whatever the grades", anchor=False)
+    if not report.workload.graded:
         queries.show_first_look(report)
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -86,6 +85,8 @@ def _show_two_runs(report: Report, refusal: str | None, snapshot: Snapshot, revi
     if report.strata:
         literal.heading(f"{measure} by stratum")
         draw("strata", report, measure, charts.across_strata(report, measure))
+    if report.workload.graded:
+        queries.show_first_look(report)
     _all_measures(report, refusal)
 
     # Last, since each point is a forecast of its own, and the rest need not wait for them.
