@@ -55,6 +55,13 @@ def keep(field: str, files: Sequence[UploadedFile]) -> tuple[Path, ...]:
     return kept[field].paths
 
 
+def new_folder(field: str) -> Path:
+    """An empty folder for files that stand in for uploads. It takes the place of the field's last one."""
+    folder = TemporaryDirectory(prefix="diffset-upload-")
+    st.session_state.setdefault(_KEPT, {})[field] = _Kept((), folder, (Path(folder.name, field),))
+    return Path(folder.name, field)
+
+
 def without_folders(message: str) -> str:
     for kept in st.session_state.get(_KEPT, {}).values():
         message = message.replace(f"{kept.paths[0].parent}{os.sep}", "")

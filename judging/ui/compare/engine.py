@@ -1,20 +1,21 @@
 """Capturing a new comparison's runs from a search engine."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import streamlit as st
 
 from judging.core.grids import combinations, grid_assignment
 from judging.errors import counted
 from judging.shell import command_line
-from judging.ui import literal, memo, messages, parts, session
+from judging.ui import columns, literal, memo, messages, parts, session, uploads
 from judging.ui.compare.engine_fields import Setup
 from judging.workflows.baselines.summary import Captured
 from judging.workflows.comparisons import Stored
+from storage.errors import InputError
 from storage.formats.records import ReadOptions
+from storage.formats.tables.columns import Schema
 
 _PROGRESS_SECONDS = 0.2
 
@@ -23,14 +24,16 @@ _PROGRESS_SECONDS = 0.2
 class _Attempt:
     """The capture of one setup. An interrupted one goes on from its folder."""
 
-    # Removes itself once the session, or another setup, lets go of it.
-    folder: TemporaryDirectory[str] = field(
-        default_factory=lambda: TemporaryDirectory(prefix="diffset-capture-")
-    )
+    folder: Path
     captured: Captured | None = None
 
 
-def capture(key: str, setup: Setup | None, queries: Path | Stored | None, options: ReadOptions) -> list[Path]:
+def is_chosen(key: str) -> bool:
+    ways = ("Files", "A search engine")
+    return st.radio("The runs come from", ways, key=f"{key}.source", horizontal=True) == ways[1]
+
+
+def capture(setup: Setup | None, queries: Path | Stored | None, schema: Schema) -> list[Path]:
     """The run folders, once this very setup has been captured."""
     if setup is None:
         return []
@@ -44,11 +47,18 @@ def capture(key: str, setup: Setup | None, queries: Path | Stored | None, option
         elif queries is None:
             literal.notice(f"Give the queries, to capture them with {len(names)} configurations.")
         else:
+            options = columns.options_for(queries) if isinstance(queries, Path) else ReadOptions()
             # How patiently the engine is asked can change without losing the answers so far.
             asked = ({**setup.keys, "timeout": None}, setup.grid, setup.k, queries, options)
-            attempt = memo.remembered("capture", asked, _Attempt)
+            attempt = memo.remembered("capture", asked, lambda: _Attempt(uploads.new_folder("runs")))
             if attempt.captured is None and st.button(f"Capture {len(names)} configurations", type="primary"):
-                attempt.captured = _run(setup, queries, options, Path(attempt.folder.name))
+                try:
+                    attempt.captured = _run(setup, queries, options, attempt.folder)
+                except InputError as error:
+                    if not isinstance(queries, Path) or error.source != str(queries):
+                        raise
+                    columns.explain(error, queries, schema, options)
+                    return []
                 st.rerun()
             if captured := attempt.captured:
                 literal.success(
@@ -67,7 +77,7 @@ def _run(setup: Setup, queries: Path | Stored, options: ReadOptions, folder: Pat
         nonlocal shown_at
         if time.monotonic() - shown_at > _PROGRESS_SECONDS:
             shown_at = time.monotonic()
-            status.html(parts.markup("progress", step.replace(str(folder), ""), share))
+            status.html(parts.markup("progress", uploads.without_folders(step), share))
 
     try:
         return workbench.baselines.capture_runs(

@@ -32,10 +32,10 @@ def just_saved() -> bool:
 
 def show() -> None:
     key = f"compare.new{st.session_state.get(_FORMS_SAVED, 0)}"
-    st.subheader("Files", anchor=False)
+    st.subheader("Runs and texts", anchor=False)
     st.caption(
         f"TREC, CSV, TSV, JSON, JSON Lines, Parquet or xlsx, up to {MAX_UPLOAD_MB:,} MB each. "
-        "Only the runs are required."
+        "Only the runs are required, or an engine and its queries."
     )
     # A refusal stands right under the uploads, where it is seen without scrolling.
     fields = st.container()

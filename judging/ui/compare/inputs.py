@@ -11,7 +11,7 @@ from streamlit.delta_generator import DeltaGenerator
 from judging.core.measures import MAX_CUTOFF
 from judging.inputs.sources import UNITS
 from judging.ui import columns, literal, session, uploads
-from judging.ui.compare import products
+from judging.ui.compare import engine, engine_fields, products
 from judging.ui.vectors.fields import as_path
 from judging.workflows.comparisons import Sources, Stored
 from storage.formats.exports.manifests import MANIFEST_SUFFIX, manifest_path
@@ -93,10 +93,16 @@ def gather(key: str, main_fields: DeltaGenerator) -> Inputs | None:
                 given[role] = found
 
     with main_fields:
-        row("baseline", "candidate")
-        row("queries", "docs", "qrels")
-        with st.expander("More candidates: pick the best of up to 20 runs"):
-            more = _more_runs(key, stored["run"])
+        more: Sequence[Path | Stored]
+        if engine.is_chosen(key):
+            setup = engine_fields.gather(f"{key}.engine")
+            row("queries", "docs", "qrels")
+            more = engine.capture(setup, given.get("queries"), FIELDS["queries"].schema)
+        else:
+            row("baseline", "candidate")
+            row("queries", "docs", "qrels")
+            with st.expander("More candidates: pick the best of up to 20 runs"):
+                more = _more_runs(key, stored["run"])
     for_products = st.expander("Products: fields and pictures")
     with st.expander("Chunks: the runs return pieces of documents"):
         left, right = st.columns(2)

@@ -5,10 +5,9 @@ from pathlib import Path
 import streamlit as st
 
 from judging import ERRORS
-from judging.ui import columns, encodings, literal, memo, messages, parts, session, uploads
+from judging.ui import columns, literal, memo, messages, parts, session, uploads
 from judging.workflows.queries import QuerySample
 from judging.workflows.queries.api import MAX_SAMPLE
-from storage.formats.records import ReadOptions
 
 _FILE_NAME = "queries.csv"
 
@@ -35,7 +34,7 @@ def show() -> None:
 
 
 def _sample(log: Path, size: int, seed: int, min_count: int) -> None:
-    queries, options = session.workbench().queries, ReadOptions(encodings.of(log), dict(columns.mapping(log)))
+    queries, options = session.workbench().queries, columns.options_for(log)
 
     def draw() -> QuerySample | Exception:
         try:
