@@ -50,6 +50,7 @@ def main() -> int:
     parser.add_argument("--draws", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--look-every", type=int, default=10, help="as the grading page does")
+    parser.add_argument("--confidence", type=float, default=SETTINGS.confidence, help="not for the knockout")
     parser.add_argument("--model", type=Path, help="a model's grades, as a guide")
     parser.add_argument("--knockout", action="store_true", help="play the peer instead")
     parser.add_argument("--skip", type=float, default=0, help="the share of irrelevant pairs to pass over")
@@ -75,7 +76,7 @@ def main() -> int:
         if given.knockout:
             plays.append(race_play.knockout(draw, given.look_every))
         else:
-            plays.append(race_play.race(draw, given.look_every, skips))
+            plays.append(race_play.race(draw, given.look_every, given.confidence, skips))
         if given.log:
             with given.log.open("a") as log:
                 print(json.dumps(plays[-1]), file=log)

@@ -64,12 +64,12 @@ class Draw:
         }
 
 
-def race(draw: Draw, between_looks: int, skips: Callable[[Pair], bool] = lambda pair: False) -> dict:
+def race(draw: Draw, between_looks: int, confidence: float, skips: Callable[[Pair], bool]) -> dict:
     """By the functions that `diffset queue` and `diffset report` call. It ends unsettled if the queue runs out."""
     graded, passed_over, waiting = [], set(), draw.pool
     while True:
         evidence = replace(draw.start, graded=draw.grades(graded), passed_over=frozenset(passed_over))
-        now = Race(evidence, SETTINGS, draw.names)
+        now = Race(evidence, replace(SETTINGS, confidence=confidence), draw.names)
         if now.answer.may_stop or not waiting:
             break
         taken = list(islice(now.in_turn(waiting, seed=""), between_looks))

@@ -13,7 +13,7 @@ _MOST_ROWS = 40
 _LEAST_SPAN, _PADDING = 0.02, 0.08
 # Costs or settings that span more than this factor are spaced by their logarithm.
 _EVEN_UP_TO = 30
-_LABEL_HEIGHT, _LETTER_WIDTH, _LONGEST_LABEL = 14, 7, 24
+_LABEL_HEIGHT, _LETTER_WIDTH, _LONGEST_LABEL = 11, 7, 24
 
 
 def score_axis(entries: Sequence[Entry], start: float = 0, end: float = 100) -> Axis:
@@ -77,16 +77,18 @@ def _scatter(title: str, values: dict[Entry, float]) -> Scatter:
 def _labelled(title: str, ticks: list[tuple[float, str]], places: dict[Entry, tuple[float, str]]) -> Scatter:
     """The best runs get their labels first."""
     up = score_axis(list(places), 216, 8)
+    dots = {entry: (x - 5, x + 5, up(entry.expected)) for entry, (x, _) in places.items()}
     taken: list[tuple[float, float, float]] = []
     marks = []
     for entry, (x, value) in places.items():
         label, y = _short(entry.run, _LONGEST_LABEL), up(entry.expected)
+        others = [*taken, *(dot for other, dot in dots.items() if other is not entry)]
         width = _LETTER_WIDTH * len(label) + 10
         free = [
             left
             for left in (x, x - width)
             if 52 <= left <= 556 - width
-            and not any(a < left + width and left < b and abs(y - at) < _LABEL_HEIGHT for a, b, at in taken)
+            and not any(a < left + width and left < b and abs(y - at) < _LABEL_HEIGHT for a, b, at in others)
         ]
         taken += [(left, left + width, y) for left in free[:1]]
         marks.append(Mark(entry, value, x, label if free else "", bool(free) and free[0] < x))

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 BEST, TIES, IN_THE_RACE, OUT, BEHIND = "best", "ties", "in the race", "out", "behind"
 # The costs that a leaderboard shows, under the gate's names.
-COSTS = {"p95_latency_ms": "p95 latency (ms)", "prompt_tokens_per_answer": "Tokens per answer"}
+COSTS = {"p95_latency_ms": "p95 latency (ms)", "prompt_tokens_per_answer": "prompt tokens"}
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,8 @@ class Best:
 
 
 def chance(share: float) -> str:
-    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+    """Of a forecast, which is never certain."""
+    return "<1%" if share < 0.01 else ">99%" if share > 0.99 else f"{share:.0%}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,7 +170,7 @@ class Leaderboard:
         if entry.chance_best is not None:
             p = entry.p_adjusted
             row["Corrected p"] = "-" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
-            row["Chance best"] = chance(entry.chance_best)
+            row["Chance best"] = chance(entry.chance_best) if self.unjudged else f"{entry.chance_best:.0%}"
         if self.unjudged and forecast:
             row["Score so far"] = f"{entry.score:.4f}"
         row["Judged"] = f"{entry.judged:.0%}"

@@ -37,6 +37,7 @@ def leaderboard(state: State, names: Iterable[str]) -> Leaderboard:
     finish = outlook.finish
     ties = tuple(entry.run for entry in entries if entry.standing == TIES)
     best = Best(entries[0].run, finish.winner is not None, race.basis, ties)
+    level = _level_with_leader(outlook, race.names)
     beside = (*wording.about_the_model(race.answer, best), *alerts.about_passed_over(passed_over_in(state)))
     return Leaderboard(
         name=state.record.name,
@@ -48,13 +49,11 @@ def leaderboard(state: State, names: Iterable[str]) -> Leaderboard:
         best=best,
         entries=entries,
         unjudged=outlook.unjudged,
-        headline=wording.headline(race.answer, best, entries, settings),
+        headline=wording.headline(race.answer, best, entries, level, settings),
         alerts=beside,
         uncertainties=(
             wording.about_unjudged(best, entries, outlook.unjudged),
-            wording.about_queries(
-                entries, _level_with_leader(outlook, race.names), len(state.contents.queries)
-            ),
+            wording.about_queries(entries, level, len(state.contents.queries)),
             wording.about_picking(len(entries) - 1, len(state.record.provenance.dropped)),
         ),
         next_step=wording.next_step(race.answer, workload),

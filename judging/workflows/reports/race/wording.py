@@ -15,12 +15,16 @@ from judging.workflows.reports.results import Alert, NextStep, Uncertainty, sign
 _MOST_NAMED = 5
 
 
-def headline(answer: RaceAnswer, best: Best, entries: Sequence[Entry], settings: Settings) -> str:
-    """The verdict, a colon, and its reason."""
+def headline(
+    answer: RaceAnswer, best: Best, entries: Sequence[Entry], level: Sequence[str], settings: Settings
+) -> str:
+    """The verdict, a colon, and its reason. `level` names the runs that the queries do not tell from the leader."""
     if settings.settle == EACH:
         text = _against_the_baseline(answer, best, entries)
     else:
         text = _for_the_best(best, entries, settings)
+        if best.settled and not best.ties and entries[0].forecast and level:
+            text += f" On other queries, {_listed(level, 'or')} might come first."
     return text.replace(": ", ", if the model is right: ", 1) if answer.basis == ON_MODEL else text
 
 
