@@ -181,10 +181,15 @@ class Ledger:
         )
 
     def _resolve(self, pair: Pair) -> Standing:
-        text_hash = self._text_hashes.get(pair, "")
+        text_hash, events = self._text_hashes.get(pair, ""), self._by_pair[pair]
+        # Nearly every pair has one grade from one person, and a long log opens in half the time for this.
+        if len(events) == 1 and (only := events[0]).kind == GRADE and only.source == PERSON:
+            stands = only.request_id not in self._undone and only.labeller not in self.withdrawn
+            if stands and only.text_hash in ("", text_hash):
+                return Standing(only.grade, (only,))
         latest: dict[tuple[str, str], Event] = {}
         adjudication, outdated = None, False
-        for event in sorted(self._by_pair[pair], key=lambda event: event.order):
+        for event in sorted(events, key=lambda event: event.order):
             if event.request_id in self._undone:
                 continue
             # A grade given without a text is tied to none.

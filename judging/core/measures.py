@@ -6,6 +6,7 @@ They agree with trec_eval's, except that RBP is binary with a persistence of 0.8
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import TypeAlias
 
 import numpy as np
@@ -193,35 +194,37 @@ def join(
     query_ids: Sequence[str], lists: Lists, grades: Grades, depth: int, scoring: Scoring = DEFAULT_SCORING
 ) -> GradedLists:
     """One row for each query. A query that the run lacks has an empty list."""
-    retrieved = np.zeros(len(query_ids))
-    relevant_count = np.zeros(len(query_ids))
-    found: list[tuple[int, int, float]] = []
-    best: list[tuple[int, int, float]] = []
-    for row, query_id in enumerate(query_ids):
-        doc_ids = lists.get(query_id, ())[:depth]
-        retrieved[row] = len(doc_ids)
-        if known := grades.get(query_id):
-            found += [(row, rank, known[doc_id]) for rank, doc_id in enumerate(doc_ids) if doc_id in known]
-            positive = sorted((grade for grade in known.values() if grade > 0), reverse=True)
-            best += [(row, rank, grade) for rank, grade in enumerate(positive[:depth])]
-            relevant_count[row] = sum(grade >= scoring.relevant_from for grade in positive)
-    ranked = _matrix(found, len(query_ids))
+    count, tops = len(query_ids), [lists.get(query_id, ())[:depth] for query_id in query_ids]
+    known = [grades.get(query_id, {}) for query_id in query_ids]
+    retrieved = np.fromiter(map(len, tops), np.intp, count)
+    listed = chain.from_iterable(
+        map(row.get, top, repeat(np.nan)) for row, top in zip(known, tops, strict=True)
+    )
+    ranked = _matrix(np.arange(count).repeat(retrieved), np.fromiter(listed, np.float64), count, depth)
+
+    given = np.fromiter(chain.from_iterable(row.values() for row in known), np.float64)
+    rows = np.arange(count).repeat(np.fromiter(map(len, known), np.intp, count))[given > 0]
+    positive = given[given > 0]
+    best = _matrix(rows, positive[np.lexsort((-positive, rows))], count, depth)
     return GradedLists(
         gains=scoring.gains(ranked),
         relevant=ranked >= scoring.relevant_from,
         judged=~np.isnan(ranked),
-        ideal_gains=scoring.gains(_matrix(best, len(query_ids))),
-        relevant_count=relevant_count,
-        retrieved_count=retrieved,
+        ideal_gains=scoring.gains(best),
+        relevant_count=np.bincount(rows[positive >= scoring.relevant_from], minlength=count).astype(
+            np.float64
+        ),
+        retrieved_count=retrieved.astype(np.float64),
     )
 
 
-def _matrix(cells: Sequence[tuple[int, int, float]], rows: int) -> Floats:
-    """As wide as the deepest cell needs, with NaN where there is none."""
-    table = np.array(cells, dtype=np.float64).reshape(-1, 3)
-    row, column = table[:, 0].astype(int), table[:, 1].astype(int)
-    matrix = np.full((rows, column.max(initial=0) + 1), np.nan)
-    matrix[row, column] = table[:, 2]
+def _matrix(rows: NDArray[np.intp], values: Floats, count: int, depth: int) -> Floats:
+    """Each row's first values in order, as wide as the deepest number needs, with NaN where there is none."""
+    sizes = np.bincount(rows, minlength=count)
+    columns = np.arange(len(rows)) - (sizes.cumsum() - sizes)[rows]
+    kept = (columns < depth) & ~np.isnan(values)
+    matrix = np.full((count, columns[kept].max(initial=0) + 1), np.nan)
+    matrix[rows[kept], columns[kept]] = values[kept]
     return matrix
 
 

@@ -49,8 +49,7 @@ class Log:
         self.ledger = Ledger(
             self.contents.text_hashes, self.settings.disagreements, self.settings.count_model_grades
         )
-        # Each person's current answers, oldest first.
-        self.answers_of: defaultdict[str, dict[Pair, Event]] = defaultdict(dict)
+        self.__dict__.pop("answers_of", None)
         self.__dict__.pop("backlog", None)
 
     @property
@@ -62,6 +61,17 @@ class Log:
     @property
     def position(self) -> int:
         return len(self.logged)
+
+    @cached_property
+    def answers_of(self) -> defaultdict[str, dict[Pair, Event]]:
+        """Each person's current answers, oldest first. Only grading needs them."""
+        found: defaultdict[str, dict[Pair, Event]] = defaultdict(dict)
+        for pair, standing in self.ledger.standings.items():
+            for answer in standing.answers + standing.withdrawn_answers:
+                found[answer.labeller][pair] = answer
+        for labeller, answers in found.items():
+            found[labeller] = dict(sorted(answers.items(), key=lambda item: item[1].recorded_at))
+        return found
 
     @cached_property
     def backlog(self) -> Backlog:
@@ -152,12 +162,13 @@ class Log:
 
     def _index(self, pair: Pair) -> None:
         standing = self.ledger.standings[pair]
-        current = {answer.labeller: answer for answer in standing.answers + standing.withdrawn_answers}
-        for labeller, answers in self.answers_of.items():
-            if pair in answers and answers[pair] is not current.get(labeller):
-                del answers[pair]
-        for labeller, answer in current.items():
-            self.answers_of[labeller][pair] = answer
+        if "answers_of" in self.__dict__:
+            current = {answer.labeller: answer for answer in standing.answers + standing.withdrawn_answers}
+            for labeller, answers in self.answers_of.items():
+                if pair in answers and answers[pair] is not current.get(labeller):
+                    del answers[pair]
+            for labeller, answer in current.items():
+                self.answers_of[labeller][pair] = answer
         if "backlog" in self.__dict__:
             self.backlog.update(pair, standing)
 

@@ -10,6 +10,7 @@ import numpy as np
 from judging.core import weights
 from judging.core.answer import NOT_KNOWN, answer_of
 from judging.core.diffset import Pair
+from judging.core.forecast.scenarios import at_face_value
 from judging.core.measures import Floats, Measure, evaluate, parse_measures
 from judging.core.settling import Outlook, QueryDeltas
 from judging.core.significance import paired_tests
@@ -34,8 +35,7 @@ def report(state: State, names: Iterable[str]) -> Report:
     outlook = state.outlook if evidence is state.evidence() else Outlook(evidence)
     shares = {Measure("judged", max(measure.k, settings.depth)) for measure in measures}
     values = [
-        evaluate(evidence.query_ids, lists, evidence.grades, [*measures, *shares], settings.scoring)
-        for lists in (evidence.baseline, evidence.candidate)
+        {one: at_face_value(evidence).known(one)[run] for one in (*measures, *shares)} for run in (0, 1)
     ]
     whole = _group(outlook, values, measures, range(len(evidence.query_ids)))
     main = whole.metrics[str(settings.main_measure)]
