@@ -126,6 +126,10 @@ class TestQueries:
         assert (after.runs, after.queries, after.graded) == (("base", "one"), 4, 3)
         assert queued(workbench) == [("q3", "g"), ("q3", "h")]
 
+    def test_a_chosen_set_does_not_grow_with_a_run(self, workbench, files):
+        workbench.comparisons.create(files["base"], files["one"], name="c", queries={"q1": "first"})
+        assert workbench.comparisons.add("c", *files.values()).queries == 1
+
     def test_a_graded_query_is_reworded_only_on_purpose(self, workbench, made):
         with pytest.raises(JudgingError, match="was graded as 'first'"):
             workbench.comparisons.add("c", queries={"q1": "frist"})

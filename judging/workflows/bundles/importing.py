@@ -13,7 +13,7 @@ from judging.core.names import (
     next_version,
     version_number,
 )
-from judging.errors import JudgingError
+from judging.errors import JudgingError, some
 from judging.state.contents import Contents
 from storage import fingerprints
 from storage.engine import Connection
@@ -91,11 +91,16 @@ def add(
     comparisons.insert(connection, stored)
     fields = ["version", "baseline_name", "candidate_name", "base_name", *([] if name else ["name"])]
     renamed = {getattr(record, field): getattr(stored, field) for field in fields}
-    return stored, [
+    warnings = [
         f"The name {before} is taken here, so the bundle's is called {after}."
         for before, after in renamed.items()
         if before != after
     ]
+    if hosts := record.settings.get("image_hosts"):
+        warnings.append(
+            f"Grading it makes your browser load pictures from {some(hosts)}, as its sender allowed."
+        )
+    return stored, warnings
 
 
 def _free(name: str, taken: Container[str]) -> str:

@@ -75,7 +75,9 @@ def with_additions(workspace: Workspace, state: State, more: Additions, progress
             new[name] = source
     queries, remarks = more_queries.merged(state, kept, query_set, more.keep_grades)
     if not new and len(queries) == len(contents.queries) and query_set is None and given.docs is None:
-        raise more_queries.name_taken(next(iter(given.runs)), contents, "with the same results")
+        raise more_queries.name_taken(
+            next(iter(given.runs)), contents, "with the same results for its queries"
+        )
 
     # Runs that were chunked apart share no texts, so those given with a new run can only be its own.
     chunked_apart = (
@@ -204,7 +206,7 @@ def _sources(
         baseline,
         candidate,
         qrels=Qrels(grades, base, text_hashes=text_hashes) if record.base_hash else None,
-        queries=QuerySet(queries, Reading("the comparison's queries", "", stored.LAYOUT, len(queries))),
+        queries=QuerySet(queries, Reading("the query set", "", stored.LAYOUT, len(queries))),
         parent_separator=provenance.parent_separator,
         unit=None if may_change and not provenance.rolled_up else provenance.unit,
         options=replace(for_docs, columns={}),

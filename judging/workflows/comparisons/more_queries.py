@@ -22,6 +22,8 @@ def name_taken(name: str, contents: Contents, how: str) -> JudgingError:
             f"{contents.record.name!r} has a run with the name {name!r} already, {how}. To add another run, "
             "rename its file or name it with ",
             Option("run_names"),
+            ". To add queries, give them with ",
+            Option("queries"),
             ".",
         ),
         code="run_name_taken",
@@ -94,7 +96,9 @@ def merged(
     queries = dict(old)
     if given is not None:
         queries |= {key: _over(old.get(key), query) for key, query in given.queries.items()}
-    elif brought := [run for run in runs if run.extended]:
+    elif not state.record.provenance.own_queries:
+        # Only where the queries are simply those of the runs. A chosen set never grows unasked.
+        brought = [run for run in runs if run.extended]
         texts = {key: text for run in brought for key, text in run.query_texts.items()}
         queries |= {
             key: Query(texts.get(key, "")) for run in brought for key in run.rankings if key not in old
