@@ -233,8 +233,8 @@ def _about_labels(labels: Qrels, cutoff: int, scoring: Scoring) -> list[str]:
     if manifest.diff_only:
         warnings.append(
             f"{manifest.version} is diff-only: these scores hold for this comparison only "
-            f"({manifest.comparison}: {manifest.baseline} against {manifest.candidate}). "
-            "Compare the two runs' scores with each other, and with no others."
+            f"({manifest.comparison}: {manifest.run_names}). "
+            "Compare those runs' scores with each other, and with no others."
         )
         report = f"so these scores differ from those of `diffset report {manifest.comparison}`"
         if manifest.base_version and not manifest.with_base:

@@ -55,8 +55,8 @@ def comparison_case(
         inputs={
             "comparison": record.name,
             "log_position": len(state.logged),
-            "baseline_hash": record.provenance["source_hashes"][0],
-            "run_hash": record.provenance["source_hashes"][1],
+            "baseline_hash": record.provenance.source_hashes[0],
+            "run_hash": record.provenance.source_hashes[1],
             "scoring": str(evidence.scoring),
         },
         labelling=partial(queue_command, workspace, state, evidence=evidence, confidence=config.confidence),
@@ -71,8 +71,6 @@ def _source_folder(state: State, side: str, options: ReadOptions) -> MeasuredRun
     source = provenance.get("sources", {}).get(side)
     if not source or not Path(source).is_dir() or not any(Path(source).glob("run.*")):
         return None
-    query_ids = state.contents.query_ids if provenance["own_queries"] else None
+    query_ids = state.contents.query_ids if provenance.own_queries else None
     found = read_run(source, options, depth=depth).rankings.fingerprint(depth, query_ids)
-    return (
-        MeasuredRun.open(source, options) if found == provenance["source_hashes"][SIDES.index(side)] else None
-    )
+    return MeasuredRun.open(source, options) if found == provenance.source_hashes[SIDES.index(side)] else None

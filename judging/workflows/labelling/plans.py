@@ -76,7 +76,7 @@ class Plan:
 
 def in_order(state: State) -> list[Pair]:
     # Seeded by content, so that the same inputs and grades give the same queue in any workspace.
-    seed = state.record.provenance["identity"]
+    seed = state.record.provenance.identity
     settings, queued = state.settings, state.queued()
     whole = set(settings.whole_queries)
     first = blind_order(seed, (pair for pair in queued if pair[0] in whole))
