@@ -39,6 +39,8 @@ def load_sample(workbench: Workbench) -> tuple[str, str]:
                 count_model_grades=name == FINISHED,
             )
     workbench.labelling.record(FINISHED, FOLDER / "finished-grades.txt", labeller="sample-model", model=True)
+    # These only guide: the waiting comparison shows the model's view, and waits for a person to check it.
+    workbench.labelling.record(WAITING, FOLDER / "guide-grades.txt", labeller="sample-model", model=True)
     if SWEEP not in present:
         workbench.comparisons.create(
             *(FOLDER / "sweep" / name for name in SWEEP_RUNS),

@@ -92,7 +92,10 @@ def margin_holds(outlook: Outlook, settings: Settings) -> Settlement:
 def answer_of(
     outlook: Outlook, settings: Settings, strata: Mapping[str, Sequence[int]] | None = None
 ) -> Answer:
-    """`strata` holds each one's places among the queries, for the rules of a gate that the queue serves."""
+    """`strata` holds each one's places among the queries, for the rules of a gate that the queue serves.
+
+    Where a model's grades are counted, they answer only as long as people's alone do not.
+    """
     answer = _to_the_margin(outlook, settings)
     waiting = (*answer.open_rules, *open_gate_rules(outlook, settings, strata or {}))
     needed = max((one.labels_needed for one in waiting), default=0)
@@ -101,12 +104,10 @@ def answer_of(
     if not evidence.by_model:
         return answer
     people = answer_of(Outlook(evidence.by_people), settings, strata)
-    if answer.verdict != NOT_KNOWN:
-        confirmed = people.outcome == answer.outcome
-        basis, by_tolerance = (
-            (people.basis, people.by_tolerance) if confirmed else (ON_MODEL, answer.by_tolerance)
-        )
-        answer = replace(answer, basis=basis, by_tolerance=by_tolerance)
+    if people.verdict != NOT_KNOWN:
+        answer = people
+    elif answer.verdict != NOT_KNOWN:
+        answer = replace(answer, basis=ON_MODEL)
     return replace(answer, model_grades=len(evidence.by_model), by_people=people)
 
 

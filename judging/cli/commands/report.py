@@ -8,6 +8,7 @@ from judging.cli.leaderboard import show_leaderboard
 from judging.cli.options import common_options, open_workbench, wants_json
 from judging.cli.render import emit, paragraph, say, show_table
 from judging.cli.workload import command_line
+from judging.core.answer import ON_MODEL
 from judging.core.measures import FAMILIES
 from judging.core.settings import Changes
 from judging.errors import Option
@@ -94,7 +95,7 @@ def _flags(changes: Changes) -> list[str]:
 def _show_answer(report: "Report | Leaderboard") -> None:
     say(paragraph(report.headline), bold=True)
     for alert in report.alerts:
-        say(paragraph(f"Warning: {alert.text}"))
+        say(paragraph(alert.text if alert.kind == "provisional" else f"Warning: {alert.text}"))
         if alert.changes:
             say(f"  {command_line('configure', report.name, *_flags(alert.changes))}")
 
@@ -104,7 +105,7 @@ def _show_next_step(report: "Report | Leaderboard") -> None:
         say(paragraph(step.text))
         if changes := step.changes or (step.scope and Changes(scope=step.scope)):
             say(f"  {command_line('configure', report.name, *_flags(changes))}")
-        elif report.answer.labels_needed and report.workload.queued:
+        elif (report.answer.labels_needed and report.workload.queued) or report.answer.basis == ON_MODEL:
             say(f"  {command_line('queue', report.name, '--open')}")
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 import streamlit as st
 
 from judging import ERRORS
+from judging.core.answer import ON_MODEL
 from judging.core.measures import FAMILIES, parse_measures
 from judging.core.settings import Changes
 from judging.errors import counted
@@ -138,7 +139,7 @@ def _next_step(report: Report | Leaderboard) -> None:
             if st.button(_WIDEN[step.scope], type=kind, icon=":material/add:"):
                 queued = _configure(report, {"scope": step.scope})
                 flash.rerun_with(f"Added {counted(queued, 'pair')} to the queue. Every grade stays.")
-        elif report.workload.queued:
+        elif report.workload.queued or report.answer.basis == ON_MODEL:
             if st.button("Grade", type=kind, icon=":material/rate_review:"):
                 main.go_to("judge")
         elif st.button("Review", type="primary", icon=":material/group:"):
