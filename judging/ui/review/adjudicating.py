@@ -11,8 +11,9 @@ import streamlit as st
 from judging import ERRORS
 from judging.core.grades import DISAGREEMENT_RULES, MAX_NOTE_LENGTH
 from judging.core.names import MAX_NAME_LENGTH
-from judging.ui import literal, session
+from judging.ui import literal, parts, session
 from judging.ui.review.drawing import draw
+from judging.workflows.reports.html_report import PARTS
 from judging.workflows.review import ADJUDICATOR, Case, Overview
 from storage import fingerprints
 
@@ -69,7 +70,8 @@ def _card(overview: Overview, case: Case, key: str, failure: str) -> None:
     with st.form(f"review.case.{key}", enter_to_submit=False):
         reading, deciding = st.columns([3, 2], gap="large")
         with reading:
-            draw("reading", case)
+            thumbnails = session.workbench().comparisons.thumbnails(overview.name, [case.picture])
+            parts.draw("card", case, thumbnails, file=PARTS.with_name("product.html"))
         with deciding:
             labels = {level.grade: level.label for level in scale.levels}
             draw("opinions", case, labels, overview.settings.measure)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from judging.core.diffset import Pair
 from judging.core.grades import Event
+from judging.core.pictures import picture_of
 from judging.core.priority import stakes
 from judging.state.comparison import State
 from judging.workflows.review.results import Case, Cases, Opinion
@@ -55,6 +56,7 @@ def _steps(state: State, pairs: Collection[Pair], supposed: Mapping[Pair, float]
 
 def _listed(state: State, pairs: Sequence[Pair], at_stake: Mapping[Pair, float], limit: int | None) -> Cases:
     shown, listed = pairs[:limit], []
+    images = {pair: one.image for pair, one in state.contents.texts(shown).items()}
     for pair, row in zip(shown, state.contents.rows(shown), strict=True):
         standing = state.standings[pair]
         listed.append(
@@ -69,6 +71,8 @@ def _listed(state: State, pairs: Sequence[Pair], at_stake: Mapping[Pair, float],
                 ruling=_opinion(standing.adjudication) if standing.adjudication else None,
                 grade=standing.grade,
                 stake=at_stake.get(pair, 0.0),
+                fields=row.fields,
+                picture=picture_of(images.get(pair, ""), state.settings.image_hosts),
             )
         )
     return Cases(len(pairs), tuple(listed))

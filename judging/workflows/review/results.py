@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from judging.core.agreement import Agreement
+from judging.core.pictures import Picture
 from judging.core.settings import Settings
 from judging.errors import counted
 
@@ -60,6 +61,8 @@ class Case:
     grade: float | None
     # About how far the verdict's mean delta could move between the lowest and the highest grade given.
     stake: float
+    fields: tuple[tuple[str, str], ...] = ()
+    picture: Picture | None = None
 
 
 @dataclass(frozen=True)
