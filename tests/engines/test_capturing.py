@@ -109,6 +109,31 @@ def test_a_stored_recipe_runs_again_and_notices_a_changed_index(start, capture, 
     assert "since out/boost=3 was captured: it went from 3 to 4 documents" in diffset(*again, "new").stdout
 
 
+def test_compare_and_the_gate_warn_of_an_index_that_changed_in_between(start, capture, diffset):
+    server = start(Elasticsearch)
+    capture(server.recipe(), out="old")
+    server.documents.insert(0, {"id": "d", "title": "Red sofa"})
+    capture(server.recipe(), out="new")
+    Path("gate.yaml").write_text("baseline: old\ngates: [{metric: index_size_bytes, rule: ratio <= 2}]")
+    for command in (("compare", "old", "new"), ("gate", "--config", "gate.yaml", "--run", "new")):
+        assert "captures of old and new: it went from 3 to 4 documents" in diffset(*command).stderr
+
+
+def test_a_grid_is_compared_from_its_first_combination_with_its_fields(start, capture, diffset, workbench):
+    recipe = start(Elasticsearch).recipe(
+        request={"query": {"match": "{{more}}", "q": "{{query}}"}}, show="price"
+    )
+    capture(recipe, "--grid", "more=sofa,mug,kettle")
+    diffset("compare", "out", "--name", "c")
+    assert [run.name for run in workbench.comparisons.list()[0].runs] == [
+        "more=sofa",
+        "more=mug",
+        "more=kettle",
+    ]
+    pairs = diffset("queue", "c", "--with-text", "--json").json["pairs"]
+    assert {"price": "4"} in [pair["fields"] for pair in pairs]
+
+
 def test_a_change_during_the_capture_is_noticed(start, capture):
     server = start(Elasticsearch)
     server.faults = [lambda answer: server.documents.pop() and answer]

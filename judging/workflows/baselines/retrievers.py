@@ -138,7 +138,16 @@ def _hit(result: Any) -> Hit:
     shown = result["fields"].items() if isinstance(result.get("fields"), Mapping) else ()
     fields = tuple((_whole(name), _whole(value)) for name, value in shown if value is not None)
     parent = "" if parent_id in (None, "") else _id(parent_id)
-    return Hit(_id(doc_id), _score(first("score", "_score")), text, title, url, parent, fields, image)
+    return Hit(
+        _id(doc_id),
+        _score(first("score", "_score")),
+        text,
+        title,
+        url,
+        parent,
+        fields,
+        image if isinstance(first("image"), str) else "",
+    )
 
 
 def _whole(value: Any) -> str:
