@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from judging.core.evidence import Evidence
 from judging.core.forecast.design import (
     MODERATE,
     NARROW,
@@ -37,6 +38,13 @@ class _RacePrior(Prior):
         return self.shared_spreads
 
 
+def rarity(evidence: Evidence) -> float:
+    """From 0, where a quarter or more of the grades are above the lowest, to 1 where none is."""
+    grades = [grade for row in evidence.graded.values() for grade in row.values()]
+    # Ten imagined grades, half of them relevant, keep the first few from deciding it.
+    return max(1 - 4 * (sum(grade > evidence.scale[0] for grade in grades) + 5) / (len(grades) + 10), 0)
+
+
 def race_design(slots: Slots) -> Design:
     evidence = slots.evidence
     steps, runs = len(evidence.scale) - 1, len(evidence.runs)
@@ -50,6 +58,11 @@ def race_design(slots: Slots) -> Design:
     climb = np.linspace(-1, 1, steps) if steps > 1 else np.zeros(1)
     overlaps, base_grade, base_share = _about_queries(slots)
     found, missed = search_so_far(slots)
+    rare = rarity(evidence)
+    top = rare * (1 / ranks).mean(axis=0) * each_step[0]
+    unseen = slots.spread(
+        [doc_id not in evidence.grades.get(query_id, ()) for query_id, doc_id in slots.pairs]
+    )[..., None]
     shared = [
         (one, WIDE),
         *((step, WIDE) for step in each_step),
@@ -62,6 +75,10 @@ def race_design(slots: Slots) -> Design:
         (2 * overlaps.mean(axis=0) - 1, MODERATE),
         (base_grade, WIDE),
         (base_share, MODERATE),
+        # Rare answers gather where every run puts them first. The queue seldom asks there, as it decides nothing.
+        (top, WIDE),
+        (top * unseen, WIDE),
+        (rare * unseen * each_step[0], NARROW),
         (popularity, MODERATE),
     ]
     sizes = list(itertools.product(SEARCH_ODDS, _EVEN_ODDS, _UNEVEN_ODDS))

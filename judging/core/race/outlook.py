@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -51,12 +51,21 @@ class Prospects:
     by_query: Floats
 
 
+class _Reading(NamedTuple):
+    """Tells scenarios apart. Many pairs of runs have the same ones."""
+
+    # The grades supposed for the passed-over pairs.
+    supposed: tuple[float | None, ...]
+    # The number of grades that count without being examples.
+    believed: int
+
+
 class RaceOutlook:
     def __init__(self, evidence: Evidence, measure: Measure, margin: float, confidence: float) -> None:
         self.evidence, self.margin, self.confidence = evidence, margin, confidence
         self.plain = Field(at_face_value(evidence), measure)
         self.unjudged = int(self.plain.scenario.unjudged.counts.sum())
-        self._fields: dict[object, Field] = {}
+        self._means: dict[_Reading, Floats] = {}
 
     @cached_property
     def scores(self) -> Floats:
@@ -97,7 +106,10 @@ class RaceOutlook:
             return []
         leader, second = _best_first(self.plain.means().mean(axis=1))[:2].tolist()
         rivals = {second, 0} - {leader}
-        return list(dict.fromkeys(one for rival in sorted(rivals) for one in self._readings(leader, rival)))
+        readings = {
+            key: one for rival in sorted(rivals) for key, one in self._readings(leader, rival).items()
+        }
+        return list(readings.values())
 
     @cached_property
     def prospects(self) -> Prospects | None:
@@ -149,29 +161,38 @@ class RaceOutlook:
         room = np.full(means.shape[1], np.inf)
         for rival in _best_first(means.mean(axis=1)).tolist():
             if rival != run:
-                leads = [each[run] - each[rival] for each in map(Field.means, self._readings(run, rival))]
-                # Readings with other numbers of unjudged pairs have other numbers of worlds.
+                leads = [each[run] - each[rival] for each in self._hardest(run, rival)]
                 worst = max(leads, key=lambda lead: (np.mean(lead + self.margin < 0), -lead.mean()))
+                # Readings with other numbers of unjudged pairs have other numbers of worlds.
                 room = np.minimum(room, np.resize(worst, means.shape[1]) + self.margin)
                 if 1 - chance_of_room(room) > allowed:
                     return False
         return True
 
-    def _readings(self, run: int, rival: int) -> list[Field]:
-        """Many pairs of runs have the same extremes, and share them."""
+    def _hardest(self, run: int, rival: int) -> Iterator[Floats]:
+        """The means under each reading that favours the rival. Only these are kept, since a field is large."""
+        readings = self._readings(run, rival)
+
+        def lead(key: _Reading) -> float:
+            return float((readings[key].known[run] - readings[key].known[rival]) @ self.plain.shares)
+
+        for believed in sorted({key.believed for key in readings}):
+            key = min((key for key in readings if key.believed == believed), key=lead)
+            if key not in self._means:
+                self._means[key] = readings[key].means()
+            yield self._means[key]
+
+    def _readings(self, run: int, rival: int) -> dict[_Reading, Field]:
         plain, evidence = self.plain, self.evidence
         pair = replace(evidence, baseline=evidence.runs[rival], candidate=evidence.runs[run])
-        found = []
+        found = {}
         for scenario in scenarios(plain.scenario, pair):
-            supposed = scenario.evidence
-            key = (
-                tuple(
-                    supposed.graded.get(query_id, {}).get(doc_id) for query_id, doc_id in evidence.passed_over
-                ),
-                sum(map(len, supposed.base.values())),
+            graded, base = scenario.evidence.graded, scenario.evidence.base
+            supposed = tuple(
+                graded.get(query_id, {}).get(doc_id) for query_id, doc_id in evidence.passed_over
             )
-            new = plain if scenario is plain.scenario else Field(scenario, plain.measure)
-            found.append(self._fields.setdefault(key, new))
+            key = _Reading(supposed, sum(map(len, base.values())))
+            found[key] = plain if scenario is plain.scenario else Field(scenario, plain.measure)
         return found
 
 
