@@ -147,3 +147,15 @@ def test_names_stay_text_in_every_form(workbench):
         assert "<img" not in page and "&lt;img src=x&gt;" in page and "ds-leaderboard" in page
     markdown = workbench.reports.markdown(board)
     assert markdown.count("<img") == markdown.count("`<img") > 1
+
+
+def test_where_answers_are_rare_the_range_shown_is_the_deltas(compared, workbench):
+    pairs = workbench.labelling.queue("s", 60).pairs
+    grades = {
+        query: {doc: 3 * (grade == 3) for doc, grade in row.items()}
+        for query, row in SWEEP.grades(pairs).items()
+    }
+    workbench.labelling.record("s", grades, labeller="one")
+    board = workbench.reports.report("s")
+    assert "Go by the deltas" in board.warnings[0]
+    assert "Its 95% range" in board.rows()[0] and "95% range" not in board.rows()[0]

@@ -10,7 +10,7 @@ from judging.core.race.answer import RaceAnswer
 from judging.core.settings import Settings
 from judging.core.slots import Flags
 from judging.state.workload import Workload
-from judging.workflows.reports.results import Alert, NextStep, Uncertainty, signed
+from judging.workflows.reports.results import Alert, NextStep, Uncertainty, signed, span
 from storage.formats.records import Query
 
 if TYPE_CHECKING:
@@ -119,6 +119,8 @@ class Leaderboard:
     entries: tuple[Entry, ...]
     # The pooled pairs that have no grade.
     unjudged: int
+    # Few grades are relevant, and then the forecast holds for the deltas but runs low for the scores.
+    runs_low: bool
     # The answer in a sentence, then what it leaves open.
     headline: str
     alerts: tuple[Alert, ...]
@@ -165,6 +167,9 @@ class Leaderboard:
                 "95% range": "{:.4f} to {:.4f}".format(*forecast.score_interval),
                 "Delta": signed(forecast.delta),
             }
+            if self.runs_low:
+                del row["95% range"]
+                row["Its 95% range"] = "-" if entry.is_baseline else span(forecast.interval)
         else:
             row = {f"{measure} so far": f"{entry.score:.4f}", "Delta": signed(entry.delta)}
         if entry.chance_best is not None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from judging.core.forecast.race_design import rarity
 from judging.core.measures import GradedLists, Measure, join, parse_measures
 from judging.core.race.outlook import RaceOutlook
 from judging.core.race.significance import p_values
@@ -28,6 +29,7 @@ from judging.workflows.reports.wording import footnote
 
 _LEAST_CHANCE = 0.01
 _SIGNIFICANT = 0.05
+_RARE = 0.1
 
 
 def leaderboard(state: State, names: Iterable[str]) -> Leaderboard:
@@ -38,7 +40,12 @@ def leaderboard(state: State, names: Iterable[str]) -> Leaderboard:
     ties = tuple(entry.run for entry in entries if entry.standing == TIES)
     best = Best(entries[0].run, finish.winner is not None, race.basis, ties)
     level = _level_with_leader(outlook, race.names)
-    beside = (*wording.about_the_model(race.answer, best), *alerts.about_passed_over(passed_over_in(state)))
+    runs_low = bool(outlook.unjudged and outlook.prospects and rarity(outlook.evidence) > _RARE)
+    beside = (
+        *([wording.RUNS_LOW] if runs_low else []),
+        *wording.about_the_model(race.answer, best),
+        *alerts.about_passed_over(passed_over_in(state)),
+    )
     return Leaderboard(
         name=state.record.name,
         version=state.record.version,
@@ -49,6 +56,7 @@ def leaderboard(state: State, names: Iterable[str]) -> Leaderboard:
         best=best,
         entries=entries,
         unjudged=outlook.unjudged,
+        runs_low=runs_low,
         headline=wording.headline(race.answer, best, entries, level, settings),
         alerts=beside,
         uncertainties=(

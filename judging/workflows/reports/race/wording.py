@@ -14,6 +14,12 @@ from judging.workflows.reports.results import Alert, NextStep, Uncertainty, sign
 
 _MOST_NAMED = 5
 
+RUNS_LOW = Alert(
+    "few_relevant",
+    "Few of the graded documents are relevant. Each run's own forecast is then likely to be too low, even at the "
+    "top of its range, because the queue passes by what all the runs agree on. Go by the deltas and the order.",
+)
+
 
 def headline(
     answer: RaceAnswer, best: Best, entries: Sequence[Entry], level: Sequence[str], settings: Settings
