@@ -68,7 +68,7 @@ def comparison_case(
 def _source_folder(state: State, side: str, options: ReadOptions) -> MeasuredRun | None:
     """The folder that a run was read from, if it still holds that run."""
     provenance, depth = state.record.provenance, state.settings.depth
-    source = provenance.get("sources", {}).get(side)
+    source = state.record.runs[SIDES.index(side)].folder
     if not source or not Path(source).is_dir() or not any(Path(source).glob("run.*")):
         return None
     query_ids = state.contents.query_ids if provenance.own_queries else None
