@@ -3,10 +3,20 @@
 import difflib
 from collections.abc import Iterable
 
-from storage.messages import Action, ActionableError, Message, Option, worded
+from storage.messages import Action, ActionableError, Message, Option, offers, worded
 
 # Core imports nothing else of storage, and takes these from here.
-__all__ = ["Action", "JudgingError", "Message", "Option", "counted", "some", "unknown_name", "worded"]
+__all__ = [
+    "Action",
+    "JudgingError",
+    "Message",
+    "Option",
+    "counted",
+    "offers",
+    "some",
+    "unknown_name",
+    "worded",
+]
 
 
 class JudgingError(ActionableError):

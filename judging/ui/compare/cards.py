@@ -1,11 +1,12 @@
 """The workspace's comparisons, each with its progress and what can be done with it."""
 
+import uuid
 from collections.abc import Callable, Sequence
 
 import streamlit as st
 
 from judging.core.names import MAX_NAME_LENGTH, checked_name
-from judging.core.settings import IDS, TEXTS
+from judging.core.settings import IDS, TEXTS, Settings
 from judging.errors import counted
 from judging.ui import access, flash, literal, main, messages, parts, removing, session
 from judging.ui.compare import changing, settings
@@ -82,7 +83,8 @@ def _card(summary: Summary, results: Results, offer: Offer) -> None:
         if button("Add or drop", "playlist_add"):
             changing.show(summary)
         if button("Settings", "tune"):
-            _configure(workload)
+            # A key of its own for each opening, so that abandoned values never come back.
+            _configure(workload, comparisons.settings(name), f"compare.settings.{uuid.uuid4().hex}")
         archive = button("Unarchive", "unarchive") if summary.archived else button("Archive", "archive")
         more = st.menu_button("More", list(_MORE), key=f"compare.more.{name}")
     if more:
@@ -117,12 +119,11 @@ def _invite(name: str) -> None:
 
 
 @st.dialog("Settings", width="large")
-def _configure(workload: Workload) -> None:
+def _configure(workload: Workload, current: Settings, key: str) -> None:
+    """Saves only what differs from `current`, as it was on opening, so that other people's changes stay."""
     comparisons = session.workbench().comparisons
     with messages.showing_errors():
-        current = comparisons.settings(workload.name)
         st.caption("Every grade stays, whatever you change here.")
-        key = f"compare.settings.{workload.name}"
         changes = (
             settings.scope(current, key, workload.queued_by_scope)
             | settings.pool(current, key)

@@ -1,14 +1,15 @@
 """A new comparison: its files, how they were read, its settings and its workload. Only the last button stores."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import streamlit as st
 
 from judging import ERRORS
 from judging.core.names import MAX_NAME_LENGTH
-from judging.core.settings import IDS, MAX_DEPTH, OFF, TEXTS, Changes, Settings
-from judging.errors import counted
+from judging.core.settings import IDS, OFF, TEXTS, Changes, Settings
+from judging.errors import JudgingError, Option, counted, offers
 from judging.ui import columns, flash, literal, memo, messages, parts, session, uploads
 from judging.ui.compare import inputs, preview, settings
 from judging.ui.compare.inputs import Inputs, field_of
@@ -55,10 +56,17 @@ def show() -> None:
         help="The new grades are kept apart from the base qrels, as a version such as qrels-v5-diffonly.",
     )
     depth = third.number_input(
-        "Depth", 1, MAX_DEPTH, Settings().depth, key=f"{key}.depth", help="How many top results to compare."
+        "Depth", value=Settings().depth, key=f"{key}.depth", help="How many top results to compare."
     )
     usual = Settings.at_depth(depth).changed(_DEFAULTS)
-    changes = settings.differing(usual, settings.scope(usual, key) | settings.others(usual, key))
+    repeated, carried = st.session_state.get(f"{key}.repeats", (None, {}))
+    if repeated and session.has_comparison(repeated):
+        usual = st.session_state[f"{key}.stored"]
+    start = usual
+    with suppress(JudgingError):
+        start = usual.changed(carried)
+    shown = f"{key}.{repeated or ''}"
+    changes = settings.differing(usual, settings.scope(start, shown) | settings.others(start, shown))
 
     st.subheader("Workload", anchor=False)
     ending = st.empty()
@@ -150,12 +158,17 @@ def _offer(
     )
     parts.draw("workload", workload)
     messages.warn(dict.fromkeys(one for one in workload.warnings if one not in told))
-    if any("--scale binary" in warning for warning in workload.warnings):
-        settings.offer_binary(key)
-    repeats = session.has_comparison(workload.name)
+    repeats = workload.name if session.has_comparison(workload.name) else None
+    if repeats != st.session_state.get(f"{key}.repeats", (None,))[0]:
+        # The fields start again from that comparison's own settings, with the changes made so far.
+        st.session_state[f"{key}.repeats"] = repeats, changes
+        st.session_state[f"{key}.stored"] = repeats and comparisons.settings(repeats)
+        st.rerun()
+    if any(offers(warning, Option("scale", "binary")) for warning in workload.warnings):
+        settings.offer_binary(f"{key}.{repeats or ''}")
     if repeats:
         literal.notice(
-            f"This repeats {workload.name}. It keeps its grades, and takes up new texts and changed settings."
+            f"This repeats {workload.name}. It keeps its grades, takes up new texts, and shows its settings above."
         )
     changes = changes | _use_of_pool(workload)
     if st.button("Update comparison" if repeats else "Create comparison", type="primary"):

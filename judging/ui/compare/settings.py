@@ -1,4 +1,7 @@
-"""The fields for a comparison's settings, when it is made and later."""
+"""The fields for a comparison's settings, when it is made and later.
+
+No number field has limits of its own: the browser would hold a wrong value back, and Save would store the old one.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -114,21 +117,17 @@ def _for_the_verdict(current: Settings, key: str) -> Changes:
     )
     margin = second.number_input(
         "Margin",
-        0.0,
-        1.0,
-        float(current.margin),
-        0.005,
-        "%g",
+        value=float(current.margin),
+        step=0.005,
+        format="%g",
         key=f"{key}.margin",
         help="How far the measure may fall before the candidate counts as worse.",
     )
     confidence = third.number_input(
         "Confidence",
-        0.6,
-        1.0,
-        float(current.confidence),
-        0.01,
-        "%g",
+        value=float(current.confidence),
+        step=0.01,
+        format="%g",
         key=f"{key}.confidence",
         help="How sure the forecast must be before grading may stop. 1 accepts only proof.",
     )
@@ -149,11 +148,9 @@ def _for_the_verdict(current: Settings, key: str) -> Changes:
     )
     tolerance = third.number_input(
         "Tolerance",
-        0.0,
-        1.0,
-        float(current.tolerance),
-        0.005,
-        "%g",
+        value=float(current.tolerance),
+        step=0.005,
+        format="%g",
         key=f"{key}.tolerance",
         help="Ends a close call sooner. The answer may then be wrong if the change is this near the margin.",
     )
@@ -180,7 +177,7 @@ def _for_the_verdict(current: Settings, key: str) -> Changes:
         "weighted": weighted,
         "grade_until": KNOWN if until_known else NO_WORSE,
         "blanks": IRRELEVANT if blanks else UNKNOWN,
-        "measure": measure.strip() or None,
+        "measure": measure.strip() or current.measure,
         "margin": margin,
         "confidence": confidence,
         "gain": gain,
@@ -192,11 +189,9 @@ def _for_a_team(current: Settings, key: str) -> Changes:
     left, right = st.columns([1, 2])
     overlap = left.number_input(
         "Overlap",
-        0.0,
-        1.0,
-        float(current.overlap),
-        0.05,
-        "%g",
+        value=float(current.overlap),
+        step=0.05,
+        format="%g",
         key=f"{key}.overlap",
         help="The share of pairs that a second person grades too, from 0 to 1. It shows how well people agree.",
     )
