@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
-from judging import ERRORS
+from judging import ERRORS, ReadOptions
 from judging.errors import Action, Option, worded
 
 Result = TypeVar("Result")
 
-_READ_OPTIONS = {"column": "columns", "encoding": "encoding", "order_by": "order_by"}
+_READ_OPTIONS = {field.name for field in fields(ReadOptions)}
+_RENAMED = {"k": "depth", "o": "path", "output": "path"}
 _CALLS = {
     "compare": "diffset.compare()",
+    "add": "comparison.add()",
     "score": "diffset.score()",
     "configure": "comparison.configure()",
     "export": "comparison.export()",
@@ -41,8 +43,9 @@ def _argument(option: Option) -> str:
         return f"options=ReadOptions(encodings={{{file!r}: {encoding!r}}})"
     shown = "..." if value is None else value if value.replace(".", "", 1).isdigit() else repr(value)
     if option.name in _READ_OPTIONS:
-        return f"options=ReadOptions({_READ_OPTIONS[option.name]}={shown})"
-    return f"{option.name}=" if value is None else f"{option.name}={shown}"
+        return f"options=ReadOptions({option.name}={shown})"
+    name = _RENAMED.get(option.name, option.name)
+    return f"{name}=" if value is None else f"{name}={shown}"
 
 
 def _spell(remedy: Option | Action) -> str:

@@ -14,6 +14,7 @@ from typing import IO, Any, TypeAlias
 from storage import atomic
 from storage.errors import InputError, StorageError
 from storage.formats.limits import MB
+from storage.messages import Action, Message
 
 # A path, or an open file such as an upload.
 ArchiveSource: TypeAlias = str | os.PathLike[str] | IO[bytes]
@@ -35,8 +36,8 @@ class Kind:
         return f"diffset-{self.noun}.json"
 
 
-BUNDLE = Kind("bundle", 1, "diffset bundle import")
-BACKUP = Kind("backup", 1, "diffset restore")
+BUNDLE = Kind("bundle", 1, "bundle import")
+BACKUP = Kind("backup", 1, "restore")
 
 
 class Writer:
@@ -94,7 +95,9 @@ class Reader:
         if kind.header_name not in names:
             for other in (BUNDLE, BACKUP):
                 if other.header_name in names:
-                    raise InputError(self.source, f"it is a {other.noun}. Give it to `{other.read_by}`.")
+                    raise InputError(
+                        self.source, Message(f"it is a {other.noun}. Give it to ", Action(other.read_by), ".")
+                    )
             raise InputError(
                 self.source,
                 f"it is not a Diffset {kind.noun}. Give the file as Diffset wrote it, not unpacked or zipped again.",

@@ -16,6 +16,7 @@ import duckdb
 from storage import atomic, engine
 from storage.errors import WorkspaceError
 from storage.fingerprints import HASH_LENGTH
+from storage.messages import Action, Message
 
 Row: TypeAlias = tuple[Any, ...]
 
@@ -154,8 +155,13 @@ def _trimmed(row: Row, shortest: int) -> Row:
 
 def _damaged(path: Path, cause: str) -> WorkspaceError:
     return WorkspaceError(
-        f"{path} is missing or damaged ({cause}). "
-        "Run `diffset check`, and bring a backup back with `diffset restore`."
+        Message(
+            f"{path} is missing or damaged ({cause}). Run ",
+            Action("check"),
+            ", and bring a backup back with ",
+            Action("restore"),
+            ".",
+        )
     )
 
 

@@ -18,6 +18,7 @@ from storage.bulk import BulkStore, Row, Staging
 from storage.errors import InputError, StorageError
 from storage.fingerprints import HASH_LENGTH
 from storage.formats.limits import MAX_GRADE, MAX_WEIGHT, MB, is_bomb
+from storage.messages import Action, Message
 from storage.repositories.events import COLUMNS as EVENT_COLUMNS
 from storage.repositories.events import LATER_DEFAULTS
 
@@ -51,7 +52,9 @@ def write(
             archive.add(_member(kind, content_hash), store.verified_lines(kind, content_hash))
         size = archive.unpacked_bytes
         if size > MAX_BYTES or len(events) > MAX_EVENTS:
-            raise StorageError(f"Cannot write {path}: {_too_big()} Use `diffset backup` instead.")
+            raise StorageError(
+                Message(f"Cannot write {path}: {_too_big()} Use ", Action("backup"), " instead.")
+            )
     if compress and is_bomb(path.stat().st_size, size):
         # Very repetitive texts shrink so much that `reading` would refuse them.
         write(path, header, store, files, events, compress=False)

@@ -1,7 +1,7 @@
 """Messages that name an option without spelling it, since a command, a page and Python each spell it their own way."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, SupportsIndex
 
 
 class Option(NamedTuple):
@@ -45,6 +45,12 @@ class Message(str):
 
     def __add__(self, other: str) -> "Message":
         return Message(self, other)
+
+    def replace(self, old: str, new: str, count: SupportsIndex = -1, /) -> "Message":
+        """Within the text between its options."""
+        return Message(
+            *(part.replace(old, new, count) if isinstance(part, str) else part for part in self.parts)
+        )
 
     def __radd__(self, other: str) -> "Message":
         return Message(other, self)

@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
+from judging import StorageError
 from judging.cli.options import FAILED, common_options, wants_json
 from judging.errors import JudgingError, unknown_name
-from storage.errors import StorageError
 
 # Read when numpy loads. Idle BLAS threads otherwise spin after each small product, and take a core.
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")

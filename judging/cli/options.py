@@ -128,7 +128,7 @@ def read_options(command: Callable[..., None]) -> Callable[..., None]:
         grade_words: dict[str, float],
         **kwargs: Any,
     ) -> None:
-        from storage.formats.records import ReadOptions
+        from judging import ReadOptions
 
         by_file = {file: name for file, _, name in (value.rpartition("=") for value in encoding)}
         options = ReadOptions(

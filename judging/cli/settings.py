@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from judging import InputError
 from judging.core.diffset import SCOPE_NAMES
 from judging.core.grades import DISAGREEMENT_RULES
 from judging.core.measures import GAINS
@@ -19,7 +20,6 @@ from judging.core.settings import (
     Changes,
     Settings,
 )
-from storage.errors import InputError
 
 _DEFAULT = Settings()
 _OPTIONS = [

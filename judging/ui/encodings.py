@@ -4,20 +4,20 @@ from pathlib import Path
 
 import streamlit as st
 
-from storage.formats.records import DEFAULT_OPTIONS
+from judging import ReadOptions
 
 _CHOSEN = "encodings.chosen"
-_USUAL = (DEFAULT_OPTIONS.encoding, "cp1252", "utf-16", "latin-1")
+_USUAL = (ReadOptions().encoding, "cp1252", "utf-16", "latin-1")
 
 
 def of(path: Path) -> str:
     chosen: dict[Path, str] = st.session_state.get(_CHOSEN, {})
-    return chosen.get(path, DEFAULT_OPTIONS.encoding)
+    return chosen.get(path, ReadOptions().encoding)
 
 
 def offer(path: Path, error: Exception | None = None) -> None:
     """Shows the box only if the error asks for it, or to let a choice be changed."""
-    if of(path) == DEFAULT_OPTIONS.encoding and getattr(error, "option", None) != "encoding":
+    if of(path) == ReadOptions().encoding and getattr(error, "option", None) != "encoding":
         return
     key = f"encodings.{path.parent}"
 

@@ -7,11 +7,12 @@ from html import escape
 import streamlit as st
 
 from judging import ERRORS
+from judging.ui.spelling import for_page
 
 
 def _element(tag: str, kind: str, content: str, role: str = "") -> None:
     role = f' role="{role}"' if role else ""
-    st.html(f'<{tag} class="literal {kind}" dir="auto"{role}>{escape(content)}</{tag}>')
+    st.html(f'<{tag} class="literal {kind}" dir="auto"{role}>{escape(for_page(content))}</{tag}>')
 
 
 def text(content: str) -> None:
@@ -49,4 +50,4 @@ def showing_errors() -> Iterator[None]:
     try:
         yield
     except ERRORS as problem:
-        error(str(problem))
+        error(problem.message)

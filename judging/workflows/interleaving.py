@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from judging.core.interleaving import CANDIDATE, Draft, Preference, team_draft
-from judging.errors import JudgingError, counted
+from judging.errors import JudgingError, Message, Option, counted
 from storage.errors import InputError
 from storage.formats.records import DEFAULT_OPTIONS, ReadOptions, Source
 from storage.formats.retrieval.click_logs import Shown, open_click_log, results_shown
@@ -72,8 +72,12 @@ class Interleaving:
             )
         if "clicked" not in table.columns:
             warnings.append(
-                f"{table.source} has no clicked column, so every row counts as a click. "
-                "If it lists every result shown, name that column with --column clicked=COLUMN."
+                Message(
+                    f"{table.source} has no clicked column, so every row counts as a click. If it "
+                    "lists every result shown, name that column with ",
+                    Option("column", "clicked=COLUMN"),
+                    ".",
+                )
             )
         elif Preference.of(tally.balance.values()).p_value < _UNFAIR_P_VALUE and tally.unclicked:
             warnings.append(

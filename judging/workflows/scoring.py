@@ -9,7 +9,7 @@ from judging.core.alignment import key_by_id, missing_queries, nothing_in_common
 from judging.core.chunks import chunk_hint, judges_chunks, parent_by_separator, roll_up
 from judging.core.measures import Grades, Lists, Measure, Scoring, evaluate, parse_measures
 from judging.display import Displayed
-from judging.errors import JudgingError, Message, Option, counted, some
+from judging.errors import Action, JudgingError, Message, Option, counted, some
 from storage.formats.records import (
     DEFAULT_OPTIONS,
     Manifest,
@@ -131,8 +131,12 @@ def score(
             warnings.append(_admit_other_run(given, manifest, lists, grades, allow_other_run))
         elif _hash(known[-1], manifest) not in manifest.judged_hashes:
             warnings.append(
-                f"The comparison judged this run's chunks under other ids, so these scores miss grades. "
-                f"Score the run files that the export wrote, or use `diffset report {manifest.comparison}`."
+                Message(
+                    "The comparison judged this run's chunks under other ids, so these scores miss "
+                    "grades. Score the run files that the export wrote, or use ",
+                    Action("report", (f"{manifest.comparison}",)),
+                    ".",
+                )
             )
     warnings += _about_labels(labels, cutoff, scoring)
     warnings += _about_coverage(given.reading.source, labels.reading.source, lists, grades, scoring)
@@ -214,7 +218,13 @@ def _admit_other_run(run: Run, manifest: Manifest, lists: Lists, grades: Grades,
     )
     if not allowed:
         raise JudgingError(
-            f"{problem} Grade the gaps with `diffset compare`, or score it anyway with --allow-other-run."
+            Message(
+                f"{problem} Grade the gaps with ",
+                Action("compare"),
+                ", or score it anyway with ",
+                Option("allow_other_run"),
+                ".",
+            )
         )
     judged = Measure("judged", manifest.depth)
     share = evaluate(list(grades), lists, grades, [judged])[judged].mean()
@@ -236,20 +246,37 @@ def _about_labels(labels: Qrels, cutoff: int, scoring: Scoring) -> list[str]:
             f"({manifest.comparison}: {manifest.run_names}). "
             "Compare those runs' scores with each other, and with no others."
         )
-        report = f"so these scores differ from those of `diffset report {manifest.comparison}`"
+        report = Message(
+            "so these scores differ from those of ", Action("report", (f"{manifest.comparison}",))
+        )
         if manifest.base_version and not manifest.with_base:
-            warnings.append(f"The file leaves out {manifest.base_version}, {report}. Export it --with-base.")
+            warnings.append(
+                Message(
+                    f"The file leaves out {manifest.base_version}, ",
+                    report,
+                    ". Export it ",
+                    Option("with_base"),
+                    ".",
+                )
+            )
         if (queries := manifest.counts.get("queries", len(labels.grades))) != len(labels.grades):
             graded = counted(len(labels.grades), "query", "queries")
-            warnings.append(f"The means are over {graded}, and the comparison has {queries:,}, {report}.")
+            warnings.append(
+                f"The means are over {graded}, and the comparison has {queries:,}, " + report + "."
+            )
         if cutoff > manifest.depth:
             warnings.append(
                 f"Only the top {manifest.depth} was judged, and a measure looks down to {cutoff}."
             )
     if (manifest.gain, manifest.relevant_from) != (scoring.gain, scoring.relevant_from):
         warnings.append(
-            f"These scores use {scoring}. To score as the comparison does, add --gain {manifest.gain} "
-            f"--relevant-from {manifest.relevant_from:g}."
+            Message(
+                f"These scores use {scoring}. To score as the comparison does, add ",
+                Option("gain", f"{manifest.gain}"),
+                " ",
+                Option("relevant_from", f"{manifest.relevant_from:g}"),
+                ".",
+            )
         )
     return warnings
 

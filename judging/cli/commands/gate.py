@@ -10,7 +10,7 @@ from judging import ERRORS
 from judging.cli.gating import PATH, config_option, exit_status, qrels_option, show_gate
 from judging.cli.options import common_options, open_workbench, read_options, wants_json
 from judging.cli.render import emit
-from storage.atomic import write_text
+from judging.workflows.files import write_report
 
 _STANDARD_OUTPUT = Path("-")
 
@@ -39,11 +39,11 @@ def command(config: Path, markdown: Path | None, junit: Path | None, **given: An
         gates = open_workbench().gates
         result = gates.check(config, **given)
         printed = None
-        for path, render in ((markdown, gates.markdown), (junit, gates.junit)):
+        for path, kind, render in ((markdown, "markdown", gates.markdown), (junit, "junit", gates.junit)):
             if path == _STANDARD_OUTPUT:
                 printed = render(result)
             elif path:
-                write_text(path, render(result))
+                write_report(path, kind, render(result))
     emit(
         result.to_json(),
         result.warnings,
@@ -60,8 +60,8 @@ def _replacing_on_failure(markdown: Path | None, junit: Path | None) -> Iterator
     except Exception as error:
         from judging.workflows.gates.documents import failure_junit, failure_markdown
 
-        for path, render in ((markdown, failure_markdown), (junit, failure_junit)):
+        for path, kind, render in ((markdown, "markdown", failure_markdown), (junit, "junit", failure_junit)):
             if path and path != _STANDARD_OUTPUT and path.is_file():
                 with suppress(*ERRORS, OSError):
-                    write_text(path, render(str(error)))
+                    write_report(path, kind, render(str(error)))
         raise

@@ -8,8 +8,8 @@ from judging.cli.render import emit, say, show_table
 from judging.errors import counted
 
 if TYPE_CHECKING:
+    from judging import ReadOptions
     from judging.workflows.interleaving import Credit
-    from storage.formats.records import ReadOptions
 
 
 @click.command("interleave")

@@ -10,7 +10,7 @@ from judging.cli.options import BLOCKED, common_options, open_workbench, read_op
 from judging.cli.render import emit, say
 
 if TYPE_CHECKING:
-    from storage.formats.records import ReadOptions
+    from judging import ReadOptions
 
 
 @click.command("monitor")

@@ -12,7 +12,7 @@ from judging.core.answer import ON_MODEL
 from judging.core.measures import FAMILIES
 from judging.core.settings import Changes
 from judging.errors import Option
-from storage.atomic import write_text
+from judging.workflows.files import write_report
 
 if TYPE_CHECKING:
     from judging.workflows.reports import FirstLook, Leaderboard, Metric, Report, SideBySide
@@ -70,9 +70,12 @@ def command(
     reports = open_workbench().reports
     snapshot = reports.snapshot(name).between(candidate, baseline)
     report = snapshot.report(measures) if query_id is None or html or markdown else None
-    for path, render in ((html, snapshot.html), (None if prints_markdown else markdown, reports.markdown)):
+    for path, kind, render in (
+        (html, "html", snapshot.html),
+        (None if prints_markdown else markdown, "markdown", reports.markdown),
+    ):
         if report and path:
-            write_text(path, render(report))
+            write_report(path, kind, render(report))
             click.echo(f"Wrote {path}.", err=True)
     if query_id is not None:
         lists = snapshot.side_by_side(query_id)

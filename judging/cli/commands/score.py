@@ -9,8 +9,8 @@ from judging.core.measures import FAMILIES, GAINS
 from judging.errors import counted
 
 if TYPE_CHECKING:
+    from judging import ReadOptions
     from judging.workflows.scoring import Scores
-    from storage.formats.records import ReadOptions
 
 
 @click.command("score")

@@ -1,6 +1,6 @@
 import click
 
-from judging.cli.options import common_options, workspace_path
+from judging.cli.options import common_options, open_workbench
 from judging.cli.render import emit
 from judging.ui import launch
 
@@ -23,8 +23,6 @@ from judging.ui import launch
 @common_options
 def command(port: int | None, host: str, no_browser: bool) -> None:
     """Open the app."""
-    from storage.workspace import Workspace
-
     context = click.get_current_context()
 
     def announce(link: str) -> None:
@@ -32,5 +30,5 @@ def command(port: int | None, host: str, no_browser: bool) -> None:
         with context.scope(cleanup=False):
             emit({"url": link}, [], lambda: launch.print_link(link))
 
-    workspace = Workspace(workspace_path()).path
+    workspace = open_workbench().workspace.path
     launch.serve(workspace, port=port, host=host, open_browser=not no_browser, announce=announce)

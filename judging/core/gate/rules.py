@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from judging.core.gate.metrics import Metric
-from judging.errors import JudgingError, unknown_name
+from judging.errors import Action, JudgingError, Message, Option, unknown_name
 
 # In floats, 0.588 - 0.6 is less than -0.012.
 TOLERANCE = 1e-9
@@ -48,8 +48,18 @@ class Amount:
             return self.number
         if band is None:
             raise JudgingError(
-                f"The rule uses noise_band, and there is none for {metric}. Set noise_band to a number "
-                "(for scores from 0 to 1), or measure it with `diffset noise RUN... --config FILE`."
+                Message(
+                    f"The rule uses noise_band, and there is none for {metric}. Set noise_band to a "
+                    "number (for scores from 0 to 1), or measure it with ",
+                    Action(
+                        "noise",
+                        (
+                            "RUN...",
+                            Option("config", "FILE"),
+                        ),
+                    ),
+                    ".",
+                )
             )
         return self.number * band + 0.0
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from judging import InputError, ReadOptions
 from judging.core.grids import combinations, grid_assignment
 from judging.errors import counted
 from judging.shell import command_line
@@ -13,9 +14,7 @@ from judging.ui import columns, literal, memo, messages, parts, session, uploads
 from judging.ui.compare.engine_fields import Setup
 from judging.workflows.baselines.summary import Captured
 from judging.workflows.comparisons import Stored
-from storage.errors import InputError
-from storage.formats.records import ReadOptions
-from storage.formats.tables.columns import Schema
+from judging.workflows.files import Schema
 
 _PROGRESS_SECONDS = 0.2
 

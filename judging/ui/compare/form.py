@@ -6,7 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from judging import ERRORS
+from judging import ERRORS, InputError, WorkspaceError
 from judging.core.names import MAX_NAME_LENGTH
 from judging.core.settings import IDS, OFF, TEXTS, Changes, Settings
 from judging.errors import JudgingError, Option, counted, offers
@@ -14,8 +14,7 @@ from judging.ui import columns, flash, literal, memo, messages, parts, session, 
 from judging.ui.compare import inputs, preview, settings
 from judging.ui.compare.inputs import Inputs, field_of
 from judging.workflows.comparisons import Draft, Workload
-from storage.errors import InputError, WorkspaceError
-from storage.formats.limits import MAX_UPLOAD_MB
+from judging.workflows.files import MAX_UPLOAD_MB
 
 # Part of every field's key, so that counting it up empties the form.
 _FORMS_SAVED = "compare.forms_saved"

@@ -8,19 +8,14 @@ from typing import Any, Literal, NamedTuple
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from judging import ReadOptions
 from judging.core.measures import MAX_CUTOFF
 from judging.inputs.sources import UNITS
 from judging.ui import columns, literal, session, uploads
 from judging.ui.compare import engine, engine_fields, products
 from judging.ui.vectors.fields import as_path
 from judging.workflows.comparisons import Sources, Stored
-from storage.formats.exports.manifests import MANIFEST_SUFFIX, manifest_path
-from storage.formats.records import ReadOptions
-from storage.formats.retrieval.documents import DOCUMENTS
-from storage.formats.retrieval.qrels import QRELS
-from storage.formats.retrieval.queries import QUERIES
-from storage.formats.retrieval.runs import RUN
-from storage.formats.tables.columns import Schema
+from judging.workflows.files import DOCUMENTS, MANIFEST_SUFFIX, QRELS, QUERIES, RUN, Schema, manifest_path
 
 
 class Field(NamedTuple):

@@ -4,6 +4,7 @@ Other people's grades can reorder the list between two reruns. So each form is k
 saves in a callback that was bound when the form was drawn.
 """
 
+import uuid
 from functools import partial
 
 import streamlit as st
@@ -11,11 +12,10 @@ import streamlit as st
 from judging import ERRORS
 from judging.core.grades import DISAGREEMENT_RULES, MAX_NOTE_LENGTH
 from judging.core.names import MAX_NAME_LENGTH
-from judging.ui import literal, parts, session
+from judging.ui import literal, messages, parts, session
 from judging.ui.review.drawing import draw
 from judging.workflows.reports.html_report import PARTS
 from judging.workflows.review import ADJUDICATOR, Case, Overview
-from storage import fingerprints
 
 _PAGE_SIZE = 5
 _BY = "review.by"
@@ -47,7 +47,9 @@ def show(overview: Overview) -> None:
     }
     literal.text(f"{kind}: {cases.total:,}. {about[kind] if cases.total else ''}")
     failed_key, failure = st.session_state.pop(_FAILURE, ("", ""))
-    keys = [fingerprints.of_value([overview.name, *_identity(case)]) for case in cases.listed]
+    keys = [
+        uuid.uuid5(uuid.NAMESPACE_OID, repr([overview.name, *_identity(case)])).hex for case in cases.listed
+    ]
     with st.container():
         if failure and failed_key not in keys:
             literal.error(failure)
@@ -108,4 +110,4 @@ def _save(name: str, case: Case, key: str, *, take_back: bool) -> None:
             )
             st.toast(f"Saved grade {grade:d}.")
     except ERRORS as error:
-        state[_FAILURE] = key, str(error)
+        state[_FAILURE] = key, messages.for_page(error.message)

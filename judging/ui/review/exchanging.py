@@ -8,8 +8,8 @@ import streamlit as st
 from judging import ERRORS
 from judging.core.names import MAX_NAME_LENGTH
 from judging.ui import flash, literal, messages, session
+from judging.workflows.files import BUNDLE_SUFFIX
 from judging.workflows.review import Overview
-from storage.bundles import SUFFIX
 
 # Part of the upload's key, so that counting it up empties the field.
 _MERGED = "review.bundles_merged"
@@ -36,7 +36,7 @@ def _send_out(name: str) -> None:
         "One file with both runs, the texts, the base qrels and every grade so far. "
         "Whoever imports it can grade on their own machine, and send a bundle back."
     )
-    file_name = "".join(letter if letter.isalnum() else "-" for letter in name) + SUFFIX
+    file_name = "".join(letter if letter.isalnum() else "-" for letter in name) + BUNDLE_SUFFIX
     st.download_button(
         "Download the bundle", bundle, file_name, icon=":material/download:", on_click="ignore"
     )
@@ -62,11 +62,8 @@ def take_in() -> None:
                 file, name=name.strip() or None, take_settings=take_settings
             )
         except ERRORS as error:
-            literal.error(messages.for_page(str(error)))
+            literal.error(messages.for_page(error.message))
             return
         st.session_state[_MERGED] = merged + 1
         session.choose_comparison(imported.name)
-        warnings = (
-            one.replace("add --take-settings", f"tick “{_TAKE_SETTINGS}”") for one in imported.warnings
-        )
-        flash.rerun_with(imported.summary, warnings)
+        flash.rerun_with(imported.summary, imported.warnings)

@@ -73,7 +73,8 @@ def _try(step: Step, out: str, given: dict[str, Any]) -> tuple[Fix, Workload]:
             )
         except ERRORS as error:
             raise JudgingError(
-                f"{error} The copy is whole: compare {fix.before} with {fix.after} on the Compare page."
+                error.message
+                + f" The copy is whole: compare {fix.before} with {fix.after} on the Compare page."
             ) from error
 
 

@@ -13,8 +13,8 @@ from judging import ERRORS, JudgingError
 from judging.errors import counted
 from judging.ui import literal, messages, session
 from judging.ui.memo import remembered
+from judging.workflows.files import EXPORT_FORMATS
 from judging.workflows.versions import Export, Version
-from storage.formats.exports.writing import EXPORT_FORMATS
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _write(name: str, format: str, with_base: bool, *, main_version: bool = Fals
                 name, folder, format=format, with_base=with_base, main_version=main_version
             )
         except ERRORS as error:
-            raise JudgingError(str(error).replace(folder + os.sep, "")) from error
+            raise JudgingError(error.message.replace(folder + os.sep, "")) from error
         paths = (export.path, export.manifest, *export.runs)
         return _Written(export, {path.name: path.read_bytes() for path in paths})
 

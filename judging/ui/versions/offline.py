@@ -10,8 +10,8 @@ from judging import InputError
 from judging.core.names import MAX_NAME_LENGTH
 from judging.errors import counted
 from judging.ui import columns, flash, literal, memo, messages, session, uploads
+from judging.workflows.files import QRELS
 from judging.workflows.labelling.files import Conflict
-from storage.formats.retrieval.qrels import QRELS
 
 # Part of the upload's key, so that counting it up empties the field.
 _FILES_SAVED = "offline.files_saved"

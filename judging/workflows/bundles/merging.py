@@ -14,7 +14,7 @@ from judging.state.log import Log
 from judging.state.pool_index import query_hash
 from storage.repositories.comparisons import ComparisonRecord
 
-_APART = "Import it as a comparison of its own, with --name and a new name."
+_APART = Message("Import it as a comparison of its own, with ", Option("name"), " and a new name.")
 
 
 def counterpart(
@@ -31,8 +31,12 @@ def counterpart(
         named = next((record for record in records if name in (record.name, record.version)), None)
         if named is not None and named not in alike:
             raise JudgingError(
-                f"A comparison named {name!r} exists, with other runs, queries, qrels or depth than the "
-                "bundle's. Choose another name with --name."
+                Message(
+                    f"A comparison named {name!r} exists, with other runs, queries, qrels or depth "
+                    "than the bundle's. Choose another name with ",
+                    Option("name"),
+                    ".",
+                )
             )
         return named
     on_scale = [record for record in alike if _scale(record) == _scale(theirs)]
@@ -43,8 +47,12 @@ def counterpart(
     )
     if len(found) > 1:
         raise JudgingError(
-            f"The bundle fits several comparisons: {some(record.name for record in found)}. "
-            "Say which to merge it into, with --name."
+            Message(
+                f"The bundle fits several comparisons: {some(record.name for record in found)}. "
+                "Say which to merge it into, with ",
+                Option("name"),
+                ".",
+            )
         )
     return found[0] if found else None
 
@@ -70,7 +78,7 @@ def merged(
         if not _same_account(known.get(event.request_id, event), event):
             raise JudgingError(
                 f"The bundle and {ours.name!r} give different accounts of the event {event.request_id}, "
-                f"so one was altered. Nothing was changed. {_APART}"
+                f"so one was altered. Nothing was changed. " + _APART
             )
     # Our own snapshot comes back with their work. Only a copy that someone has undone needs to be kept.
     undone = {event.target for event in events if not event.origin}
@@ -96,7 +104,7 @@ def merged(
     _require_one_scale(ours, theirs, list(known.values()) if take_settings else new)
     shown = contents if result.pool_hash == theirs.pool_hash else log.contents
     for fault in faults_in_grades(to_check, shown.text_hashes, _scale(result), shown.is_fixed):
-        raise JudgingError(f"Cannot merge the bundle into {ours.name!r}: {fault}. {_APART}")
+        raise JudgingError(f"Cannot merge the bundle into {ours.name!r}: {fault}. " + _APART)
     return result, new, [*notes, *_differences(result, theirs, shown, new)]
 
 
@@ -145,13 +153,15 @@ def _same_account(ours: Event, theirs: Event) -> bool:
 def _require_same_task(log: Log, theirs: Contents, reshaped: bool) -> None:
     ours = log.contents
     if len(ours.runs) != len(theirs.runs) and not reshaped:
-        raise JudgingError(f"The bundle has other runs than {log.record.name!r}. {_APART}")
+        raise JudgingError(f"The bundle has other runs than {log.record.name!r}. " + _APART)
     if (ours.query_ids, ours.depth, ours.stored_base[0]) != (
         ours.query_ids if reshaped else theirs.query_ids,
         theirs.depth,
         theirs.stored_base[0],
     ):
-        raise JudgingError(f"The bundle has other queries, qrels or depth than {log.record.name!r}. {_APART}")
+        raise JudgingError(
+            f"The bundle has other queries, qrels or depth than {log.record.name!r}. " + _APART
+        )
     for query_id, query in theirs.queries.items():
         here = ours.queries[query_id].text if query_id in ours.queries else ""
         if (
@@ -161,7 +171,8 @@ def _require_same_task(log: Log, theirs: Contents, reshaped: bool) -> None:
             and query_hash(ours.queries[query_id]) != query_hash(query)
         ):
             raise JudgingError(
-                f"Query {query_id!r} is {here!r} in {log.record.name!r}, and {query.text!r} in the bundle. {_APART}"
+                f"Query {query_id!r} is {here!r} in {log.record.name!r}, and {query.text!r} in the bundle. "
+                + _APART
             )
 
 
@@ -169,7 +180,7 @@ def _require_one_scale(ours: ComparisonRecord, theirs: ComparisonRecord, moving:
     """A 1 on one scale is not a 1 on another. `moving` are the events that would change scale."""
     if _scale(ours) != _scale(theirs) and any(event.grade is not None for event in moving):
         here, there = (", ".join(map(str, _scale(record))) for record in (ours, theirs))
-        raise JudgingError(f"{ours.name!r} is graded {here}, and the bundle {there}. {_APART}")
+        raise JudgingError(f"{ours.name!r} is graded {here}, and the bundle {there}. " + _APART)
 
 
 def _has_query_texts(contents: Contents) -> bool:
@@ -200,11 +211,15 @@ def _with_texts_of(theirs: ComparisonRecord, ours: ComparisonRecord) -> Comparis
 def _differences(
     ours: ComparisonRecord, theirs: ComparisonRecord, shown: Contents, new: Sequence[Event]
 ) -> list[str]:
-    warnings = []
+    warnings: list[str] = []
     here, there = (Settings.from_json(record.settings).to_json() for record in (ours, theirs))
     if other := [name.replace("_", "-") for name in here if here[name] != there[name]]:
         warnings.append(
-            f"The bundle's settings differ ({', '.join(other)}). This workspace's stay, unless you add --take-settings."
+            Message(
+                f"The bundle's settings differ ({', '.join(other)}). This workspace's stay, unless you add ",
+                Option("take_settings"),
+                ".",
+            )
         )
     graded = [event for event in new if event.grade is not None]
     if stale := sum(event.text_hash not in ("", shown.text_hashes.get(event.pair, "")) for event in graded):
@@ -216,7 +231,13 @@ def _differences(
         and ours.pool_hash != theirs.pool_hash
         and ours.provenance.identity == theirs.provenance.identity
     ):
-        warnings.append("The bundle's texts differ. This workspace's stay, unless you add --take-settings.")
+        warnings.append(
+            Message(
+                "The bundle's texts differ. This workspace's stay, unless you add ",
+                Option("take_settings"),
+                ".",
+            )
+        )
     if ruled_on := sorted({event.labeller for event in new if event.kind in (WITHDRAW, RESTORE)}):
         warnings.append(f"The bundle withdraws or brings back the grades of {some(ruled_on)}.")
     return warnings

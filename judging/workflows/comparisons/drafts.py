@@ -113,12 +113,7 @@ class Draft:
 
     def of_uploads(self, without_folders: Callable[[str], str]) -> "Draft":
         """With nothing that would be stored naming the temporary folders that its files were in."""
-        caveats = [
-            Message(
-                *(without_folders(part) if isinstance(part, str) else part for part in Message(one).parts)
-            )
-            for one in self.caveats
-        ]
+        caveats = map(without_folders, self.caveats)
         documents = structs.replace(self.documents_source, path=None, pictures=None)
         return replace(self, caveats=tuple(caveats), documents_source=documents)
 

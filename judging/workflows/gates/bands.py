@@ -11,7 +11,7 @@ from judging.core.gate.metrics import COSTS, Metric
 from judging.core.gate.noise import ENOUGH_RUNS, Spread
 from judging.core.gate.observations import Observer
 from judging.core.measures import DEFAULT_SCORING
-from judging.errors import JudgingError, some
+from judging.errors import JudgingError, Message, Option, some
 from judging.inputs.run_folders import (
     Location,
     MeasuredRun,
@@ -97,7 +97,15 @@ def measure_noise(
     measured = {str(metric): [one for one in found if one is not None] for metric, found in values.items()}
     spreads = {metric: Spread.of(found) for metric, found in measured.items() if len(found) == len(runs)}
     if not spreads:
-        raise JudgingError("The runs have nothing to measure. Give labels with --qrels or --config.")
+        raise JudgingError(
+            Message(
+                "The runs have nothing to measure. Give labels with ",
+                Option("qrels"),
+                " or ",
+                Option("config"),
+                ".",
+            )
+        )
     if missing := [str(metric) for metric in asked if str(metric) not in spreads]:
         warnings.append(f"These get no band, for lack of labels or costs in some run: {some(missing)}.")
     if len(runs) < ENOUGH_RUNS:

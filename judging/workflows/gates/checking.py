@@ -195,7 +195,7 @@ def _about_band(config: GateConfig, case: Case, now: datetime) -> list[str]:
         "other qrels": band.qrels_hash not in (None, fingerprints.of_grades(case.observer.evidence.base)),
     }
     faults += [f"was measured on {what}" for what, differs in others.items() if differs]
-    fix = "Measure it again with `diffset noise`."
+    fix = Message("Measure it again with ", Action("noise"), ".")
     return [f"The noise band in {config.band_file} {' and '.join(faults)}. {fix}"] if faults else []
 
 

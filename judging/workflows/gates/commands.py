@@ -1,10 +1,10 @@
 """The shell command that opens the queue for the rules that lack labels."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from judging import shell
 from judging.core.answer import margin_rule
 from judging.core.diffset import AUTO
 from judging.core.evidence import Evidence
@@ -166,4 +166,4 @@ def _command(workspace: Workspace, verb: str, operands: Sequence[object], *flags
     options = [*flags, *(() if usual else ("--workspace", workspace.path))]
     dashed = any(str(operand).startswith("-") for operand in operands)
     words = [*options, "--", *operands] if dashed else [*operands, *options]
-    return shlex.join(["diffset", verb, *map(str, words)])
+    return shell.command_line(["diffset", verb, *map(str, words)])

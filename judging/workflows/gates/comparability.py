@@ -1,9 +1,9 @@
 """Refusing to compare what is not like for like: another corpus, other queries or other qrels."""
 
-import shlex
 from dataclasses import replace
 from typing import NoReturn
 
+from judging import shell
 from judging.core.alignment import key_by_id
 from judging.core.gate.observations import lacks_too_many
 from judging.errors import JudgingError, counted, some
@@ -16,7 +16,9 @@ from storage.formats.run_folders.writing import SCORES_NAME
 
 
 def refuse(baseline: MeasuredRun, what: str, detail: str, flag: str) -> NoReturn:
-    replay = f"diffset baseline replay {shlex.quote(str(baseline.path))} --retriever MODULE:FUNCTION {flag}"
+    replay = (
+        f"diffset baseline replay {shell.command_line([baseline.path])} --retriever MODULE:FUNCTION {flag}"
+    )
     raise JudgingError(
         f"The {what} differ: {detail}. A delta would mix that up with the change itself. "
         f"Replay the baseline on today's inputs, and gate against the result:\n  {replay} -o NEW_BASELINE"

@@ -38,7 +38,7 @@ def blaming(setting: Setting) -> Iterator[Setting]:
     try:
         yield setting
     except JudgingError as error:
-        raise setting.error(str(error)) from None
+        raise setting.error(error.message) from None
 
 
 @dataclass(frozen=True)

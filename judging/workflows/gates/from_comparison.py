@@ -6,6 +6,7 @@ from pathlib import Path
 
 from judging.core.gate.metrics import NO_RESULTS, RunCosts
 from judging.core.gate.observations import SIDES, Observer
+from judging.errors import Action, Message, Option
 from judging.inputs.run_folders import MeasuredRun, changed_settings
 from judging.state.comparison import State, load_state
 from judging.state.passed_over import passed_over_in
@@ -35,8 +36,12 @@ def comparison_case(
         changed = changed_settings(baseline.manifest.settings, candidate.manifest.settings)
     elif wants_costs:
         warnings.append(
-            f"Costs come from the run folders that a comparison was made from, and {record.name} has none, "
-            "or they have changed. Check the cost rules with `diffset gate --run FOLDER`."
+            Message(
+                "Costs come from the run folders that a comparison was made from, and "
+                f"{record.name} has none, or they have changed. Check the cost rules with ",
+                Action("gate", (Option("run", "FOLDER"),)),
+                ".",
+            )
         )
     priced = [run if wants_costs else None for run in (baseline, candidate)]
     costs = [run.costs(queries) if run else RunCosts() for run in priced]

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from judging.core.gate.metrics import NO_RESULTS, Metric
 from judging.core.gate.observations import Observation
 from judging.core.gate.rollback import Trigger
-from judging.errors import JudgingError
+from judging.errors import Action, JudgingError, Message, Option
 from judging.inputs.run_folders import Location, changed_settings
 from judging.workflows.gates import comparability, wording
 from judging.workflows.gates.case import Case
@@ -102,19 +102,28 @@ def monitor(
 def _shipped_value(config: GateConfig, metric: Metric, now: datetime) -> tuple[Record, float]:
     ships = [record for record in read_history(config.history) if record.event in SHIPPED]
     if not ships:
-        raise JudgingError(f"{config.history} records nothing as shipped. Record it with `diffset ship`.")
+        raise JudgingError(
+            Message(f"{config.history} records nothing as shipped. Record it with ", Action("ship"), ".")
+        )
     if now < ships[0].time:
         raise JudgingError(
-            f"The run is dated {now.isoformat()}, before the first change shipped "
-            f"({ships[0].time.isoformat()}). Check the time given with --at, and its zone."
+            Message(
+                f"The run is dated {now.isoformat()}, before the first change shipped "
+                f"({ships[0].time.isoformat()}). Check the time given with ",
+                Option("at"),
+                ", and its zone.",
+            )
         )
     live = [record for record in ships if record.time <= now][-1]
     for move in live.moves:
         if move.metric == str(metric) and move.candidate is not None:
             return live, move.candidate
     raise JudgingError(
-        f"No {metric} was recorded for {live.change}, the last change shipped. "
-        "Record it with `diffset ship --run FOLDER`."
+        Message(
+            f"No {metric} was recorded for {live.change}, the last change shipped. Record it with ",
+            Action("ship", (Option("run", "FOLDER"),)),
+            ".",
+        )
     )
 
 
@@ -153,8 +162,12 @@ def _require_alike(live: Record, folders: Folders, case: Case, metric: Metric) -
 
 def _refuse(what: str, detail: str) -> NoReturn:
     raise JudgingError(
-        f"The {what} differ, so this is not like for like: {detail}. Measure again on what was used at "
-        "ship time, or replay the baseline on today's inputs (`diffset baseline replay`) and check the gate."
+        Message(
+            f"The {what} differ, so this is not like for like: {detail}. Measure again on what "
+            "was used at ship time, or replay the baseline on today's inputs (",
+            Action("baseline replay"),
+            ") and check the gate.",
+        )
     )
 
 
@@ -163,6 +176,11 @@ def _about_unjudged(live: Record, seen: Observation) -> list[str]:
     if not isinstance(then, float) or seen.judged is None or seen.judged[1] > then - 0.01:
         return []
     return [
-        f"{seen.judged[1]:.0%} of this run's results are judged, against {then:.0%} at ship time. Unjudged "
-        "documents count as 0, so part of a drop may be missing labels: grade them with `diffset compare`."
+        Message(
+            f"{seen.judged[1]:.0%} of this run's results are judged, against {then:.0%} at "
+            "ship time. Unjudged documents count as 0, so part of a drop may be missing "
+            "labels: grade them with ",
+            Action("compare"),
+            ".",
+        )
     ]

@@ -2,10 +2,10 @@
 
 import json
 import math
-import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from judging import shell
 from judging.core.gate.metrics import Metric
 from judging.core.gate.verdicts import Basis, Status, Verdict
 from judging.errors import Action, Message, counted
@@ -194,7 +194,7 @@ def about_workspace(result: GateResult) -> str | None:
     graded = result.in_workspace or result
     if graded.comparison is None or not graded.diff_only:
         return None
-    export = Action("export", (shlex.quote(graded.comparison),))
+    export = Action("export", (shell.command_line([graded.comparison]),))
     files = "commit the labels with their manifest, and list them under `qrels:` in the gate file."
     if graded is result:
         return Message("For CI, run ", export, f", {files}") if result.passed else None
@@ -205,7 +205,9 @@ def about_workspace(result: GateResult) -> str | None:
 def after_labelling(result: GateResult) -> str:
     if result.comparison:
         return "Then check the gate again."
-    return (
-        "Then run `diffset export NAME` with the comparison's name, commit the labels with their manifest, "
-        "and list them under `qrels:` in the gate file."
+    return Message(
+        "Then run ",
+        Action("export", ("NAME",)),
+        " with the comparison's name, commit the labels with their manifest, and list them "
+        "under `qrels:` in the gate file.",
     )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from judging.core.backlog import blind_order
 from judging.core.names import checked_name
-from judging.errors import JudgingError, counted
+from judging.errors import Action, JudgingError, Message, Option, counted
 from judging.inputs.sources import CHUNK
 from judging.state.comparison import State
 from judging.workflows.labelling.plans import in_order
@@ -81,11 +81,17 @@ def _protect_unrecorded(state: State, path: Path) -> None:
     try:
         rows, _ = read_grade_rows(path)
     except InputError as error:
-        raise JudgingError(f"{path} may hold grades, so write the queue to another file. {error}") from None
+        raise JudgingError(
+            f"{path} may hold grades, so write the queue to another file. " + error.message
+        ) from None
     if lost := sum((row.query_id, row.doc_id, row.grade) not in recorded for row in rows):
         raise JudgingError(
-            f"{path} holds {counted(lost, 'grade')} that {state.record.name!r} lacks. "
-            "Record the file with `diffset grade`, or write the queue to another one."
+            Message(
+                f"{path} holds {counted(lost, 'grade')} that {state.record.name!r} lacks. Record "
+                "the file with ",
+                Action("grade"),
+                ", or write the queue to another one.",
+            )
         )
 
 
@@ -105,8 +111,12 @@ def queue(state: State, limit: int | None, labeller: str | None) -> Queue:
         ]
     elif left_out := len(state.ungraded()) - len(pairs):
         warnings.append(
-            f"{counted(left_out, 'pair')} without a grade left out: someone could not judge them, or they "
-            "wait for adjudication. --labeller lists those that another person can take."
+            Message(
+                f"{counted(left_out, 'pair')} without a grade left out: someone could not judge "
+                "them, or they wait for adjudication. ",
+                Option("labeller"),
+                " lists those that another person can take.",
+            )
         )
     listed = tuple(map(QueuedPair._make, pairs[:limit]))
     return Queue(state.record.name, listed, len(pairs), tuple(warnings), state)

@@ -48,7 +48,7 @@ def examine(database: Database, store: BulkStore) -> Findings:
                 found = islice(_faults_in(database, store, record), _FAULTS_SHOWN)
                 problems += [f"In {record.name}, {fault}." for fault in found]
     except DamagedError as error:
-        return Findings(problems=(str(error),), database_opens=False)
+        return Findings(problems=(error.message,), database_opens=False)
     except ValueError as error:
         return Findings(problems=(f"{database.path} holds JSON that cannot be read ({error}).",))
     bad_files = tuple(store.path(*file).name for file in bad)

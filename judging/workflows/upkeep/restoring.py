@@ -45,8 +45,8 @@ def restore(workspace: Workspace, source: ArchiveSource) -> Restored:
                     restored = _event_ids(incoming)
                     _mark_restored(incoming)
                 except WorkspaceError as error:
-                    problem = str(error).replace(str(incoming.database.path), "Its database")
-                    raise InputError(name, f"cannot restore it. {problem}") from error
+                    problem = error.message.replace(str(incoming.database.path), "Its database")
+                    raise InputError(name, "cannot restore it. " + problem) from error
             kept = _swap(workspace, incoming, outgoing)
             left_behind = None if kept else 0
             with suppress(StorageError), closing(outgoing):

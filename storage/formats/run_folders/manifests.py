@@ -19,6 +19,7 @@ from storage.formats.tables.columns import shown
 from storage.formats.tables.json_tables import read_json
 from storage.formats.tables.streams import InputFile
 from storage.formats.vectors.settings import write_json
+from storage.messages import Action, Message
 
 MANIFEST_NAME = "manifest.json"
 FIGURES = ("index_size_bytes", "duplicate_result_share")
@@ -174,8 +175,12 @@ def _verify(folder: RunFolder, manifest: InputFile, fields: Mapping[str, Any]) -
     if changes:
         raise InputError(
             str(root),
-            f"this baseline has changed since it was frozen: {', '.join(changes)}. "
-            "Restore it from version control, or make a new one with `diffset baseline freeze`.",
+            Message(
+                f"this baseline has changed since it was frozen: {', '.join(changes)}. Restore it "
+                "from version control, or make a new one with ",
+                Action("baseline freeze"),
+                ".",
+            ),
         )
 
 

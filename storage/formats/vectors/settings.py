@@ -15,7 +15,7 @@ from storage.errors import InputError
 from storage.formats.tables.columns import shown
 from storage.formats.tables.json_tables import once_each, read_json
 from storage.formats.tables.streams import InputFile
-from storage.messages import Action, Message
+from storage.messages import Action, Message, Option
 
 SettingsSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -146,11 +146,7 @@ def read_audit(source: SettingsSource, role: str = "an audit", encoding: str = "
                 "this is not a whole audit. Write one with ",
                 Action(
                     "vectors audit",
-                    (
-                        "CORPUS",
-                        "-o",
-                        "FILE",
-                    ),
+                    ("CORPUS", Option("o", "FILE")),
                 ),
                 ".",
             ),
