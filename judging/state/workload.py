@@ -43,7 +43,7 @@ class Workload(Displayed):
     reusable: int = 0
     reused: int = 0
     warnings: tuple[str, ...] = ()
-    # In scope auto: roughly how many more grades a verdict takes. None until there are enough to tell.
+    # In scope auto or a race: roughly how many more grades a verdict takes. None until there are enough to tell.
     to_verdict: int | None = None
     # The reusable pairs that lack a text, and match only by an id.
     reusable_by_id: int = 0
@@ -56,12 +56,13 @@ class Workload(Displayed):
 
     @property
     def prospect(self) -> str:
-        """In scope auto, the whole workload beside the likely one."""
+        """In scope auto or with three runs or more, the whole workload beside the likely one."""
         whole = self.queued_by_scope["union"]
-        if self.scope != AUTO or not whole:
+        if (self.scope != AUTO and len(self.runs) <= 2) or not whole:
             return ""
         if self.to_verdict == 0:
-            return f"There is an answer, so grading can stop. Both lists in full would take {whole:,} more."
+            lists = "All the lists" if len(self.runs) > 2 else "Both lists"
+            return f"There is an answer, so grading can stop. {lists} in full would take {whole:,} more."
         likely = (
             f"After about {min(whole, 2 * FEWEST_GRADES):,} grades, Results says how many a verdict will take."
             if self.to_verdict is None
@@ -124,7 +125,7 @@ def workload_of(state: State) -> Workload:
         reused=sum(any(event.origin for event in standing.deciders) for standing in state.standings.values()),
         warnings=tuple(warnings),
         runs=record.run_names,
-        to_verdict=_to_verdict(state) if scope == AUTO else None,
+        to_verdict=_to_verdict(state) if scope == AUTO or state.is_race else None,
     )
 
 
@@ -132,4 +133,6 @@ def _to_verdict(state: State) -> int | None:
     answer = state.answer
     if answer.may_stop:
         return 0
+    if state.is_race:
+        return answer.labels_needed if state.race.outlook.can_forecast else None
     return answer.labels_needed if state.outlook.forecast(state.settings.main_measure) else None

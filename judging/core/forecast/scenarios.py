@@ -120,7 +120,9 @@ def between(evidence: Evidence, baseline: int, candidate: int) -> Evidence:
     """The evidence on two of a race's runs, by their places. Nothing is fitted or drawn again for it."""
     lists = evidence.runs[baseline], evidence.runs[candidate]
     pair = replace(evidence, baseline=lists[0], candidate=lists[1])
-    _KEPT[pair] = at_face_value(evidence).between(*lists)
+    # The effects of a comparison of two say which is the baseline, so swapping them takes a fit of its own.
+    if evidence.entrants:
+        _KEPT[pair] = at_face_value(evidence).between(*lists)
     return pair
 
 

@@ -13,6 +13,7 @@ from judging.core.race import order
 from judging.core.race.outlook import RaceOutlook
 from judging.core.settings import BEST, Settings
 from judging.core.settling import Outlook
+from judging.errors import some
 
 SETTLED = "settled"
 
@@ -23,11 +24,14 @@ class RaceAnswer(Answer):
 
     # The run that is within the margin of the best, where that was asked and is known.
     winner: str | None = None
+    ties: tuple[str, ...] = ()
 
     @property
     def outcome(self) -> str:
         if self.verdict == NOT_KNOWN:
             return NOT_KNOWN
+        if self.ties:
+            return f"best: {self.winner}, tied with {some(self.ties)}"
         return "every candidate is settled" if self.winner is None else f"best: {self.winner}"
 
 
@@ -70,7 +74,8 @@ class Race:
         finish = self.outlook.finish
         if finish.winner is None:
             return RaceAnswer(NOT_KNOWN, None, False, None, finish.labels_needed)
-        return RaceAnswer(SETTLED, self.basis, False, None, 0, winner=self.names[finish.winner])
+        ties = tuple(self.names[run] for run in self.outlook.ties)
+        return RaceAnswer(SETTLED, self.basis, False, None, 0, winner=self.names[finish.winner], ties=ties)
 
     def _for_each(self) -> RaceAnswer:
         answers = self.against_baseline.values()

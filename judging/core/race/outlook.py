@@ -74,11 +74,11 @@ class RaceOutlook:
 
     @cached_property
     def finish(self) -> Finish:
-        if (proved := next(filter(self.is_proved, self._hopefuls()), None)) is not None:
+        if (proved := next(filter(self._is_proved, self._hopefuls()), None)) is not None:
             return Finish(proved, "bounds", 0)
         if self.confidence == 1:
             return Finish(None, None, self.unjudged)
-        if not self._can_forecast:
+        if not self.can_forecast:
             return Finish(None, None, min(self.unjudged, 2 * FEWEST_GRADES))
         progress = self.plain.scenario.model.example_count, self.unjudged
         allowed = doubt_allowed(self.confidence, *progress)
@@ -98,11 +98,23 @@ class RaceOutlook:
         return sorted(ranked, key=lambda run: run != self.finish.winner)
 
     @cached_property
+    def ties(self) -> list[int]:
+        """The other runs that are likely to be within the margin of the best too, once there is a winner."""
+        if self.finish.winner is None:
+            return []
+        prospects = self.prospects
+        return [
+            run
+            for run in self.order[1:]
+            if (prospects.chances_close[run] >= 0.5 if prospects else self._is_proved(run))
+        ]
+
+    @cached_property
     def fields(self) -> list[Field]:
         """The readings that a forecast spans: passed-over pairs may favour the leader, or whoever it must beat."""
         if not self.unjudged:
             return [self.plain]
-        if not self._can_forecast:
+        if not self.can_forecast:
             return []
         leader, second = _best_first(self.plain.means().mean(axis=1))[:2].tolist()
         rivals = {second, 0} - {leader}
@@ -128,7 +140,7 @@ class RaceOutlook:
         )
 
     @cached_property
-    def _can_forecast(self) -> bool:
+    def can_forecast(self) -> bool:
         return self.plain.scenario.model.can_forecast(self.plain.scenario.unjudged)
 
     def _rooms(self, means: Floats) -> Floats:
@@ -140,7 +152,7 @@ class RaceOutlook:
         """The runs that the bounds might prove, best first. One way to grade the rest is with the lowest grade."""
         ranked = _best_first(self.scores)
         close = ranked[self.scores[ranked] >= self.scores.max() - self.margin - TOLERANCE].tolist()
-        if self.unjudged and self._can_forecast:
+        if self.unjudged and self.can_forecast:
             # A bound costs more than a look at the worlds, and one world that goes against a run refutes it.
             rooms = self._rooms(self.plain.means(rough=True))
             close = sorted(
@@ -148,7 +160,7 @@ class RaceOutlook:
             )
         yield from close
 
-    def is_proved(self, run: int) -> bool:
+    def _is_proved(self, run: int) -> bool:
         """Whether a run ends within the margin of the best, however the rest is graded."""
         rivals = (rival for rival in _best_first(self.scores).tolist() if rival != run)
         return all(self.plain.widest_lead(rival, run) <= self.margin + TOLERANCE for rival in rivals)

@@ -22,7 +22,8 @@ def graded_case(workspace: Workspace, folders: Folders, case: Case) -> Case | No
     with suppress(JudgingError, StorageError):
         with workspace.database.transaction() as connection:
             records = comparisons.newest_first(connection)
-        states = (load_state(workspace, one.name) for one in records if _is_of(folders, one))
+        places = ((one.name, _candidate_in(folders, one)) for one in records)
+        states = (load_state(workspace, name).between(0, place) for name, place in places if place)
         fitting = (state for state in states if _fits(state, case))
         state = max(fitting, key=lambda state: sum(map(len, state.graded.values())), default=None)
         if state and state.graded and state.graded != case.observer.evidence.graded:
@@ -31,13 +32,17 @@ def graded_case(workspace: Workspace, folders: Folders, case: Case) -> Case | No
     return None
 
 
-def _is_of(folders: Folders, record: ComparisonRecord) -> bool:
+def _candidate_in(folders: Folders, record: ComparisonRecord) -> int | None:
+    """The place of the folders' candidate among the runs, if the comparison has it and their baseline."""
     provenance, depth = record.provenance, record.settings["depth"]
-    if record.archived or len(record.runs) > 2 or depth < folders.depth:
-        return False
+    if record.archived or depth < folders.depth:
+        return None
     query_ids = list(folders.pair.queries) if provenance.own_queries else None
-    ours = [run.fingerprint(depth, query_ids) for run in (folders.pair.baseline, folders.pair.candidate)]
-    return ours == list(provenance.judged_hashes)
+    baseline, candidate = (
+        run.fingerprint(depth, query_ids) for run in (folders.pair.baseline, folders.pair.candidate)
+    )
+    first, *rest = provenance.judged_hashes
+    return rest.index(candidate) + 1 if baseline == first and candidate in rest else None
 
 
 def _fits(state: State, case: Case) -> bool:

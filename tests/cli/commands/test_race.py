@@ -159,3 +159,26 @@ def test_where_answers_are_rare_the_range_shown_is_the_deltas(compared, workbenc
     board = workbench.reports.report("s")
     assert "Go by the deltas" in board.warnings[0]
     assert "Its 95% range" in board.rows()[0] and "95% range" not in board.rows()[0]
+
+
+def test_swapping_two_runs_turns_the_forecast_round(diffset, workbench, tmp_path):
+    diffset("compare", *SWEEP.write(tmp_path)[:2], "--name", "s")
+    workbench.labelling.record("s", SWEEP.grades(workbench.labelling.queue("s", 60).pairs), labeller="one")
+    forward, back = (
+        diffset("report", "s", "--baseline", old, "--candidate", new, "--json").json["metrics"]["ndcg@10"][
+            "forecast"
+        ]
+        for old, new in (("old", "close"), ("close", "old"))
+    )
+    assert forward["delta"] == pytest.approx(-back["delta"], abs=0.005) and abs(back["delta"]) > 0.02
+
+
+def test_a_gate_on_the_winners_folder_finds_the_races_grades(settled, workbench):
+    Path("old/queries.csv").write_text(
+        "query_id,text\n" + "".join(f"{query},text\n" for query in SWEEP.truth)
+    )
+    Path("ship-gate.yaml").write_text(
+        "baseline: old\ngates:\n  - {metric: ndcg@10, rule: delta >= 0, on_fail: block}\n"
+    )
+    found = workbench.gates.check("ship-gate.yaml", run="best")
+    assert (found.status, found.in_workspace.status) == ("needs_labels", "ok")

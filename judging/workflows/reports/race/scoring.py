@@ -128,8 +128,7 @@ def _standing(outlook: RaceOutlook, run: int) -> str:
         return OUT if hopeless and run != outlook.order[0] else IN_THE_RACE
     if run == winner:
         return BEST
-    close = prospects.chances_close[run] >= 0.5 if prospects else outlook.is_proved(run)
-    return TIES if close else BEHIND
+    return TIES if run in outlook.ties else BEHIND
 
 
 def _forecast(outlook: RaceOutlook, run: int) -> RunForecast | None:

@@ -40,9 +40,12 @@ def _for_the_best(best: Best, entries: Sequence[Entry], settings: Settings) -> s
         if leader.chance_best is None:
             return f"Not known yet: there are too few grades to forecast which of the {len(entries)} runs is best."
         left = sum(entry.standing == IN_THE_RACE for entry in entries)
+        rest = f"Still in the race: {left} of {len(entries)} runs."
+        if settings.confidence == 1:
+            rest = "Only proof counts at a confidence of 1."
         return (
             f"Not known yet: {leader.run} leads on {settings.measure}, and its chance of being best is "
-            f"{chance(leader.chance_best)}. Still in the race: {left} of {len(entries)} runs."
+            f"{chance(leader.chance_best)}. {rest}"
         )
     margin = settings.margin + settings.tolerance
     sure = {
