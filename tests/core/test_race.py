@@ -181,3 +181,13 @@ def test_grading_one_of_three_equal_runs_does_not_make_it_significantly_better()
         found.append(p_values(race(sweep.evidence(favoured)).outlook, 0))
     assert all(one.alone[1] < 0.05 for one in found)
     assert sum(one.corrected[1] < 0.05 for one in found) <= 1
+
+
+def test_every_runs_range_allows_for_the_pairs_passed_over():
+    left = set(
+        random.Random(0).sample([pair for pair in SWEEP.pool if not SWEEP.truth[pair[0]][pair[1]]], 200)
+    )
+    rest = [pair for pair in SWEEP.pool if pair not in left]
+    low, high = race(SWEEP.evidence(rest, passed_over=left)).outlook.prospects.delta_intervals.T
+    final = SWEEP.scores(SWEEP.grades(SWEEP.pool))
+    assert (low - 1e-6 <= final - final[0]).all() and (final - final[0] <= high + 1e-6).all()

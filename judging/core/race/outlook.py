@@ -22,6 +22,8 @@ _ENDS = (0.025, 0.975)
 _DIGITS = 6
 # A few worlds are enough to show that a race is wide open.
 _WIDE_OPEN, _ROUGHNESS = 2, 0.03
+# Runs times unjudged pairs.
+_MOST_TO_SPAN = 100_000
 
 
 @dataclass(frozen=True)
@@ -130,10 +132,11 @@ class RaceOutlook:
             return None
         means = [one.means() for one in self.fields] if self.unjudged else [self.scores[:, None]]
         tops = [each >= each.max(axis=0) - 10**-_DIGITS for each in means]
+        widest = [*means, *self._against_the_baseline()]
         return Prospects(
             scores=np.mean([each.mean(axis=1) for each in means], axis=0),
-            intervals=_spanning(means),
-            delta_intervals=_spanning([each - each[0] for each in means]),
+            intervals=_spanning(widest),
+            delta_intervals=_spanning([each - each[0] for each in widest]),
             chances_best=np.mean([(top / top.sum(axis=0)).mean(axis=1) for top in tops], axis=0),
             chances_close=np.min([(self._rooms(each) >= 0).mean(axis=1) for each in means], axis=0),
             by_query=np.mean([one.by_query().mean(axis=-1, dtype=np.float64) for one in self.fields], axis=0),
@@ -180,6 +183,17 @@ class RaceOutlook:
                 if 1 - chance_of_room(room) > allowed:
                     return False
         return True
+
+    def _against_the_baseline(self) -> list[Floats]:
+        """Rough means with the passed-over pairs at each candidate's worst and best, where that is affordable."""
+        runs = len(self.scores)
+        if not (self.unjudged and self.evidence.passed_over) or runs * self.unjudged > _MOST_TO_SPAN:
+            return []
+        found: dict[_Reading, Floats] = {}
+        for run in range(1, runs):
+            readings = self._readings(run, 0).items()
+            found |= {key: field.means(rough=True) for key, field in readings if key not in found}
+        return list(found.values())
 
     def _hardest(self, run: int, rival: int) -> Iterator[Floats]:
         """The means under each reading that favours the rival. Only these are kept, since a field is large."""
