@@ -256,5 +256,5 @@ def columns_of(path: Path, schema: Schema, options: ReadOptions) -> Columns:
     if table.header_row is None:
         start = []
     # Without a header, as in TREC, a field's place decides its role.
-    placed = table.fixed and table.header_row == 0
+    placed = table.fixed and table.header_row == 0 and table.header[0] != "column 1"
     return Columns(() if placed else table.header, table.columns, start, table.header_row)

@@ -17,9 +17,7 @@ _TREC_QRELS = ("query_id", "iteration", "doc_id", "grade")
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _NUMBERED = re.compile(r"[A-Za-z_-]{0,12}\d[\w.-]*([ :])\s*\S")
 _COLUMN_NAMES = {simplified(name) for name in ("id", *QUERY_ID, *QUERY_TEXT, *DOC_ID, *DOC_TEXT)}
-_CHOOSE = Message(
-    " To choose others, use ", Option("header_row", "0"), " and ", Option("column", "'ROLE=column N'"), "."
-)
+_CHOOSE = Message(" Choose others with ", Option("column", "'text=column 2'"), " and the like.")
 
 
 def run_layout(lines: Sequence[str]) -> Headerless | None:
@@ -102,9 +100,10 @@ def _listed_pairs(lines: Sequence[str]) -> Headerless | None:
             f"the third field is {rows[0][2]} on every line, where TREC qrels have the document "
             "(query 0 document grade). Add a header row that names the columns."
         )
-    if zeros[1:] == [False, True, True] and rows[0][1] != "Q0":
+    # Were it TREC, the second field would be the same on every line, and small.
+    if zeros[1:] == [False, True, True] and not set(by_column[1]) <= {"Q0", "1"}:
         return Headerless("SMART", ("query_id", "doc_id", "zero", "zero too"), separator)
-    if zeros[1:] == [True, False] and len(rows) > 1:
+    if zeros[1:] == [True, False] and len(rows) > 1 and not all(len(cell) == 1 and is_grade(cell) for cell in by_column[2]):
         return Headerless("query, 0, document", ("query_id", "iteration", "doc_id"), separator)
     if len(zeros) == 2 and any(map(str.isdigit, "".join(rows[0]))):
         return Headerless("query and document", ("query_id", "doc_id"), separator)

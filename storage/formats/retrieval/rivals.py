@@ -221,6 +221,8 @@ def check_queries(choice: Choice) -> None:
             choice.tell("text", "the queries' texts", [name] if asked else rivals)
     if name := choice.guessed("query_id"):
         fits = is_named_as_id if simplified(name) == "id" else _among(columns.QUERY_ID)
+        if choice.table.layout in ("nested JSON", "dict"):
+            fits = _among((*columns.QUERY_ID, "id"))
         rivals = [one for one in choice.rivals(name, fits) if not _among(columns.DOC_ID)(one)]
         if rivals := list(filter(choice.is_unique, rivals)):
             choice.tell("query_id", "the queries' ids", rivals)

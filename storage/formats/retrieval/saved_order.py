@@ -80,11 +80,8 @@ class SavedOrder:
             if unnamed
             else Message("use ", Option("column", f"score={self._table.columns['rank']}"))
         )
-        like_ranks = _are_places(ranks) or (
-            all(min(one) <= 1 for one in ranks)
-            and all(rank.is_integer() and rank >= 0 for one in ranks for rank in one)
-            and max(map(max, ranks), default=0) <= 2 * max(map(len, ranks), default=0)
-        )
+        deepest = max(10, 2 * max(map(len, ranks), default=0))
+        like_ranks = all(rank.is_integer() and 0 <= rank <= deepest for one in ranks for rank in one)
         if not _go(ranks, -1, 2 if like_ranks or asked_for else 1):
             unsorted = not asked_for and not _go(ranks, 1, 1) and any(len(one) > 1 for one in ranks)
             if (

@@ -268,12 +268,24 @@ def _without_header(file: InputFile, matcher: Matcher, lines: Sequence[tuple[int
         for index, role in enumerate(roles)
         if role in matcher.schema.roles and matcher.mapped.get(role) != NO_COLUMN
     }
+    # A guess at the fields is open to the user's own mapping, by place.
+    places = named([""] * len(roles))
+    chosen = {
+        role: places.index(name)
+        for role, name in matcher.mapped.items()
+        if name in places and role in matcher.schema.roles
+    }
+    positions = {role: at for role, at in positions.items() if at not in chosen.values()} | chosen
+    if chosen and any(positions.keys().isdisjoint(group) for group in matcher.schema.groups):
+        return None
     last_title = lines[titles - 1][0] if titles else 0
     table = _table(TextRows(file, layout, Shape(str(file.path), positions), last_title), below)
     notes = (
         f"line {number}, {shown(line.strip())}, was taken for a title." for number, line in lines[:titles]
     )
-    return replace(table, warnings=(*notes, *filter(None, [layout.note])), header_row=0, fixed=True)
+    header = places if chosen or layout.note else table.header
+    guess = [layout.note] if layout.note and not chosen else []
+    return replace(table, header=header, warnings=(*notes, *guess), header_row=0, fixed=True)
 
 
 def _title_count(lines: Sequence[tuple[int, str]]) -> int:

@@ -21,9 +21,10 @@ def frame_records(value: Mapping[Any, Any], matcher: Matcher) -> list[Any] | Non
     if not isinstance(first, Mapping) or not first:
         return None
     if _are_row_numbers(value) and not matcher.missing(list(islice(first, _MOST_COLUMNS))):
-        # BEIR's {id: {title, text}} lacks an id within, and so is not taken for this.
+        # Texts by id may have keys that count from 0 too, and a bare `id` of their own within.
         counted = all(str(key) == str(place) for place, key in enumerate(value))
-        return list(value.values()) if counted or not matcher.schema.of_texts else None
+        named = not matcher.missing([name for name in first if name not in ("id", "_id", "query")] + ["text"])
+        return list(value.values()) if (counted and named) or not matcher.schema.of_texts else None
     return _by_column(value, first, matcher) if len(value) <= _MOST_COLUMNS else None
 
 

@@ -268,6 +268,21 @@ def test_a_file_with_no_header_is_mapped_by_place(saved):
     assert read_run(path, ReadOptions(columns=columns, header_row=0)).rankings["q"] == ("b", "a")
 
 
+def test_a_guess_at_columns_with_no_header_can_be_corrected(saved):
+    path = saved("D1\tA very long title\tIts text")
+    guessed, chosen = (
+        documents(path),
+        documents(path, ReadOptions(columns={"text": "column 3", "title": "column 2"})),
+    )
+
+    assert "taken for doc_id, text, title" in guessed.reading.warnings[0]
+    assert (chosen.documents["D1"].text, chosen.documents["D1"].title, chosen.reading.warnings) == (
+        "Its text",
+        "A very long title",
+        (),
+    )
+
+
 def test_a_guessed_column_can_be_cleared(saved):
     path = saved(
         json.dumps(
