@@ -69,10 +69,14 @@ def _memory() -> engine.Connection:
     return engine.connect()
 
 
-def _cursor() -> engine.Connection:
+@contextmanager
+def _cursor() -> Iterator[engine.Connection]:
     """Parquet is read apart from the workspace's database, so that it never holds up a grade."""
-    with _connecting:
-        return _memory().cursor()
+    with engine.in_use():
+        with _connecting:
+            cursor = _memory().cursor()
+        with cursor:
+            yield cursor
 
 
 def lines(rows: Iterable[Row]) -> Iterator[bytes]:

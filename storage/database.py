@@ -17,7 +17,7 @@ from pathlib import Path
 import duckdb
 from filelock import FileLock, Timeout
 
-from storage import read_only, schema
+from storage import engine, read_only, schema
 from storage.engine import Connection
 from storage.errors import DamagedError, WorkspaceError
 from storage.messages import Action, Message
@@ -63,7 +63,7 @@ class Database:
 
         Every other thread and process waits meanwhile, so slow work belongs outside.
         """
-        with self._mutex:
+        with engine.in_use(), self._mutex:
             if self._in_transaction and self._connection is not None:
                 self.turn += 1
                 try:
@@ -98,7 +98,7 @@ class Database:
 
         It refuses a file that another program holds or a newer release made, but not a damaged one.
         """
-        with self._mutex:
+        with engine.in_use(), self._mutex:
             self.close()
             if read_only.applies_to(self.path):
                 yield
@@ -123,7 +123,7 @@ class Database:
                 raise
 
     def close(self) -> None:
-        with self._mutex:
+        with engine.in_use(), self._mutex:
             self._closed.set()
             connection, self._connection = self._connection, None
             if connection is not None:
@@ -227,5 +227,6 @@ def _explain(path: Path, error: Exception) -> WorkspaceError:
 
 @atexit.register
 def _close_all() -> None:
+    engine.see_daemons_out()
     for database in list(_open_databases):
         database.close()

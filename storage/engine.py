@@ -1,11 +1,21 @@
 """DuckDB connections, set up alike everywhere."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
+from weakref import WeakKeyDictionary
 
 import duckdb
 
 Connection: TypeAlias = duckdb.DuckDBPyConnection
+
+_EXIT_WAIT_SECONDS, _EXIT_GRACE_SECONDS = 30.0, 0.1
+# How many `in_use` blocks each daemon thread is inside.
+_depths: WeakKeyDictionary[threading.Thread, int] = WeakKeyDictionary()
+_depths_changed = threading.Condition()
+_exiting = threading.Event()
 
 
 def connect(path: Path | None = None) -> Connection:
@@ -24,3 +34,40 @@ def connect(path: Path | None = None) -> Connection:
             "temp_directory": "",
         },
     )
+
+
+@contextmanager
+def in_use() -> Iterator[None]:
+    """Goes around all work in DuckDB. Once Python is exiting, a daemon thread ends here instead.
+
+    Python kills such a thread wherever it is, and inside DuckDB that aborts the process. Streamlit's pages run in them.
+    """
+    thread = threading.current_thread()
+    if not thread.daemon:
+        yield
+        return
+    with _depths_changed:
+        depth = _depths.get(thread, 0)
+        if _exiting.is_set() and not depth:
+            raise SystemExit
+        _depths[thread] = depth + 1
+    try:
+        yield
+    finally:
+        with _depths_changed:
+            _depths[thread] -= 1
+            _depths_changed.notify_all()
+
+
+def see_daemons_out() -> None:
+    """For Python's exit: returns once no daemon thread is in DuckDB, and lets none in again."""
+    with _depths_changed:
+        _exiting.set()
+        _depths_changed.wait_for(
+            lambda: not any(depth and thread.is_alive() for thread, depth in _depths.items()),
+            _EXIT_WAIT_SECONDS,
+        )
+        threads = list(_depths)
+    # Freeing a connection enters DuckDB too, and comes just after the block.
+    for thread in threads:
+        thread.join(_EXIT_GRACE_SECONDS)
