@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from judging.core.diffset import Pair
 from judging.core.measures import DEFAULT_SCORING, Floats, Grades, Lists, Scoring
@@ -52,6 +53,9 @@ class Evidence:
         guide = self.guide or opinions
         return replace(self, base=base, graded=graded, picked=picked, guide=guide, by_model=frozenset())
 
+    # Each stratum's places in `query_ids`.
+    strata: Mapping[str, Sequence[int]] = field(default_factory=dict)
+
     @property
     def runs(self) -> Sequence[Lists]:
         """Every run whose documents are pooled."""
@@ -61,6 +65,20 @@ class Evidence:
     def grades(self) -> Grades:
         """The comparison's grades laid over the base."""
         return overlay(self.base, self.graded)
+
+    @cached_property
+    def graded_counts(self) -> tuple[int, int]:
+        """Of the comparison's own grades: those above the lowest, and all."""
+        given = [grade for row in self.graded.values() for grade in row.values()]
+        return sum(grade > self.scale[0] for grade in given), len(given)
+
+    @cached_property
+    def members(self) -> NDArray[np.bool_]:
+        """By stratum, largest first, and query. A stratum of one query, or of all, has no row."""
+        count = len(self.query_ids)
+        strata = sorted(self.strata.items(), key=lambda stratum: (-len(stratum[1]), stratum[0]))
+        rows = [np.isin(np.arange(count), places) for _, places in strata if 1 < len(places) < count]
+        return np.array(rows, dtype=np.bool_).reshape(len(rows), count)
 
     @cached_property
     def query_weights(self) -> Floats:

@@ -10,7 +10,13 @@ import numpy as np
 from judging.core.evidence import Evidence
 from judging.core.forecast.model import FEWEST_GRADES
 from judging.core.forecast.scenarios import Scenario, at_face_value, scenarios
-from judging.core.forecast.stopping import chance_of_room, doubt_allowed, share_to_forecast, share_to_prove
+from judging.core.forecast.stopping import (
+    chance_of_room,
+    doubt_allowed,
+    share_to_forecast,
+    share_to_prove,
+    widening,
+)
 from judging.core.measures import Floats, Measure
 from judging.core.slots import Flags, Ints, shares_of
 from judging.core.slots import Rows as Rows
@@ -18,6 +24,7 @@ from judging.core.slots import Rows as Rows
 # For rounding errors, unlike a rule's own tolerance.
 TOLERANCE = 1e-9
 _ENDS = (0.025, 0.975)
+_SINGLE_PRECISION = 1e-7
 _WIDE_OPEN, _ROUGHNESS = 2, 0.02
 
 
@@ -90,9 +97,11 @@ class Outlook:
         outcomes = self._outcomes(measure, 1, shares_of(self.evidence, rows))
         if not outcomes:
             return None
+        middles = np.array([[each.mean()] for each in outcomes])
         ends = np.array([np.quantile(each, _ENDS, method="weibull") for each in outcomes])
-        middle = np.mean([each.mean() for each in outcomes])
-        delta, first, last = np.round([middle, ends.min(), ends.max()], 7).clip(low, high).tolist()
+        ends = middles + (ends - middles) * widening(self._plain.model.example_count)
+        found = [middles.mean(), ends.min() - _SINGLE_PRECISION, ends.max() + _SINGLE_PRECISION]
+        delta, first, last = np.round(found, 7).clip(low, high).tolist()
         return Forecast(delta, (min(first, delta), max(last, delta)))
 
     def by_query(self, measure: Measure) -> QueryDeltas:

@@ -1,5 +1,6 @@
 """Whether a grade log that came from elsewhere, or from a damaged file, is one that Diffset could have written."""
 
+import json
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -42,6 +43,16 @@ def is_time(value: Any) -> bool:
     return type(value) in (int, float) and 0 <= value <= _LATEST_TIME
 
 
+def _is_list_of_pairs(value: Any) -> bool:
+    try:
+        pairs = json.loads(value) if value != "" else []
+    except (ValueError, TypeError, RecursionError):
+        return False
+    return isinstance(pairs, list) and all(
+        isinstance(pair, list) and len(pair) == 2 and all(map(is_text, pair)) for pair in pairs
+    )
+
+
 _FIELDS: dict[str, Callable[[Any], bool]] = {
     "request_id": lambda value: isinstance(value, str) and bool(_REQUEST_ID.fullmatch(value)),
     "kind": lambda value: value in KINDS,
@@ -58,7 +69,7 @@ _FIELDS: dict[str, Callable[[Any], bool]] = {
     "seconds": lambda value: value is None or is_time(value),
     "score": lambda value: value is None or (type(value) in (int, float) and abs(value) <= MAX_SCORE),
     "batch": is_text,
-    "blanks": is_text,
+    "blanks": _is_list_of_pairs,
 }
 
 

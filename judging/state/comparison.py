@@ -3,18 +3,19 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import filterfalse
+from itertools import filterfalse, takewhile
 
 from judging.core import weights
 from judging.core.answer import Answer, answer_of, queries_that_matter
 from judging.core.backlog import Backlog
-from judging.core.diffset import AUTO, Pair
+from judging.core.diffset import AUTO, SCOPES, Pair
 from judging.core.evidence import Evidence
 from judging.core.forecast.scenarios import between
 from judging.core.grades import UNTOUCHED, Event, Ledger, Standing
 from judging.core.measures import Grades, Measure
 from judging.core.race.answer import Race
-from judging.core.settings import Settings
+from judging.core.selection import Selection, selection_of, with_selection
+from judging.core.settings import IRRELEVANT, Settings
 from judging.core.settling import Outlook
 from judging.errors import JudgingError, Message, Option, counted, some
 from judging.state.contents import Contents
@@ -117,6 +118,7 @@ class State:
         resolved = {
             pair: standing.grade for pair, standing in self.standings.items() if standing.grade is not None
         }
+        resolved.update(dict.fromkeys(sorted(self.counted_blanks), self.settings.scale.grades[0]))
         resolved.update(replacements)
         for twin, first in self.contents.twins.items():
             grade = resolved.get(first, self.contents.base.get(first[0], {}).get(first[1]))
@@ -127,6 +129,32 @@ class State:
             if self.contents.in_pool(pair):
                 grades.setdefault(pair[0], {})[pair[1]] = grade
         return grades
+
+    @cached_property
+    def selection(self) -> Selection:
+        """How its pairs came to be graded or left. Of chunks with one text, it names the first alone."""
+        contents, settings, standings = self.contents, self.settings, self.standings
+
+        def is_answered(pair: Pair) -> bool:
+            standing = standings.get(pair, UNTOUCHED)
+            return standing.grade is not None or bool(standing.answers)
+
+        scopes = map(contents.pairs_to_grade, SCOPES if standings else ())
+        complete = [(), *takewhile(lambda pairs: all(map(is_answered, pairs)), scopes)][-1]
+        return selection_of(
+            self.events,
+            standings,
+            self.withdrawn,
+            is_open=lambda pair: contents.in_pool(pair) and not contents.in_base(pair),
+            blanks_count=settings.blanks == IRRELEVANT,
+            models_count=settings.count_model_grades,
+            complete=complete,
+        )
+
+    @property
+    def counted_blanks(self) -> Set[Pair]:
+        """The pairs that have the lowest grade only because a file left them blank."""
+        return self.selection.blanks if self.settings.blanks == IRRELEVANT else frozenset()
 
     def evidence(self, depth: int = 0, graded: Grades | None = None) -> Evidence:
         """With lists as deep as `depth`, or as the comparison if that is deeper."""
@@ -144,7 +172,7 @@ class State:
             places = map(whole.contents.place_of, self.record.run_names)
             return between(whole.evidence(depth, None if graded is self.graded else graded), *places)
         baseline, candidate, *more = self.contents.every_list(depth)
-        return Evidence(
+        evidence = Evidence(
             query_ids=self.contents.query_ids,
             baseline=baseline,
             candidate=candidate,
@@ -155,7 +183,11 @@ class State:
             scale=self.settings.scale.grades,
             scoring=self.settings.scoring,
             weights=self.weights,
+            strata=self.contents.strata,
         )
+        listed = self.contents.pairs_to_grade(self.settings.scope) if self.selection.unrecorded else ()
+        selection = self.selection.shared_with(self.contents.twins)
+        return with_selection(evidence, selection, listed, self.settings.main_measure)
 
     def evidence_for(self, measures: Iterable[Measure]) -> Evidence:
         """Refuses a measure that is deeper than the runs were stored, which would be scored too low."""
@@ -227,7 +259,8 @@ class State:
 
     @cached_property
     def _with_grade(self) -> Set[Pair]:
-        return {pair for pair, standing in self.standings.items() if standing.grade is not None}
+        graded = {pair for pair, standing in self.standings.items() if standing.grade is not None}
+        return graded | self.counted_blanks
 
     @cached_property
     def _with_answer(self) -> Set[Pair]:

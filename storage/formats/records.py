@@ -1,7 +1,7 @@
 """What the readers take and return."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -171,6 +171,12 @@ class Manifest:
     by_model: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     # The opinions of the model that guided the forecast. They are no grades.
     guide: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    # The grades that the queue did not ask for, each with the number before it that it did. None if not recorded.
+    picked: Mapping[str, Mapping[str, int]] | None = None
+    # By query, the documents passed over: left blank, left without an agreed grade, and queued afresh.
+    blanks: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    unresolved: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    requeued: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
     def judged_hashes(self) -> tuple[str, ...]:

@@ -38,3 +38,10 @@ CREATE TABLE summaries (
     content VARCHAR NOT NULL,
     PRIMARY KEY (comparison, kind)
 );
+
+-- The latest listings of each queue, as JSON lists of [query, document]. Any row may be deleted.
+CREATE TABLE listings (
+    comparison VARCHAR NOT NULL,
+    number BIGINT NOT NULL,
+    pairs VARCHAR NOT NULL
+);

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from judging.core.evidence import Evidence
 from judging.core.measures import Floats
 from judging.core.slots import Ints, Slots
 
@@ -22,6 +23,10 @@ _UNEVEN_ODDS = {SLIGHT / 2: 27, SLIGHT: 9, NARROW: 3, MODERATE: 1}
 SEARCH_ODDS = {SLIGHT / 2: 1, WIDE: 1}
 # The place among the shared effects of having found a relevant document already.
 FOUND = 0
+# Relevant documents are rare once they are fewer than this share of the examples, and of ten imagined ones.
+_RARE, _IMAGINED = 0.25, 10
+# Any further strata are the smallest, and have only their queries' own effects.
+_MOST_STRATA = 32
 
 
 @dataclass(frozen=True)
@@ -63,12 +68,17 @@ def design(slots: Slots) -> Design:
     standing, lead, peak = height[1] + height[0] - 0.6, height[1] - height[0], height**3
     # How much more the candidate makes of the document. Off a list, it is taken to stand twice as deep.
     favour = lead + side * np.log(2) / np.log(evidence.depth + 1)
+    direction = np.sign(lead)
     each_step, one = list(np.eye(steps)), np.ones(1)
     climb = np.linspace(-1, 1, steps) if steps > 1 else np.zeros(1)
     overlap, base_grade, base_share = _about_queries(slots)
     # A run that fails on a query shares next to nothing with the other, so such queries may differ far more.
     apart = ((1 - overlap) / 2) ** 4
     found, missed = search_so_far(slots)
+    unseen = (
+        _rarity(evidence)
+        * slots.spread([pair[1] not in evidence.grades.get(pair[0], ()) for pair in slots.pairs])[..., None]
+    )
 
     shared = [
         # How relevant the documents are.
@@ -86,8 +96,12 @@ def design(slots: Slots) -> Design:
         (base_grade, WIDE),
         (base_share, MODERATE),
         # The queue favours queries whose lists differ most, and the better run there may not be the better one.
-        (favour * overlap, NARROW),
         (favour * apart, MODERATE),
+        # A few relevant documents near the top say little of the depths, so the rest may differ from them.
+        (unseen, NARROW),
+        (unseen * direction, NARROW),
+        # A stratum may fall while the whole rises, and by moves of a place or two.
+        *((stratum * lean, MODERATE) for stratum in _strata(slots) for lean in (favour, direction)),
     ]
     # Which run is better: one even advantage, and the ways in which it may vary with rank and grade.
     uneven = [side, lead, lead * both, peak[1] - peak[0], climb * lead, favour * overlap]
@@ -116,6 +130,18 @@ def design(slots: Slots) -> Design:
             own_spread=np.array([spread for _, spread in own]),
         ),
     )
+
+
+def _rarity(evidence: Evidence) -> float:
+    """From 0, where relevant documents are common, to 1."""
+    above_lowest, count = evidence.graded_counts
+    return max(1 - (above_lowest + _IMAGINED / 2) / (count + _IMAGINED) / _RARE, 0)
+
+
+def _strata(slots: Slots) -> Floats:
+    """By stratum and query: whether it is in there, less the share that are, so that the whole is unaffected."""
+    members = slots.evidence.members[:_MOST_STRATA]
+    return np.asarray(members[:, slots.rows] - members.mean(axis=1, keepdims=True))[..., None, None]
 
 
 def as_table(columns: list[Floats], shape: tuple[int, ...]) -> Floats:

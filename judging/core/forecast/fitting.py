@@ -15,7 +15,7 @@ from judging.core.measures import Floats
 from judging.core.slots import Levels
 
 # The first guess at a spread counts for as much as this many queries whose effect is known.
-_GUESS_WEIGHT = 10
+_GUESS_WEIGHT = 3
 _DAMPING = 0.8
 # In log-odds, as the root mean square of one pass's changes.
 _CONVERGED = 0.02

@@ -128,7 +128,7 @@ def _shared_draws(blend: Blend, random: np.random.Generator, count: int) -> NDAr
     pairs, effects = (count + 1) // 2, len(blend.mean)
     draws = random.standard_normal((pairs, effects))
     if pairs > 2 * effects:
-        draws = draws @ inverse(np.linalg.cholesky(draws.T @ draws / pairs)).T
+        draws = draws @ inverse(np.linalg.cholesky(draws.T @ draws / pairs).astype(np.float64)).T
     part = np.searchsorted(blend.weights.cumsum(), (np.arange(pairs) + 0.5) / pairs)
     means, swings = blend.means[part], np.empty_like(draws)
     for one in np.unique(part):

@@ -10,6 +10,7 @@ import numpy as np
 
 from judging.core.forecast.model import FEWEST_GRADES, SEED
 from judging.core.measures import Floats
+from judging.core.slots import Ints
 
 # Worlds are scored in single precision.
 _WORLD_TOLERANCE = 1e-6
@@ -29,6 +30,14 @@ def chance_of_room(room: Floats) -> float:
     return min(counted, smooth, key=lambda chance: abs(chance - 0.5))
 
 
+def widening(graded: int) -> float:
+    """How much wider an interval is drawn than the worlds' own, for what the model gets wrong about a collection.
+
+    At first the prior is wide enough. The most is just what leaves out a threshold that is settled at 0.99.
+    """
+    return float(np.interp(graded, (FEWEST_GRADES, 3 * FEWEST_GRADES), (1, 1.18)))
+
+
 def doubt_allowed(confidence: float, graded: int, unjudged: int) -> float:
     """It falls to a tenth between a quarter and a half of the pairs.
 
@@ -38,17 +47,26 @@ def doubt_allowed(confidence: float, graded: int, unjudged: int) -> float:
     return float((1 - confidence) * 0.1**lateness)
 
 
+def variance_left(more: Ints, graded: int, unjudged: int) -> Floats:
+    """The share of a forecast's variance that is left after more grades.
+
+    It goes as one over the number of grades, as in a survey, and again with the cube of the share left, since
+    the weightiest pairs go first.
+    """
+    known = graded + FEWEST_GRADES
+    return np.asarray(known / (known + more) * (1 - more / unjudged) ** 3)
+
+
 def share_to_forecast(
     room: Floats, confidence: float, graded: int, unjudged: int, tolerance: float = 0
 ) -> float:
     """The share of the unjudged pairs by which the forecast would have settled the rule in half of the worlds.
 
-    The forecast wanders towards each world's value as its variance falls. That goes as one over the number of
-    grades, as in a survey, and again with the cube of the share left, since the weightiest pairs go first.
+    The forecast wanders towards each world's value as its variance falls.
     """
     looks = np.unique(np.ceil(_SHARES * unjudged / _BETWEEN_LOOKS).astype(np.intp)) * _BETWEEN_LOOKS
-    more, known = looks[looks < unjudged], graded + FEWEST_GRADES
-    left = (known / (known + more) * (1 - more / unjudged) ** 3)[:, None]
+    more = looks[looks < unjudged]
+    left = variance_left(more, graded, unjudged)[:, None]
     steps = np.sqrt(-np.diff(np.r_[1, left[:, 0], 0]))[:, None]
     walks = (steps * np.random.default_rng(SEED).standard_normal((len(steps), len(room)))).cumsum(axis=0)
     forecasts = (

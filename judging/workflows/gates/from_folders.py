@@ -12,7 +12,7 @@ from judging.core.alignment import key_by_id, require_shared_queries
 from judging.core.evidence import Evidence, overlay
 from judging.core.gate.metrics import NO_RESULTS, Metric
 from judging.core.gate.observations import Observer
-from judging.core.measures import DEFAULT_SCORING, Grades, Scoring
+from judging.core.measures import DEFAULT_SCORING, Grades, Measure, Scoring
 from judging.core.scale import DEFAULT_SCALE
 from judging.errors import JudgingError
 from judging.inputs.run_folders import (
@@ -30,6 +30,7 @@ from judging.workflows.gates import comparability
 from judging.workflows.gates.case import Case, strata_of
 from judging.workflows.gates.commands import compare_command
 from judging.workflows.gates.config import GateConfig
+from judging.workflows.gates.exported_selection import as_selected
 from storage import fingerprints
 from storage.formats.records import Qrels, ReadOptions
 from storage.formats.retrieval.qrels import read_qrels
@@ -168,7 +169,7 @@ class Folders:
         depth = max(self.depth, _deepest(self.config.metrics))
         query_ids = list(pair.queries)
         lists = (run.top(depth, query_ids) for run in (pair.baseline, pair.candidate))
-        return Evidence(
+        evidence = Evidence(
             query_ids,
             next(lists),
             next(lists),
@@ -178,7 +179,10 @@ class Folders:
             self._scale(base),
             self.scoring,
             weights=self.config.weights(pair.queries),
+            strata=strata_of(pair.queries),
         )
+        exports = [labels for labels in self.overlays if is_diff_only(labels)]
+        return as_selected(evidence, exports, pair.diff, Measure("ndcg", self.depth))
 
     def _scale(self, base: Grades) -> tuple[int, ...]:
         """Unless it is stated, it reaches the highest grade seen, or the bounds would be too narrow."""

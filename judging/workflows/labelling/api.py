@@ -12,7 +12,7 @@ from judging.errors import Action, JudgingError, Message
 from judging.state.comparison import load_state
 from judging.state.log import open_log
 from judging.state.offers import Offer, offer_for
-from judging.workflows.labelling import entries, files, handouts, listing
+from judging.workflows.labelling import batches, entries, files, handouts, listing
 from judging.workflows.labelling.cards import Card, CardMaker
 from judging.workflows.labelling.entries import Receipt
 from judging.workflows.labelling.files import Recorded
@@ -100,6 +100,7 @@ class Labelling:
         """
         state = load_state(self._workspace, name)
         queue, offer = listing.queue(state, limit, labeller), offer_for(self._workspace, state)
+        batches.remember(self._workspace, state, queue.pairs)
         if not offer.pairs:
             return queue
         offered = Message(

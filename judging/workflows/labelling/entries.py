@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from judging.core.grades import GRADE, MAX_NOTE_LENGTH, PERSON, SKIP, UNDO, Event
+from judging.core.selection import PICKED, QUEUE
 from judging.errors import JudgingError
 from judging.state.log import Log
 
@@ -80,6 +81,7 @@ def _event(log: Log, labeller: str, entry: Mapping[str, Any], new: Mapping[str, 
         # A browser's string can hold half a character, which no file can.
         note=_text(entry, "note")[:MAX_NOTE_LENGTH].encode(errors="replace").decode(),
         seconds=seconds,
+        batch=PICKED if pair[0] in log.settings.whole_queries else QUEUE,
     )
 
 

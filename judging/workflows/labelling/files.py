@@ -13,6 +13,7 @@ from judging.errors import Action, Message, Option, counted, some
 from judging.state.comparison import State, load_state
 from judging.state.contents import Contents
 from judging.state.log import Log, open_log
+from judging.workflows.labelling import batches
 from storage.errors import InputError
 from storage.formats.records import GradeRow, ReadOptions, Source
 from storage.formats.retrieval.qrels import read_grade_rows
@@ -87,6 +88,7 @@ def record(
         )
         for pair, row in matched.items()
     ]
+    batch = batches.batch_of(workspace, state, events)
     with open_log(workspace, name) as log:
         new = [
             event for event in events if not _repeats(event, log.ledger.standings.get(event.pair, UNTOUCHED))
@@ -96,7 +98,7 @@ def record(
             {} if overwrite or model else _newer_answers(log, new, reading.source.lower().endswith(".xlsx"))
         )
         new = [event for event in new if event.pair not in newer]
-        log.append(log.stamped(new))
+        log.append(log.stamped(batches.marked(new, batch)))
     conflicts = tuple(
         Conflict(*pair, state.contents.queries[pair[0]].text, answer.grade, matched[pair].grade)
         for pair, answer in newer.items()

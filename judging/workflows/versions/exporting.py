@@ -1,12 +1,14 @@
 """Writing a version to a file, with its manifest."""
 
 import os
+from collections.abc import Iterable, Mapping
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from judging.core.diffset import Pair
 from judging.core.evidence import overlay
 from judging.core.grades import MODEL, PERSON
 from judging.core.measures import Grades
@@ -168,6 +170,7 @@ def _rows(state: State, grades: Grades, *, with_text: bool) -> list[ExportRow]:
 def _manifest(state: State, rows: int, with_base: bool) -> Manifest:
     record, settings, provenance = state.record, state.settings, state.record.provenance
     standings = state.standings.values()
+    evidence, selection = state.evidence(), state.selection
     return Manifest(
         version=record.version,
         diff_only=True,
@@ -190,6 +193,10 @@ def _manifest(state: State, rows: int, with_base: bool) -> Manifest:
         source_hashes=tuple(provenance.source_hashes),
         runs={run.name: run.judged_hash for run in record.runs} if len(record.runs) > 2 else {},
         log_position=len(state.logged),
+        picked=_by_query(evidence.picked),
+        blanks=_listed(evidence.passed_over & selection.blanks),
+        unresolved=_listed(evidence.passed_over - selection.blanks),
+        requeued=_listed(evidence.requeued),
         counts={
             "queries": len(state.contents.query_ids),
             "grades": rows,
@@ -200,6 +207,17 @@ def _manifest(state: State, rows: int, with_base: bool) -> Manifest:
             "disputed": sum(standing.disputed for standing in standings),
         },
     )
+
+
+def _by_query(values: Mapping[Pair, int]) -> dict[str, dict[str, int]]:
+    found: dict[str, dict[str, int]] = {}
+    for (query_id, doc_id), value in sorted(values.items()):
+        found.setdefault(query_id, {})[doc_id] = value
+    return found
+
+
+def _listed(pairs: Iterable[Pair]) -> dict[str, list[str]]:
+    return {query_id: list(row) for query_id, row in _by_query(dict.fromkeys(pairs, 0)).items()}
 
 
 def _write_runs(state: State, target: Path) -> tuple[Path, ...]:

@@ -1,0 +1,86 @@
+"""What a model's grades say before any person has checked them, and what they have saved since."""
+
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from judging.core.evidence import Evidence, overlay
+from judging.core.forecast.model import FEWEST_GRADES
+from judging.core.forecast.scenarios import at_face_value
+from judging.core.forecast.stopping import share_to_forecast, variance_left
+from judging.core.measures import Grades, Measure
+from judging.core.priority import in_turn
+from judging.core.slots import shares_of
+
+
+@dataclass(frozen=True)
+class Provisional:
+    """It settles nothing: a model alone is often wrong."""
+
+    # With the model's grades for the pairs that have no other.
+    delta: float
+    # Roughly how many more of people's grades would settle the rule, were the model about right.
+    labels_needed: int
+    # The unjudged pairs that the model has an opinion of, and all of them. The rest count as its average.
+    covered: int
+    unjudged: int
+
+
+def provisional(
+    evidence: Evidence, measure: Measure, threshold: float, *, confidence: float = 0.99, tolerance: float = 0
+) -> Provisional | None:
+    """None unless the guide has an opinion of some unjudged pair."""
+    pairs, shares = at_face_value(evidence).unjudged.pairs, shares_of(evidence)
+    covered = sum(doc_id in evidence.guide.get(query_id, ()) for query_id, doc_id in pairs)
+    if not covered:
+        return None
+    supposed = _on_the_scale(evidence)
+    usual = float(np.mean([grade for row in supposed.values() for grade in row.values()]))
+
+    def supposing(chosen: list[tuple[str, str]], *, whole: bool) -> Evidence:
+        grades: dict[str, dict[str, float]] = {}
+        for query_id, doc_id in chosen:
+            grade = supposed.get(query_id, {}).get(doc_id, usual)
+            grades.setdefault(query_id, {})[doc_id] = round(grade) if whole else grade
+        return replace(evidence, graded=overlay(evidence.graded, grades), guide={})
+
+    baseline, candidate = (
+        at_face_value(supposing(pairs, whole=measure.family != "ndcg")).known(measure) @ shares
+    )
+    delta, needed = float(candidate - baseline), len(pairs)
+    # The forecast that the first round would give lends its width, and the model its centre.
+    first = list(islice(in_turn(evidence, pairs, measure, seed=""), FEWEST_GRADES))
+    then = at_face_value(supposing(first, whole=True))
+    if confidence < 1 and len(then.unjudged):
+        outcomes = np.diff(then.means(measure, shares, rough=True), axis=0)[0]
+        room, left = outcomes - outcomes.mean() + delta - threshold, len(pairs) - len(first)
+        share = share_to_forecast(room, confidence, then.model.example_count, left, tolerance)
+        needed = len(first) + round(share * left)
+    return Provisional(delta, needed, covered, len(pairs))
+
+
+def _on_the_scale(evidence: Evidence) -> Grades:
+    """Raw scores are stretched over the scale."""
+    values = [value for row in evidence.guide.values() for value in row.values()]
+    ends, scale = (min(values), max(values)), (evidence.scale[0], evidence.scale[-1])
+    if scale[0] <= ends[0] and ends[1] <= scale[1]:
+        return evidence.guide
+    return {
+        query_id: dict(zip(row, np.interp(list(row.values()), ends, scale).tolist(), strict=True))
+        for query_id, row in evidence.guide.items()
+    }
+
+
+def grades_saved(evidence: Evidence, measure: Measure) -> int | None:
+    """Roughly how many more grades a forecast as narrow would take with no guide. None without a forecast."""
+    guided, shares = at_face_value(evidence), shares_of(evidence)
+    if not evidence.guide or not len(guided.unjudged) or not guided.model.can_forecast(guided.unjudged):
+        return None
+    with_guide, without = (
+        np.diff(one.means(measure, shares), axis=0).var()
+        for one in (guided, at_face_value(replace(evidence, guide={})))
+    )
+    unjudged = int(guided.unjudged.counts.sum())
+    left = variance_left(np.arange(unjudged + 1), guided.model.example_count, unjudged)
+    return int(np.argmax(left * without <= with_guide))
