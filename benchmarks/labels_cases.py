@@ -12,7 +12,7 @@ import numpy as np
 from judging.core.alignment import in_natural_order
 from judging.core.diffset import DiffSet, Pair
 from judging.core.evidence import Evidence, overlay
-from judging.core.measures import Grades, Measure, evaluate
+from judging.core.measures import Floats, Grades, Lists, Measure, evaluate
 from storage.formats.retrieval.qrels import read_qrels
 from storage.formats.retrieval.runs import read_run
 
@@ -27,6 +27,8 @@ class Case:
     start: Evidence
     # What the labeller would answer. Any pair that it lacks gets 0.
     truth: Grades
+    # Another run for the same queries, where there is one.
+    third: Lists | None = None
 
     @cached_property
     def _diff(self) -> DiffSet:
@@ -35,22 +37,28 @@ class Case:
     def pairs(self, scope: str) -> list[Pair]:
         return [pair for pair in self._diff.pairs(scope) if pair[1] not in self.start.base.get(pair[0], ())]
 
+    def grade(self, pair: Pair) -> float:
+        return max(self.truth.get(pair[0], {}).get(pair[1], 0), 0)
+
     def grades(self, pairs: list[Pair]) -> Grades:
         grades = {}
         for query_id, doc_id in pairs:
-            grades.setdefault(query_id, {})[doc_id] = max(self.truth.get(query_id, {}).get(doc_id, 0), 0)
+            grades.setdefault(query_id, {})[doc_id] = self.grade((query_id, doc_id))
         return grades
 
     def after(self, pairs: list[Pair]) -> Evidence:
         return replace(self.start, graded=self.grades(pairs))
 
     def delta(self, grades: Grades, measure: Measure = NDCG) -> float:
+        return float(self.deltas(grades, measure).mean())
+
+    def deltas(self, grades: Grades, measure: Measure = NDCG) -> Floats:
         start, known = self.start, overlay(self.start.base, grades)
         before, after = (
             evaluate(start.query_ids, run, known, [measure])[measure]
             for run in (start.baseline, start.candidate)
         )
-        return float((after - before).mean())
+        return after - before
 
     @cached_property
     def final_delta(self) -> float:
@@ -76,8 +84,16 @@ def from_folder(folder: Path, count: int, seed: int, base_share: float = 0) -> l
             start = Evidence(
                 query_ids, runs[old], runs[new], _positives(truth, base_share, chance), scale=scale
             )
-            cases.append(Case(f"{old} -> {new}", start, truth))
+            others = [run for name, run in runs.items() if name not in (old, new)]
+            cases.append(
+                Case(f"{old} -> {new}", start, truth, others[len(cases) % len(others)] if others else None)
+            )
     return cases
+
+
+def with_baseline_judged(case: Case) -> Case:
+    listed = [(query_id, doc_id) for query_id, row in case.start.baseline.items() for doc_id in row]
+    return replace(case, start=replace(case.start, base=case.grades(listed)))
 
 
 def _positives(truth: Grades, share: float, chance: random.Random) -> Grades:

@@ -1,64 +1,136 @@
-"""A labeller who takes the head of the queue, grades it, looks at the gate, and stops once it is settled."""
+"""One comparison being graded: by the product's own functions, without a workspace around them."""
 
 import random
 import tempfile
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from labels_cases import NDCG, Case
 
 from judging import Workbench
-from judging.core import priority
-from judging.core.diffset import Pair
+from judging.core import priority, selection
+from judging.core.answer import Answer, answer_of, queries_that_matter
+from judging.core.diffset import AUTO, Pair
 from judging.core.evidence import Evidence
+from judging.core.grades import GRADE, SKIP, Event, Ledger
+from judging.core.settings import Settings
 from judging.core.settling import Outlook
 from judging.state.comparison import load_state
 
 BETWEEN_LOOKS = 20
-THRESHOLD = -0.012
-
-# Picks the pairs to grade before the next look.
-Order = Callable[[Evidence, list[Pair], str], list[Pair]]
+MARGIN = 0.012
 
 
-@dataclass(frozen=True)
-class Look:
-    graded: tuple[Pair, ...]
-    holds: bool | None
-    interval: tuple[float, float] | None
-    labels_needed: int
+class Grading:
+    def __init__(self, case: Case, scope: str = "union", seed: str = "") -> None:
+        self.case, self.scope, self.seed = case, scope, seed or case.name
+        self.ledger = Ledger({})
+        self.blanks_count = False
+        self._scopes = {name: case.pairs(name) for name in ("diff", "moved", "union")}
+
+    @cached_property
+    def selection(self) -> selection.Selection:
+        standings = self.ledger.standings
+        complete = [pairs for pairs in self._scopes.values() if all(map(standings.__contains__, pairs))]
+        return selection.selection_of(
+            self.ledger.events.values(),
+            standings,
+            blanks_count=self.blanks_count,
+            complete=complete[-1] if complete else (),
+        )
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        graded = [pair for pair, standing in self.ledger.standings.items() if standing.grade is not None]
+        found = self.selection
+        # Every blank that these labellers leave is irrelevant.
+        counted = sorted(found.blanks) if self.blanks_count else []
+        return replace(
+            self.case.after(graded + counted),
+            passed_over=found.passed_over.difference(counted),
+            requeued=found.requeued,
+            picked=found.picked,
+        )
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        return Outlook(self.evidence)
+
+    def answer(self, tolerance: float = 0) -> Answer:
+        return answer_of(self.outlook, Settings(margin=MARGIN, tolerance=tolerance))
+
+    @property
+    def own_grades(self) -> list[Pair]:
+        return [one.pair for one in self.ledger.events.values() if one.kind == GRADE and not one.origin]
+
+    def queued(self) -> list[Pair]:
+        def unanswered(scope: str) -> list[Pair]:
+            return [pair for pair in self._scopes[scope] if pair not in self.ledger.standings]
+
+        if self.scope != AUTO:
+            return unanswered(self.scope)
+        if first := unanswered("diff"):
+            return first
+        query_ids = queries_that_matter(self.outlook, self.answer())
+        return [pair for pair in unanswered("union") if pair[0] in query_ids]
+
+    def queue(self) -> Iterator[Pair]:
+        return priority.in_turn(self.evidence, self.queued(), NDCG, seed=self.seed)
+
+    def head(self, count: int = BETWEEN_LOOKS) -> list[Pair]:
+        return list(islice(self.queue(), count))
+
+    def record(self, pairs: Sequence[Pair], listing: Sequence[Pair]) -> None:
+        """As `diffset grade` does with a file, after `diffset queue` gave that listing."""
+        found, grades = self.selection, {pair: self.case.grade(pair) for pair in pairs}
+        waiting = set(self.queued()) - (found.passed_over - found.requeued)
+        batch = selection.match(grades, 0, [listing], waiting, self.case.start.query_ids)
+        events = [Event("", GRADE, "qrels", 0, *pair, grade=grade) for pair, grade in grades.items()]
+        self.add(selection.marked(events, batch, f"file {len(self.ledger.events)}"))
+
+    def on_page(self, pairs: Sequence[Pair], skipped: Sequence[Pair] = (), origin: str = "") -> None:
+        page = Event("", GRADE, "qrels", 0, batch=selection.QUEUE, origin=origin)
+        events = [
+            page._replace(query_id=pair[0], doc_id=pair[1], grade=self.case.grade(pair)) for pair in pairs
+        ]
+        self.add([one._replace(kind=SKIP, grade=None) if one.pair in skipped else one for one in events])
+
+    def count_blanks(self) -> None:
+        self.blanks_count = True
+        self.add([])
+
+    def add(self, events: Sequence[Event]) -> None:
+        numbered = enumerate(events, len(self.ledger.events))
+        self.ledger.add([one._replace(request_id=str(place), recorded_at=place) for place, one in numbered])
+        for name in ("selection", "evidence", "outlook"):
+            vars(self).pop(name, None)
 
 
-def queue_order(evidence: Evidence, waiting: list[Pair], seed: str) -> list[Pair]:
-    return list(islice(priority.in_turn(evidence, waiting, NDCG, seed=seed), BETWEEN_LOOKS))
+# Grades, and yields whenever the answer is to be looked at: true once they have stopped passing pairs over.
+Labeller = Callable[[Grading], Iterator[bool]]
 
 
-def random_order(evidence: Evidence, waiting: list[Pair], seed: str) -> list[Pair]:
-    return random.Random(f"{seed} {len(waiting)}").sample(waiting, min(len(waiting), BETWEEN_LOOKS))
+def tidy(grading: Grading) -> Iterator[bool]:
+    yield True
+    while listing := grading.head():
+        grading.record(listing, listing)
+        yield True
 
 
-def looks(case: Case, order: Order, seed: str) -> Iterator[Look]:
-    """From no grades to all of them, by the functions that `diffset queue` and `diffset gate` call."""
-    graded, waiting = [], case.pairs("union")
-    while True:
-        evidence = case.after(graded)
-        outlook = Outlook(evidence)
-        settled, forecast = outlook.settle(NDCG, THRESHOLD), outlook.forecast(NDCG)
-        yield Look(tuple(graded), settled.holds, forecast and forecast.interval, settled.labels_needed)
-        if not waiting:
-            return
-        taken = order(evidence, waiting, seed)
-        graded, waiting = graded + taken, [pair for pair in waiting if pair not in taken]
+def in_random_order(grading: Grading) -> Iterator[bool]:
+    chance = random.Random(grading.seed)
+    while queued := grading.queued():
+        grading.on_page(chance.sample(queued, min(len(queued), BETWEEN_LOOKS)))
+        yield True
 
 
-def differs_from_workbench(case: Case) -> str | None:
+def differs_from_workbench(case: Case, scope: str) -> str | None:
     """Plays the case through a real workspace too, and names the first look at which the two part."""
     start = case.start
     with tempfile.TemporaryDirectory() as scratch, Workbench(Path(scratch) / "workspace") as workbench:
-        gate = Path(scratch) / "gate.yaml"
-        gate.write_text(f"gates:\n  - {{metric: {NDCG}, rule: delta >= {THRESHOLD}, on_fail: block}}\n")
         runs = [
             {query_id: {doc_id: -rank for rank, doc_id in enumerate(row)} for query_id, row in run.items()}
             for run in (start.baseline, start.candidate)
@@ -68,21 +140,17 @@ def differs_from_workbench(case: Case) -> str | None:
             name="check",
             qrels=start.base or None,
             queries={query_id: query_id for query_id in start.query_ids},
-            scope="union",
+            scope=scope,
             scale=f"0-{start.scale[-1]}",
+            margin=MARGIN,
         )
-        seed = load_state(workbench.workspace, "check").record.provenance["identity"]
-        graded = []
-        for look in looks(case, queue_order, seed):
-            verdict = workbench.gates.check(gate, comparison="check").verdicts[0]
-            forecast = workbench.reports.report("check", [str(NDCG)]).main.forecast
-            if look != Look(
-                tuple(graded), verdict.holds, forecast and forecast.interval, verdict.labels_needed
-            ):
-                return f"{case.name}, after {len(graded)} grades"
-            if look.holds is not None:
+        grading = Grading(case, scope, load_state(workbench.workspace, "check").record.provenance["identity"])
+        for _ in tidy(grading):
+            state, answer = load_state(workbench.workspace, "check"), grading.answer()
+            if (state.graded, state.answer) != (grading.evidence.graded, answer):
+                return f"{case.name}, after {len(grading.own_grades)} grades"
+            if answer.may_stop:
                 break
             taken = list(workbench.labelling.queue("check", BETWEEN_LOOKS).pairs)
             workbench.labelling.record("check", case.grades(taken), labeller="qrels")
-            graded += taken
     return None
