@@ -39,6 +39,8 @@ class Evidence:
     picked: Mapping[Pair, int] = field(default_factory=dict)
     # Listed pairs whose grade, in `base` or in `graded`, is a model's that no person has checked.
     by_model: Set[Pair] = frozenset()
+    # Each stratum's places in `query_ids`.
+    strata: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
     @property
     def by_people(self) -> "Evidence":
@@ -52,9 +54,6 @@ class Evidence:
         picked = {pair: before for pair, before in self.picked.items() if pair not in self.by_model}
         guide = self.guide or opinions
         return replace(self, base=base, graded=graded, picked=picked, guide=guide, by_model=frozenset())
-
-    # Each stratum's places in `query_ids`.
-    strata: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
     @property
     def runs(self) -> Sequence[Lists]:

@@ -97,7 +97,7 @@ def test_taken_at_face_value_the_same_grades_would_pass(workbench, case):
 
 def test_pairs_that_one_cannot_judge_wait_for_another_labeller(diffset, workbench, case):
     contents, listed = state(workbench).contents, queue(workbench, 120)
-    filled, left = without_most_zeros(case, listed)
+    _, left = without_most_zeros(case, listed)
     entries = [
         {
             "id": f"r{n}",

@@ -1,8 +1,8 @@
 """Writing a version to a file, with its manifest."""
 
 import os
-from collections.abc import Iterable, Mapping
 import re
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
