@@ -51,6 +51,11 @@ class Workload(Displayed):
     runs: tuple[str, ...] = ()
 
     @property
+    def total(self) -> int:
+        """Every pair in scope that the base qrels leave unjudged, as the grading page counts them."""
+        return self.graded + self.skipped + self.disputed + self.queued
+
+    @property
     def time_needed(self) -> str:
         return pace.duration(self.seconds)
 

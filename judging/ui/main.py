@@ -11,16 +11,18 @@ from judging.ui import access, literal, session
 # URL path and module in views/: title and icon. The first is the home page.
 PAGES = {
     "compare": ("Compare", "difference"),
-    "pregrade": ("Pregrade", "smart_toy"),
     "judge": ("Judge", "rate_review"),
     "results": ("Results", "insights"),
+    "gate": ("Gate", "verified"),
+    "pregrade": ("Pregrade", "smart_toy"),
     "review": ("Review", "group"),
     "versions": ("Versions", "history"),
-    "gate": ("Gate", "verified"),
     "queries": ("Queries", "manage_search"),
     "embeddings": ("Embeddings", "scatter_plot"),
 }
 LABELLERS_PAGE = "judge"
+# The rest are in a menu, so that a newcomer sees the main job first.
+_MAIN_PAGES = ("compare", "judge", "results", "gate")
 
 _HERE = Path(__file__).parent
 # Any menu item brings the menu back, and with it the choice of light or dark.
@@ -33,7 +35,10 @@ def run() -> None:
     visitor = session.admit()
     # Streamlit serves its default page at / alone, so a hidden one stands there and the rest keep theirs.
     home = st.Page(_go_home, title="Home", url_path="home", default=True, visibility="hidden")
-    pages = [home, *map(page, PAGES)]
+    pages = {
+        "": [home, *map(page, _MAIN_PAGES)],
+        "More": [page(name) for name in PAGES if name not in _MAIN_PAGES],
+    }
     current = st.navigation(pages, position="top" if isinstance(visitor, access.Engineer) else "hidden")
     st.set_page_config(page_title=f"{current.title} · Diffset")
     if visitor is None:

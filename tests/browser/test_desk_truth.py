@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from judging import Workbench
+from tests.browser.engineer import Engineer
 from tests.browser.labeller import Tab, create, logged
 
 PHONE = {"has_touch": True, "is_mobile": True}
@@ -127,3 +128,5 @@ def test_two_labellers_see_one_total(tmp_path, serve, new_context, overlap):
     for tab in (first, second):
         expect(tab.part("count")).to_have_text("3 of 60")
     expect(second.part("own")).to_have_text("60 for you" if overlap else "58 for you")
+    results = Engineer(new_context().new_page(), server).open("results", comparison="trial")
+    expect(results.figure("Pairs graded")).to_have_text("2 of 60")

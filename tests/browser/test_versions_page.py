@@ -67,6 +67,23 @@ def test_the_queue_goes_out_as_a_workbook_and_comes_back(engineer, workbench, do
     assert sorted(grade for row in graded.values() for grade in row.values()) == [0, 2, 2, 2, 2, 3]
 
 
+@pytest.mark.parametrize(("choice", "standing"), [("Keep the newer grades", 0), ("Take all of", 2)])
+def test_a_file_that_would_undo_a_correction_waits_for_a_decision(
+    engineer, workbench, tmp_path, choice, standing
+):
+    path = write_qrels(tmp_path / "finished.txt", {"q2": {"top": 2}})
+    workbench.labelling.record(AWKWARD, path, labeller="two")
+    small.answer(workbench, "two", ("q2", "top"), 0, name=AWKWARD)
+    engineer.tab("Grade offline")
+    engineer.fill("Who graded it", "two")
+    bring_back(engineer, write_qrels(path, {"q2": {"top": 2, "was": 1}}))
+    expect(engineer.success).to_contain_text("Saved 1 grade.")
+    assert small.state(workbench, AWKWARD).graded["q2"] == {"top": 0, "was": 1}
+    engineer.click(choice)
+    expect(engineer.success).to_contain_text("from the file.")
+    assert small.state(workbench, AWKWARD).graded["q2"] == {"top": standing, "was": 1}
+
+
 def test_a_wrong_file_of_grades_saves_nothing(engineer, workbench, tmp_path):
     engineer.tab("Grade offline")
     engineer.fill("Who graded it", "two")

@@ -159,7 +159,7 @@ def notes(result: GateResult) -> list[str]:
         )
     if any(one.wants_labels and not one.labels_needed for one in result.verdicts):
         lines.append(
-            "A measure deeper than the comparison is scored on base qrels. Add qrels, or compare to that depth with -k."
+            "A measure deeper than the comparison is scored on base qrels. Add qrels, or compare to that depth."
         )
     return lines
 
