@@ -288,7 +288,9 @@ class State:
         outdated |= self.contents.outdated_base
         changed = sum(self.standings.get(pair, UNTOUCHED).grade is None for pair in outdated)
         # A candidate's chunk is judged under an id that changes with its text, and leaves its grade behind.
-        if left_behind := [pair for pair in self._with_grade if not self.contents.in_pool(pair)]:
+        # So does a dropped run, with no text changed.
+        left_behind = [pair for pair in self._with_grade if not self.contents.in_pool(pair)]
+        if left_behind and not self.record.provenance.dropped:
             open_queries = {query_id for query_id, _ in self.ungraded()}
             changed += sum(query_id in open_queries for query_id, _ in left_behind)
         notes = self._about_the_race() + list(self.record.provenance["caveats"])

@@ -109,9 +109,9 @@ class Provenance(Struct, frozen=True, omit_defaults=True):
     # Those that its pictures' URLs name.
     picture_hosts: tuple[str, ...] = ()
     documents: DocumentsSource = DocumentsSource()
-    # What `identity` was before runs or queries were added or dropped, and the names of the dropped runs.
+    # What `identity` was before runs or queries were added or dropped, and the dropped runs, without their files.
     earlier_identities: tuple[Hash, ...] = ()
-    dropped: tuple[str, ...] = ()
+    dropped: tuple[RunRecord, ...] = ()
     # For a text that was corrected without voiding the base grades given on it: the hash that it has now.
     corrected_texts: dict[Hash, Hash] = {}
     restored_at: float | None = None
@@ -135,9 +135,12 @@ class Provenance(Struct, frozen=True, omit_defaults=True):
 
     def portable(self) -> "Provenance":
         """Without what is true of one machine only."""
-        runs = tuple(msgspec.structs.replace(run, folder=None) for run in self.runs)
+        runs, dropped = (
+            tuple(msgspec.structs.replace(run, folder=None) for run in some)
+            for some in (self.runs, self.dropped)
+        )
         documents = msgspec.structs.replace(self.documents, path=None, pictures=None)
-        return self.changed(runs=runs, documents=documents, restored_at=None)
+        return self.changed(runs=runs, dropped=dropped, documents=documents, restored_at=None)
 
     def to_json(self) -> dict[str, Any]:
         """The fingerprints and the first two folders stand where the first format has them."""

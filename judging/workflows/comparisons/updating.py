@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec import structs
+
 from judging.core.diffset import Pair
 from judging.core.grades import Event, Standing
 from judging.errors import JudgingError, Message, Option, counted
@@ -17,6 +19,7 @@ from storage import fingerprints
 from storage.engine import Connection
 from storage.repositories import comparisons, removal
 from storage.repositories.comparisons import ComparisonRecord
+from storage.repositories.provenance import RunRecord
 from storage.workspace import Workspace
 
 
@@ -66,18 +69,28 @@ def _with_history(
 ) -> ComparisonRecord:
     before, contents = earlier.record.provenance, earlier.contents
     identities = dict.fromkeys([*before.earlier_identities, before.identity])
-    dropped = dict.fromkeys([*before.dropped, *earlier.record.run_names])
+    back = {run.hash for run in record.runs if run.name not in earlier.record.run_names}
+    returning = {run.hash: run for run in before.dropped if run.hash in back}
+    leaving = (run for run in before.runs if run.name not in record.run_names)
     now = {contents.text_hashes[pair]: text_hash for pair, text_hash in same_meaning.items()}
     graded_on = set(contents.stored_base[1].values())
     corrected = {old: now.get(new, new) for old, new in before.corrected_texts.items()}
     provenance = record.provenance.changed(
         earlier_identities=tuple(one for one in identities if one != record.provenance.identity),
-        dropped=tuple(name for name in dropped if name not in record.run_names),
+        runs=tuple(_as_it_left(run, returning.get(run.hash)) for run in record.runs),
+        dropped=(*(run for run in before.dropped if run.hash not in back), *leaving),
         corrected_texts=corrected | {old: new for old, new in now.items() if old in graded_on},
     )
     return record._replace(
         base_name=earlier.record.base_name, base_hash=earlier.record.base_hash, provenance=provenance
     )
+
+
+def _as_it_left(run: RunRecord, dropped: RunRecord | None) -> RunRecord:
+    """A stored run is its lists alone, so one that comes back by name gets back what its folder told."""
+    if dropped is None or run.folder or run.settings or run.costs:
+        return run
+    return structs.replace(run, folder=dropped.folder, settings=dropped.settings, costs=dropped.costs)
 
 
 def _carried_over(state: State, draft: Draft, changed: dict[Pair, str], keep_grades: bool) -> Iterator[Event]:

@@ -94,6 +94,32 @@ def test_the_printed_command_takes_the_winner_to_the_gate(settled, diffset):
     diffset("gate", "--comparison", "s", "--candidate", "close")
 
 
+def test_a_dropped_run_changes_no_text_and_comes_back_with_its_settings(compared, diffset, workbench):
+    def row(run):
+        rows = diffset("report", "s", "--json").json["leaderboard"]
+        return next({key: one[key] for key in ("settings", "costs")} for one in rows if one["run"] == run)
+
+    workbench.labelling.record("s", SWEEP.grades(SWEEP.pool[::2]), labeller="one")
+    before = row("poor")
+    assert "has changed" not in diffset("drop", "s", "poor").stderr
+    diffset("add", "s", "poor")
+    assert row("poor") == before and before["costs"]["p95_latency_ms"] == 40
+    assert "best of 3 candidates is" in diffset("report", "s").stdout
+
+
+def test_another_run_under_a_dropped_name_is_one_more_candidate(compared, workbench):
+    workbench.comparisons.drop("s", "poor")
+    workbench.comparisons.add("s", {q: ids[::-1] for q, ids in SWEEP.runs["old"].items()}, run_names=["poor"])
+    board = workbench.reports.report("s")
+    assert "4 candidates (1 since dropped)" in board.uncertainties[-1].answer
+    assert not next(one for one in board.entries if one.run == "poor").costs
+
+
+def test_two_lists_are_printed_under_their_runs_names(compared, diffset):
+    lines = diffset("report", "s", "--query", "q1", "--baseline", "poor", "--candidate", "close").stdout
+    assert [line for line in lines.splitlines() if line in SWEEP.runs] == ["poor", "close"]
+
+
 @pytest.mark.slow
 def test_the_queue_goes_on_to_serve_a_gate_on_any_candidate(settled, diffset, workbench):
     gate_file("precision@5, rule: delta >= 0.1")
