@@ -30,10 +30,9 @@ def show_leaderboard(board: "Leaderboard", *, with_measures: bool, per_query: bo
     say(f"\nOne run beside the baseline:\n  {command_line('report', board.name, '--candidate', candidate)}")
     if board.best.settled and board.best.run == candidate:
         workspace = ["--workspace", str(path)] if (path := workspace_path()) else []
-        gate = shell.command_line(
-            ["diffset", "gate", "--comparison", board.name, "--candidate", candidate, *workspace]
-        )
-        say(f"Take the winner to the gate:\n  {gate}")
+        which = ["--comparison", board.name, "--candidate", candidate, *workspace]
+        gate = shell.command_line(["diffset", "gate", "--config", "ship-gate.yaml", *which])
+        say(f"Take the winner to the gate, with your rules in ship-gate.yaml:\n  {gate}")
     say(f"\n{paragraph(board.footnote)}")
 
 

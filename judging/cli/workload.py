@@ -41,9 +41,8 @@ def emit_workload(workload: "Workload") -> None:
 def show_workload(workload: "Workload") -> None:
     say(f"{workload.name}: {workload.baseline} (baseline) against {', '.join(workload.runs[1:])}", bold=True)
     over = f", laid over {workload.base}" if workload.base else ""
-    say(
-        f"Top {workload.depth}, by {workload.unit}, scope {workload.scope}. Grades go to {workload.version}{over}.\n"
-    )
+    unit = "text" if workload.unit == "chunk" else workload.unit
+    say(f"Top {workload.depth}, by {unit}, scope {workload.scope}. Grades go to {workload.version}{over}.\n")
     always = {
         "Queries": workload.queries,
         "  identical": workload.identical,

@@ -24,6 +24,6 @@ def command(name: str, output: str | None, format: str | None, with_base: bool) 
         say(f"Wrote {counted(export.grades, 'grade')} of {export.version} to {export.path}.")
         say(f"Keep {export.manifest.name} beside it: it says which runs these grades may score.")
         if export.runs:
-            say(f"The runs, with the ids that were judged: {' and '.join(map(str, export.runs))}.")
+            say(f"The runs, with the ids that were judged: {', '.join(map(str, export.runs))}.")
 
     emit(export.to_json(), export.warnings, show)

@@ -224,8 +224,9 @@ def _show_queries(report: "Report", measure: str) -> None:
 
 def _show_lists(lists: "SideBySide") -> None:
     say(f"{lists.query_id}: {lists.query.text}", bold=True)
-    for title, results in (("Baseline", lists.baseline), ("Candidate", lists.candidate)):
-        say()
+    sides = {"Baseline": lists.baseline, "Candidate": lists.candidate}
+    for run, (title, results) in zip(lists.runs, sides.items(), strict=True):
+        say(f"\n{run}")
         rows = (
             [
                 one.rank,

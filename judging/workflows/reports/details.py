@@ -42,6 +42,8 @@ class SideBySide:
     candidate: tuple[Result, ...]
     # The stored pictures, as data URLs by hash.
     thumbnails: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # The baseline's name and the candidate's.
+    runs: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if name != "thumbnails"}
@@ -90,6 +92,7 @@ def side_by_side(state: State, query_id: str) -> SideBySide:
         results(0, before, after),
         results(1, after, before),
         contents.thumbnails(pictures.values()),
+        state.record.run_names,
     )
 
 

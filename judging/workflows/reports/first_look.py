@@ -54,7 +54,10 @@ class FirstLook:
     @property
     def shortfalls(self) -> dict[str, Shortfall]:
         """Those that either run has, by name."""
-        named = {"No results": self.no_results, f"Fewer than {self.depth} results": self.few_results}
+        named = {
+            "No results": self.no_results,
+            f"Some results, but fewer than {self.depth}": self.few_results,
+        }
         return {name: one for name, one in named.items() if one.baseline or one.candidate}
 
     def sentence(self, one: Shortfall) -> str:

@@ -247,5 +247,5 @@ def footnote(workload: Workload, settings: Settings) -> str:
     blanks = " Rows that were left blank count as irrelevant." if settings.blanks == IRRELEVANT else ""
     return (
         f"Scored on {labels}, with {settings.scoring}{weighted}.{blanks} Diff-only grades: these scores hold "
-        "for this comparison only, and miss relevant documents that neither run found."
+        "for this comparison only, and miss relevant documents that no run found."
     )

@@ -75,7 +75,8 @@ def _require_one_task(states: Sequence[State]) -> None:
             newest.record.provenance.unit,
         ):
             raise JudgingError(
-                f"Of {newest.record.name!r} and {name!r}, one grades chunks and one their documents. {_FEWER}"
+                f"Of {newest.record.name!r} and {name!r}, one rolls chunks up to documents, and the other "
+                f"judges by text, so its ids may be chunks. {_FEWER}"
             )
         for query_id in state.graded.keys() | state.contents.base.keys():
             query = state.contents.queries.get(query_id)

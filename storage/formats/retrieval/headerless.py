@@ -103,7 +103,11 @@ def _listed_pairs(lines: Sequence[str]) -> Headerless | None:
     # Were it TREC, the second field would be the same on every line, and small.
     if zeros[1:] == [False, True, True] and not set(by_column[1]) <= {"Q0", "1"}:
         return Headerless("SMART", ("query_id", "doc_id", "zero", "zero too"), separator)
-    if zeros[1:] == [True, False] and len(rows) > 1 and not all(len(cell) == 1 and is_grade(cell) for cell in by_column[2]):
+    if (
+        zeros[1:] == [True, False]
+        and len(rows) > 1
+        and not all(len(cell) == 1 and is_grade(cell) for cell in by_column[2])
+    ):
         return Headerless("query, 0, document", ("query_id", "iteration", "doc_id"), separator)
     if len(zeros) == 2 and any(map(str.isdigit, "".join(rows[0]))):
         return Headerless("query and document", ("query_id", "doc_id"), separator)
