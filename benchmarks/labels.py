@@ -93,12 +93,14 @@ def play(case: Case, labeller: Labeller, scope: str, stages: dict[str, float]) -
     return found | {"covered": covered, "estimates": ratios}
 
 
-def _check_interval(grading: Grading, stages: dict[str, float], covered: dict[str, bool]) -> None:
+def _check_interval(grading: Grading, stages: dict[str, float], covered: dict[str, float]) -> None:
+    """Notes the forecast's error, as a share of the way to the interval's end on that side."""
     share = len(grading.own_grades) / max(len(grading.case.pairs("diff")), 1)
     due = [stage for stage, start in stages.items() if stage not in covered and share >= start]
     if due and (forecast := grading.outlook.forecast(NDCG)) and np.ptp(forecast.interval):
-        low, high = forecast.interval
-        covered.update(dict.fromkeys(due, low - ROUNDING <= grading.case.final_delta <= high + ROUNDING))
+        error = grading.case.final_delta - forecast.delta
+        reach = abs(forecast.interval[error > 0] - forecast.delta) + ROUNDING
+        covered.update(dict.fromkeys(due, round(error / reach, 4)))
 
 
 def without_forecast(case: Case, way: Callable[[Case, float], tuple[list[Pair], bool]]) -> dict:
@@ -200,7 +202,7 @@ def report(way: Way, results: list[dict], tidy_total: int | None, *, close_calls
     if way.name in UNTIDY:
         click.echo(f"  {np.mean(~strict['helped']):.1%} had their verdict while still untidy")
     for stage in (*STAGES, AT_THE_STOP):
-        if covered := [one["covered"][stage] for one in results if stage in one["covered"]]:
+        if covered := [abs(one["covered"][stage]) <= 1 for one in results if stage in one["covered"]]:
             click.echo(f"  the 95% interval covers {np.mean(covered):.1%} of {len(covered)} {stage}")
             met[f"coverage {stage}"] = way.name != "tidy" or np.mean(covered) >= LEAST_COVERED
     if way.name == "tidy" and not close_calls:
@@ -246,7 +248,6 @@ PLAYS = ("tidy", "peers", "random-order", "untidy", *UNTIDY, "guided", "flattere
     "--base", type=click.Choice(["baseline"]), help="Start from qrels that cover the baseline's top 10."
 )
 @click.option("--check", default=3, show_default=True, help="Comparisons to repeat in a real workspace.")
-@click.option("--peers/--no-peers", default=True, hidden=True)
 @click.option(
     "--keep", type=click.Path(path_type=Path), help="Write each result here, and go on from those there."
 )
@@ -262,14 +263,13 @@ def main(
     positives: float,
     base: str | None,
     check: int,
-    peers: bool,
     keep: Path | None,
     seed: int,
     jobs: int,
 ) -> None:
     if made_up == (folder is not None):
         raise click.UsageError("Give either a folder or --made-up.")
-    plays, missed = tuple(one for one in plays if peers or one != "peers"), []
+    missed = []
     if folder is None:
         for name, shape in SHAPES.items():
             click.echo(f"\n{name}: {shape}")
