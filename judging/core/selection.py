@@ -36,6 +36,8 @@ class Batch:
     # Its pairs that the listing asked for. Someone picked the others.
     served: Set[Pair] = frozenset()
     blanks: Sequence[Pair] = ()
+    # How many of the blanks lie before its last grade.
+    gaps: int = 0
 
 
 @dataclass(frozen=True)
@@ -81,8 +83,8 @@ def match(
         orders = (dict.fromkeys(query_id for query_id, _ in rows), query_ids, sorted(query_ids))
         for batch in (_along(rows, grades), *(_whole_queries(order, asked, waiting) for order in orders)):
             unexplained = len(asked - batch.served)
-            if 2 * unexplained <= len(asked) and unexplained + len(batch.blanks) < least:
-                best, least = batch, unexplained + len(batch.blanks)
+            if 2 * unexplained <= len(asked) and unexplained + batch.gaps < least:
+                best, least = batch, unexplained + batch.gaps
         if not least:
             break
     given = [grades[pair] for pair in best.served]
@@ -101,7 +103,7 @@ def _along(rows: Sequence[Pair], graded: Container[Pair]) -> Batch:
     # The last rows were left blank too if there are about as few as in the gaps, and otherwise never reached.
     longest = max(after - before - 1 for before, after in pairwise([-1, *places]))
     end = len(rows) if len(rows) - 1 - places[-1] <= 2 * longest else places[-1]
-    return Batch(served, [pair for pair in rows[:end] if pair not in served])
+    return Batch(served, [pair for pair in rows[:end] if pair not in served], places[-1] + 1 - len(places))
 
 
 def _whole_queries(order: Iterable[str], graded: Set[Pair], waiting: Set[Pair]) -> Batch:
