@@ -14,7 +14,8 @@ from judging.core.alignment import (
     nothing_in_common,
     require_shared_queries,
 )
-from judging.core.diffset import DiffSet
+from judging.core.diffset import DiffSet, Pair
+from judging.core.evidence import nested
 from judging.errors import Message, Option, counted, some
 from judging.inputs.loaded_run import LoadedRun
 from judging.inputs.sources import CHUNK
@@ -72,10 +73,17 @@ def match_qrels(qrels: Qrels | None, queries: Mapping[str, Query]) -> tuple[Qrel
     texts = {query_id: query.text for query_id, query in queries.items()}
     source, grades = qrels.reading.source, key_by_id(qrels.grades, texts, queries)
     require_shared_queries("The comparison", queries, source, grades)
-    return replace(qrels, grades=grades), [
+    return replace(qrels, grades=grades, by_model=by_model_by_id(qrels, queries)), [
         *missing_queries("the comparison", queries, source, grades, "they start with no grades"),
         *missing_queries(source, grades, "the comparison", queries, "their grades are not used"),
     ]
+
+
+def by_model_by_id(qrels: Qrels, queries: Mapping[str, Query]) -> frozenset[Pair]:
+    """Its model-labelled pairs, where the file has query texts in place of ids."""
+    texts = {query_id: query.text for query_id, query in queries.items()}
+    keyed = key_by_id(nested(dict.fromkeys(qrels.by_model, 0)), texts, queries)
+    return frozenset((query_id, doc_id) for query_id, row in keyed.items() for doc_id in row)
 
 
 def about_chunks(tops: Sequence[Mapping[str, Sequence[str]]], diff: DiffSet, unit: str) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from judging.core.answer import ON_MODEL
 from judging.core.settings import OFF
 from judging.core.settling import TOLERANCE
 from judging.errors import JudgingError
@@ -24,6 +25,7 @@ from storage.repositories.comparisons import ComparisonRecord
 from storage.workspace import Workspace
 
 _Kept = TypeVar("_Kept")
+_RESERVATIONS = {"forecast": " (likely)", ON_MODEL: " (if the model is right)"}
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,8 @@ class Results:
 
     @property
     def answer(self) -> str:
-        """In words, which say so where it rests on the forecast."""
-        return self.outcome + (" (likely)" if self.basis == "forecast" else "")
+        """In words, which say so where it rests on the forecast or on a model."""
+        return self.outcome + _RESERVATIONS.get(self.basis or "", "")
 
     @property
     def change(self) -> str:

@@ -240,6 +240,10 @@ def _about_labels(labels: Qrels, cutoff: int, scoring: Scoring) -> list[str]:
         )
         return [lost] if labels.reading.name.lower().endswith("-diffonly") else []
     warnings = []
+    if labels.by_model:
+        warnings.append(
+            f"{manifest.version} includes {counted(len(labels.by_model), 'model-labelled pair')}."
+        )
     if manifest.diff_only:
         warnings.append(
             f"{manifest.version} is diff-only: these scores hold for this comparison only "

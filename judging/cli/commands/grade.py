@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--labeller", required=True, metavar="WHO", help="Who gave these grades.")
 @click.option(
-    "--model", is_flag=True, help="A model gave them. They are kept apart, and count only if you say so."
+    "--model",
+    is_flag=True,
+    help="A model gave them. They guide the forecast and the queue, and count only if you say so. "
+    "The file may hold reasons, probabilities or raw scores too.",
 )
 @click.option("--ignore-extra", is_flag=True, help="Leave out rows for pairs that are not this comparison's.")
 @click.option(

@@ -4,7 +4,7 @@ from judging.cli.options import common_options, open_workbench
 from judging.cli.render import emit, say, show_table
 from judging.cli.workload import command_line
 from judging.core.grades import DISAGREEMENT_RULES
-from judging.workflows.review import Cases, Overview, tables
+from judging.workflows.review import Cases, Overview, Quality, tables
 
 
 @click.command("review")
@@ -19,7 +19,7 @@ from judging.workflows.review import Cases, Overview, tables
 )
 @common_options
 def command(name: str, limit: int) -> None:
-    """Show each labeller's work, their agreement, and the disagreements that move the verdict most."""
+    """Show each labeller's work, their agreement, the weightiest disagreements, and how good each model is."""
     overview = open_workbench().review.overview(name, limit)
     emit(overview.to_json(), overview.warnings, lambda: _show(overview))
 
@@ -41,6 +41,9 @@ def _show(overview: Overview) -> None:
     counting = "count where no person has graded" if settings.count_model_grades else "do not count"
     _table(f"Models (their grades {counting})", tables.work(overview.models))
     _table("Models' agreement with people", tables.models_with_people(overview))
+    _table("Models on the same people's grades", tables.side_by_side(overview))
+    for quality in overview.model_quality:
+        _model(quality, settings.scale.grades)
     rule = DISAGREEMENT_RULES[settings.disagreements].description
     _cases("Disagreements", overview.disagreements)
     _cases("Skipped", overview.skipped)
@@ -57,6 +60,23 @@ def _table(title: str, rows: list[dict[str, str]]) -> None:
         say(title, bold=True)
         show_table(list(rows[0]), (list(row.values()) for row in rows), numeric=range(1, len(rows[0])))
         say()
+
+
+def _model(quality: Quality, scale: tuple[int, ...]) -> None:
+    say("\n".join(tables.findings(quality)) + "\n")
+    if quality.checked:
+        _table(f"{quality.labeller} against people", tables.confusion(quality, scale))
+    if quality.disagreements:
+        say(f"Where it disagrees: {quality.disagreed:,}, the widest gaps first", bold=True)
+    for miss in quality.disagreements:
+        say(
+            f"Query {miss.query_id}, document {miss.doc_id}: people {miss.people:g}, the model {miss.model:g}"
+        )
+        if miss.text_hash:
+            say(f"  {_line(miss.query)}\n  {_line(': '.join(filter(None, (miss.title, miss.text))))}")
+        if miss.reason:
+            say(f"    Its reason: {' '.join(miss.reason.split())}")
+    say()
 
 
 def _cases(title: str, cases: Cases) -> None:

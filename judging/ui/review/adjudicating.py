@@ -15,7 +15,7 @@ from judging.core.names import MAX_NAME_LENGTH
 from judging.ui import literal, messages, parts, session
 from judging.ui.review.drawing import draw
 from judging.workflows.reports.html_report import PARTS
-from judging.workflows.review import ADJUDICATOR, Case, Overview
+from judging.workflows.review import ADJUDICATOR, Case, Miss, Overview
 
 _PAGE_SIZE = 5
 _BY = "review.by"
@@ -67,13 +67,17 @@ def _identity(case: Case) -> tuple[str, str, str]:
     return case.query_id, case.doc_id, case.text_hash
 
 
+def show_pair(name: str, case: Case | Miss) -> None:
+    thumbnails = session.workbench().comparisons.thumbnails(name, [case.picture])
+    parts.draw("card", case, thumbnails, file=PARTS.with_name("product.html"))
+
+
 def _card(overview: Overview, case: Case, key: str, failure: str) -> None:
     scale = overview.settings.scale
     with st.form(f"review.case.{key}", enter_to_submit=False):
         reading, deciding = st.columns([3, 2], gap="large")
         with reading:
-            thumbnails = session.workbench().comparisons.thumbnails(overview.name, [case.picture])
-            parts.draw("card", case, thumbnails, file=PARTS.with_name("product.html"))
+            show_pair(overview.name, case)
         with deciding:
             labels = {level.grade: level.label for level in scale.levels}
             draw("opinions", case, labels, overview.settings.measure)

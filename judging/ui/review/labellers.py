@@ -25,7 +25,9 @@ def show(overview: Overview) -> None:
         counting = (
             "count where no person has graded" if overview.settings.count_model_grades else "do not count"
         )
-        st.caption(f"Their grades {counting}; change that under Rules. No labeller sees them.")
+        st.caption(
+            f"Their grades {counting}; change that under Rules. No labeller sees them. There is more under Models."
+        )
         for rows in filter(None, (tables.work(overview.models), tables.models_with_people(overview))):
             draw("table", rows)
     _withdraw(overview)

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from judging.ui import flash, memo, messages, parts, session
-from judging.ui.review import adjudicating, exchanging, labellers, rules
+from judging.ui.review import adjudicating, exchanging, labellers, models, rules
 
 
 def show() -> None:
@@ -23,6 +23,7 @@ def show() -> None:
     tabs = {
         "Labellers": labellers.show,
         "Adjudicate": adjudicating.show,
+        "Models": models.show,
         "Rules": rules.show,
         "Bundles": exchanging.show,
     }

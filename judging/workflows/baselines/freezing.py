@@ -88,8 +88,9 @@ def freeze(
             shutil.copyfile(measured.path / RECIPE_NAME, draft / RECIPE_NAME)
         if measured.requests:
             write_costs(draft, measured.requests.requests)
-        if labels:
-            run_folders.write_grades(draft, pair.base, version_number(labels.reading.name))
+        if pair.qrels:
+            version = version_number(pair.qrels.reading.name)
+            run_folders.write_grades(draft, pair.base, version, pair.qrels.by_model)
             run_folders.write_scores(draft, list(pair.queries), {m: v.tolist() for m, v in scores.items()})
         write_run_manifest(draft, replace(manifest, own={**manifest.own, **frozen}), sealed=True)
     means = {name: float(values.mean()) for name, values in scores.items()}

@@ -98,10 +98,10 @@ def _protect_unrecorded(state: State, path: Path) -> None:
 def queue(state: State, limit: int | None, labeller: str | None) -> Queue:
     if limit is not None and limit < 0:
         raise JudgingError(f"The limit must be 0 or more, not {limit}.")
-    pairs = in_order(state)
-    warnings = []
+    people, warnings = state.by_people, []
     if labeller is not None:
-        labeller, backlog, seed = checked_name("labeller", labeller), state.backlog(), state.record.uid
+        pairs = in_order(people)
+        labeller, backlog, seed = checked_name("labeller", labeller), people.backlog(), state.record.uid
         second, passed = (
             blind_order(seed, backlog.answered_by_others(labeller, second_opinion=wanted))
             for wanted in (True, False)
@@ -109,14 +109,19 @@ def queue(state: State, limit: int | None, labeller: str | None) -> Queue:
         pairs = [
             pair for pair in dict.fromkeys([*second, *pairs, *passed]) if backlog.is_open_to(labeller, pair)
         ]
-    elif left_out := len(state.ungraded()) - len(pairs):
-        warnings.append(
-            Message(
-                f"{counted(left_out, 'pair')} without a grade left out: someone could not judge "
-                "them, or they wait for adjudication. ",
-                Option("labeller"),
-                " lists those that another person can take.",
+    else:
+        pairs = in_order(state)
+        if people is not state and (unchecked := len(state.models.unchecked.intersection(people.queued()))):
+            left = f"{counted(unchecked, 'pair')} left out, since a model's grades count for them. "
+            warnings.append(Message(left, Option("labeller"), " lists them for a person to check."))
+        if left_out := len(state.ungraded()) - len(pairs):
+            warnings.append(
+                Message(
+                    f"{counted(left_out, 'pair')} without a grade left out: someone could not judge "
+                    "them, or they wait for adjudication. ",
+                    Option("labeller"),
+                    " lists those that another person can take.",
+                )
             )
-        )
     listed = tuple(map(QueuedPair._make, pairs[:limit]))
     return Queue(state.record.name, listed, len(pairs), tuple(warnings), state)

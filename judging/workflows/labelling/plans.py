@@ -129,7 +129,7 @@ class Planner:
                 self._plan(record.name)
             elif record.uid in self._to_answer_again:
                 self._to_answer_again.remove(record.uid)
-                self._plans[record.uid] = plan.answering(load_state(self._workspace, record.name))
+                self._plans[record.uid] = plan.answering(load_state(self._workspace, record.name).by_people)
 
     def wait(self) -> None:
         """Returns once no plan is being made."""
@@ -146,7 +146,7 @@ class Planner:
 
     def _plan(self, name: str) -> None:
         started = time.thread_time()
-        state = load_state(self._workspace, name)
+        state = load_state(self._workspace, name).by_people
         # Built here, so that the first hand-out does not build it while holding the database.
         _ = state.contents.pair_by_token
         groups = list(by_query(in_order(state)))

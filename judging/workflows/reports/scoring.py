@@ -19,7 +19,7 @@ from judging.errors import counted, some
 from judging.state.comparison import State
 from judging.state.passed_over import passed_over_in
 from judging.state.workload import workload_of
-from judging.workflows.reports import alerts, wording
+from judging.workflows.reports import alerts, models, wording
 from judging.workflows.reports.first_look import first_look
 from judging.workflows.reports.results import Alert, Group, Metric, OtherLabeller, Report, Traffic
 
@@ -45,7 +45,9 @@ def report(state: State, names: Iterable[str]) -> Report:
     groups = {name: _group(outlook, values, measures, places) for name, places in rows.items()}
     strata = dict(sorted(groups.items(), key=lambda named: named[1].metrics[settings.measure].expected))
     traffic, passed, look = _traffic(state, main), passed_over_in(state), first_look(contents)
+    provisional = models.provisional(state, main)
     beside = (
+        *models.alerts(provisional, answer, main, settings.measure),
         *alerts.about_traffic(traffic, main, answer, settings),
         *alerts.about_strata(strata, answer, settings),
         *([Alert("no_results", look.alert)] if look.alert else []),
@@ -83,6 +85,7 @@ def report(state: State, names: Iterable[str]) -> Report:
         traffic=traffic,
         passed_over=passed,
         first_look=look,
+        provisional=provisional,
     )
 
 
@@ -208,13 +211,7 @@ def about_grades(state: State, outlook: Outlook) -> list[str]:
             f"No document is known to be relevant for {counted(len(hopeless), 'query', 'queries')} "
             f"({some(hopeless)}). They score 0 for {runs}, and stay in the mean."
         )
-    by_model = [standing for standing in state.standings.values() if standing.model_answers]
-    if counting := sum(one.rests_on_model for one in by_model):
-        warnings.append(f"These scores include {counted(counting, 'model-labelled pair')}.")
-    elif by_model:
-        warnings.append(
-            f"Model grades for {counted(len(by_model), 'pair')} are kept apart, and do not count."
-        )
+    warnings += models.about_model_grades(state)
     if state.withdrawn:
         warnings.append(f"The grades of {some(sorted(state.withdrawn))} are withdrawn, and do not count.")
     return warnings

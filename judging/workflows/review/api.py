@@ -19,7 +19,7 @@ from judging.errors import JudgingError, unknown_name
 from judging.state.comparison import load_state
 from judging.state.contents import Contents
 from judging.state.log import open_log
-from judging.workflows.review import team
+from judging.workflows.review import models, team
 from judging.workflows.review.cases import cases
 from judging.workflows.review.results import Between, Overview, Ruling, Withdrawal
 from storage.workspace import Workspace
@@ -47,6 +47,8 @@ class Review:
             skipped=skipped,
             adjudicated=adjudicated,
             warnings=tuple(state.caveats()),
+            model_quality=models.qualities(state, limit),
+            models_side_by_side=models.side_by_side(state),
         )
 
     def adjudicate(

@@ -1,4 +1,4 @@
-"""What a review holds. Nothing here tells of runs or ranks, so that adjudication is blind too."""
+"""What a review holds. No pair here tells of runs or ranks, so that adjudication is blind too."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -8,6 +8,7 @@ from judging.core.agreement import Agreement
 from judging.core.pictures import Picture
 from judging.core.settings import Settings
 from judging.errors import counted
+from judging.workflows.review.models import Quality, Rival
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,8 @@ class Overview:
     # The latest first.
     adjudicated: Cases
     warnings: tuple[str, ...]
+    model_quality: tuple[Quality, ...] = ()
+    models_side_by_side: tuple[Rival, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         return {**asdict(self), "settings": self.settings.to_json()}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from judging.core.agreement import Opinions, agreement, leanings
-from judging.core.grades import ADJUDICATE, GRADE, MODEL, PERSON, SKIP, UNDO, Event
+from judging.core.grades import ADJUDICATE, GRADE, MODEL, PERSON, SCORE, SKIP, UNDO, Event
 from judging.state.comparison import State
 from judging.workflows.review.results import Work
 
@@ -68,7 +68,7 @@ def _work(state: State, who: str, answers: Sequence[Event]) -> Work:
     timed = [answer.seconds for answer in answers if answer.seconds]
     return Work(
         labeller=who,
-        graded=kinds[GRADE],
+        graded=kinds[GRADE] + kinds[SCORE],
         skipped=kinds[SKIP],
         adjudicated=kinds[ADJUDICATE],
         seconds_per_pair=statistics.median(timed) if timed else None,

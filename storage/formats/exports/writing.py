@@ -154,6 +154,8 @@ def write_qrels(
     writers.require_writable(path, ids, chosen.unwritable, "TREC" if format == "trec" else format)
     if format == "trec":
         writers.require_trec_queries(path, grades)
+    by_model = _keyed_grades(path, [row for row in graded if row.source == "model"], chosen.keyed_by_text)
+    manifest = dataclasses.replace(manifest, by_model=by_model)
     files = [
         (path, writers.packed_for(path, chosen.render(_Export(manifest.version, graded, written)))),
         (_target(manifest_path(path)), manifest_text(manifest, fingerprints.of_grades(grades)).encode()),

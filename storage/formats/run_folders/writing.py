@@ -1,13 +1,15 @@
 """Writing the files of a run folder or a baseline folder."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import fields
 from pathlib import Path
 
+from storage import fingerprints
 from storage.atomic import write_text
 from storage.errors import StorageError
+from storage.formats.exports.manifests import manifest_path, manifest_text
 from storage.formats.exports.writing import write_run
-from storage.formats.records import Document, Query
+from storage.formats.records import Document, Manifest, Query
 from storage.formats.tables import writers
 
 SCORES_NAME = "scores.jsonl"
@@ -53,8 +55,13 @@ def write_queries(folder: Path, queries: Mapping[str, Query]) -> None:
     _write_lines(folder / "queries.jsonl", ("query_id", *names), rows)
 
 
-def write_grades(folder: Path, grades: Mapping[str, Mapping[str, float]], version: int | None) -> None:
-    """The name keeps the version's number, which later versions count on from."""
+def write_grades(
+    folder: Path,
+    grades: Mapping[str, Mapping[str, float]],
+    version: int | None,
+    by_model: Set[tuple[str, str]] = frozenset(),
+) -> None:
+    """The name keeps the version's number, which later versions count on from. A manifest marks a model's grades."""
     name = "qrels" if version is None else f"qrels.v{version}"
     plain = {
         query_id: {doc_id: writers.plain_number(grade) for doc_id, grade in sorted(row.items())}
@@ -62,9 +69,15 @@ def write_grades(folder: Path, grades: Mapping[str, Mapping[str, float]], versio
     }
     if _fits_trec(plain):
         rows = ((query, 0, doc, grade) for query, row in plain.items() for doc, grade in row.items())
-        write_text(folder / f"{name}.txt", writers.spaced(rows).decode())
+        write_text(path := folder / f"{name}.txt", writers.spaced(rows).decode())
     else:
-        write_text(folder / f"{name}.json", writers.as_json(plain).decode())
+        write_text(path := folder / f"{name}.json", writers.as_json(plain).decode())
+    if by_model:
+        marked: dict[str, dict[str, float]] = {}
+        for query_id, doc_id in sorted(by_model):
+            marked.setdefault(query_id, {})[doc_id] = plain[query_id][doc_id]
+        manifest = Manifest(name, diff_only=False, by_model=marked)
+        write_text(manifest_path(path), manifest_text(manifest, fingerprints.of_grades(plain)))
 
 
 def write_scores(folder: Path, query_ids: Sequence[str], scores: Mapping[str, Sequence[float]]) -> None:
