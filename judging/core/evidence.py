@@ -39,21 +39,36 @@ class Evidence:
     picked: Mapping[Pair, int] = field(default_factory=dict)
     # Listed pairs whose grade, in `base` or in `graded`, is a model's that no person has checked.
     by_model: Set[Pair] = frozenset()
+    # Those of them that a person passed over, each with whether it was requeued.
+    left_to_model: Mapping[Pair, bool] = field(default_factory=dict)
     # Each stratum's places in `query_ids`.
     strata: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
     @property
     def by_people(self) -> "Evidence":
-        """Without the grades that rest on a model. Unless there is a guide already, they become it."""
+        """Without the grades that rest on a model."""
         return self._without_model_grades if self.by_model else self
 
     @cached_property
     def _without_model_grades(self) -> "Evidence":
-        opinions = nested({pair: self.grades[pair[0]][pair[1]] for pair in self.by_model})
         base, graded = (without(grades, self.by_model) for grades in (self.base, self.graded))
         picked = {pair: before for pair, before in self.picked.items() if pair not in self.by_model}
-        guide = self.guide or opinions
-        return replace(self, base=base, graded=graded, picked=picked, guide=guide, by_model=frozenset())
+        return replace(
+            self,
+            base=base,
+            graded=graded,
+            picked=picked,
+            passed_over={*self.passed_over, *self.left_to_model},
+            requeued={*self.requeued, *filter(self.left_to_model.get, self.left_to_model)},
+            by_model=frozenset(),
+            left_to_model={},
+        )
+
+    @property
+    def guiding(self) -> Grades:
+        """The guide, unless a model's grades are among the examples, where it would seem never to err."""
+        is_example = (doc_id in self.graded.get(query_id, ()) for query_id, doc_id in self.by_model)
+        return {} if any(is_example) else self.guide
 
     @property
     def runs(self) -> Sequence[Lists]:

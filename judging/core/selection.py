@@ -175,9 +175,15 @@ def with_selection(
     grades = evidence.grades
     passed_over = {pair for pair in selection.passed_over if pair[1] not in grades.get(pair[0], ())}
     found = replace(
-        evidence, passed_over=passed_over, requeued=passed_over & selection.requeued, picked=selection.picked
+        evidence,
+        passed_over=passed_over,
+        requeued=passed_over & selection.requeued,
+        picked=selection.picked,
+        left_to_model={
+            pair: pair in selection.requeued for pair in selection.passed_over & evidence.by_model
+        },
     )
-    if not selection.unrecorded or _follows_the_queue(found, listed, measure):
+    if not selection.unrecorded or _follows_the_queue(found.by_people, listed, measure):
         return found
     return replace(found, picked={**selection.picked, **dict.fromkeys(selection.unrecorded, 0)})
 

@@ -9,7 +9,7 @@ from judging.core import weights
 from judging.core.answer import Answer, answer_of, queries_that_matter
 from judging.core.backlog import Backlog
 from judging.core.diffset import AUTO, SCOPES, Pair
-from judging.core.evidence import Evidence
+from judging.core.evidence import Evidence, without
 from judging.core.forecast.scenarios import between
 from judging.core.grades import UNTOUCHED, Event, Ledger, Standing
 from judging.core.measures import Grades, Measure
@@ -20,6 +20,7 @@ from judging.core.settling import Outlook
 from judging.errors import JudgingError, Message, Option, counted, some
 from judging.state.contents import Contents
 from judging.state.log import Log, open_log
+from judging.state.model_grades import ModelGrades
 from judging.state.pool import NOTHING, Drawn, Pooled
 from storage.repositories.comparisons import ComparisonRecord
 from storage.workspace import Workspace
@@ -91,6 +92,34 @@ class State:
         return view
 
     @cached_property
+    def models(self) -> ModelGrades:
+        return ModelGrades(self.standings, self.settings, self.contents)
+
+    @cached_property
+    def guide(self) -> Grades:
+        """A model's opinion of each pair."""
+        return self.models.opinions
+
+    @property
+    def by_people(self) -> "State":
+        """What people work on: a pair that only a model has graded still waits, even if that grade counts."""
+        return self._without_model_grades if self.contents.to_check or self.models.unchecked else self
+
+    @cached_property
+    def _without_model_grades(self) -> "State":
+        view = replace(
+            self,
+            settings=replace(self.settings, count_model_grades=False),
+            contents=self.contents.by_people,
+            standings={
+                pair: replace(one, grade=None) if one.rests_on_model else one
+                for pair, one in self.standings.items()
+            },
+        )
+        vars(view)["guide"] = self.guide
+        return view
+
+    @cached_property
     def race(self) -> Race:
         """For three runs or more."""
         return Race(self.evidence(), self.settings, self.record.run_names, self.contents.strata)
@@ -133,6 +162,15 @@ class State:
     @cached_property
     def selection(self) -> Selection:
         """How its pairs came to be graded or left. Of chunks with one text, it names the first alone."""
+        if (people := self.by_people) is self:
+            return self._selection()
+        # A model that grades everything makes no fair sample of what people picked.
+        picked = {
+            pair: one for pair, one in self._selection().picked.items() if pair in self.models.unchecked
+        }
+        return replace(people.selection, picked={**picked, **people.selection.picked})
+
+    def _selection(self) -> Selection:
         contents, settings, standings = self.contents, self.settings, self.standings
 
         def is_answered(pair: Pair) -> bool:
@@ -154,7 +192,9 @@ class State:
     @property
     def counted_blanks(self) -> Set[Pair]:
         """The pairs that have the lowest grade only because a file left them blank."""
-        return self.selection.blanks if self.settings.blanks == IRRELEVANT else frozenset()
+        if self.settings.blanks != IRRELEVANT:
+            return frozenset()
+        return self.selection.blanks - self.models.unchecked
 
     def evidence(self, depth: int = 0, graded: Grades | None = None) -> Evidence:
         """With lists as deep as `depth`, or as the comparison if that is deeper."""
@@ -172,18 +212,22 @@ class State:
             places = map(whole.contents.place_of, self.record.run_names)
             return between(whole.evidence(depth, None if graded is self.graded else graded), *places)
         baseline, candidate, *more = self.contents.every_list(depth)
+        base, unchecked = self.contents.base, self.models.unchecked
         evidence = Evidence(
             query_ids=self.contents.query_ids,
             baseline=baseline,
             candidate=candidate,
             entrants=(baseline, candidate, *more) if more else (),
-            base=self.contents.base,
+            # A person's grade in place of a model's is one of the comparison's own.
+            base=without(base, checked) if (checked := self.contents.to_check - unchecked) else base,
             graded=graded,
             depth=self.settings.depth,
             scale=self.settings.scale.grades,
             scoring=self.settings.scoring,
             weights=self.weights,
             strata=self.contents.strata,
+            guide=self.guide,
+            by_model=unchecked,
         )
         listed = self.contents.pairs_to_grade(self.settings.scope) if self.selection.unrecorded else ()
         selection = self.selection.shared_with(self.contents.twins)
@@ -294,7 +338,7 @@ class State:
             open_queries = {query_id for query_id, _ in self.ungraded()}
             changed += sum(query_id in open_queries for query_id, _ in left_behind)
         notes = self._about_the_race() + list(self.record.provenance["caveats"])
-        notes += [*self._about_scale(), *self._about_borrowed_grades()]
+        notes += [*self._about_scale(), *self._about_borrowed_grades(), *self.models.caveats()]
         if changed:
             notes.append(
                 f"The text of {counted(changed, 'graded pair')} has changed since. "

@@ -33,8 +33,12 @@ class ModelGrades:
 
     @cached_property
     def opinions(self) -> Grades:
-        """The guide's, for the forecast and for an export's manifest alike."""
-        values = self.with_twins(self.guide.values) if self.guide else {}
+        """The guide's, for the forecast and for an export's manifest alike. Failing one, the base's model grades."""
+        if self.settings.guide == NO_GUIDE:
+            return {}
+        base, to_check = self.contents.base, self.contents.to_check
+        given = self.guide.values if self.guide else {pair: base[pair[0]][pair[1]] for pair in to_check}
+        values = self.with_twins(given) if given else {}
         listed = filter(self.contents.in_pool, sorted(values))
         return nested({pair: float(f"{values[pair]:.{_DIGITS}g}") for pair in listed})
 

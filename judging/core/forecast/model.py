@@ -22,7 +22,7 @@ _DESIGNS_KEPT = 3
 class Model:
     def __init__(self, evidence: Evidence) -> None:
         graded, base = evidence.graded, evidence.base
-        self._guide = Guide.of(evidence.guide)
+        self._guide = Guide.of(evidence.guiding)
         self._designs: WeakKeyDictionary[Slots, Design] = WeakKeyDictionary()
         examples = Slots.where(
             evidence,

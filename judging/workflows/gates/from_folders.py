@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from judging.core.alignment import key_by_id, require_shared_queries
-from judging.core.evidence import Evidence, overlay
+from judging.core.evidence import Evidence, overlay, without
 from judging.core.gate.metrics import NO_RESULTS, Metric
 from judging.core.gate.observations import Observer
 from judging.core.measures import DEFAULT_SCORING, Grades, Measure, Scoring
 from judging.core.scale import DEFAULT_SCALE
-from judging.errors import JudgingError
+from judging.errors import JudgingError, counted
+from judging.inputs.matching import by_model_by_id
 from judging.inputs.run_folders import (
     Location,
     MeasuredRun,
@@ -121,6 +122,7 @@ class Folders:
         for labels in self.overlays:
             if is_diff_only(labels):
                 self._require_made_for_these(labels)
+                warnings += _about_unmarked(labels)
             elif labels.manifest is None:
                 warnings.append(
                     f"{labels.reading.source} has no manifest, so it is taken as main qrels, fit for any run. "
@@ -152,8 +154,13 @@ class Folders:
         texts = {query_id: query.text for query_id, query in pair.queries.items()}
         base: Grades = pair.base
         graded: dict[str, dict[str, float]] = {}
+        by_model = set(pair.qrels.by_model if pair.qrels else ())
         for labels in self.overlays:
             grades = key_by_id(labels.grades, texts, pair.queries)
+            marked = by_model_by_id(labels, pair.queries)
+            # A person's grade replaces a model's, even where the two agree.
+            checked = {one for one in by_model - marked if one[1] in grades.get(one[0], ())}
+            base, by_model = without(base, checked) if checked else base, by_model - checked | marked
             if not is_diff_only(labels):
                 require_shared_queries("The baseline", pair.queries, labels.reading.source, grades)
                 base = overlay(base, grades)
@@ -180,6 +187,8 @@ class Folders:
             self.scoring,
             weights=self.config.weights(pair.queries),
             strata=strata_of(pair.queries),
+            guide=self._exported("guide") or {},
+            by_model={one for one in by_model if one[1] in pair.diff.pool.get(one[0], ())},
         )
         exports = [labels for labels in self.overlays if is_diff_only(labels)]
         return as_selected(evidence, exports, pair.diff, Measure("ndcg", self.depth))
@@ -226,6 +235,17 @@ class Folders:
             "settings": dict(self.candidate.manifest.settings),
             "baseline_settings": dict(self.baseline.manifest.settings),
         }
+
+
+def _about_unmarked(labels: Qrels) -> list[str]:
+    """The first release counted a model's grades in the manifest, and did not say which they were."""
+    manifest = labels.manifest
+    if not manifest or manifest.by_model or not (count := manifest.counts.get("model_grades")):
+        return []
+    return [
+        f"{labels.reading.source} includes {counted(count, 'model-labelled pair')}, and does not say which. "
+        "The outcome may rest on a model. Export it again to find out."
+    ]
 
 
 def _deepest(metrics: Sequence[Metric]) -> int:

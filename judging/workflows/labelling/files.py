@@ -7,7 +7,7 @@ from typing import Any
 
 from judging.core.alignment import key_by_id
 from judging.core.diffset import Pair
-from judging.core.grades import GRADE, MAX_NOTE_LENGTH, MODEL, PERSON, UNTOUCHED, Event, Standing
+from judging.core.grades import GRADE, MAX_NOTE_LENGTH, MODEL, PERSON, SCORE, UNTOUCHED, Event, Standing
 from judging.display import Displayed
 from judging.errors import Action, Message, Option, counted, some
 from judging.state.comparison import State, load_state
@@ -16,6 +16,7 @@ from judging.state.log import Log, open_log
 from judging.workflows.labelling import batches
 from storage.errors import InputError
 from storage.formats.records import GradeRow, ReadOptions, Source
+from storage.formats.retrieval.model_grades import read_model_file
 from storage.formats.retrieval.qrels import read_grade_rows
 from storage.formats.tables.columns import unused_mappings
 from storage.workspace import Workspace
@@ -69,26 +70,30 @@ def record(
     overwrite: bool = False,
 ) -> Recorded:
     state = load_state(workspace, name)
-    rows, reading = read_grade_rows(source, options)
+    if model:
+        rows, scores, is_raw, reading = read_model_file(source, options, state.settings.scale.grades)
+    else:
+        (rows, reading), scores, is_raw = read_grade_rows(source, options), {}, False
     if not rows:
         raise InputError(reading.source, "it holds no grades. Fill in the grade column, and save the file.")
-    matched, in_base, ignored = _match(state, rows, reading.source, ignore_extra)
+    matched, in_base, ignored = _match(state, rows, reading.source, ignore_extra, model, is_raw)
     text_hashes = state.contents.text_hashes
     events = [
         Event(
             _FROM_FILE + uuid.uuid4().hex,
-            GRADE,
+            SCORE if is_raw else GRADE,
             labeller,
             0,
             *pair,
             text_hash=row.text_hash or text_hashes.get(pair, ""),
-            grade=row.grade,
+            grade=None if is_raw else row.grade,
             note=row.note[:MAX_NOTE_LENGTH],
             source=MODEL if model else PERSON,
+            score=scores.get((row.query_id, row.doc_id)),
         )
         for pair, row in matched.items()
     ]
-    batch = batches.batch_of(workspace, state, events)
+    batch = batches.batch_of(workspace, state if model else state.by_people, events)
     with open_log(workspace, name) as log:
         new = [
             event for event in events if not _repeats(event, log.ledger.standings.get(event.pair, UNTOUCHED))
@@ -113,10 +118,10 @@ def record(
         warnings.append(
             f"{counted(outdated, 'grade')} given on a text that has changed since: kept, but not counted."
         )
-    if model and not state.settings.count_model_grades:
+    if model and not is_raw and not state.settings.count_model_grades:
         warnings.append(
             Message(
-                "Model grades do not count until ",
+                "Model grades guide the forecast and the queue, and do not count until ",
                 Action("configure", ("NAME", Option("count_model_grades"))),
                 ".",
             )
@@ -173,6 +178,7 @@ def _about(conflicts: Sequence[Conflict]) -> str:
 def _repeats(event: Event, standing: Standing) -> bool:
     return any(
         (answer.labeller, answer.source, answer.grade) == (event.labeller, event.source, event.grade)
+        and event.score in (None, answer.score)
         and event.note in ("", answer.note)
         # A grade from the pool may go again, so the same one given here is worth keeping.
         and not answer.origin
@@ -181,10 +187,13 @@ def _repeats(event: Event, standing: Standing) -> bool:
 
 
 def _match(
-    state: State, rows: Sequence[GradeRow], source: str, ignore_extra: bool
+    state: State, rows: Sequence[GradeRow], source: str, ignore_extra: bool, model: bool, is_raw: bool
 ) -> tuple[dict[Pair, GradeRow], int, int]:
-    """The row for each pair, the number that repeat the base qrels, and the number that were left out."""
-    contents, scale = state.contents, state.settings.scale.grades
+    """The row for each pair, the number that repeat the base qrels, and the number that were left out.
+
+    A person's grade may replace a model's in the base. A model's may differ from the base, which stands.
+    """
+    contents, scale = state.contents.by_people, state.settings.scale.grades
     ids_for = _query_ids(contents, rows)
     matched: dict[Pair, GradeRow] = {}
     in_base = ignored = 0
@@ -200,7 +209,7 @@ def _match(
         open_pairs = [pair for pair in pairs if not contents.in_base(pair)]
         if not open_pairs and row.grade in base_grades:
             in_base += 1
-        elif not open_pairs and ignore_extra:
+        elif not open_pairs and (ignore_extra or (model and base_grades - {None})):
             ignored += 1
         elif not open_pairs:
             cause = (
@@ -215,7 +224,7 @@ def _match(
                 ),
                 row.line,
             )
-        elif row.grade not in scale:
+        elif row.grade not in scale and not is_raw:
             raise InputError(
                 source,
                 f"the grade {row.grade:g} for {about} is not on the scale. Nothing was saved. "
@@ -223,7 +232,7 @@ def _match(
                 row.line,
             )
         for pair in open_pairs:
-            if (first := matched.setdefault(pair, row)).grade != row.grade:
+            if (first := matched.setdefault(pair, row)).grade != row.grade and not model:
                 raise InputError(
                     source,
                     f"{about} stand for the same text as document {first.doc_id!r}, which has the grade "

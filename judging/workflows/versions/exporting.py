@@ -111,7 +111,9 @@ def _export_main(workspace: Workspace, version: InputRecord, target: Path, forma
     origin = version.details.get("manifest") or {"version": version.name, "diff_only": False}
     manifest = replace(Manifest(**origin), counts={"grades": len(rows)})
     written = exports.write_qrels(target, rows, format, manifest)
-    return Export(version.name, target, written, format, len(rows), (), tuple(about_export(rows, format)))
+    marked = f"It includes {counted(len(sources), 'model-labelled pair')}, which its manifest marks."
+    warnings = (*[marked] * bool(sources), *about_export(rows, format))
+    return Export(version.name, target, written, format, len(rows), (), warnings)
 
 
 def _target(path: str | os.PathLike[str] | None, version: str, format: str) -> Path:
@@ -145,7 +147,7 @@ def _protect_other_export(state: State, target: Path) -> None:
 
 def _rows(state: State, grades: Grades, *, with_text: bool) -> list[ExportRow]:
     pairs = [(query_id, doc_id) for query_id, row in grades.items() for doc_id in row]
-    rows = []
+    rows, by_model = [], state.contents.base_by_model | state.models.unchecked
     for pair, row in zip(pairs, state.contents.rows(pairs, with_text=with_text), strict=True):
         deciders = state.standing(pair).deciders
         rows.append(
@@ -157,11 +159,7 @@ def _rows(state: State, grades: Grades, *, with_text: bool) -> list[ExportRow]:
                 origin=(deciders[0].origin or state.record.version)
                 if deciders
                 else state.record.base_name or "",
-                source=deciders[0].source
-                if deciders
-                else MODEL
-                if pair in state.contents.base_by_model
-                else "",
+                source=deciders[0].source if deciders else MODEL if pair in by_model else "",
             )
         )
     return rows
@@ -171,6 +169,7 @@ def _manifest(state: State, rows: int, with_base: bool) -> Manifest:
     record, settings, provenance = state.record, state.settings, state.record.provenance
     standings = state.standings.values()
     evidence, selection = state.evidence(), state.selection
+    people = evidence.by_people
     return Manifest(
         version=record.version,
         diff_only=True,
@@ -194,9 +193,10 @@ def _manifest(state: State, rows: int, with_base: bool) -> Manifest:
         runs={run.name: run.judged_hash for run in record.runs} if len(record.runs) > 2 else {},
         log_position=len(state.logged),
         picked=_by_query(evidence.picked),
-        blanks=_listed(evidence.passed_over & selection.blanks),
-        unresolved=_listed(evidence.passed_over - selection.blanks),
-        requeued=_listed(evidence.requeued),
+        blanks=_listed(people.passed_over & selection.blanks),
+        unresolved=_listed(people.passed_over - selection.blanks),
+        requeued=_listed(people.requeued),
+        guide=evidence.guide,
         counts={
             "queries": len(state.contents.query_ids),
             "grades": rows,
@@ -242,6 +242,11 @@ def _write_runs(state: State, target: Path) -> tuple[Path, ...]:
 def _about_gaps(state: State) -> tuple[str, ...]:
     queued, ungraded = len(state.queued()), len(state.ungraded())
     warnings = []
+    if unchecked := len(state.models.unchecked):
+        warnings.append(
+            f"These runs' scores rest on {counted(unchecked, 'model-labelled pair')}. "
+            "The manifest marks those in the file, so keep the two together."
+        )
     if queued:
         warnings.append(f"{counted(queued, 'pair')} still to grade. Scorers will count them as 0.")
     if ungraded > queued:
