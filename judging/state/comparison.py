@@ -122,7 +122,7 @@ class State:
     @cached_property
     def race(self) -> Race:
         """For three runs or more."""
-        return Race(self.evidence(), self.settings, self.record.run_names, self.contents.strata)
+        return Race(self.evidence(), self.settings, self.record.run_names, self.contents.strata).standing
 
     @property
     def best_candidate(self) -> int:

@@ -221,6 +221,66 @@ def test_counted_grades_are_no_proof_and_people_overturn_them(c, gate):
 
 
 @pytest.mark.slow
+def test_counted_grades_make_no_fair_sample_of_what_people_picked(c, gate):
+    by_model(c, BIASED)
+    c.comparisons.configure("c", count_model_grades=True)
+    assert "lists them for a person to check" in c.labelling.queue("c").warnings[0]
+    listed = c.labelling.queue("c", limit=100, labeller="ann").pairs
+    kept = [tuple(pair) for place, pair in enumerate(listed) if TRUTH[pair] or place < 10]
+    c.labelling.record("c", frame({pair: TRUTH[pair] for pair in kept}), labeller="ann")
+    people = state(c).evidence().by_people
+    assert people.passed_over == state(c).by_people.evidence().passed_over != set()
+    assert people.picked == state(c).by_people.evidence().picked
+    assert gate(1)["basis"] == "model"
+
+
+@pytest.mark.slow
+def test_among_many_runs_a_model_guides_and_people_overrule_it(workbench):
+    mixed = {query: OLD[query][:3] + NEW[query][:2] for query in QUERIES}
+    workbench.comparisons.create(OLD, NEW, mixed, name="c", run_names=("old", "new", "mixed"))
+    by_model(workbench, BIASED)
+    board = workbench.reports.report("c")
+    assert not board.best.settled
+    assert board.alerts[0].text.startswith("Provisional: llm puts old first (the baseline)")
+
+    workbench.comparisons.configure("c", count_model_grades=True)
+    board = workbench.reports.report("c")
+    assert (board.best.run, board.best.basis) == ("old", "model")
+    assert board.next_step.text.startswith("To check the model")
+    by_person(workbench, 120)
+    board = workbench.reports.report("c")
+    assert (board.best.run, board.best.basis) == ("new", "forecast")
+    assert "leave out the 180 model-labelled pairs" in board.warnings[0]
+    assert len(workbench.review.overview("c").model_quality[0].leans) == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("format", ["trec", "quepid"])
+def test_a_baseline_frozen_on_a_models_grades_still_says_so(workbench, diffset, tmp_path, format):
+    (tmp_path / "queries.tsv").write_text("".join(f"{query}\tAbout {query}\n" for query in QUERIES))
+    write_run(tmp_path / "old.trec", OLD)
+    write_run(tmp_path / "new.trec", NEW)
+    (tmp_path / "gate.yaml").write_text(GATE)
+    workbench.comparisons.create(
+        OLD, NEW, name="c", queries=tmp_path / "queries.tsv", count_model_grades=True
+    )
+    by_model(workbench, BIASED)
+    workbench.versions.export(workbench.versions.promote("c").name, tmp_path / "main.txt")
+    workbench.close()
+    assert "300 model-labelled pairs" in diffset("score", "old.trec", "main.txt").stderr
+    diffset("baseline", "freeze", "old.trec", "--queries", "queries.tsv", "--qrels", "main.txt", "-o", "base")
+    diffset("export", "c", "-o", "labels.txt", "--format", format)
+    check = ("gate", "--config", "gate.yaml", "--run", "new.trec", "--json")
+    (tmp_path / "gate.yaml").write_text(GATE.replace("qrels: [labels.txt]\n", ""))
+    assert diffset(*check, status=1).json["gates"][0]["basis"] == "model"
+    for path in (tmp_path / "base").glob("qrels.*"):
+        path.unlink()
+    (tmp_path / "base/manifest.json").unlink()
+    (tmp_path / "gate.yaml").write_text(GATE)
+    assert diffset(*check, status=1).json["gates"][0]["model_grades"] == 300
+
+
+@pytest.mark.slow
 def test_a_promoted_models_grade_stays_one_and_can_be_corrected(c, tmp_path):
     by_model(c, BIASED)
     c.comparisons.configure("c", count_model_grades=True)

@@ -1,10 +1,12 @@
 """What a model's grades say before any person has checked them, and what they have saved since."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
+from judging.core.diffset import Pair
 from judging.core.evidence import Evidence, overlay
 from judging.core.forecast.model import FEWEST_GRADES
 from judging.core.forecast.scenarios import at_face_value
@@ -35,29 +37,30 @@ def provisional(
     covered = sum(doc_id in evidence.guide.get(query_id, ()) for query_id, doc_id in pairs)
     if not covered:
         return None
-    supposed = _on_the_scale(evidence)
-    usual = float(np.mean([grade for row in supposed.values() for grade in row.values()]))
-
-    def supposing(chosen: list[tuple[str, str]], *, whole: bool) -> Evidence:
-        grades: dict[str, dict[str, float]] = {}
-        for query_id, doc_id in chosen:
-            grade = supposed.get(query_id, {}).get(doc_id, usual)
-            grades.setdefault(query_id, {})[doc_id] = round(grade) if whole else grade
-        return replace(evidence, graded=overlay(evidence.graded, grades), guide={})
-
     baseline, candidate = (
-        at_face_value(supposing(pairs, whole=measure.family != "ndcg")).known(measure) @ shares
+        at_face_value(supposing(evidence, pairs, whole=measure.family != "ndcg")).known(measure) @ shares
     )
     delta, needed = float(candidate - baseline), len(pairs)
     # The forecast that the first round would give lends its width, and the model its centre.
     first = list(islice(in_turn(evidence, pairs, measure, seed=""), FEWEST_GRADES))
-    then = at_face_value(supposing(first, whole=True))
+    then = at_face_value(supposing(evidence, first, whole=True))
     if confidence < 1 and len(then.unjudged):
         outcomes = np.diff(then.means(measure, shares, rough=True), axis=0)[0]
         room, left = outcomes - outcomes.mean() + delta - threshold, len(pairs) - len(first)
         share = share_to_forecast(room, confidence, then.model.example_count, left, tolerance)
         needed = len(first) + round(share * left)
     return Provisional(delta, needed, covered, len(pairs))
+
+
+def supposing(evidence: Evidence, pairs: Iterable[Pair], *, whole: bool) -> Evidence:
+    """Had these pairs been graded as the guide would. One that it has not read gets its average."""
+    supposed = _on_the_scale(evidence)
+    usual = float(np.mean([grade for row in supposed.values() for grade in row.values()]))
+    grades: dict[str, dict[str, float]] = {}
+    for query_id, doc_id in pairs:
+        grade = supposed.get(query_id, {}).get(doc_id, usual)
+        grades.setdefault(query_id, {})[doc_id] = round(grade) if whole else grade
+    return replace(evidence, graded=overlay(evidence.graded, grades), guide={})
 
 
 def _on_the_scale(evidence: Evidence) -> Grades:

@@ -59,15 +59,34 @@ class Race:
             labels_needed=max([found.labels_needed, *(one.labels_needed for one in waiting)]),
             open_rules=waiting,
             model_grades=len(self.outlook.evidence.by_model),
+            by_people=self.by_people.answer if self.by_people else None,
+        )
+
+    @cached_property
+    def by_people(self) -> "Race | None":
+        """Where a model's grades are counted, the race without them."""
+        evidence = self.outlook.evidence
+        return (
+            Race(evidence.by_people, self.settings, self.names, self._strata) if evidence.by_model else None
+        )
+
+    @property
+    def standing(self) -> "Race":
+        """Itself, unless people's grades alone settle a winner that a model's counted grades would deny."""
+        people = self.by_people
+        return (
+            people
+            if people and people.outlook.finish.winner not in (None, self.outlook.finish.winner)
+            else self
         )
 
     @cached_property
     def basis(self) -> str | None:
         """What the winner rests on. It is ON_MODEL unless people's grades alone settle the same run."""
-        finish, evidence = self.outlook.finish, self.outlook.evidence
-        if finish.winner is None or not evidence.by_model:
+        finish = self.outlook.finish
+        if finish.winner is None or not self.by_people:
             return finish.basis
-        people = Race(evidence.by_people, self.settings, self.names).outlook.finish
+        people = self.by_people.outlook.finish
         return people.basis if people.winner == finish.winner else ON_MODEL
 
     def _for_the_best(self) -> RaceAnswer:

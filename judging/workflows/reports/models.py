@@ -2,9 +2,14 @@
 
 from judging.core.answer import BETTER, NOT_KNOWN, ON_MODEL, SAME, WORSE, Answer
 from judging.core.forecast import guide_worth
+from judging.core.measures import evaluate
+from judging.core.slots import shares_of
 from judging.errors import counted
 from judging.state.comparison import State
 from judging.workflows.reports.results import Alert, Metric, Provisional, signed
+
+_BY_SCORES = "going by its scores"
+_NO_VERDICT = "That is a model's view and no verdict."
 
 
 def provisional(state: State, main: Metric) -> Provisional | None:
@@ -24,16 +29,17 @@ def provisional(state: State, main: Metric) -> Provisional | None:
         return None
     leaning = SAME if abs(view.delta) <= margin else BETTER if view.delta > 0 else WORSE
     delta = None if guide.is_raw else view.delta
-    return Provisional(guide.labeller, leaning, delta, view.unjudged - view.covered, view.labels_needed)
+    # Never fewer than the report asks for as its next step.
+    needed = min(max(view.labels_needed, answer.labels_needed), view.unjudged)
+    return Provisional(guide.labeller, leaning, delta, view.unjudged - view.covered, needed)
 
 
 def alerts(view: Provisional | None, answer: Answer, main: Metric, measure: str) -> list[Alert]:
     if view:
-        size = "going by its scores" if view.delta is None else f"{measure} {signed(view.delta)}"
-        unread = f", with {counted(view.unread, 'pair')} unread" if view.unread else ""
+        size = _BY_SCORES if view.delta is None else f"{measure} {signed(view.delta)}"
         text = (
-            f"Provisional: {view.model} finds the candidate {view.leaning} ({size}{unread}). That is a model's "
-            f"view and no verdict. People can check it with about {counted(view.labels_needed, 'grade')}."
+            f"Provisional: {view.model} finds the candidate {view.leaning} ({size}{_unread(view.unread)}). "
+            f"{_NO_VERDICT} People can check it with about {counted(view.labels_needed, 'grade')}."
         )
         return [Alert("provisional", text)]
     if not answer.model_grades or answer.basis == ON_MODEL:
@@ -45,6 +51,44 @@ def alerts(view: Provisional | None, answer: Answer, main: Metric, measure: str)
         f"That answer needs no model's grade. {included}, and with those the delta is {signed(main.delta)}."
     )
     return [Alert("model_grades", text)]
+
+
+def about_race(state: State) -> list[Alert]:
+    """As `provisional` and `alerts`, for three runs or more."""
+    guide, race, measure = state.models.guide, state.race, state.settings.main_measure
+    evidence = race.outlook.evidence
+    if state.models.unchecked and not evidence.by_model:
+        left_out = counted(len(state.models.unchecked), "model-labelled pair")
+        text = (
+            f"People's grades settle that, and the model's would not. The figures below leave out the {left_out} "
+            "that an export would include."
+        )
+        return [
+            Alert("model_grades", text, "Stop counting the model's grades", {"count_model_grades": False})
+        ]
+    if not guide or evidence.by_model or race.outlook.can_forecast or race.answer.verdict != NOT_KNOWN:
+        return []
+    pairs = race.outlook.plain.scenario.unjudged.pairs
+    unread = sum(doc_id not in evidence.guide.get(query_id, ()) for query_id, doc_id in pairs)
+    if unread == len(pairs):
+        return []
+    grades = guide_worth.supposing(evidence, pairs, whole=measure.family != "ndcg").grades
+    scores = [
+        evaluate(evidence.query_ids, run, grades, [measure], evidence.scoring)[measure] @ shares_of(evidence)
+        for run in evidence.runs
+    ]
+    best = max(range(len(scores)), key=scores.__getitem__)
+    size = f"{measure} {signed(scores[best] - scores[0])} on the baseline" if best else "the baseline"
+    text = (
+        f"Provisional: {guide.labeller} puts {race.names[best]} first "
+        f"({_BY_SCORES if guide.is_raw else size}{_unread(unread)}). {_NO_VERDICT} "
+        f"People can check it, starting with about {counted(race.answer.labels_needed, 'grade')}."
+    )
+    return [Alert("provisional", text)]
+
+
+def _unread(pairs: int) -> str:
+    return f", with {counted(pairs, 'pair')} unread" if pairs else ""
 
 
 def about_model_grades(state: State) -> list[str]:

@@ -12,7 +12,7 @@ from judging.core.settings import EACH
 from judging.state.comparison import State
 from judging.state.passed_over import passed_over_in
 from judging.state.workload import workload_of
-from judging.workflows.reports import alerts, scoring
+from judging.workflows.reports import alerts, models, scoring
 from judging.workflows.reports.race import wording
 from judging.workflows.reports.race.results import (
     BEHIND,
@@ -35,7 +35,9 @@ _RARE = 0.1
 def leaderboard(state: State, names: Iterable[str]) -> Leaderboard:
     settings, race = state.settings, state.race
     outlook, measures = race.outlook, parse_measures(names, settings.depth)
-    entries, workload = _entries(state, measures), workload_of(state)
+    # People's grades may have overruled a model's.
+    shown = state if outlook.evidence.by_model else state.by_people
+    entries, workload = _entries(shown, measures), workload_of(state)
     finish = outlook.finish
     ties = tuple(entry.run for entry in entries if entry.standing == TIES)
     best = Best(entries[0].run, finish.winner is not None, race.basis, ties)
@@ -44,6 +46,7 @@ def leaderboard(state: State, names: Iterable[str]) -> Leaderboard:
     beside = (
         *([wording.RUNS_LOW] if runs_low else []),
         *wording.about_the_model(race.answer, best),
+        *models.about_race(state),
         *alerts.about_passed_over(passed_over_in(state)),
     )
     return Leaderboard(
@@ -69,7 +72,7 @@ def leaderboard(state: State, names: Iterable[str]) -> Leaderboard:
         warnings=(
             *(alert.text for alert in beside),
             *state.caveats(),
-            *scoring.about_grades(state, state.outlook),
+            *scoring.about_grades(shown, shown.outlook),
             *wording.about_depth(measures, settings.depth),
         ),
     )
