@@ -1,11 +1,12 @@
 """Writing a file so that it is either whole or absent."""
 
+import json
 import os
 import shutil
 import sys
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -78,6 +79,10 @@ def move(draft: Path, path: Path) -> None:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_bytes(text.encode())
+
+
+def write_json(path: Path, fields: Mapping[str, object]) -> None:
+    write_text(path, json.dumps(fields, indent=2, allow_nan=False) + "\n")
 
 
 @contextmanager

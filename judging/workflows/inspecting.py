@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from judging.errors import JudgingError, unknown_name
+from judging.inputs.fields import about_left_out
 from storage.errors import InputError, UnknownColumnsError
 from storage.formats.records import DEFAULT_OPTIONS, Progress, Reading, ReadOptions, Source, no_progress
 from storage.formats.retrieval.documents import DOCUMENTS, read_documents
@@ -211,7 +212,13 @@ def _documents(source: Source, options: ReadOptions, rows: int, progress: Progre
         {"doc_id": key, "parent_id": one.parent_id, "title": one.title, "text": one.text, "url": one.url}
         for key, one in islice(corpus.documents.items(), rows)
     ]
-    return Inspection("docs", corpus.reading, {"documents": corpus.reading.rows}, _filled(listed))
+    return Inspection(
+        "docs",
+        corpus.reading,
+        {"documents": corpus.reading.rows},
+        _filled(listed),
+        warnings=tuple(about_left_out([corpus.reading])),
+    )
 
 
 def _filled(rows: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:

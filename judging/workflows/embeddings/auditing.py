@@ -27,6 +27,7 @@ from judging.workflows.embeddings.inputs import (
 )
 from judging.workflows.embeddings.results import Audit, Retrieval
 from storage import fingerprints, outputs
+from storage.atomic import write_json
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
 from storage.formats.vectors import settings as vector_settings
 from storage.formats.vectors.arrays import ArraySource
@@ -109,7 +110,7 @@ def audit(
     result = Audit(inputs, findings, steps, retrieval, changes, tuple(warnings), space)
     if out is not None:
         outputs.require_own_kind(Path(out), "an audit", vector_settings.read_audit)
-        vector_settings.write_json(Path(out), result.to_json())
+        write_json(Path(out), result.to_json())
     return result
 
 

@@ -25,6 +25,7 @@ from judging.workflows.embeddings.inputs import (
     require_k,
     ticks,
 )
+from storage.atomic import write_json
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
 from storage.formats.vectors import settings as vector_settings
 from storage.formats.vectors.arrays import ArraySource, read_vectors, write_vectors
@@ -154,7 +155,7 @@ def _write_copy(
         for transform in fixed.transforms
     ]
     recipe = {"format": vector_settings.FORMAT, "fixes": names, "transforms": transforms}
-    vector_settings.write_json(folder / "fix.json", recipe)
+    write_json(folder / "fix.json", recipe)
     return (
         Vectors(read_vectors(folder / "corpus.npy", "the copy"), kept_ids, corpus.option),
         Vectors(read_vectors(folder / "queries.npy", "the copy"), queries.ids, queries.option),

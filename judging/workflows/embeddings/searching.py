@@ -23,8 +23,10 @@ from judging.workflows.embeddings.inputs import (
     ticks,
 )
 from storage import outputs
+from storage.formats.exports.cautions import about_formulas
 from storage.formats.exports.writing import write_run
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, no_progress
+from storage.formats.tables.writers import format_suffix
 from storage.formats.vectors.arrays import ArraySource, read_ranked
 from storage.formats.vectors.folders import is_run_file, write_run_folder
 from storage.formats.vectors.ids import IdSource, RowNumbers, read_ids
@@ -97,13 +99,14 @@ def run_of(
     warnings: Sequence[str] = (),
 ) -> VectorRun:
     cosines = hits.cosines.astype(np.float64).round(SCORE_DECIMALS).tolist()
+    lists = _lists(hits.rows, query_ids, doc_ids)
     return VectorRun(
-        lists=_lists(hits.rows, query_ids, doc_ids),
+        lists=lists,
         cosines=dict(zip(query_ids, cosines, strict=True)),
         k=hits.rows.shape[1],
         duplicate_result_share=duplicate_result_share(corpus, hits.rows[:, :SHARE_DEPTH]),
         path=None if out is None else Path(out),
-        warnings=tuple(warnings),
+        warnings=(*warnings, *_about_formulas(lists, out)),
     )
 
 
@@ -128,7 +131,7 @@ def convert(
     lists = _lists(rows, asked, names)
     slots = top_slots(rows, SHARE_DEPTH)
     share = duplicate_result_share(documents.array.values, slots) if documents else None
-    warnings = _about_gaps(array.source, rows, lists)
+    warnings = (*_about_gaps(array.source, rows, lists), *_about_formulas(lists, out))
     if names is not None and documents is None:
         # Nothing here can tell a title line, or a lost one, which would shift every id.
         warnings += (
@@ -149,6 +152,11 @@ def _lists(rows: Rows, query_ids: Sequence[str], doc_ids: Sequence[str] | None) 
         query_id: [str(row) if doc_ids is None else doc_ids[row] for row in dict.fromkeys(line) if row >= 0]
         for query_id, line in zip(query_ids, rows.tolist(), strict=True)
     }
+
+
+def _about_formulas(lists: Mapping[str, Sequence[str]], out: Target | None) -> list[str]:
+    ids = (one for query_id, doc_ids in lists.items() for one in (query_id, *doc_ids))
+    return [] if out is None else about_formulas(ids, format_suffix(Path(out)))
 
 
 def _about_gaps(source: str, rows: Rows, lists: Mapping[str, Sequence[str]]) -> tuple[str, ...]:

@@ -2,11 +2,9 @@
 
 import dataclasses
 import json
-import types
-import typing
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 from storage.errors import InputError
 from storage.formats.records import Manifest
@@ -40,27 +38,10 @@ def read_manifest(qrels: Path) -> tuple[Manifest, str | None] | None:
         raise _damaged(path, "it is not a Diffset manifest")
     if fields.get("format", FORMAT) > FORMAT:
         raise InputError(str(path), f"a newer Diffset wrote it (format {fields['format']}). Upgrade Diffset.")
-    hints = typing.get_type_hints(Manifest)
-    for name in ("version", "diff_only", *(hints.keys() & fields.keys())):
-        if not _fits(fields.get(name), hints[name]):
-            raise _damaged(path, f"its {name} is missing or of the wrong type")
-    known: dict[str, Any] = {
-        name: tuple(value) if isinstance(value, list) else value
-        for name, value in fields.items()
-        if name in hints
-    }
-    return Manifest(**known), fields.get("grades_hash")
-
-
-def _fits(value: Any, hint: Any) -> bool:
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    if origin is types.UnionType:
-        return any(_fits(value, argument) for argument in arguments)
-    if origin in (tuple, Sequence):
-        return isinstance(value, list) and all(_fits(item, arguments[0]) for item in value)
-    if origin is Mapping:
-        return isinstance(value, dict) and all(_fits(item, arguments[1]) for item in value.values())
-    return isinstance(value, int | float if hint is float else hint)
+    try:
+        return msgspec.convert(fields, Manifest), fields.get("grades_hash")
+    except ValueError as error:
+        raise _damaged(path, f"it is damaged ({error})") from None
 
 
 def _damaged(path: Path, problem: str) -> InputError:

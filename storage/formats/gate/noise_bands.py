@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 import msgspec
 
+from storage.atomic import write_json
 from storage.formats.gate import stamps
 from storage.formats.tables.json_tables import read_json
 from storage.formats.tables.streams import InputFile
-from storage.formats.vectors.settings import write_json
 from storage.messages import Action, Message, Option
 
 

@@ -12,8 +12,8 @@ GRADE_NAMES = (
 )
 
 # These mean one thing wherever they are used.
-_PLAIN = {"true": 1, "false": 0, "yes": 1, "no": 0, "y": 1, "n": 0}
-_LEVEL = re.compile(r"l\d")
+_PLAIN = {"true": 1, "false": 0, "yes": 1, "no": 0, "y": 1, "n": 0, "t": 1, "f": 0}
+_LEVEL = re.compile(r"l(\d)|(\d)(?: ?[-–=:] | ?\()[^\W\d]\D*")
 # The first that has all of a file's words is taken, and the user is told.
 _VOCABULARIES: tuple[Mapping[str, float], ...] = (
     {"relevant": 1, "irrelevant": 0, "notrelevant": 0, "nonrelevant": 0},
@@ -33,9 +33,9 @@ _VOCABULARIES: tuple[Mapping[str, float], ...] = (
 
 
 def plain_grade(word: str) -> float | None:
-    """For True and False, and NTCIR's levels L0 to L9."""
+    """For True and False, NTCIR's levels L0 to L9, and a number with its label, as in "3 - Perfect"."""
     name = word.strip().lower()
-    return int(name[1]) if _LEVEL.fullmatch(name) else _PLAIN.get(name)
+    return int(found[1] or found[2]) if (found := _LEVEL.fullmatch(name)) else _PLAIN.get(name)
 
 
 def is_grade(cell: str) -> bool:

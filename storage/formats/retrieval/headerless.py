@@ -3,10 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from storage.formats.retrieval.grade_words import is_grade
-from storage.formats.tables.columns import DOC_ID, DOC_TEXT, QUERY_ID, QUERY_TEXT, Headerless, simplified
+from storage.formats.tables.columns import (
+    DOC_ID,
+    DOC_TEXT,
+    QUERY_ID,
+    QUERY_TEXT,
+    Headerless,
+    listed,
+    shown,
+    simplified,
+)
 from storage.formats.tables.delimited import separator_of, split_line
 from storage.formats.tables.rows import as_number, is_number
 from storage.messages import Message, Option
@@ -15,8 +25,9 @@ MS_MARCO = "MS MARCO"
 _TREC_RUN = ("query_id", "Q0", "doc_id", "rank", "score", "tag")
 _TREC_QRELS = ("query_id", "iteration", "doc_id", "grade")
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
-_NUMBERED = re.compile(r"[A-Za-z_-]{0,12}\d[\w.-]*([ :])\s*\S")
+_NUMBERED = re.compile(r"\d+(\.) +\S|[A-Za-z_-]{0,12}\d[\w.-]*([ :])\s*\S")
 _COLUMN_NAMES = {simplified(name) for name in ("id", *QUERY_ID, *QUERY_TEXT, *DOC_ID, *DOC_TEXT)}
+_LINKS = ("http://", "https://")
 _CHOOSE = Message(" Choose others with ", Option("column", "'text=column 2'"), " and the like.")
 
 
@@ -90,14 +101,14 @@ def _listed_pairs(lines: Sequence[str]) -> Headerless | None:
     zeros = [all(as_number(cell) == 0 for cell in column) for column in by_column]
     if (
         len(zeros) == 4
-        and len(set(by_column[2])) == 1
+        and len(set(by_column[2])) < (len(set(by_column[1])) if zeros[3] else 2)
         and len(rows) > len(set(by_column[0]))
         and len({(row[0], row[1]) for row in rows}) == len(rows)
         and is_number(rows[0][2])
         and not all(zeros[2:])
     ):
         raise ValueError(
-            f"the third field is {rows[0][2]} on every line, where TREC qrels have the document "
+            f"the third field is only ever {listed(sorted(set(by_column[2])))}, where TREC qrels have the document "
             "(query 0 document grade). Add a header row that names the columns."
         )
     # Were it TREC, the second field would be the same on every line, and small.
@@ -109,6 +120,10 @@ def _listed_pairs(lines: Sequence[str]) -> Headerless | None:
         and not all(len(cell) == 1 and is_grade(cell) for cell in by_column[2])
     ):
         return Headerless("query, 0, document", ("query_id", "iteration", "doc_id"), separator)
+    if len(zeros) == 2 and all(re.fullmatch(r"L\d", cell) for cell in by_column[1]):
+        raise ValueError(
+            "this has a document and a level, but no query. Put the query's id first on each line."
+        )
     if len(zeros) == 2 and any(map(str.isdigit, "".join(rows[0]))):
         return Headerless("query and document", ("query_id", "doc_id"), separator)
     return None
@@ -120,12 +135,31 @@ def queries_layout(lines: Sequence[str]) -> Headerless | None:
     # Quotes around a phrase are part of the query. Doubled quotes inside quotes are a spreadsheet's work.
     with_quotes = [text for line in lines if '"' in (text := line.partition("\t")[2].strip())]
     saved = all(map(_QUOTED.fullmatch, with_quotes)) and any('""' in text for text in with_quotes)
-    return Headerless("id and text", ("query_id", "text"), "\t", quoted=saved or _ids_are_quoted(lines))
+    return Headerless(
+        "id and text",
+        ("query_id", "text"),
+        "\t",
+        quoted=saved or _ids_are_quoted(lines),
+        note=_about_first_line(lines),
+    )
 
 
 def documents_layout(lines: Sequence[str]) -> Headerless | None:
     layout = Headerless("id and text", ("doc_id", "text"), "\t", _ids_are_quoted(lines), open_ended=True)
-    return layout if _is_id_and_text(lines) else _with_commas(lines, "doc_id") or _wide(lines, "doc_id")
+    if _is_id_and_text(lines):
+        return replace(layout, note=_about_first_line(lines))
+    return _with_commas(lines, "doc_id") or _wide(lines, "doc_id")
+
+
+def _about_first_line(lines: Sequence[str]) -> str:
+    first, *others = (any(map(str.isdigit, line.partition("\t")[0])) for line in lines)
+    if first or not others or not all(others) or len(lines[0].split()) > 4:
+        return ""
+    return Message(
+        f"{shown(' '.join(lines[0].split()))} was read as a row, but may be the header. If it is, map its names with ",
+        Option("column"),
+        ".",
+    )
 
 
 def _start_with_ids(rows: Sequence[Sequence[str]]) -> bool:
@@ -153,21 +187,18 @@ def _wide(lines: Sequence[str], role: str) -> Headerless | None:
     rows = [line.split("\t") if separator == "\t" else split_line(line, separator) for line in lines]
     width = Counter(map(len, rows)).most_common(1)[0][0]
     rows = [row for row in rows if len(row) == width] if len(rows[0]) == width > 2 else []
-    if not rows or not _start_with_ids(rows) or len({row[0] for row in rows}) < len(rows) / 2:
+    linked = bool(rows) and any(cell.startswith(_LINKS) for cell in rows[0][1:])
+    if not rows or not (linked or _start_with_ids(rows)) or len({row[0] for row in rows}) < len(rows) / 2:
         return None
     fields = [role, *[""] * (width - 1)]
-    sizes = {
-        at: sum(len(row[at]) for row in rows) for at in range(1, width) if any(" " in row[at] for row in rows)
-    }
+    # Chinese and Japanese have no spaces.
+    prose = (at for at in range(1, width) if any(" " in row[at] or not row[at].isascii() for row in rows))
+    sizes = {at: sum(len(row[at]) for row in rows) for at in prose if not rows[0][at].startswith(_LINKS)}
     if not sizes:
         return None
     fields[max(sizes, key=sizes.__getitem__) if role == "doc_id" else min(sizes)] = "text"
     for at in range(1, width) if role == "doc_id" else ():
-        if (
-            not fields[at]
-            and "url" not in fields
-            and all(row[at].startswith(("http://", "https://")) for row in rows)
-        ):
+        if not fields[at] and "url" not in fields and all(row[at].startswith(_LINKS) for row in rows):
             fields[at] = "url"
     # With more columns to choose from, one could hold a grade.
     if (
@@ -202,7 +233,7 @@ def _lines_of_text(lines: Sequence[str]) -> Headerless | None:
         return None
     if _trec(lines, _TREC_QRELS, "grade") or _marked_trec(lines, _TREC_RUN):
         return None
-    marks = {found and found[1] for found in map(_NUMBERED.match, lines)}
+    marks = {found and (found[1] or found[2]) for found in map(_NUMBERED.match, lines)}
     if len(marks) == 1 and len(lines) > 1 and (mark := marks.pop()):
         note = "the first word of each line was taken for the query's id."
         return Headerless("id and text", ("query_id", "text"), mark, open_ended=True, note=note)

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from storage.formats.retrieval.grouping import Batch, Groups, Shuffled, grouped
 from storage.formats.retrieval.run_rows import RunRows
-from storage.formats.tables.arrow_columns import Columns, one_string, to_numpy
+from storage.formats.tables.arrow_columns import Columns, places_of, to_arrow
 from storage.formats.tables.pieces import parsed_pieces
 from storage.formats.tables.reader import BulkRows
 
@@ -18,12 +18,11 @@ _NOTHING = Batch(None, None, np.empty(0), None), None, None
 def read_in_bulk(source: BulkRows, rules: RunRows) -> None:
     def digest(columns: Columns) -> tuple[Batch, Groups | None, Any] | None:
         if rules.only is not None:
-            kept = pc.equal(columns["system"], one_string(rules.only.encode())[0])
-            places = to_numpy(pc.indices_nonzero(kept), np.uint64)
+            places = places_of(columns["system"], rules.only)
             if not len(places):
                 return _NOTHING
             columns = {
-                role: one[places] if isinstance(one, np.ndarray) else one.filter(kept)
+                role: one[places] if isinstance(one, np.ndarray) else one.take(to_arrow(places))
                 for role, one in columns.items()
             }
         batch = _batch(columns, rules)

@@ -3,27 +3,30 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from storage.formats.retrieval.grade_words import GRADE_NAMES
+from storage.formats.retrieval.grade_words import GRADE_NAMES, is_grade
 from storage.formats.retrieval.layouts.results import listed_results, unwrapped
-from storage.formats.tables.columns import DOC_ID, shown, simplified
+from storage.formats.tables.columns import DOC_ID, QUERY_ID, RANK, shown, simplified
 from storage.formats.tables.json_tables import entries, is_list
+from storage.formats.tables.rows import as_number
 
 Records = Iterator[dict[str, Any]]
 
 # The column of a grade that a document has only by being listed.
 LISTED_GRADE = "listed as relevant"
-_ID_LISTS = ("ids", "doc_ids", "docids")
+# Where an object that stands for one query may keep its results.
+RESULT_LISTS = ("ids", "doc_ids", "docids", "matches", "points", "result", "results", "docs", "contexts")
+_ABSENT = object()
+_TAKEN = set(map(simplified, (*DOC_ID, *QUERY_ID, *RANK, "id", "score")))
 
 
 def run_records(run: Mapping[Any, Any]) -> Records:
     for query_id, results in entries(run):
         if isinstance(results, Mapping) and (
-            name := next((one for one in _ID_LISTS if is_list(results.get(one))), None)
+            name := next((one for one in RESULT_LISTS if is_list(results.get(one))), None)
         ):
             # Chroma and FAISS give the ids in order, beside scores that may be distances.
-            results = (
-                results[name][0] if len(results[name]) == 1 and is_list(results[name][0]) else results[name]
-            )
+            batched = name == "ids" and len(results[name]) == 1 and is_list(results[name][0])
+            results = results[name][0] if batched else results[name]
         if isinstance(results, Mapping):
             for doc, score in entries(results):
                 fields = score if isinstance(score, Mapping) and "score" in score else {"score": score}
@@ -52,22 +55,42 @@ def qrels_records(qrels: Mapping[Any, Any]) -> Records:
 def graded_documents(documents: Any, grade: int = 1) -> Records:
     """`grade` is for those that are only listed."""
     if isinstance(documents, Mapping):
-        yield from ({"doc_id": doc, "grade": given} for doc, given in entries(documents))
+        for doc, given in entries(documents):
+            yield {
+                "doc_id": doc,
+                "grade": _grade_among(given, given) if isinstance(given, Mapping) else given,
+            }
         return
-    for one in sorted(documents, key=str) if isinstance(documents, set | frozenset) else documents:
+    documents = sorted(documents, key=str) if isinstance(documents, set | frozenset) else documents
+    grade_first = all(
+        is_list(one) and len(one) == 2 and as_number(one[0]) is not None and not is_grade(str(one[1]))
+        for one in documents
+    )
+    for one in documents:
         if isinstance(one, Mapping):
             cells = {simplified(name): cell for name, cell in unwrapped(one).items()}
             ids = [cells[name] for name in map(simplified, (*DOC_ID, "id")) if name in cells]
-            # DPR's passages carry a retriever's score, beside their text.
-            names = GRADE_NAMES if "text" in cells else (*GRADE_NAMES, "score")
-            given = [cells[name] for name in map(simplified, names) if name in cells]
+            given = _grade_among(cells, _ABSENT)
+            # A small number under another name may be the grade, and the user is told.
+            spare = {
+                name: cell
+                for name, cell in one.items()
+                if str(cell).isdecimal() and len(str(cell)) == 1 and simplified(name) not in _TAKEN
+            }
             yield ({"doc_id": ids[0]} if ids else dict(one)) | (
-                {"grade": given[0]} if given else {LISTED_GRADE: grade}
+                {**spare, LISTED_GRADE: grade} if given is _ABSENT else {"grade": given}
             )
         elif is_list(one) and len(one) == 2:
-            yield {"doc_id": one[0], "grade": one[1]}
+            yield {"doc_id": one[grade_first], "grade": one[not grade_first]}
         else:
             yield {"doc_id": one, LISTED_GRADE: grade}
+
+
+def _grade_among(fields: Mapping[Any, Any], default: Any) -> Any:
+    cells = {simplified(name): cell for name, cell in fields.items()}
+    # DPR's passages carry a retriever's score, beside their text.
+    names = GRADE_NAMES if "text" in cells else (*GRADE_NAMES, "score")
+    return next((cells[name] for name in map(simplified, names) if name in cells), default)
 
 
 def query_records(queries: Mapping[Any, Any]) -> Records:

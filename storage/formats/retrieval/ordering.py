@@ -46,6 +46,10 @@ class BestResults:
         """Gives a query its place in the run, with or without results."""
         self._lists.setdefault(query_id)
 
+    @property
+    def query_count(self) -> int:
+        return len(self._lists)
+
     def floor(self, query_id: str) -> float:
         kept = self._lists.get(query_id)
         return float(kept.keys[-1]) if kept and len(kept.keys) == self.capacity else -math.inf

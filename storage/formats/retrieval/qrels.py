@@ -48,7 +48,8 @@ _JUDGE = "judge "
 _RANKS_FROM = 6
 _NO_JUDGE = re.compile(
     r"\b(id|time|timestamp|date|year|count|clicks|views|impressions|score|confidence|price|seconds|ms|duration"
-    r"|round|batch|version|weight|length|page)$|^(annotator|assessor|judge|rater|worker|user)$"
+    r"|round|batch|version|weight|length|page|clicked|no|nr|num|number|rank|position)$"
+    r"|^(annotator|assessor|judge|rater|worker|user)$"
 )
 _RANK_NAMES = set(map(simplified, columns.RANK))
 
@@ -216,7 +217,7 @@ class _Grader:
 def _is_word(cell: object) -> bool:
     return (
         isinstance(cell, str)
-        and cell.strip()[:1].isalpha()
+        and (cell.strip()[:1].isalpha() or plain_grade(cell) is not None)
         and cell.strip().lower() not in ("nan", "inf", "infinity")
     )
 

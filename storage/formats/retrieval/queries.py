@@ -13,6 +13,7 @@ from storage.formats.retrieval.nested import query_records
 from storage.formats.tables import columns
 from storage.formats.tables.columns import shown, simplified
 from storage.formats.tables.reader import Row, Schema, Table, open_table
+from storage.formats.tables.rows import is_number
 
 QUERIES = Schema(
     "queries",
@@ -47,6 +48,12 @@ def read_queries(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> Quer
         raise InputError(table.source, "it is empty. Give an id and a text for each query.")
     blank = [query_id for query_id, query in queries.items() if not query.text]
     warnings = [f"these queries have no text: {columns.listed(blank)}."] if blank else []
+    if key != "text" and all(is_number(query.text) and not is_number(one) for one, query in queries.items()):
+        first = next(iter(queries))
+        warnings.append(
+            f"every text is a number, such as {queries[first].text} for the id {shown(first)}. "
+            "If the columns hold something else, add a header row that names them."
+        )
     if fault := weights.fault(table):
         if options.weights_needed:
             raise fault

@@ -10,11 +10,12 @@ from typing import Any
 from storage.errors import InputError
 from storage.formats.records import ReadOptions
 from storage.formats.retrieval.grade_words import GRADE_NAMES, is_grade
+from storage.formats.retrieval.nested import LISTED_GRADE
 from storage.formats.tables import columns
-from storage.formats.tables.columns import listed, shown, simplified, words
+from storage.formats.tables.columns import column_option, listed, shown, simplified, words
 from storage.formats.tables.rows import as_number, as_text
 from storage.formats.tables.table import Table
-from storage.messages import Message, Option
+from storage.messages import Message
 
 _SAMPLE_ROWS = 200
 _ID = re.compile(
@@ -28,6 +29,9 @@ _GRADE = re.compile(
     r"\b(grade|relevan(ce|cy|t)|rating|label|judge?ment|judged|rel|verdict|assessment|human|gold|truth|annotation)\b"
 )
 _QUESTIONS = ("query_text", "query", "question", "user_input")
+_ASKED = re.compile(r"\b(query|question|prompt)( text| str)?$")
+# Letters with digits, as in B07X3 or faq-12, and no date.
+_CODE = re.compile(r"(?!\d{4}-\d\d-)(?=\S*\d)(?=\S*[^\W\d])\S{1,200}")
 
 
 def is_named_as_id(name: str) -> bool:
@@ -78,9 +82,9 @@ class Choice:
         self._notes.append(
             Message(
                 f"the columns {listed(names)} could each hold {what}, and {chosen} was read. Choose with ",
-                Option("column", f"{role}={chosen}"),
+                column_option(role, chosen),
                 " or ",
-                Option("column", f"{role}={rivals[0]}"),
+                column_option(role, rivals[0]),
                 ".",
             )
         )
@@ -94,9 +98,9 @@ class Choice:
 
     def refuse(self, role: str, problem: str, rival: str) -> InputError:
         options = (
-            Option("column", f"{role}={rival}"),
+            column_option(role, rival),
             " or ",
-            Option("column", f"{role}={self._table.columns[role]}"),
+            column_option(role, self._table.columns[role]),
         )
         return InputError(
             self._table.source, Message(problem, " Choose with ", *options, "."), code="rival_columns"
@@ -116,48 +120,73 @@ def check_ids(choice: Choice) -> None:
     name = choice.guessed("query_id")
     if name and (rivals := choice.rivals(name, _among(columns.QUERY_ID))):
         choice.tell("query_id", "the queries' ids", rivals)
+    elif name and (text := choice.table.columns.get("query_text")) and _counts_rows(choice, name):
+        texts = choice.texts(text)
+        if all(texts) and choice.is_unique(name) and 2 * len(set(texts)) <= len(texts):
+            choice.tell("query_id", "the queries' ids", [text])
     name = choice.guessed("doc_id")
     if name and simplified(name) == "id":
         _check_bare_id(choice, name)
     # PyTerrier's docid is only a number inside its index.
-    elif name and simplified(name) != "docno" and (rivals := choice.rivals(name, _among(columns.DOC_ID))):
-        choice.tell("doc_id", "the documents' ids", rivals)
+    elif name and simplified(name) != "docno":
+        fits = _may_name_documents if _counts_rows(choice, name) else _among(columns.DOC_ID)
+        if rivals := choice.rivals(name, fits):
+            choice.tell("doc_id", "the documents' ids", rivals)
+
+
+def _may_name_documents(name: str) -> bool:
+    return is_named_as_id(name) and not _NOT_A_DOCUMENT.search(words(name))
+
+
+def _counts_rows(choice: Choice, name: str) -> bool:
+    """A database's key rises or falls all through the file, and a counter may start again with each query."""
+    numbers = choice.numbers(name)
+    steps = list(pairwise(numbers))
+    counts = bool(steps) and all(after == one + 1 or after == numbers[0] < one for one, after in steps)
+    return counts or (len(steps) > 2 and numbers in (sorted(set(numbers)), sorted(set(numbers))[::-1]))
 
 
 def _check_bare_id(choice: Choice, name: str) -> None:
-    rivals = choice.rivals(name, lambda one: is_named_as_id(one) and not _NOT_A_DOCUMENT.search(words(one)))
-    numbers = choice.numbers(name)
-    # A database's key rises down the file, and a counter may start again with each query.
-    counts = len(numbers) > 1 and all(
-        after == one + 1 or after == numbers[0] < one for one, after in pairwise(numbers)
-    )
-    rises = len(numbers) > 3 and all(after > one for one, after in pairwise(numbers))
-    if counts or rises:
-        pairs = {
-            one: set(zip(choice.texts(choice.table.columns["query_id"]), choice.texts(one), strict=True))
-            for one in choice.table.header
-        }
-        others = [one for one in choice.rivals(name, bool) if 2 * len(pairs[one]) > len(numbers)]
-        start = ", ".join(choice.texts(name)[:3])
-        problem = f"the column {name} counts {start} and on, as row numbers do"
-        if likely := [one for one in others if one in rivals and not one.startswith("column ")]:
-            raise choice.refuse(
-                "doc_id", f"{problem}, so the documents' ids may be in {listed(likely)}.", likely[0]
-            )
-        if rivals := [
-            one
-            for one in others
-            if not choice.numbers(one) or all(map(float.is_integer, choice.numbers(one)))
-        ]:
+    """A column named `id` may be the row's, or the query's."""
+    found, ids = choice.table.columns, choice.texts(name)
+    queries = choice.texts(found["query_id"])
+
+    def tells_results_apart(column: str) -> bool:
+        texts = choice.texts(column)
+        distinct = 2 * len(set(zip(queries, texts, strict=True))) > len(texts)
+        return distinct and any(texts) and texts != ids and all(map(float.is_integer, choice.numbers(column)))
+
+    others = list(filter(tells_results_apart, choice.rivals(name, bool)))
+    rivals = choice.rivals(name, _may_name_documents)
+    likely = [one for one in others if one in rivals and not one.startswith("column ")]
+    shown_as = [
+        found[role] for role in ("url", "title") if role in found and tells_results_apart(found[role])
+    ]
+    if len(set(queries)) == len(set(ids)) == len(set(zip(queries, ids, strict=True))) <= len(ids) / 2:
+        if others := likely or others + shown_as:
+            problem = f"the column {name} has one value for each query, so the documents' ids may be in"
+            raise choice.refuse("doc_id", f"{problem} {listed(others)}.", others[0])
+    elif _counts_rows(choice, name):
+        problem = f"the column {name} counts {', '.join(ids[:3])} and on, as row numbers do"
+        if likely:
+            problem += f", so the documents' ids may be in {listed(likely)}."
+            raise choice.refuse("doc_id", problem, likely[0])
+        if others := others + shown_as:
             choice.note(
                 Message(
-                    f"{problem}, and was read as the documents' ids. If they are in {listed(rivals)}, use ",
-                    Option("column", f"doc_id={rivals[0]}"),
+                    f"{problem}, and was read as the documents' ids. If they are in {listed(others)}, use ",
+                    column_option("doc_id", others[0]),
                     ".",
                 )
             )
     elif rivals:
         choice.tell("doc_id", "the documents' ids", rivals)
+    elif choice.is_unique(name):
+        # No document comes up twice by this id, so it may be a key of the rows.
+        codes = [one for one in others if all(map(_CODE.fullmatch, choice.texts(one)))]
+        codes += [one for one in shown_as if one == found.get("url") and not choice.is_unique(one)]
+        if codes:
+            choice.tell("doc_id", "the documents' ids", codes)
 
 
 def check_order(choice: Choice, role: str) -> None:
@@ -185,6 +214,10 @@ def check_grades(choice: Choice) -> None:
             abs(number) <= 10 and number.is_integer() for number in numbers
         )
 
+    def are_few_words(column: str) -> bool:
+        texts = set(filter(None, choice.texts(column)))
+        return 2 <= len(texts) <= 5 and all(len(text) <= 30 and text[0].isalpha() for text in texts)
+
     rivals = choice.rivals(name, lambda one: _among(GRADE_NAMES)(one) or _GRADE.search(words(one)))
     rivals = [one for one in rivals if _among(GRADE_NAMES)(one) or are_grades(one)]
     numbers = choice.numbers(name)
@@ -193,9 +226,10 @@ def check_grades(choice: Choice) -> None:
         problem = f"the column {name} looks like a search engine's scores, and {listed(likely)} like grades."
         raise choice.refuse("grade", problem, likely[0])
     if scored:
-        rivals += choice.rivals(
-            name, lambda one: one not in rivals and are_grades(one) and not is_named_as_id(one)
-        )
+        spare = choice.rivals(name, lambda one: one not in rivals and not is_named_as_id(one))
+        rivals += [one for one in spare if are_grades(one) or are_few_words(one)]
+    elif name == LISTED_GRADE:
+        rivals += choice.rivals(name, lambda one: one not in rivals and are_grades(one))
     if rivals:
         choice.tell("grade", "the grades", rivals)
     elif scored and any(number > 4 and not number.is_integer() for number in numbers):
@@ -204,7 +238,7 @@ def check_grades(choice: Choice) -> None:
                 f"the column {name} was read as the grades, but {shown(choice.texts(name)[0])} and the rest "
                 "look like a search engine's scores. "
                 "Check that this is not a run. If they are grades, say so with ",
-                Option("column", f"grade={name}"),
+                column_option("grade", name),
                 ".",
             )
         )
@@ -212,9 +246,12 @@ def check_grades(choice: Choice) -> None:
 
 def check_queries(choice: Choice) -> None:
     if name := choice.guessed("text"):
-        rivals = [one for one in choice.rivals(name, _among(_QUESTIONS)) if not choice.numbers(one)]
-        # A set of questions has each one's source passage under `text`.
-        asked = [one for one in rivals if simplified(name) == "text" and _is_the_question(choice, one, name)]
+        rivals = choice.rivals(name, lambda one: _among(_QUESTIONS)(one) or _ASKED.search(words(one)))
+        rivals = [one for one in rivals if not choice.numbers(one)]
+        # A set of questions has each one's source passage under `text`, and that passage's `title`.
+        asked = [
+            one for one in rivals if _among(("text", "title"))(name) and _is_the_question(choice, one, name)
+        ]
         if asked:
             choice.switch("text", asked[0])
         if rivals:
@@ -229,9 +266,12 @@ def check_queries(choice: Choice) -> None:
 
 
 def _is_the_question(choice: Choice, rival: str, name: str) -> bool:
-    texts = choice.texts(rival)
-    shorter = sum(map(len, texts)) < sum(map(len, choice.texts(name)))
-    return not any(choice.texts(name)) or shorter or all(text.endswith("?") for text in texts)
+    texts, ours = choice.texts(rival), choice.texts(name)
+    asks = all(text.endswith("?") for text in texts)
+    if _among(_QUESTIONS)(rival):
+        return not any(ours) or asks or sum(map(len, texts)) < sum(map(len, ours))
+    # Beside a query, a column of another name may hold only a rewriting of it.
+    return not any(ours) or (asks and sum(map(len, ours)) > max(60 * len(ours), 2 * sum(map(len, texts))))
 
 
 def check_text(choice: Choice) -> None:

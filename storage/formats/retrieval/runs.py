@@ -10,6 +10,7 @@ from storage.formats import limits
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Run, Source, no_progress
 from storage.formats.retrieval import rivals, systems
 from storage.formats.retrieval.headerless import run_layout
+from storage.formats.retrieval.layouts.grouped_runs import GROUP
 from storage.formats.retrieval.layouts.results import LIST_ORDER
 from storage.formats.retrieval.layouts.table import RUNS
 from storage.formats.retrieval.nested import run_records
@@ -19,9 +20,10 @@ from storage.formats.retrieval.run_rows import RunRows
 from storage.formats.retrieval.saved_order import SavedOrder
 from storage.formats.run_folders.layout import locate
 from storage.formats.tables import columns
+from storage.formats.tables.columns import column_option
 from storage.formats.tables.json_tables import NestedRows
 from storage.formats.tables.reader import Schema, Table, bulk_rows, open_table
-from storage.messages import Message, Option
+from storage.messages import Message
 
 RUN = Schema(
     "a run",
@@ -89,7 +91,6 @@ def read_runs(
         )
     rivals.check_ids(choice)
     rivals.check_text(choice)
-    systems.find_column(choice)
     saved = SavedOrder(choice.table)
     ordered_by = _ordering_role(choice.table, options, saved)
     rivals.check_order(choice, ordered_by)
@@ -120,14 +121,26 @@ def read_runs(
     if whole is None or len(whole.systems | saved.systems) > 1:
         names = systems.names_in(table)
         parts = {name: read(name) for name in names} if len(names) <= systems.MOST else {}
-        several = len(parts) > 1 and systems.are_several(table, parts, "system" in choice.options.columns)
+        asked_for = "system" in options.columns or table.columns["system"] == GROUP
+        if asked_for and not parts:
+            if options.system is None or not (picked := read(options.system)).count:
+                raise systems.undecided(table.reading(0), names, options.system)
+            return {options.system: run_of(picked)}
+        several = len(parts) > 1 and (asked_for or systems.are_several(table, parts))
         if several:
             runs = {run.reading.name: run for run in map(run_of, parts.values())}
             if options.system is not None and options.system not in runs:
                 raise systems.undecided(next(iter(runs.values())).reading, list(runs), options.system)
             return runs if options.system is None else {options.system: runs[options.system]}
-        doubts += [systems.blended(table, names)] if several is None else []
-    run = run_of(whole or read())
+        doubts += [systems.blended(table.columns["system"], names)] if several is None else []
+    whole = whole or read()
+    if whole.count and "system" not in options.columns and not isinstance(table.rows, NestedRows):
+        column, hints = systems.hidden_runs(table, systems.first_lists(table, whole, saved.first_length))
+        if column:
+            split = replace(options, columns={**options.columns, "system": column})
+            return read_runs(source, split, depth=depth, cutoff=cutoff, progress=progress)
+        doubts += [hint for hint in hints if hint not in doubts]
+    run = run_of(whole)
     return {run.reading.name: run}
 
 
@@ -176,7 +189,7 @@ def _notes(table: Table, rows: RunRows, options: ReadOptions) -> list[str]:
             Message(
                 f"the column {table.columns['score']} may hold distances, and the highest was put first. "
                 "If lower is better, use ",
-                Option("column", f"rank={table.columns['score']}"),
+                column_option("rank", table.columns["score"]),
                 " instead.",
             )
         )

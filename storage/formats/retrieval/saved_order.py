@@ -6,7 +6,10 @@ from itertools import islice, pairwise
 from storage.errors import InputError
 from storage.formats.records import ReadOptions
 from storage.formats.retrieval.headerless import MS_MARCO
+from storage.formats.retrieval.layouts import per_query
 from storage.formats.retrieval.layouts.results import LIST_ORDER
+from storage.formats.tables.columns import column_option
+from storage.formats.tables.json_tables import NestedRows, is_list
 from storage.formats.tables.table import Table
 from storage.messages import Message, Option
 
@@ -30,6 +33,8 @@ class SavedOrder:
                     if not row.is_blank(role):
                         lists.setdefault((row.id("query_id"), system), []).append(row.number(role))
         self._scores, self._ranks = (list(lists.values()) for lists in by_role.values())
+        # How many rows the first query has there.
+        self.first_length = len(next(iter(self._ranks or self._scores), ()))
 
     @property
     def scores_rise(self) -> bool:
@@ -42,15 +47,30 @@ class SavedOrder:
         if ordered_by == "score" and not self._ranks and not _go(self._scores, -1):
             shuffled = max(map(len, self._scores), default=0) >= 5 and _are_places(self._scores, 1)
             note = "each query's scores are 1, 2, 3 and on, as ranks are, and the highest was put first. "
-            return [note + self._as_ranks()] if shuffled else []
+            return [note + self._as_ranks()] if shuffled else self._about_unsorted_lists()
         if ordered_by == "rank" and self._table.columns["rank"] != LIST_ORDER:
             return self._about_ranks("rank" in options.columns or options.order_by == "rank")
         return []
 
-    def _as_ranks(self) -> Message:
-        return Message(
-            "If they are ranks, use ", Option("column", f"rank={self._table.columns['score']}"), "."
+    def _about_unsorted_lists(self) -> list[str]:
+        """Rows and keys may come in any order, but a list has one of its own, as when a reranker made it."""
+        rows = self._table.rows
+        lists = self._table.layout == per_query.LAYOUT or (
+            isinstance(rows, NestedRows) and any(map(is_list, islice(rows.value.values(), 50)))
         )
+        if not lists or all(one == sorted(one, reverse=True) for one in self._scores):
+            return []
+        return [
+            Message(
+                f"its lists are not in the order of their scores ({_start(self._scores)}), and the highest "
+                "score was put first. If those are distances, or the scores from before a reranking, use ",
+                _FOLLOW,
+                ".",
+            )
+        ]
+
+    def _as_ranks(self) -> Message:
+        return Message("If they are ranks, use ", column_option("rank", self._table.columns["score"]), ".")
 
     def _about_rising_scores(self) -> list[str]:
         counted = _are_places(self._scores)
@@ -64,7 +84,7 @@ class SavedOrder:
             return []
         return [
             Message(
-                f"the scores rise down every list as it was saved ({_start(self._scores)}), so they may be "
+                f"the scores rise down the lists as they were saved ({_start(self._scores)}), so they may be "
                 f"{'ranks' if counted else 'distances'}. The highest was put first, which reverses the lists. "
                 "To keep the file's own order, use ",
                 _FOLLOW,
@@ -78,7 +98,7 @@ class SavedOrder:
         name_them = (
             Message("add the header row: query_id, doc_id, score")
             if unnamed
-            else Message("use ", Option("column", f"score={self._table.columns['rank']}"))
+            else Message("use ", column_option("score", self._table.columns["rank"]))
         )
         deepest = max(10, 2 * max(map(len, ranks), default=0))
         like_ranks = all(rank.is_integer() and 0 <= rank <= deepest for one in ranks for rank in one)
@@ -98,7 +118,7 @@ class SavedOrder:
                     )
                 ]
             return []
-        problem = f"{what} falls down every list as it was saved ({_start(ranks)}), as scores do"
+        problem = f"{what} falls down the lists as they were saved ({_start(ranks)}), as scores do"
         if like_ranks or asked_for:
             return [
                 Message(
@@ -120,9 +140,9 @@ class SavedOrder:
 
 
 def _go(lists: Lists, direction: int, least_steps: int = 2) -> bool:
-    """Whether they all rise (1) or all fall (-1), ties aside."""
+    """Whether they rise (1) or fall (-1) at nine steps in ten or more, ties aside."""
     steps = [(after - one) * direction for values in lists for one, after in pairwise(values) if one != after]
-    return len(steps) >= least_steps and min(steps) > 0
+    return len(steps) >= least_steps and 10 * sum(step > 0 for step in steps) >= 9 * len(steps)
 
 
 def _are_places(lists: Lists, *firsts: int) -> bool:

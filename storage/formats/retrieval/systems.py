@@ -1,15 +1,17 @@
 """A file that holds the runs of several systems, told apart by a column."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice, pairwise, takewhile
+from typing import Any
 
 from storage.errors import InputError
 from storage.formats.records import Reading
 from storage.formats.retrieval.layouts.grouped_runs import GROUP
-from storage.formats.retrieval.rivals import Choice
 from storage.formats.retrieval.run_rows import RunRows
-from storage.formats.tables.columns import listed, simplified
+from storage.formats.tables.columns import column_option, listed, simplified
 from storage.formats.tables.reader import bulk_rows
+from storage.formats.tables.rows import Row, as_number, as_text
 from storage.formats.tables.table import Table
 from storage.messages import Message, Option
 
@@ -43,28 +45,83 @@ NAMES = (
 )
 # With more values than this, a column names something else.
 MOST = 50
+_SAMPLE_ROWS = 200
+
+Records = list[dict[str, Any]]
 
 
-def find_column(choice: Choice) -> None:
-    """Whatever its name, a column tells systems apart if a query's ranks repeat only across its values."""
-    table = choice.table
-    if "system" in choice.options.columns or table.fixed or "rank" not in table.columns:
-        return
-    if simplified(table.columns.get("system")) in map(simplified, _SURE) or len(table.header) == len(
-        table.columns
-    ):
-        return
-    places = list(
-        zip(choice.texts(table.columns["query_id"]), choice.texts(table.columns["rank"]), strict=True)
-    )
-    if 3 * len(set(places)) > 2 * len(places):
-        return
-    most = max(Counter(places).values())
-    for name in choice.rivals(table.columns["rank"], bool):
-        values = choice.texts(name)
-        if len(set(values)) == most <= 20 and len(set(zip(places, values, strict=True))) == len(places):
-            choice.switch("system", name)
-            return
+def first_lists(table: Table, whole: RunRows, first_length: int) -> Records:
+    """The first rows, by name. Of a file whose queries seem to come back further down, all of the first query's."""
+    rows = list(islice(table, _SAMPLE_ROWS))
+    first = rows[0].id("query_id")
+    in_a_row = len(list(takewhile(lambda row: row.id("query_id") == first, rows)))
+    longer = whole.count > max(len(rows), 1.5 * first_length * whole.best.query_count)
+    # In a short file, `first_length` has counted the rows that came back too.
+    if len(rows) == _SAMPLE_ROWS and in_a_row > 1 and (longer or whole.count <= 20 * _SAMPLE_ROWS):
+        rows = list(islice(_rows_of(table, first), 100 * _SAMPLE_ROWS))
+    return [table.by_name(row) for row in rows]
+
+
+def _rows_of(table: Table, query_id: str) -> Iterator[Row]:
+    rows: Iterable[Row] = table
+    if source := bulk_rows(table):
+        from storage.formats.tables.arrow_columns import places_of
+        from storage.formats.tables.pieces import parsed_pieces
+
+        pieces = parsed_pieces(
+            source,
+            ["query_id"],
+            lambda found: (places_of(found["query_id"], query_id), len(found["query_id"])),
+        )
+        rows = chain.from_iterable(
+            piece.rows() if found is None else piece.rows_at(found[0].tolist(), found[1])
+            for piece, found in pieces
+            if found is None or len(found[0])
+        )
+    return (row for row in rows if row.id("query_id") == query_id)
+
+
+def hidden_runs(table: Table, records: Records) -> tuple[str | None, list[str]]:
+    """A column of any name across which each query's ranks repeat. Failing that, what hints at several runs."""
+
+    def cells(*names: str) -> list[tuple[str, ...]]:
+        return [tuple(as_text(record.get(name)) for name in names) for record in records]
+
+    def lists(role: str, *split_by: str) -> list[list[float]]:
+        found: dict[tuple[str, ...], list[float]] = {}
+        for key, record in zip(cells(query, *split_by), records, strict=True):
+            if (number := as_number(record.get(table.columns.get(role, "")))) is not None:
+                found.setdefault(key, []).append(number)
+        return list(found.values())
+
+    def tells_apart(name: str, role: str) -> bool:
+        places = Counter(cells(query, table.columns[role]))
+        repeat = 3 * len(places) <= 2 * len(records) and max(places.values()) == len(set(cells(name)))
+        return repeat and len(set(cells(query, table.columns[role], name))) == len(records)
+
+    def fall(*split_by: str) -> bool:
+        return all(len(one) > 1 and one == sorted(one, reverse=True) for one in lists("score", *split_by))
+
+    query, ranked = table.columns["query_id"], "rank" in table.columns
+    taken = {name for role, name in table.columns.items() if role != "system"}
+    for name in (one for one in table.header if one not in taken and not table.fixed):
+        values = [value for (value,) in dict.fromkeys(cells(name))]
+        if not 2 <= len(values) <= min(20, len(records) / 2):
+            continue
+        if ranked and tells_apart(name, "rank"):
+            return name, []
+        if not ranked and (tells_apart(name, "doc_id") or (fall(name) and not fall())):
+            return None, [blended(name, values)]
+    restart = [
+        len(one) > 3 and any(after == one[0] < before for before, after in pairwise(one)) and one[1] > one[0]
+        for one in lists("rank")
+    ]
+    if 2 * sum(restart) > len(restart):
+        return None, [
+            "each query's ranks start again further down, as if the file held several runs. "
+            "They were read as one. Give each run a file of its own, or its name in a column called system."
+        ]
+    return None, []
 
 
 def names_in(table: Table) -> list[str]:
@@ -84,11 +141,9 @@ def names_in(table: Table) -> list[str]:
     return list(names)[: MOST + 1]
 
 
-def are_several(table: Table, parts: Mapping[str, RunRows], asked_for: bool) -> bool | None:
+def are_several(table: Table, parts: Mapping[str, RunRows]) -> bool | None:
     """Whether these are separate runs, and not one whose rows are merely tagged. None if the values cannot tell."""
     name = table.columns["system"]
-    if asked_for or name == GROUP:
-        return True
     firsts = [rows.best.first_ranks() for rows in parts.values()]
     answered = Counter(query_id for ranks in firsts for query_id in ranks)
     if max(answered.values(), default=0) < 2:
@@ -103,20 +158,18 @@ def are_several(table: Table, parts: Mapping[str, RunRows], asked_for: bool) -> 
     return None if 2 * sum(count == len(parts) for count in answered.values()) > len(answered) else False
 
 
-def blended(table: Table, names: list[str]) -> str:
-    column = table.columns["system"]
+def blended(column: str, names: list[str]) -> str:
     return Message(
         f"the column {column} has the values {listed(names)}, and their rows were read as one run. "
         "If each is a run of its own, use ",
-        Option("column", f"system={column}"),
+        column_option("system", column),
         ".",
     )
 
 
 def undecided(reading: Reading, names: list[str], asked: str | None) -> InputError:
-    problem = (
-        f"it holds {len(names)} runs ({listed(names, 20)}), told apart by its {reading.columns['system']}"
-    )
+    count = len(names) if len(names) <= MOST else f"over {MOST}"
+    problem = f"it holds {count} runs ({listed(names, 20)}), told apart by its {reading.columns['system']}"
     lacking = f", and none is named {asked!r}" if asked else ""
     return InputError(
         reading.source,

@@ -9,39 +9,42 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
+
+import msgspec
 
 from storage import fingerprints
+from storage.atomic import write_json
 from storage.errors import InputError
 from storage.formats.gate import stamps
 from storage.formats.run_folders.layout import CAPTURED_FILES, RunFolder, locate
 from storage.formats.tables.columns import shown
 from storage.formats.tables.json_tables import read_json
 from storage.formats.tables.streams import InputFile
-from storage.formats.vectors.settings import write_json
 from storage.messages import Action, Message
 
 MANIFEST_NAME = "manifest.json"
 FIGURES = ("index_size_bytes", "duplicate_result_share")
 _OWN = "diffset"
 _NO_SETTINGS = {_OWN, "corpus_snapshot", *FIGURES}
-_OWN_TYPES: dict[str, Any] = {
-    "format": int,
-    "retriever": str,
-    "k": int,
-    "captured_at": str,
-    "queries_hash": str,
-    "frozen_at": str,
-    "cutoff": int,
-    "gain": str,
-    "relevant_from": int | float,
-    "parent_separator": str,
-    "files": dict,
-    "seal": str,
-    "index": dict,
+
+
+class _Own(TypedDict, total=False):
+    format: int
+    retriever: str
+    k: int
+    captured_at: str
+    queries_hash: str
+    frozen_at: str
+    cutoff: int
+    gain: str
+    relevant_from: float
+    parent_separator: str
+    files: dict[str, str]
+    seal: str
+    index: dict[str, str | int | None]
     # Among the configurations that were captured together.
-    "place": int,
-}
+    place: int
 
 
 class IndexState(NamedTuple):
@@ -93,9 +96,10 @@ def read_run_manifest(folder: RunFolder, encoding: str = "utf-8") -> RunManifest
     if not isinstance(fields, dict) or not isinstance(own := fields.get(_OWN, {}), dict):
         raise file.error('this is not a manifest. Give one JSON object, such as {"index_size_bytes": 1024}.')
     stamps.refuse_newer(own, str(file.path))
-    for name in own.keys() & _OWN_TYPES.keys():
-        if not isinstance(own[name], _OWN_TYPES[name]):
-            raise file.error(f"its {_OWN}.{name} is of the wrong type. Restore the file.")
+    try:
+        msgspec.convert(own, _Own)
+    except ValueError as error:
+        raise file.error(f"its part named {_OWN} is damaged ({error}). Restore the file.") from None
     if own.keys() & {"frozen_at", "files", "seal"}:
         _verify(folder, file, fields)
     # Python writes NaN and half an emoji into JSON, which no output could then hold.

@@ -45,6 +45,11 @@ def one_string(data: bytes) -> Any:
     return pa.Array.from_buffers(pa.string(), 1, [None, offsets, pa.py_buffer(data)])
 
 
+def places_of(texts: Any, text: str) -> NDArray[np.uint64]:
+    places = pc.indices_nonzero(pc.equal(texts, one_string(text.encode())[0]))
+    return to_numpy(places, np.uint64) if len(places) else np.empty(0, np.uint64)
+
+
 def checked(arrays: dict[str, Any]) -> Columns | None:
     try:
         return {

@@ -218,6 +218,11 @@ def unused_mappings(options: ReadOptions, readings: Iterable[Reading]) -> list[s
     ]
 
 
+def column_option(role: str, name: str) -> Option:
+    """Quoted where a shell would split it."""
+    return Option("column", f'"{role}={name}"' if re.search(r"[^\w.+-]", name) else f"{role}={name}")
+
+
 def shown(value: object) -> str:
     """A user's value, short enough for a message."""
     text = str(value)

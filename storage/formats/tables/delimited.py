@@ -323,6 +323,8 @@ def _unknown(matcher: Matcher, lines: Sequence[tuple[int, str]]) -> UnknownColum
     by_line = {number: split_line(line, separator) for number, line in lines}
     if lines[0][1].lstrip().startswith("<"):
         return matcher.no_table("XML or HTML")
+    if any(re.match(r'\s*\{\s*("|$)', line) for _, line in lines[1:5]):
+        return matcher.no_table("JSON with other text above it, which has to be removed")
     number, first = lines[0]
     if matcher.positions([first]) and 2 * sum(
         len(split_line(line, separator or ",")) > 1 for _, line in lines

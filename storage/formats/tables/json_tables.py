@@ -15,7 +15,7 @@ import numpy as np
 from storage.errors import InputError
 from storage.formats import limits
 from storage.formats.tables.columns import Matcher, Recognised, Records, shown, simplified
-from storage.formats.tables.frames import frame_records
+from storage.formats.tables.frames import about_grid, differ_in_kind, frame_records
 from storage.formats.tables.rows import Row, Shape
 from storage.formats.tables.streams import Block, InputFile
 from storage.formats.tables.table import Table
@@ -231,7 +231,9 @@ def open_mapping(value: Mapping[Any, Any], matcher: Matcher, layout: str, path: 
     if table := in_record_layout(lambda: [(1, value)], matcher, path, "record"):
         return table
     table = _of_records(layout, lambda: _unnested(value, matcher), matcher, path, "record")
-    return replace(table, rows=NestedRows(value, matcher))
+    return replace(
+        table, rows=NestedRows(value, matcher), warnings=() if matcher.schema.of_texts else about_grid(value)
+    )
 
 
 def _are_columns(value: Mapping[Any, Any], matcher: Matcher) -> bool:
@@ -242,6 +244,10 @@ def _are_columns(value: Mapping[Any, Any], matcher: Matcher) -> bool:
         return False
     first = {name: column[0] for name, column in value.items()}
     if len(matcher.positions(list(value))) > 1 and {"queryid", "docid", "qid"} & set(map(simplified, value)):
+        return True
+    # A column of queries repeats each, as a list of results never would.
+    starts = [column[:200] for column in value.values()]
+    if any(1 < len(set(map(str, one))) <= len(one) / 2 for one in starts) and differ_in_kind(starts):
         return True
     with _wrong_shape_reported(matcher):
         return any(one(first, lambda: [(1, first)], matcher) for one in matcher.schema.layouts.records)

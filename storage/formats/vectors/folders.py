@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from storage import outputs
-from storage.atomic import DRAFT_SUFFIX
+from storage.atomic import DRAFT_SUFFIX, write_json
 from storage.errors import InputError, StorageError
 from storage.formats.exports.writing import write_run
 from storage.formats.retrieval.qrels import read_qrels
@@ -16,7 +16,6 @@ from storage.formats.retrieval.runs import read_run
 from storage.formats.run_folders.layout import locate
 from storage.formats.tables.json_tables import read_json
 from storage.formats.tables.streams import InputFile
-from storage.formats.vectors.settings import write_json
 
 
 def write_run_folder(

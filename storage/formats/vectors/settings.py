@@ -1,6 +1,5 @@
 """The small files of the embedding audit: saved audits, thresholds and tolerances."""
 
-import json
 import math
 import os
 from collections.abc import Mapping
@@ -10,7 +9,7 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from storage.atomic import write_text
+from storage.atomic import write_json
 from storage.errors import InputError
 from storage.formats.tables.columns import shown
 from storage.formats.tables.json_tables import once_each, read_json
@@ -49,10 +48,6 @@ class SavedAudit:
     findings: Mapping[str, tuple[float, float]]
     # "exact" and "ranked", each with its measures.
     retrieval: Mapping[str, Mapping[str, float]]
-
-
-def write_json(path: Path, fields: Mapping[str, Any]) -> None:
-    write_text(path, json.dumps(fields, indent=2, allow_nan=False) + "\n")
 
 
 def _read_yaml(file: InputFile) -> Any:

@@ -76,3 +76,9 @@ def test_a_file_of_several_inputs_names_them(diffset, tmp_path):
     assert diffset("inspect", "set.json", "--as", "docs", "--rows", "1", "--json").json["counts"] == {
         "documents": 2
     }
+
+
+def test_it_names_the_columns_that_a_labeller_would_not_see(diffset, tmp_path):
+    (tmp_path / "docs.csv").write_text("id,title,description\na,Whisk,A steel whisk\n")
+
+    assert "not see the column description" in diffset("inspect", "docs.csv", "--json").json["warnings"][0]

@@ -4,11 +4,13 @@ import csv
 import json
 from dataclasses import replace
 
+import numpy as np
 import openpyxl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from judging.workflows.embeddings import Embeddings
 from storage.errors import InputError, StorageError
 from storage.formats.exports.cautions import about_export
 from storage.formats.exports.writing import (
@@ -196,7 +198,8 @@ def test_edited_grades_keep_their_manifest_and_say_so(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"format": 2}, "Upgrade Diffset"), ({"diff_only": "no"}, "its diff_only is")]
+    ("change", "message"),
+    [({"format": 2}, "Upgrade Diffset"), ({"diff_only": "no"}, "Expected `bool`.*diff_only")],
 )
 def test_a_newer_or_damaged_manifest_is_refused(change, message, tmp_path):
     manifest = write_qrels(tmp_path / "out", [ExportRow("q", "a", 1)], "trec", replace(MANIFEST, depth=5))
@@ -241,3 +244,19 @@ def test_a_text_that_a_row_would_hide_is_noted_and_given_whole(text, tmp_path):
 )
 def test_what_another_program_would_misread_is_pointed_out(format, row, caution):
     assert [caution in one for one in about_export([row], format)] == [True] * bool(caution)
+
+
+@pytest.mark.parametrize(("name", "warned"), [("run.csv", True), ("run.tsv.gz", True), ("run.json", False)])
+def test_a_run_from_an_index_warns_of_formulas_too(name, warned, tmp_path):
+    run = Embeddings.convert(np.array([[1, 0]]), tmp_path / name, doc_ids=["a", "=1+1"])
+
+    assert any("formulas ('=1+1')" in warning for warning in run.warnings) == warned
+
+
+def test_a_queue_that_no_workbook_can_hold_is_listed_as_advised(diffset, workbench):
+    workbench.comparisons.create({"q": ["a\x01b"]}, {"q": ["c"]}, name="c")
+    workbench.close()
+
+    assert "diffset queue NAME --json --with-text" in diffset("queue", "c", "-o", "q.xlsx", status=2).stderr
+    pairs = diffset("queue", "c", "--json", "--with-text").json["pairs"]
+    assert {pair["doc_id"] for pair in pairs} == {"a\x01b", "c"}

@@ -79,6 +79,24 @@ RUNS = {
         }
         for query, docs in LISTS.items()
     },
+    "elasticsearch client": {query: {"statusCode": 200, "body": hits(docs)} for query, docs in LISTS.items()},
+    "solr lines": jsonl(
+        *by_query(
+            lambda query, docs: {
+                "responseHeader": {"params": {"q": query}},
+                "response": {"docs": [{"id": doc} for doc in docs]},
+            }
+        )
+    ),
+    "vespa": {query: {"root": {"children": [{"id": doc} for doc in docs]}} for query, docs in LISTS.items()},
+    **{
+        f"a list under {key}": {
+            query: {"status": "ok", key: [{"id": doc, "score": score} for doc, score in pairs]}
+            for query, pairs in SCORED.items()
+        }
+        for key in ("matches", "points", "contexts")
+    },
+    "ids with bars": "qid,retrieved_ids\n1,31|12|25\n2,40|12\n",
     "rankllm list": by_query(
         lambda query, docs: {
             "query": {"qid": query, "text": "a b"},
@@ -149,9 +167,10 @@ def test_mteb_subsets_are_runs_of_their_own(saved):
     assert list(read_runs(path)) == ["de/test", "fr/test"]
 
 
-def test_equal_ids_of_two_indices_are_not_one_document(saved):
-    found = [{"hit": {"_index": index, "_id": "7"}} for index in ("books", "films")]
-    path = saved({"details": {"q": {"hits": found}}})
+@pytest.mark.parametrize("alone", [False, True])
+def test_equal_ids_of_two_indices_are_not_one_document(alone, saved):
+    found = [{"_index": index, "_id": "7"} for index in ("books", "films")]
+    path = saved({"q": found} if alone else {"details": {"q": {"hits": [{"hit": one} for one in found]}}})
 
     with pytest.raises(InputError, match=r"'books' and 'films'.*doc_id=index_and_id"):
         read_run(path)
@@ -167,6 +186,7 @@ def test_equal_ids_of_two_indices_are_not_one_document(saved):
         ({"took": 1, **hits(["a"])}, "does not say which query"),
         ({"q": {"timed_out": True, **hits(["a"])}}, "'q' timed out"),
         ({"q": hits(["a"]), "r": {"error": {"type": "x"}}}, "reply for 'r' holds no results"),
+        ('GET /shop/_search\n{"size": 3}\n', "JSON with other text above it"),
         ("<html><body>Not found</body></html>", "looks like XML or HTML"),
         ("Dear all\nthe results are in the other file\nof last week\n", "looks like plain text"),
     ],
@@ -197,6 +217,41 @@ QRELS = {
     "wands": graded("{},{},{}", ["Irrelevant", "Partial", "Exact"], "query_id,doc_id,label\n"),
     "words with no header": graded("{}\t{}\t{}", ["irrelevant", "partial", "exact"]),
     "ranklib": graded("{2} qid:{0} 1:0.5 2:3 # {1} a title", header="# qid:1: cats\n\n"),
+    "ranklib from quepid": graded('{2}    qid:{0} #    {1}; "a query"'),
+    "ranklib from terrier": graded("{2} qid:{0} 1:0.5 #docid = 9 docno = {1}"),
+    "numbers with labels": graded("{},{},{}", ["0 - Bad", "1 (Fair)", "2: Good"], "qid,docid,grade\n"),
+    "grades in objects": {
+        query: {doc: {"grade": grade} for doc, grade in row.items()} for query, row in GRADES.items()
+    },
+    **{
+        f"{grades} beside {ids}": jsonl(
+            *({"qid": query, ids: list(row), grades: list(row.values())} for query, row in GRADES.items())
+        )
+        for ids, grades in [
+            ("doc_id", "grade"),
+            ("doc_id", "score"),
+            ("doc_ids", "labels"),
+            ("relevant_docs", "ratings"),
+        ]
+    },
+    "quepid book": {
+        "name": "b",
+        "query_doc_pairs": [
+            {
+                "query_text": query,
+                "doc_id": doc,
+                "position": 1,
+                "judgements": [{"rating": 0}, {"rating": 2 * grade}, {"rating": None, "unrateable": True}],
+            }
+            for query, doc, grade in TRIPLES
+        ],
+    },
+    "opensearch scores": {
+        "judgmentScores": {
+            query: [{"docId": doc, "score": grade} for doc, grade in row.items()]
+            for query, row in GRADES.items()
+        }
+    },
     "letor": graded("{2} qid:{0} 1:0.5 #docid = {1} inc = 1"),
     "pandas": pd.DataFrame(TRIPLES, columns=["qid", "docno", "label"]).to_json(),
     "quepid": {
@@ -254,6 +309,11 @@ QRELS = {
 LISTED = {
     "nested": {"1": ["31"], "2": ["40", "12"], "3": []},
     "smart": "1 31 0 0\n2 40 0 0\n2 12 0 0\n",
+    "with commas in a cell": 'query,relevant_ids\n1,31\n2,"40, 12"\n3,\n',
+    "one id where others have a list": [
+        {"qid": 2, "relevant_docs": ["40", "12"]},
+        {"qid": 1, "relevant_docs": "31"},
+    ],
     "pairs": "1 31\n2 40\n2 12\n",
     "pairs under a header": "qid,docid\n1,31\n2,40\n2,12\n",
     "trec with no grades": "1 0 31\n2 0 40\n2 0 12\n",
@@ -297,6 +357,16 @@ TEXTS = {"51": "oil & gas", "52": "boots, waterproof"}
 QUERIES = {
     "commas": '51,oil & gas\n52,"boots, waterproof"\n',
     "spaces": "51 oil & gas\n52 boots, waterproof\n",
+    "numbered": "51. oil & gas\n52. boots, waterproof\n",
+    "smart": "".join(f".I {key}\n.W\n{text}\n" for key, text in TEXTS.items()),
+    **{
+        name: "".join(template.format(*one) for one in TEXTS.items())
+        for name, template in {
+            "clef": "<top><num>{}</num><DE-title>{}</DE-title><DE-desc>x</DE-desc></top>",
+            "ntcir": "<query><qid>{}</qid><content>{}</content></query>",
+            "topics of text alone": '<topic number="{}">{}</topic>',
+        }.items()
+    },
     "colons": "51:oil & gas\n52:boots, waterproof\n",
     "three fields": "51\toil & gas\ten\n52\tboots, waterproof\ten\n",
     "classic topics": "".join(
@@ -367,6 +437,14 @@ def test_a_topic_brings_its_description(saved):
     assert read_queries(path).queries == {"7": Query("owls", description="What they eat.\nNot myths.")}
 
 
+def test_no_word_of_a_topic_is_taken_for_markup(saved):
+    path = saved(
+        "<top><num> 7 <title> cut&copy x<y of <i>E. coli</i> &amp; <![CDATA[a & <b>]]>\n<desc> Any.</top>"
+    )
+
+    assert texts(read_queries(path)) == {"7": "cut&copy x<y of E. coli & a & <b>"}
+
+
 DOCS = {"D1": Document("Soft white rock.", "Chalk"), "D2": Document("It splits.", "Slate")}
 FIELDS = {key: {"title": one.title, "text": one.text} for key, one in DOCS.items()}
 DOCUMENTS = {
@@ -379,6 +457,18 @@ DOCUMENTS = {
         f"<DOC><DOCNO>{key}</DOCNO><DOCHDR>HTTP/1.1 200</DOCHDR>"
         f"<html><title>{one.title}</title><script>x()</script><body>{one.text}</body></html></DOC>"
         for key, one in DOCS.items()
+    ),
+    **{
+        name: "".join(template.format(key, one.title, one.text) for key, one in DOCS.items())
+        for name, template in {
+            "sgml with a lead": "<DOC><DOCNO>{}</DOCNO><HL>{}</HL><LP>{}</LP><TEXT> </TEXT></DOC>",
+            "solr xml": '<doc><field name="id">{}</field><field name="title">{}</field>'
+            '<field name="text">{}</field></doc>',
+            "smart": ".I {}\n.T\n{}\n.A\nAn author\n.W\n{}\n.X\n1 5 1\n",
+        }.items()
+    },
+    "bulk updates": "".join(
+        jsonl({"update": {"_id": key}}, {"doc": fields}) for key, fields in FIELDS.items()
     ),
     "dpr with no header": "".join(f"{key}\t{one.text}\t{one.title}\n" for key, one in DOCS.items()),
     "bulk": "".join(jsonl({"create": {"_id": key}}, {**fields, "id": 9}) for key, fields in FIELDS.items()),

@@ -12,7 +12,7 @@ from judging.errors import JudgingError
 from judging.workflows.interleaving import Interleaving
 from storage.errors import InputError, UnknownColumnsError
 from storage.formats.records import ReadOptions
-from storage.formats.retrieval import runs
+from storage.formats.retrieval import runs, systems
 from storage.formats.retrieval.documents import read_documents
 from storage.formats.retrieval.qrels import read_qrels
 from storage.formats.retrieval.queries import read_queries
@@ -35,6 +35,9 @@ def said(read, *arguments):
         return " ".join(read(*arguments).reading.warnings)
     except InputError as error:
         return f"Refused: {error}"
+
+
+NUMBERS = pd.DataFrame({"topic": [1, 1, 2, 2], "item": [71, 22, 43, 84], "sim": [0.9, 0.5, 0.8, 0.1]})
 
 
 def documents(path, *options):
@@ -76,6 +79,41 @@ def documents(path, *options):
         ),
         (read_run, "model,qid,docid,score / e5,q,a,0.8 / bge,q,b,0.7", ["e5, bge", "system=model"]),
         (read_run, '{"old": {"q": {"a": 1}}, "new": {"q": {"b": 1}}}', ["Refused", "(old, new)"]),
+        (read_run, "id,query,url,rank / 1,q,a,1 / 2,q,b,2 / 3,r,a,1", ["row numbers", "doc_id=url"]),
+        (read_run, "id,qid,Art Nr,rank / 9,q,a,1 / 8,q,b,2 / 5,r,a,1 / 4,r,c,2", ['"doc_id=Art Nr"']),
+        (read_run, "id,query,hit,rank / 7,q,a,1 / 7,q,b,2 / 3,r,a,1 / 3,r,c,2", ["Refused", "doc_id=hit"]),
+        (read_run, "_id,qid,listing,score / f3,q,A-1,3 / a9,q,B-7,2", ["doc_id=listing"]),
+        (read_run, "qid,doc_id,sku,score / q,1,A,3 / q,2,B,2 / r,3,A,1", ["doc_id=sku"]),
+        (read_run, "qid,query,docid,score / 1,q,a,3 / 2,q,b,2", ["query_id=query"]),
+        (
+            read_run,
+            json.dumps({"q": dict(zip("abcdefghijkl", [1, 3, 2, *range(5, 14)], strict=True))}),
+            ["distances"],
+        ),
+        (read_run, '{"q": [["a", 5.1], ["b", 9.2], ["c", 7.3]]}', ["not in the order", "--order-by file"]),
+        (read_run, "wie,qid,docid,score / x,q,a,9 / x,q,b,7 / y,q,c,8 / y,q,d,2", ["x, y", "system=wie"]),
+        (read_run, "q Q0 a 1 9 t / q Q0 b 2 8 t / q Q0 c 1 0.9 t / q Q0 d 2 0.8 t", ["start again"]),
+        (read_run, '{"q": {"old": ["a"]}, "r": {"old": ["b"]}}', ["Refused", "(q, r)"]),
+        (read_run, """{"score": {"('q', 'a')": 0.9, "('q', 'b')": 0.5}}""", ["Refused", "reset_index"]),
+        *(
+            (read_run, text, ["Refused", "'topic', 'item', 'sim'"])
+            for text in (
+                NUMBERS.to_json(),
+                NUMBERS.to_json(orient="index"),
+                json.dumps(NUMBERS.to_dict("list")),
+            )
+        ),
+        (read_qrels, NUMBERS.assign(sim=[3, 0, 1, 2]).to_json(), ["pandas", "topic, item, sim"]),
+        (read_qrels, "qid,docid,score,Urteil / q,a,0.95,gut / q,b,0.8,schlecht", ["grade=Urteil"]),
+        (read_qrels, '{"q": [{"id": "a", "stars": 0}]}', ["grade=stars"]),
+        (read_qrels, "query,docid,sterne,clicked / q,a,3,0 / q,b,0,1", ["Refused", "no judge's name"]),
+        (read_qrels, "query,relevant_ids,grade / q,a,3 / q,b,0", ["Refused", "doc_id=COLUMN"]),
+        (read_qrels, "1 28 2 0 / 1 35 1 0 / 1 40 2 0", ["Refused", "third field"]),
+        (read_qrels, "d7 L2 / d2 L0", ["Refused", "no query"]),
+        (read_queries, "id,title,user_query / 1,Ferries,ferry times", ["text=user_query"]),
+        (read_queries, "tent\t41 / stove\t7", ["every text is a number"]),
+        (read_queries, "Nummer\tFrage / 1\tred tent", ["may be the header"]),
+        (documents, "Nummer\tInhalt / D1\tSoft rock", ["may be the header"]),
         (read_qrels, "qid,docid,score,Relevanz / q,a,14.2,0 / q,b,9.1,2", ["grade=Relevanz"]),
         (
             read_qrels,
@@ -109,6 +147,10 @@ def test_a_doubt_is_told(read, text, parts, saved):
         (read_run, "q Q0 c 3 1 t / q Q0 b 2 2 t / q Q0 a 1 3 t"),
         (read_run, "q Q0 a 1 3 bm25 / q Q0 b 2 2 dense / q Q0 c 3 1 bm25"),
         (read_run, "run,qid,docid,score / monday,q,a,3 / tuesday,r,a,2"),
+        (read_run, "shop,qid,docid,score / x,q,a,9 / y,q,b,7 / x,q,c,6 / y,q,d,2"),
+        (read_run, "qid,id,url,day,score / q,f3,u1,2026-01-01,3 / q,a9,u2,2026-01-02,2"),
+        (read_run, '{"q": {"a": 5.1, "b": 9.2, "c": 7.3}}'),
+        (read_run, '{"0": {"d1": 0.9, "d2": 0.1}, "1": {"d1": 0.8, "d2": 0.2}, "2": {"d1": 0.7, "d2": 0.3}}'),
         (read_qrels, "qid,docid,score,labeller / q,a,2,one / q,b,0,two"),
         (read_qrels, "1 0 0 0 / 2 0 0 0"),
         (read_queries, "query_id,query,text / 1,cats,cats"),
@@ -143,6 +185,32 @@ def test_a_file_of_several_systems_is_split(in_pieces, saved, monkeypatch):
     assert read_run(path, ReadOptions(columns={"system": "none"})).reading.rows == 4_200
     with pytest.raises(InputError, match="none is named 'next'"):
         read_run(path, ReadOptions(system="next"))
+
+
+@pytest.mark.parametrize("in_pieces", [False, True])
+def test_systems_under_any_name_are_found_however_far_down_the_second_starts(in_pieces, saved, monkeypatch):
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 20_000)
+    monkeypatch.setattr(systems, "bulk_rows", lambda table: table.rows if in_pieces else None)
+    lines = (f"may,{way},q{n // 50},{way}{n},{n % 50}" for way in ("old", "new") for n in range(2_100))
+    found = read_runs(saved("month,way,qid,docid,rank / " + " / ".join(lines)), depth=1)
+
+    assert {name: run.rankings["q1"] for name, run in found.items()} == {"old": ("old50",), "new": ("new50",)}
+
+
+def test_very_many_runs_are_never_blended():
+    subsets = {"mteb_model_meta": {}} | {f"s{n}": {"test": {"q": {f"d{n}": 1}}} for n in range(60)}
+
+    assert "over 50 runs" in said(read_run, subsets)
+    assert dict(read_run(subsets, ReadOptions(system="s59/test")).rankings) == {"q": ("d59",)}
+
+
+def test_a_question_under_any_name_is_taken_over_its_passage_but_not_over_a_query():
+    passage = "The ferry leaves the north pier at nine, and comes back before it gets dark."
+    for text, expected in (passage, "When?"), ("ferry times", "ferry times"):
+        found = read_queries([{"id": "1", "text": text, "generated_question": "When?"}])
+
+        assert found.queries["1"].text == expected
+        assert "text=generated_question" in found.reading.warnings[0]
 
 
 @pytest.mark.parametrize("wanted", ["a", "1"])

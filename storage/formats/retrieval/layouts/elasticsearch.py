@@ -10,14 +10,14 @@ from storage.messages import Message, Option
 
 # A column that tells apart equal ids from two indices, as in products/17.
 WITH_INDEX = "index_and_id"
-_ACTIONS = ("index", "create")
+_ACTIONS = ("index", "create", "update")
 
 
 def hits_of(reply: Any) -> list[Any] | None:
     """A reply's results in the order served, or None if it is not a reply."""
     if not isinstance(reply, Mapping):
         return None
-    for outer, inner in ("hits", "hits"), ("response", "docs"):
+    for outer, inner in ("hits", "hits"), ("response", "docs"), ("root", "children"):
         if isinstance(reply.get(outer), Mapping) and isinstance(hits := reply[outer].get(inner), list):
             return hits
     # Meilisearch, Typesense and Algolia.
@@ -73,13 +73,27 @@ def _one_index_each(hits: Iterable[Any], matcher: Matcher) -> tuple[str, ...]:
     return (note + advice,) if len(indices) > 1 else ()
 
 
+def _reply_in(saved: Any) -> Any:
+    """A client library wraps the reply in its `body`, and a script may keep the hits alone."""
+    if isinstance(saved, list):
+        return {"hits": saved}
+    return saved["body"] if isinstance(saved, Mapping) and hits_of(saved.get("body")) is not None else saved
+
+
 def _replies(value: Mapping[Any, Any]) -> list[tuple[Any, Any, list[Any]]] | None:
-    if hits_of(next(iter(value.values()), None)) is None and not _is_failure(
-        next(iter(value.values()), None)
-    ):
+    first = next(iter(value.values()), None)
+    if isinstance(first, list):
+        # Hits alone are an ordinary list of results, unless they come from several indices.
+        lists = (
+            one for one in value.values() if isinstance(one, list) and one and isinstance(one[0], Mapping)
+        )
+        if len({hit.get("_index") for one in lists for hit in one if isinstance(hit, Mapping)}) < 2:
+            return None
+    elif hits_of(_reply_in(first)) is None and not _is_failure(first):
         return None
     found = []
-    for query_id, reply in entries(value):
+    for query_id, saved in entries(value):
+        reply = _reply_in(saved)
         if (hits := hits_of(reply)) is None:
             raise ValueError(f"the reply for {shown(query_id)} holds no results. If it failed, run it again.")
         found.append((query_id, reply, hits))
@@ -183,11 +197,13 @@ def _bulk(lines: Iterator[tuple[int | None, Any]]) -> Records:
         verb = next(iter(action), None)
         if len(action) != 1 or verb not in _ACTIONS:
             raise ValueError(
-                f"line {line} is not an index or create action. Give a file that only adds documents, "
+                f"line {line} is not an index, create or update action. Give a file that only adds documents, "
                 "with an action above each."
             )
         below, source = next(lines, (None, None))
         if not isinstance(source, Mapping):
             raise ValueError(f"the action on line {line} has no document below it. Export the file again.")
+        if verb == "update":
+            source = source["doc"]
         named = {key: action[verb][key] for key in ("_index", "_id") if key in action[verb]}
         yield below, _document({**named, "_source": source})

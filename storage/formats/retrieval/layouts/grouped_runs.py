@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from storage.formats.retrieval.nested import run_records
-from storage.formats.tables.columns import Matcher, Recognised, Records
+from storage.formats.retrieval.nested import RESULT_LISTS, run_records
+from storage.formats.tables.columns import Matcher, Recognised, Records, listed
 from storage.formats.tables.json_tables import is_list
 
 # The column that names each run. Unlike other such columns, it always tells runs apart.
@@ -17,7 +17,7 @@ def _holds_runs(value: Mapping[Any, Any]) -> bool:
     entry = next(iter(inner.values()), None)
     if isinstance(entry, Mapping):
         return "score" not in entry
-    return is_list(entry) and not {"ids", "scores", "doc_ids", "docids"} & inner.keys()
+    return is_list(entry) and inner.keys().isdisjoint(("scores", *RESULT_LISTS))
 
 
 def _runs(value: Mapping[Any, Any], path: tuple[str, ...]) -> Iterator[tuple[str, Mapping[Any, Any]]]:
@@ -40,4 +40,11 @@ def runs(value: Mapping[Any, Any], matcher: Matcher) -> Recognised | None:
         for name, run in _runs(value, ()):
             yield from ((None, {**record, GROUP: name}) for record in run_records(run))
 
-    return Recognised("MTEB predictions" if mteb else "nested JSON by system", records)
+    if mteb:
+        return Recognised("MTEB predictions", records)
+    inner = list(map(str, dict.fromkeys(key for one in value.values() for key in one)))
+    note = (
+        f"{listed(list(map(str, value)))} were read as the names of runs, and {listed(inner)} as queries. "
+        "If it is the other way round, save it as {run: {query: results}}."
+    )
+    return Recognised("nested JSON by system", records, (note,) if 1 < len(value) >= len(inner) else ())

@@ -28,7 +28,8 @@ def _stored(value: Mapping[Any, Any], key: str) -> Any:
 
 
 def judgments(value: Mapping[Any, Any], matcher: Matcher) -> Recognised | None:
-    stored = _stored(value, "judgmentRatings")
+    # Early versions spoke of scores.
+    stored = _stored(value, "judgmentRatings") or _stored(value, "judgmentScores")
     if isinstance(stored, Mapping) and all(map(is_list, stored.values())):
         stored = [{"query": query, "ratings": ratings} for query, ratings in stored.items()]
     if not is_list(stored):
@@ -39,7 +40,14 @@ def judgments(value: Mapping[Any, Any], matcher: Matcher) -> Recognised | None:
             for judgment in stored:
                 for one in judgment["ratings"]:
                     query = judgment["query"]
-                    yield None, {"query": query, "doc_id": one["docId"], "grade": one["rating"]}
+                    yield (
+                        None,
+                        {
+                            "query": query,
+                            "doc_id": one["docId"],
+                            "grade": one["rating" if "rating" in one else "score"],
+                        },
+                    )
         except (KeyError, TypeError):
             raise ValueError(
                 "each of judgmentRatings needs a query, and ratings with docId and rating."

@@ -4,16 +4,19 @@ Ragas, LlamaIndex, RankLLM, DPR and Quepid write these. One such file can be a r
 """
 
 import ast
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
 from storage import fingerprints
+from storage.formats.retrieval.grade_words import GRADE_NAMES
 from storage.formats.retrieval.layouts.elasticsearch import hits_of, served
 from storage.formats.retrieval.layouts.results import LIST_ORDER, listed_results, unwrapped
 from storage.formats.retrieval.nested import graded_documents
 from storage.formats.tables.columns import DOC_ID, QUERY_ID, Matcher, Recognised, Records, shown, simplified
 from storage.formats.tables.json_tables import is_list
+from storage.formats.tables.rows import as_text
 
 LAYOUT = "a record for each query"
 
@@ -40,7 +43,7 @@ _RETRIEVED = (
         "documents",
         "passages",
     ),
-    *("source_nodes", "matches", "response", "reply", *DOC_ID),
+    *("source_nodes", "matches", "response", "reply", "result", *DOC_ID),
 )
 _RELEVANT = (
     *(
@@ -57,6 +60,7 @@ _RELEVANT = (
         "relevant",
         "gold_ids",
         "gold_doc_ids",
+        "gold_passages",
         "ground_truth_ids",
     ),
     *(
@@ -74,14 +78,18 @@ _NOT_RELEVANT = ("negative_ids", "negative_passages", "negative_ctxs", "hard_neg
 # Lists of passages, whose ids are in the lists above or are missing.
 _RETRIEVED_TEXTS = ("retrieved_contexts", "retrieved_texts", "contexts", "retrieval_context")
 _RELEVANT_TEXTS = ("reference_contexts", "expected_texts", "ground_truth_contexts")
+_GRADES = (*GRADE_NAMES, *(name + "s" for name in GRADE_NAMES), "relevance_scores")
 
 
 class _Record:
-    def __init__(self, fields: Any, matcher: Matcher) -> None:
+    def __init__(self, fields: Any, matcher: Matcher, lists: Container[str] = ()) -> None:
+        """`lists` are the names under which other records have a list."""
         if not isinstance(fields, Mapping):
             raise ValueError(f"{shown(fields)} is not an object, as the first record is.")
-        self.fields, self._mapped = fields, matcher.mapped
+        self.fields, self._mapped, self._lists = fields, matcher.mapped, lists
         self._cells = {simplified(name): cell for name, cell in fields.items()}
+        if isinstance(header := fields.get("responseHeader"), Mapping):
+            self._cells.setdefault("query", header.get("params", {}).get("q"))
         asked = self._cells.get("query")
         if isinstance(asked, Mapping):
             inner = {simplified(name): cell for name, cell in asked.items()}
@@ -100,7 +108,7 @@ class _Record:
         return next((one for one in (*mapped, *names) if self.listed(one) is not None), None)
 
     def listed(self, name: str | None) -> Any:
-        """A CSV file holds a list as Python prints it."""
+        """A CSV file holds a list as Python prints it, or as ids with a mark between them."""
         cell = self.get(name)
         if isinstance(cell, str) and cell[:1] == "[" and cell[-1:] == "]":
             if "' '" in cell and "', '" not in cell:
@@ -110,7 +118,12 @@ class _Record:
             try:
                 cell = ast.literal_eval(cell)
             except (ValueError, SyntaxError, RecursionError, MemoryError):
-                return None
+                if not (name and (name.endswith("ids") or name in self._lists)):
+                    return None
+                cell = cell[1:-1]
+        if name and _is_single(cell) and as_text(cell) and (name.endswith("ids") or name in self._lists):
+            parts = re.split("[,;|]", cell) if isinstance(cell, str) and name.endswith("ids") else [cell]
+            return [part.strip() if isinstance(part, str) else part for part in parts if as_text(part)]
         return list(cell) if is_list(cell) else cell if isinstance(cell, Mapping) else None
 
     def query(self) -> dict[str, Any]:
@@ -172,10 +185,17 @@ def _recognised(
         return None
     # The first queries may have nothing listed.
     start = [_Record(fields, matcher) for _, fields in islice(records(), 50) if isinstance(fields, Mapping)]
-    if not any(record.list_name(lists, ids=True) for record in start):
+    found = [(name, record) for record in start if (name := record.list_name(lists, ids=True))]
+    # With one id beside one grade or score, it is an ordinary table under a name in the plural.
+    valued = {"grade", "score", "rank"} & matcher.positions(list(first)).keys()
+    if all(
+        valued and _is_single(cell := record.get(name)) and str(cell)[:1] != "[" for name, record in found
+    ):
         return None
+    names = {name for name, record in found if isinstance(record.listed(name), list)}
     return Recognised(
-        LAYOUT, lambda: ((line, one) for line, fields in records() for one in flat(_Record(fields, matcher)))
+        LAYOUT,
+        lambda: ((line, one) for line, fields in records() for one in flat(_Record(fields, matcher, names))),
     )
 
 
@@ -209,11 +229,12 @@ def results(first: Mapping[Any, Any], records: Callable[[], Records], matcher: M
 def grades(first: Mapping[Any, Any], records: Callable[[], Records], matcher: Matcher) -> Recognised | None:
     def flat(record: _Record) -> Iterator[dict[str, Any]]:
         query = dict([next(iter(record.query().items()))])
-        rows = list(graded_documents(record.passages(_RELEVANT, _RELEVANT_TEXTS) or []))
-        beside = record.listed(
-            record.list_name(("grades", "labels", "relevances", "relevance", "relevance_scores"))
-        )
-        if isinstance(beside, list):
+        rows = list(graded_documents(record.passages(names, _RELEVANT_TEXTS) or []))
+        ids = record.list_name(names, ids=True)
+        # Beside relevant documents, scores would be those of the retrieved ones.
+        others = (*_GRADES, *(("score", "scores") if ids in DOC_ID else ()))
+        beside = record.listed(record.list_name([name for name in others if name != ids]))
+        if isinstance(beside, list) and all(map(_is_single, filter(None, beside))):
             if len(beside) != len(rows):
                 raise ValueError(
                     f"query {shown(*query.values())} has {len(rows)} documents and {len(beside)} grades."
@@ -225,7 +246,10 @@ def grades(first: Mapping[Any, Any], records: Callable[[], Records], matcher: Ma
             rows += graded_documents(record.listed(name) or [], 0)
         yield from ({**row, **query} for row in rows)
 
-    return _recognised(first, records, matcher, (*_RELEVANT, *_RELEVANT_TEXTS), flat)
+    # With no grades beside them, `doc_ids` may be what was retrieved.
+    graded = any(is_list(first.get(name)) for name in _GRADES if name not in _RELEVANT)
+    names = (*_RELEVANT, "doc_ids") if graded else _RELEVANT
+    return _recognised(first, records, matcher, (*names, *_RELEVANT_TEXTS), flat)
 
 
 def queries(first: Mapping[Any, Any], records: Callable[[], Records], matcher: Matcher) -> Recognised | None:

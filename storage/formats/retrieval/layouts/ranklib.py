@@ -6,7 +6,11 @@ from storage.formats.tables.columns import Recognised, Records, shown
 from storage.formats.tables.streams import InputFile
 
 _START = re.compile(r"(?:[ \t,;]*(?:#.*)?\n)*+[ \t]*[-+.,\d]+[ \t]+qid:")
-_LINE = re.compile(r"\s*(\S+)\s+qid:(\S+)[^#]*#\s*(?:doc_?id\s*[=:]\s*)?(\S+)", re.IGNORECASE)
+# Terrier gives a docno after its index's own docid, and Quepid ends the id with a semicolon.
+_LINE = re.compile(
+    r"\s*(\S+)\s+qid:([^\s#]++)[^#]*#\s*+(?:.*\bdocno\s*[=:]\s*|doc_?id\s*[=:]\s*|id\s*=\s*)?(\S+?);?(?!\S)",
+    re.IGNORECASE,
+)
 
 
 def judgments(file: InputFile) -> Recognised | None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from html import escape
 from html.parser import HTMLParser
 
 from storage.formats import limits
@@ -10,8 +11,12 @@ from storage.formats.tables.columns import Recognised, Records
 from storage.formats.tables.streams import InputFile
 
 _LABEL = re.compile(r"\A(number|topic|title|description|narrative)\s*:\s*", re.IGNORECASE)
+_LANGUAGE = re.compile(r"\A[a-z]{2}-(?=title|desc|narr)")
 _TITLES = ("headline", "title", "head", "hl", "ti", "doctitle")
-_NOT_CONTENT = ("docno", "docid", "docoldno", "dochdr", "url", "script", "style")
+_INLINE = ("a", "b", "i", "u", "em", "strong", "span", "sub", "sup")
+# HTML's parser would swallow the rest of "x<y", and make a sign of "cut&copy".
+_STRAY = re.compile(r"(<!\[CDATA\[(?:[^]]|](?!]>))*+)|<(?![!?]|/?[A-Za-z][^<>]*>)|&(?!#?\w+;)")
+_NOT_CONTENT = ("id", "docno", "docid", "docoldno", "dochdr", "url", "script", "style")
 
 
 @dataclass
@@ -22,9 +27,11 @@ class _Element:
     pieces: list[tuple[tuple[str, ...], str]] = field(default_factory=list)
 
     def after(self, *tags: str) -> str:
-        """The text that directly follows the first of these tags that has any, on one line."""
+        """The text that directly follows the first of these tags that has any, on one line. "" is no tag."""
         for tag in tags:
-            text = " ".join("".join(text for within, text in self.pieces if within[-1:] == (tag,)).split())
+            text = " ".join(
+                "".join(text for within, text in self.pieces if "".join(within[-1:]) == tag).split()
+            )
             if text := _LABEL.sub("", text):
                 return text
         return ""
@@ -53,10 +60,13 @@ class _Parser(HTMLParser):
             self.current, self._open, self._names = _Element(self.getpos()[0], dict(attrs)), (), (tag,)
         elif tag in ("p", "br", "div", "li", "tr", "h1", "h2", "h3"):
             self.handle_data("\n")
-        elif self.current:
+        elif self.current and tag not in _INLINE:
+            # Solr names a field in an attribute, and CLEF puts the language before the name.
+            tag = (dict(attrs).get("name") if tag == "field" else None) or _LANGUAGE.sub("", tag)
             self._open = (*(one for one in self._open[: limits.MAX_JSON_NESTING] if one != tag), tag)
 
     def handle_endtag(self, tag: str) -> None:
+        tag = self._open[-1] if tag == "field" and self._open else _LANGUAGE.sub("", tag)
         if tag in self._names and self.current:
             self.done.append(self.current)
             self.current = None
@@ -76,7 +86,8 @@ def _elements(file: InputFile, *names: str) -> Iterator[_Element]:
     parser, unfinished = _Parser(names), 0
     for block in file.blocks():
         try:
-            parser.feed("".join(line + "\n" for _, line in file.lines([block])))
+            text = "".join(line + "\n" for _, line in file.lines([block]))
+            parser.feed(_STRAY.sub(lambda found: found[1] or escape(found[0]), text))
         except AssertionError:
             raise file.error("a <![ marker cannot be read. Remove it.", parser.getpos()[0]) from None
         unfinished = 0 if parser.done else unfinished + len(block.data)
@@ -98,13 +109,13 @@ def _has(file: InputFile, tags: str) -> bool:
 
 def topics(file: InputFile) -> Recognised | None:
     def records() -> Records:
-        for topic in _elements(file, "top", "topic"):
+        for topic in _elements(file, "top", "topic", "query"):
             needs = (
                 topic.after("question"),
                 topic.after("desc", "description"),
                 topic.after("narr", "narrative"),
             )
-            text = topic.after("title", "query", "en-title") or needs[0] or needs[1]
+            text = topic.after("title", "query", "content", "text") or needs[0] or needs[1] or topic.after("")
             number = (
                 topic.attributes.get("number")
                 or topic.attributes.get("id")
@@ -113,20 +124,21 @@ def topics(file: InputFile) -> Recognised | None:
             description = "\n".join(need for need in needs if need and need != text)
             yield topic.line, {"query_id": number, "text": text, "description": description}
 
-    return Recognised("TREC topics", records) if _has(file, "top|topic") else None
+    return Recognised("TREC topics", records) if _has(file, "top|topic|query") else None
 
 
 def documents(file: InputFile) -> Recognised | None:
     def records() -> Records:
         for document in _elements(file, "doc"):
-            text = document.within("text", without=_NOT_CONTENT) or document.within(
-                without=(*_NOT_CONTENT, *_TITLES)
-            )
+            text = document.within(without=(*_NOT_CONTENT, *_TITLES))
+            if document.within("text"):
+                # Newspapers keep the lead paragraph apart.
+                text = document.within("lp", "leadpara", "text", without=_NOT_CONTENT)
             title = next(filter(None, map(document.within, _TITLES)), "")
             yield (
                 document.line,
                 {
-                    "doc_id": document.after("docno", "docid") or document.attributes.get("id"),
+                    "doc_id": document.after("docno", "docid", "id") or document.attributes.get("id"),
                     "text": text,
                     "title": " ".join(title.split()) or document.attributes.get("title"),
                     "url": document.after("url") or document.attributes.get("url"),

@@ -6,9 +6,11 @@ from storage.formats.retrieval.layouts import (
     grouped_runs,
     opensearch,
     per_query,
+    quepid,
     ranklib,
     rre,
     sgml,
+    smart,
 )
 from storage.formats.tables.columns import Layouts
 
@@ -20,13 +22,15 @@ RUNS = Layouts(
     records=(per_query.results,),
 )
 QRELS = Layouts(
-    objects=(opensearch.judgments, elasticsearch.rank_eval_ratings, rre.ratings),
+    objects=(opensearch.judgments, elasticsearch.rank_eval_ratings, quepid.book, rre.ratings),
     records=(per_query.grades,),
     files=(ranklib.judgments,),
 )
-QUERIES = Layouts(objects=(opensearch.query_set,), records=(per_query.queries,), files=(sgml.topics,))
+QUERIES = Layouts(
+    objects=(opensearch.query_set,), records=(per_query.queries,), files=(sgml.topics, smart.queries)
+)
 DOCUMENTS = Layouts(
     objects=(elasticsearch.replied_documents,),
     records=(elasticsearch.dumped_documents, per_query.documents),
-    files=(folders.documents, sgml.documents),
+    files=(folders.documents, sgml.documents, smart.documents),
 )
