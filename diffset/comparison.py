@@ -22,6 +22,8 @@ from judging.workbench import (
 if TYPE_CHECKING:
     import pandas as pd
 
+    from judging.workflows.pregrading import Pregraded
+
 Path = str | os.PathLike[str]
 
 
@@ -58,6 +60,17 @@ class Comparison:
         return in_python_words(
             self.workbench.labelling.record(self.name, grades, labeller=labeller, **arguments)
         )
+
+    @errors_in_python_words()
+    def pregrade(self, **arguments: Any) -> "Pregraded":
+        """Has a model read the pairs, so that people need to grade fewer of them.
+
+        Give a server's `url` and `model`, or a `cross_encoder`. `dry_run=True` sends nothing, and tells where the
+        texts would go. The other arguments are those of `Workbench.pregrading.pregrade`.
+        """
+        done = in_python_words(self.workbench.pregrading.pregrade(self.name, **arguments))
+        _warn(done.warnings)
+        return done
 
     @errors_in_python_words()
     def report(self, measures: str | Iterable[str] = (), **arguments: Any) -> Report | Leaderboard:

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 from judging import InputError, Workbench
+from tests import small
 from tests.example import write_run
+from tests.residue import files_with
 from tests.small import answer, create, state
 
 QUERIES = [f"q{number}" for number in range(30)]
@@ -190,6 +192,56 @@ def test_a_model_may_differ_from_the_base_qrels(workbench):
     assert by_model(workbench, {("q1", "kept"): 0, ("q1", "top"): 2}).saved == 1
     workbench.comparisons.configure("c", count_model_grades=True)
     assert state(workbench).evidence().grades["q1"] == {"kept": 3, "top": 2}
+
+
+def test_a_labeller_is_shown_nothing_of_a_models(workbench, tmp_path):
+    create(workbench)
+    card = workbench.labelling.hand_out("c", "ann").cards[0]
+    by_model(workbench, dict.fromkeys(small.PAIRS, 3), "reader", reason=lambda pair: "A giveaway.")
+    for counting in (False, True):
+        workbench.comparisons.configure("c", count_model_grades=counting)
+        handout, queue = (
+            workbench.labelling.hand_out("c", "ann"),
+            workbench.labelling.queue("c", labeller="ann"),
+        )
+        assert card in handout.cards
+        assert (handout.progress.done, workbench.labelling.own_grades("c", "reader")) == (0, [])
+        queue.write(tmp_path / "queue.xlsx")
+        assert not files_with("giveaway", tmp_path / "queue.xlsx")
+        assert queue.to_frame()["grade"].isna().sum() == len(small.PAIRS)
+
+
+def test_chunks_with_one_text_share_a_models_grade_and_its_check(workbench, tmp_path):
+    workbench.comparisons.create(
+        {"q": ["a#0", "b#0"]},
+        {"q": ["a#0", "c#0", "d#0"]},
+        name="c",
+        baseline_docs={"a#0": "Old text.", "b#0": "Other."},
+        candidate_docs={"a#0": "New text.", "c#0": "Repeated.", "d#0": "Repeated."},
+        count_model_grades=True,
+    )
+    queued = workbench.labelling.queue("c").pairs
+    assert len(queued) == 4
+    by_model(workbench, dict.fromkeys(queued, 3))
+    assert workbench.reports.report("c").answer.model_grades == 5
+    manifest = json.loads(workbench.versions.export("c", tmp_path / "labels.txt").manifest.read_text())
+    assert len(manifest["by_model"]["q"]) == len(manifest["guide"]["q"]) == 5
+    workbench.labelling.record("c", {"q": {"d#0": 0}}, labeller="ann")
+    assert workbench.reports.report("c").answer.model_grades == 3
+
+
+def test_a_bundle_carries_the_guide_and_erasing_takes_its_reasons(workbench, tmp_path):
+    create(workbench)
+    scores = {pair: place - 3.5 for place, pair in enumerate(small.PAIRS)}
+    by_model(workbench, scores, reason=lambda pair: f"Quoting {pair[1]}.")
+    workbench.removal.erase(docs=["top"])
+    bundle = workbench.bundles.export("c", tmp_path).path
+    assert not files_with("Quoting top", workbench.workspace.path, bundle)
+    with Workbench(tmp_path / "elsewhere") as other:
+        other.bundles.merge(bundle)
+        assert state(other).guide == state(workbench).guide != {}
+        assert other.reports.report("c").provisional.delta is None
+        assert other.upkeep.check().problems == ()
 
 
 @pytest.mark.slow

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from judging.display import Displayed
 from judging.errors import counted
 
 
 @dataclass(frozen=True)
-class Pregraded:
+class Pregraded(Displayed):
     name: str
     labeller: str
     # Where the texts go, as a sentence.
@@ -47,6 +48,9 @@ class Pregraded:
             return f"{self.labeller} would read {counted(self.pairs, 'pair')}: about {tokens}.{cached}{rest}"
         failed = f", and failed on {self.failed:,}" if self.failed else ""
         return f"{self.labeller} graded {counted(self.graded, 'pair')}{failed}, using {tokens}.{cached}{rest}"
+
+    def figures(self) -> dict[str, object]:
+        return {"Dry run" if self.dry_run else "Result": self.summary, "Texts": self.destination}
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -8,6 +8,7 @@ import threading
 
 import pytest
 
+import diffset
 from judging import JudgingError, Workbench
 from tests import small
 from tests.model_server import grades, says
@@ -59,6 +60,13 @@ def test_the_prompt_holds_what_a_labeller_sees_and_no_id(workbench, server, preg
         word in request.prompt.lower() for word in ("doc-1", "query-7", "rank", "baseline", "candidate")
     )
     assert request.body["response_format"]["json_schema"]["schema"]["properties"]["grade"]["enum"] == [0, 4]
+
+
+def test_python_offers_it_in_its_own_words(workbench, server, pregrade):
+    with diffset.open("c", workspace=workbench.workspace.path) as comparison:
+        with pytest.raises(diffset.ERRORS, match="`url=` and `model=`"):
+            comparison.pregrade()
+        assert "&lt;m&gt; graded 8 pairs" in comparison.pregrade(url=server.url, model="<m>")._repr_html_()
 
 
 def test_a_dry_run_sends_and_saves_nothing(workbench, server, pregrade, answers):
