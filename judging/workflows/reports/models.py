@@ -73,8 +73,9 @@ def about_race(state: State) -> list[Alert]:
     if unread == len(pairs):
         return []
     grades = guide_worth.supposing(evidence, pairs, whole=measure.family != "ndcg").grades
+    shares = shares_of(evidence)
     scores = [
-        evaluate(evidence.query_ids, run, grades, [measure], evidence.scoring)[measure] @ shares_of(evidence)
+        float(evaluate(evidence.query_ids, run, grades, [measure], evidence.scoring)[measure] @ shares)
         for run in evidence.runs
     ]
     best = max(range(len(scores)), key=scores.__getitem__)

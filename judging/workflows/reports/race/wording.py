@@ -140,8 +140,8 @@ def about_picking(kept: int, dropped: int) -> Uncertainty:
 
 def next_step(answer: RaceAnswer, workload: Workload) -> NextStep | None:
     if answer.basis == ON_MODEL and answer.by_people:
-        needed = counted(max(answer.by_people.labels_needed, 1), "pair")
-        return NextStep(f"To check the model, have a person grade about {needed}, and look again.")
+        to_check = counted(max(answer.by_people.labels_needed, 1), "pair")
+        return NextStep(f"To check the model, have a person grade about {to_check}, and look again.")
     if answer.may_stop:
         return None
     what = "it" if answer.verdict == NOT_KNOWN else "the gate's rules"
