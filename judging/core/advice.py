@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from judging.core.answer import settle
+from judging.core.evidence import Evidence
+from judging.core.forecast.model import FEWEST_GRADES
+from judging.core.forecast.scenarios import at_face_value
 from judging.core.gate.rules import Rule
 from judging.core.settling import Outlook, Settlement
 from judging.core.significance import standard_error
@@ -70,6 +73,20 @@ def close_call(outlook: Outlook, rule: Rule, confidence: float, rows: Rows = Non
         (forecast.interval[1] - forecast.interval[0]) / 2,
         _NORMAL_95 * standard_error(deltas.forecast[counting], shares[counting]),
     )
+
+
+def about_picked(evidence: Evidence) -> list[str]:
+    """Why the forecast has learnt nothing, where there seem to be grades enough."""
+    plain = at_face_value(evidence)
+    if len(evidence.picked) < FEWEST_GRADES or not len(plain.unjudged):
+        return []
+    if plain.model.can_forecast(plain.unjudged):
+        return []
+    return [
+        f"This queue did not ask for {len(evidence.picked):,} of the grades: they come from the pool, or from "
+        "a file that does not follow the queue. They count in every score, but may be no fair sample of the "
+        f"rest, so nothing is inferred from them. Grade about {FEWEST_GRADES} pairs from the head of the queue."
+    ]
 
 
 @dataclass(frozen=True)

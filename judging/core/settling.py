@@ -89,6 +89,11 @@ class Outlook:
         """The pairs in the differing queries' two lists that have no grade."""
         return int(self._unjudged.counts[self._open(rows)].sum())
 
+    @property
+    def can_forecast(self) -> bool:
+        """Whether there are fair examples enough to say more than the bounds do."""
+        return bool(self._scenarios)
+
     def forecast(self, measure: Measure, rows: Rows = None) -> Forecast | None:
         """Of the delta that grading both lists in full would give. None while there are too few grades."""
         low, high = self.bounds(measure, rows)
@@ -96,7 +101,7 @@ class Outlook:
             return Forecast(low, (low, high))
         outcomes = self._outcomes(measure, 1, shares_of(self.evidence, rows))
         if not outcomes:
-            return None
+            return Forecast((low + high) / 2, (low, high)) if self._is_mostly_picked else None
         middles = np.array([[each.mean()] for each in outcomes])
         ends = np.array([np.quantile(each, _ENDS, method="weibull") for each in outcomes])
         ends = middles + (ends - middles) * widening(self._plain.model.example_count)
@@ -188,6 +193,14 @@ class Outlook:
     def _range(self, measure: Measure, factor: float, shares: Floats) -> tuple[float, float]:
         low, high = sorted(float(end @ shares) for end in self._ends(measure, factor))
         return low, high
+
+    @cached_property
+    def _is_mostly_picked(self) -> bool:
+        """Such grades say nothing of the rest, but leave so little open that the bounds can serve as a forecast."""
+        evidence = self.evidence
+        picked = [evidence.graded.get(query_id, {}).get(doc_id) for query_id, doc_id in evidence.picked]
+        enough = len(picked) >= max(FEWEST_GRADES, self.unjudged())
+        return enough and evidence.scale[0] in picked and not evidence.passed_over
 
     @cached_property
     def _scenarios(self) -> list[Scenario]:

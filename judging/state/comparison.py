@@ -239,8 +239,12 @@ class State:
         cut_at = self.record.provenance["cut_at"]
         if cut_at is not None and deepest.k > cut_at:
             raise JudgingError(
-                f"{deepest} needs deeper lists than the {cut_at} results a query that {self.record.name!r} keeps. "
-                f"Run the same `diffset compare` again with --keep-depth {deepest.k}; the grades stay."
+                Message(
+                    f"{deepest} needs deeper lists than the {cut_at} results a query that {self.record.name!r} "
+                    "keeps. Compare the same runs again with ",
+                    Option("keep_depth", str(deepest.k)),
+                    "; the grades stay.",
+                )
             )
         return self.evidence(deepest.k)
 

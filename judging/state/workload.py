@@ -140,4 +140,4 @@ def _to_verdict(state: State) -> int | None:
         return 0
     if state.is_race:
         return answer.labels_needed if state.race.outlook.can_forecast else None
-    return answer.labels_needed if state.outlook.forecast(state.settings.main_measure) else None
+    return answer.labels_needed if state.outlook.can_forecast else None

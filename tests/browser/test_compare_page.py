@@ -76,7 +76,7 @@ def test_wrong_and_empty_files_are_refused_and_change_nothing(engineer, page, ru
         expect(engineer.button("Create comparison")).to_have_count(0)
     engineer.upload(candidate=runs["candidate"])
     engineer.fill("Name", "c")
-    expect(engineer.error).to_contain_text("Choose another name with the “Name” field.")
+    expect(engineer.error).to_contain_text("Choose another name with the “Name” field")
     assert (workbench.comparisons.list(), workbench.comparisons.stored_inputs()) == before
 
 

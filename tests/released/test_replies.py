@@ -11,6 +11,8 @@ from tests.released import script
 
 STORED = Path(__file__).parents[1] / "fixtures/format-1"
 REPLIES = json.loads((STORED / "replies.json").read_text())
+# The vector figures' last digits differ between processors.
+SINGLE_PRECISION = 1e-6
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +35,7 @@ def changes_in(lines):
         changes += [
             f"{line}: {path} is {today['figures'].get(path)}, not {values}"
             for path, values in released["figures"].items()
-            if sorted(today["figures"].get(path, ())) != pytest.approx(sorted(values))
+            if sorted(today["figures"].get(path, ())) != pytest.approx(sorted(values), abs=SINGLE_PRECISION)
         ]
     return "\n".join(changes)
 

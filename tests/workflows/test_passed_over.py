@@ -90,7 +90,6 @@ def test_blank_rows_hold_the_verdict_up_until_they_are_counted(diffset, workbenc
 
 
 def test_taken_at_face_value_the_same_grades_would_pass(workbench, case):
-
     filled, _ = without_most_zeros(case, queue(workbench, 120))
     assert Outlook(case.after(filled)).settle(Measure("ndcg", 10), -0.012).holds
 
@@ -127,7 +126,10 @@ def test_a_file_of_relevant_pairs_teaches_the_forecast_nothing(diffset, workbenc
     chosen = random.Random(0).sample(relevant, min(count, len(relevant)))
     record(workbench, case, chosen)
     assert state(workbench).evidence().picked == dict.fromkeys(chosen, first)
-    both_gates(diffset, 3)
+    for reply in (*both_gates(diffset, 3), diffset("report", "c", "--json").json):
+        assert any(f"did not ask for {len(chosen)} of the" in text for text in reply["warnings"]) == (
+            not first
+        )
     assert follow_the_queue(workbench, case) == "worse"
 
 
@@ -179,3 +181,15 @@ def test_an_export_of_the_first_release_with_blanks_does_not_pass(diffset, workb
     record(workbench, case, without_most_zeros(case, queue(workbench, 120))[0])
     both_gates(diffset, 3)
     diffset(*as_first_release_wrote(), status=3)
+
+
+def test_picked_grades_for_most_pairs_give_the_bounds_as_the_forecast(workbench, case):
+    queued = state(workbench).queued()
+    chosen = random.Random(0).sample(queued, len(queued) * 2 // 3)
+    workbench.comparisons.create("base", "new", name="earlier", scope="union")
+    workbench.labelling.record("earlier", case.grades(chosen), labeller="ada")
+    workbench.comparisons.configure("c", pool="ids")
+    outlook, measure = state(workbench).outlook, Measure("ndcg", 10)
+    assert outlook.evidence.picked.keys() == set(chosen) and not outlook.can_forecast
+    assert outlook.forecast(measure).interval == outlook.bounds(measure)
+    assert outlook.settle(measure, -0.012).basis != "forecast"

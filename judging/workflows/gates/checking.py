@@ -8,7 +8,7 @@ from datetime import datetime
 import numpy as np
 
 from judging.core import weights
-from judging.core.advice import PassedOver
+from judging.core.advice import PassedOver, about_picked
 from judging.core.alignment import plain_text
 from judging.core.gate.metrics import NO_RESULTS, TOKENS, Metric, monthly_cost
 from judging.core.gate.observations import SIDES, Observer
@@ -43,6 +43,7 @@ def check(config: GateConfig, rules: Sequence[Rule], case: Case, now: datetime) 
     warnings = [
         *_about_traffic(config, case, verdicts, by_traffic),
         *_about_passed_over(passed_over, case, verdicts),
+        *(about_picked(evidence) if unsettled else ()),
         *_about_model_grades(case, verdicts),
         *case.warnings,
         *_about_thresholds(rules),

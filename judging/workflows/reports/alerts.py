@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from judging.core import advice
 from judging.core.answer import BETTER, NOT_KNOWN, SAME, WORSE, Answer
+from judging.core.race.answer import RaceAnswer
 from judging.core.settings import IRRELEVANT, Settings
 from judging.core.settling import TOLERANCE, Forecast
 from judging.errors import counted, some
@@ -55,6 +56,12 @@ def about_passed_over(passed: advice.PassedOver) -> list[Alert]:
         return [Alert("passed_over", str(passed))] if passed.count else []
     text = f"{passed} If a blank meant irrelevant, count the blanks that way."
     return [Alert("passed_over", text, "Count blanks as irrelevant", {"blanks": IRRELEVANT})]
+
+
+def about_picked(state: State, answer: Answer | RaceAnswer) -> list[Alert]:
+    return (
+        [] if answer.may_stop else [Alert("picked", text) for text in advice.about_picked(state.evidence())]
+    )
 
 
 def about_close_call(state: State) -> list[Alert]:

@@ -52,6 +52,7 @@ def report(state: State, names: Iterable[str]) -> Report:
         *alerts.about_strata(strata, answer, settings),
         *([Alert("no_results", look.alert)] if look.alert else []),
         *alerts.about_passed_over(passed),
+        *alerts.about_picked(state, answer),
         *alerts.about_close_call(state),
     )
     return Report(

@@ -13,7 +13,7 @@ from judging.core.evidence import overlay
 from judging.core.grades import MODEL, PERSON
 from judging.core.measures import Grades
 from judging.display import Displayed
-from judging.errors import JudgingError, counted, unknown_name
+from judging.errors import JudgingError, Message, Option, counted, unknown_name
 from judging.inputs.sources import CHUNK
 from judging.state.comparison import State, load_state
 from storage import fingerprints, outputs
@@ -90,8 +90,11 @@ def _main_version(workspace: Workspace, name: str, whatever_else: bool) -> Input
 def _export_main(workspace: Workspace, version: InputRecord, target: Path, format: str) -> Export:
     if EXPORT_FORMATS[format].keyed_by_text:
         raise JudgingError(
-            f"The {format} format needs query texts, which a main version lacks. "
-            "Export its comparison with --with-base."
+            Message(
+                f"The {format} format needs query texts, which a main version lacks. Export its comparison with ",
+                Option("with_base"),
+                ".",
+            )
         )
     grades, text_hashes = inputs.load_qrels(workspace.bulk, version.hash)
     sources = dict.fromkeys(inputs.load_graded_by_model(workspace.bulk, version.hash), MODEL)

@@ -9,7 +9,7 @@ import threading
 import pytest
 
 import diffset
-from judging import JudgingError, Workbench
+from judging import JudgingError, ReadOptions, Workbench
 from tests import small
 from tests.model_server import grades, says
 
@@ -41,8 +41,8 @@ def test_the_prompt_holds_what_a_labeller_sees_and_no_id(workbench, server, preg
         {"doc_id": ["doc-1", "doc-2"], "title": "Pumps", "text": ["a {{query}}", "b"], "price": "$9"}
     )
     workbench.comparisons.create(
-        {"query-7": ["doc-1"]}, {"query-7": ["doc-2"]}, name="p", queries=queries, docs=docs, show=["price"],
-        scale="0=No; 4=Yes: would buy", guidelines="Colour matters.",
+        {"query-7": ["doc-1"]}, {"query-7": ["doc-2"]}, name="p", queries=queries, docs=docs,
+        options=ReadOptions(show=("price",)), scale="0=No; 4=Yes: would buy", guidelines="Colour matters.",
     )  # fmt: skip
     server.reply = lambda request: grades(4)
     assert pregrade("p").graded == 2

@@ -48,6 +48,7 @@ def leaderboard(state: State, names: Iterable[str]) -> Leaderboard:
         *wording.about_the_model(race.answer, best),
         *models.about_race(state),
         *alerts.about_passed_over(passed_over_in(state)),
+        *alerts.about_picked(state, race.answer),
     )
     return Leaderboard(
         name=state.record.name,
