@@ -51,10 +51,11 @@ new MutationObserver(() => {
 """
 
 
-def create(workspace, queries, stored=0):
+def create(workspace, queries, stored=0, name=NAME):
     """Two runs that share nothing, with `stored` pairs graded already. A document's title is its id."""
     rng = np.random.default_rng(0)
-    docs = {f"q{query}": [f"q{query}-d{doc}" for doc in range(PAIRS_PER_QUERY)] for query in range(queries)}
+    query_ids = [f"{name}{query}" for query in range(queries)]
+    docs = {query: [f"{query}-d{doc}" for doc in range(PAIRS_PER_QUERY)] for query in query_ids}
     runs = [
         {query: {doc: -float(rank) for rank, doc in enumerate(ids[side::2])} for query, ids in docs.items()}
         for side in (0, 1)
@@ -65,14 +66,14 @@ def create(workspace, queries, stored=0):
     with Workbench(workspace) as workbench:
         workbench.comparisons.create(
             *runs,
-            name=NAME,
+            name=name,
             queries={query: f"print a label for order {query}" for query in docs},
             docs={doc: {"title": doc, "text": text} for ids in docs.values() for doc in ids},
         )
         graded = list(docs)[: stored // PAIRS_PER_QUERY]
         if graded:
             grades = {query: {doc: int(rng.integers(4)) for doc in docs[query]} for query in graded}
-            workbench.labelling.record(NAME, grades, labeller="earlier")
+            workbench.labelling.record(name, grades, labeller="earlier")
 
 
 @contextmanager

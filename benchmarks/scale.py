@@ -147,7 +147,7 @@ class Benchmark:
             yield f"nDCG@10 equals {name}'s", all(abs(theirs - own) < 1e-9 for theirs, own in values)
             if name == "pytrec_eval":
                 speed, memory = peer.seconds / ours.seconds, ours.megabytes / peer.megabytes
-                yield f"{speed:.1f} times as fast as pytrec_eval (target: 2.5)", speed >= 2.5
+                yield f"{speed:.1f} times as fast as pytrec_eval (target: 4.5)", speed >= 4.5
                 yield f"{memory:.0%} of pytrec_eval's memory (target: 50%)", memory <= 0.5
 
     def forms(self):

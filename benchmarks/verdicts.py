@@ -15,7 +15,7 @@ from pathlib import Path
 from judging import Workbench
 
 # Queries, grades given, and the seconds that the report and the gate may take.
-CASES = [(140, 200, 1, 2), (7_000, 200, 10, None), (7_000, 50_000, 10, None)]
+CASES = [(140, 200, 1, 2), (7_000, 200, 10, None), (7_000, 50_000, 2.55, None)]
 DIFFSET = ["-m", "judging"]
 GATE = """\
 baseline: base

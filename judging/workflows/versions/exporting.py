@@ -143,8 +143,12 @@ def _protect_other_export(state: State, target: Path) -> None:
             same_runs = list(found[0].source_hashes) == state.record.provenance.source_hashes
             if not same_runs or found[0].log_position > len(state.logged):
                 raise JudgingError(
-                    f"{target} holds grades that this workspace may lack, from a comparison named "
-                    f"{found[0].comparison!r}. Name a file with -o, be it this one."
+                    Message(
+                        f"{target} holds grades that this workspace may lack, from a comparison named "
+                        f"{found[0].comparison!r}. Name a file with ",
+                        Option("o"),
+                        ", be it this one.",
+                    )
                 )
 
 
