@@ -58,9 +58,8 @@ def go_to(name: str, comparison: str | None = None) -> None:
     """Leaves for another page, which opens on `comparison`."""
     if comparison is not None:
         session.choose_comparison(comparison)
-    # A field that is kept in the URL has a dot in its key, and belongs to its own page.
-    carried = {key: value for key, value in st.query_params.items() if "." not in key}
-    st.switch_page(page(name), query_params=carried)
+    # Streamlit writes these into the URL of the page that is left too, where Back will look for them.
+    st.switch_page(page(name), query_params=st.query_params.to_dict())
 
 
 def _go_home() -> None:
