@@ -38,7 +38,7 @@ def test_an_audit_leads_to_a_fix_and_its_comparison(serve, page, tmp_path):
     submit(page, "Try z-score on a copy")
     expect(page.get_by_text("is not an empty folder")).to_be_visible()
     page.get_by_role("button", name="Grade the differences").click()
-    page.wait_for_url("**/judge?comparison=corpus-z-score*")
+    page.wait_for_url("**/judge?*comparison=corpus-z-score*")
     page.go_back()
     page.reload()
     expect(page.get_by_role("textbox", name="Corpus vectors", exact=True)).to_have_value("corpus.npy")

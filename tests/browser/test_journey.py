@@ -86,7 +86,7 @@ def ndcg(run, qrels):
 def test_from_uploads_to_downloaded_qrels(tmp_path, serve, page):
     engineer = Engineer(page, serve(tmp_path / "workspace", script=True)).open("")
     engineer.upload(**write_files(tmp_path))
-    expect(page.locator(".ds-reading")).to_have_count(5)
+    expect(page.locator(".ds-reading:not(.ds-first-rows)")).to_have_count(5)
     expect(page.locator(".ds-workload")).to_contain_text("35 pairs to grade")
     expect(engineer.figure("Identical")).to_have_text("2")
     engineer.click("Create comparison")
