@@ -75,7 +75,7 @@ def test_one_click_adds_the_moved_documents(engineer, page, workbench):
     engineer.click("Add the moved documents")
     expect(engineer.success).to_contain_text("Added 40 pairs to the queue.")
     assert workbench.comparisons.settings("c").scope == "moved"
-    engineer.click("Grade")
+    engineer.click("Grade$")
     expect(page).to_have_url(re.compile(r"/judge\?.*comparison=c"))
 
 
@@ -147,6 +147,7 @@ def test_adding_a_measure_keeps_the_chosen_one(engineer, page, workbench):
     small.create(workbench)
     engineer.open("results").pick("Measure", "mrr@10")
     engineer.pick("More measures", "precision@1")
+    page.keyboard.press("Escape")
     expect(page.locator(".ds-measures tbody th").last).to_have_text("precision@1")
     expect(engineer.settle().page.get_by_role("heading", name="Change in mrr@10")).to_be_visible()
 

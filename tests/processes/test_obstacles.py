@@ -99,7 +99,7 @@ def test_a_read_only_workspace(workbench, folder, spawn, name, files_too):
 @pytest.mark.parametrize("name", EXPORTING)
 def test_a_read_only_folder_to_write_to(folder, spawn, name):
     (locked := folder / "locked").mkdir(0o555)
-    arguments = [*EXPORTING[name][:-1], "locked/out"]
+    arguments = [*EXPORTING[name][:-1], f"locked/{EXPORTING[name][-1]}"]
     child = spawn(children.commands_as_a_user, folder)
     child.send(arguments)
     status, output = child.receive()
@@ -110,7 +110,7 @@ def test_a_read_only_folder_to_write_to(folder, spawn, name):
     assert not list(locked.iterdir())
     child.send(arguments)
     assert child.receive()[0] == 0
-    assert (locked / "out").exists()
+    assert (folder / arguments[-1]).exists()
 
 
 @pytest.mark.parametrize("arguments", [GRADE, ["backup"], ["restore", "before.zip"], ["check"]], ids=" ".join)
