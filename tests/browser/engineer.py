@@ -54,7 +54,9 @@ class Engineer:
             box.click()
             with suppress(TimeoutError):
                 return choice.click(timeout=5000)
-            self.page.keyboard.press("Escape")
+            # With no list open, the key would close a dialog.
+            if self.page.get_by_role("listbox").count():
+                self.page.keyboard.press("Escape")
         raise AssertionError(f"{label!r} never offered {option!r}")
 
     def upload(self, **paths):

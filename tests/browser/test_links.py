@@ -54,6 +54,7 @@ def test_a_labellers_link_opens_one_queue_and_nothing_else(server, page):
 def test_the_printed_engineers_link_keeps_its_key_and_comparison_across_pages(server, page):
     link = access.engineer_link(server.url, "results?comparison=trial")
     page.goto(link)
+    expect(page.locator(".ds-headline")).to_be_visible()
     page.get_by_role("link", name="Judge").first.click()
     expect(page.get_by_role("textbox", name="Your name")).to_be_visible()
     page.wait_for_url("**/judge?*comparison=trial*")

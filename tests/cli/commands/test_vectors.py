@@ -198,10 +198,10 @@ def test_a_search_spares_a_captured_run(diffset, save):
 
 
 def test_a_calibration_that_finds_nothing_keeps_tuned_thresholds(diffset, save):
-    for tenths in (1, 9):
+    for tenths in (1, 5, 9):
         save(lambda *sides, tenths=tenths: embeddings.noisy(*sides, tenths / 10))
         diffset("vectors", "audit", *JUDGED, "-o", f"{tenths}.json")
     Path("tuned.json").write_text('{"hubness": [2, 4]}')
-    arguments = ("1.json", "9.json", "--min-quality", 0.8, "--out", "tuned.json", "--json")
+    arguments = ("1.json", "5.json", "9.json", "--min-quality", 0.8, "--out", "tuned.json", "--json")
     assert not diffset("vectors", "calibrate", *arguments).json["thresholds"]
     assert Path("tuned.json").read_text() == '{"hubness": [2, 4]}'
