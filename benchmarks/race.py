@@ -5,6 +5,11 @@
 FOLDER holds qrels.txt and runs/. Each draw takes some of the runs at random, and the qrels play the labeller.
 """
 
+import os
+
+# The matrices are small, so more threads only get in each other's way.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import argparse
 import json
 import sys

@@ -13,8 +13,6 @@ from judging import StorageError
 from judging.cli.options import FAILED, common_options, wants_json
 from judging.errors import JudgingError, unknown_name
 
-# Read when numpy loads. Idle BLAS threads otherwise spin after each small product, and take a core.
-os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
 # Imports and runs make many objects and few cycles. At the default of 700, collecting takes an eighth of a report.
 gc.set_threshold(50_000)
 
@@ -78,6 +76,10 @@ class Verbs(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in self.list_commands(ctx):
             raise unknown_name("command", cmd_name, self.list_commands(ctx))
+        # Read when numpy loads. Only embeddings have products large enough to share out. The forecast's small ones
+        # can take 30 times as long on two threads, when one of them has to wait for a busy core.
+        if cmd_name != "vectors":
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         command: click.Command = importlib.import_module(f"judging.cli.commands.{cmd_name}").command
         return command
 

@@ -157,8 +157,10 @@ def selection_of(
         left = 0 if blanks_count else len(gaps[name] & blanks)
         if left <= _FEW_GAPS + _GAP_SHARE * (len(pairs) + len(gaps[name]) - left):
             fair |= pairs | gaps[name]
-    times = {pair: min(event.recorded_at for event in one.deciders) for pair, one in graded.items()}
     unrecorded = (unrecorded & graded.keys()) - fair
+    if graded.keys() <= fair:
+        return Selection(blanks, unresolved, blanks - fair, {}, unrecorded)
+    times = {pair: min(event.recorded_at for event in one.deciders) for pair, one in graded.items()}
     sample = sorted(time for pair, time in times.items() if pair in fair or pair in unrecorded)
     picked = {
         pair: bisect_left(sample, time)

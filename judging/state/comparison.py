@@ -1,5 +1,6 @@
 """A comparison as it stands at one position of its grade log."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -153,11 +154,12 @@ class State:
             grade = resolved.get(first, self.contents.base.get(first[0], {}).get(first[1]))
             if grade is not None:
                 resolved[twin] = grade
-        grades: dict[str, dict[str, float]] = {}
-        for pair, grade in resolved.items():
-            if self.contents.in_pool(pair):
-                grades.setdefault(pair[0], {})[pair[1]] = grade
-        return grades
+        grades: defaultdict[str, dict[str, float]] = defaultdict(dict)
+        pool = self.contents.whole.diff.pool
+        for (query_id, doc_id), grade in resolved.items():
+            if doc_id in pool.get(query_id, ()):
+                grades[query_id][doc_id] = grade
+        return dict(grades)
 
     @cached_property
     def selection(self) -> Selection:
@@ -332,6 +334,10 @@ class State:
 
     def caveats(self) -> list[str]:
         """What every score from this comparison has to mention."""
+        return list(self._caveats)
+
+    @cached_property
+    def _caveats(self) -> list[str]:
         outdated = {pair for pair, standing in self.standings.items() if standing.outdated}
         outdated |= self.contents.outdated_base
         changed = sum(self.standings.get(pair, UNTOUCHED).grade is None for pair in outdated)

@@ -31,6 +31,16 @@ def test_commands_import_no_more_than_they_need(runs, arguments, unwanted):
     assert not set(unwanted.split()) & set(imported)
 
 
+def test_a_forecast_never_waits_for_a_second_core(runs, monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    program = (
+        "from judging.cli.main import main; main(['compare', 'old.trec', 'new.trec'], standalone_mode=False)\n"
+        "import threadpoolctl; print({pool['num_threads'] for pool in threadpoolctl.threadpool_info()})"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines()[-1] == "{1}"
+
+
 @pytest.mark.parametrize("verb", ["queue", "report", "export", "configure", "reuse", "promote", "archive"])
 def test_an_unknown_name_suggests_the_right_one(diffset, runs, verb):
     assert "no workspace" in diffset(verb, "chunks", status=2).stderr

@@ -1,6 +1,6 @@
 """Average precision: each two relevant documents add one over the later rank, and so does each one with itself."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -65,9 +65,17 @@ class AveragePrecision(Formula):
 def _every_choice(terms: Floats) -> tuple[Floats, Floats]:
     """What each choice of one or more relevant slots adds, and how many it chooses."""
     size = terms.shape[-1]
-    choices = (np.arange(1, 2**size)[:, None] >> np.arange(size) & 1).astype(np.float64)
-    both = (choices[:, :, None] * choices[:, None, :]).reshape(len(choices), -1)
-    return terms.reshape(len(terms), -1) @ both.T, choices.sum(axis=1)
+    first, second = np.triu_indices(size)
+    uses, chosen = _choices(size)
+    return terms[:, first, second] @ uses, chosen
+
+
+@cache
+def _choices(size: int) -> tuple[Floats, Floats]:
+    """How often each choice uses each term of the symmetric matrix's upper half, and how many slots it chooses."""
+    choices = (np.arange(1, 2**size) >> np.arange(size)[:, None] & 1).astype(np.float64)
+    first, second = np.triu_indices(size)
+    return choices[first] * choices[second] * (2 - (first == second))[:, None], choices.sum(axis=0)
 
 
 def _ceilings(terms: Floats) -> tuple[Floats, Floats]:

@@ -158,25 +158,30 @@ def search_so_far(slots: Slots) -> Floats:
     A query's own effects can only say the opposite. Base labels come first, then the grades from the top of the
     lists down, and then the unjudged, so that no grade helps to explain itself.
     """
-    evidence, described = slots.evidence, []
-    heights = height_at(np.arange(1.0, evidence.depth + 1), evidence.depth).tolist()
+    evidence = slots.evidence
+    described: list[float] = []
+    runs, lowest = evidence.runs, evidence.scale[0]
+    heights = (height_at(np.arange(1.0, evidence.depth + 1), evidence.depth) / len(runs)).tolist()
     for query_id, doc_ids in zip(slots.query_ids, slots.doc_ids, strict=True):
         grades, base = evidence.grades.get(query_id, {}), evidence.base.get(query_id, {})
         standings: dict[str, float] = {}
-        for run in evidence.runs:
+        for run in runs:
             for doc_id, height in zip(run[query_id], heights, strict=False):
                 if doc_id in grades:
-                    standings[doc_id] = standings.get(doc_id, 0) + height / len(evidence.runs)
-        before, state = {}, (False, 0.0)
-        for doc_id in sorted(standings, key=lambda one: (one not in base, -standings[one], one)):
-            before[doc_id], (found, searched) = state, state
-            state = (
-                (True, 0)
-                if found or grades[doc_id] > evidence.scale[0]
-                else (False, searched + standings[doc_id])
-            )
-        described += [before.get(doc_id, state) for doc_id in doc_ids]
-    hits, misses = np.array(described, dtype=np.float64).reshape(-1, 2).T
+                    standings[doc_id] = standings.get(doc_id, 0) + height
+        # The search in vain before each document, up to the first relevant one. After that it is -1.
+        before, searched = {}, 0.0
+        for _, depth, doc_id in sorted(
+            [(one not in base, -height, one) for one, height in standings.items()]
+        ):
+            before[doc_id] = searched
+            if grades[doc_id] > lowest:
+                searched = -1
+                break
+            searched -= depth
+        described += map(before.get, doc_ids, itertools.repeat(searched))
+    searches = np.array(described, dtype=np.float64)
+    hits, misses = (searches < 0).astype(np.float64), searches.clip(min=0)
     return np.stack([slots.spread(hits), slots.spread(np.tanh(misses))])[..., None]
 
 
