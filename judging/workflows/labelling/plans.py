@@ -27,6 +27,8 @@ _SECONDS_BETWEEN_PLANS = 5
 _REST = 19
 # A labeller is kept waiting for a plan that takes this long, rather than be told on an old one that they may stop.
 _QUICK_SECONDS = 0.4
+# With more labellers than this at work, an answer after every grade would take longer than the grades do to arrive.
+_FEW_LABELLERS = 2
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,12 @@ def in_order(state: State) -> list[Pair]:
     return first + priority.order(state.evidence(), rest, targets_of(waiting, settings), seed=seed)
 
 
+def _is_busy(log: Log) -> bool:
+    since = time.time() - _SECONDS_BETWEEN_PLANS
+    latest = islice(reversed(log.logged.values()), _GRADES_BETWEEN_PLANS)
+    return len({event.labeller for event in latest if event.recorded_at > since}) > _FEW_LABELLERS
+
+
 class Planner:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -110,7 +118,7 @@ class Planner:
             del self._plans[log.record.uid]
             return None
         # Only the grading page times its grades. A file may hold enough to settle everything at once.
-        could_mislead = plan.may_stop or any(event.seconds is None for event in news)
+        could_mislead = any(event.seconds is None for event in news) or (plan.may_stop and not _is_busy(log))
         if news and could_mislead and not just_made and plan.took < _QUICK_SECONDS:
             self._to_answer_again.add(log.record.uid)
             return None
