@@ -1,7 +1,8 @@
 """One DuckDB file, shared by threads and by processes.
 
-DuckDB lets one process at a time open a file, and opening it costs ten times a write. So a process keeps its
-connection while it is busy, and gives it up when it falls idle or another process asks for its turn.
+DuckDB lets one process at a time open a file, and opening and closing it cost several writes. So a process keeps
+the file while it is busy, and gives it up when it falls idle or another process asks for its turn. The one that
+asked is a guest, and hands it back after each transaction.
 """
 
 import atexit
@@ -48,14 +49,28 @@ class Database:
         # Held while waiting for `_hold`, which tells the holder to let go.
         self._want = FileLock(path.with_suffix(".want"), thread_local=False)
         self._connection: Connection | None = None
+        # Between turns: a connection without the file.
+        self._spare: Connection | None = None
+        self._gave_way = False
+        self._guest_until = 0.0
         self._copy: read_only.PrivateCopy | None = None
         self._closed = threading.Event()
-        self._in_transaction = False
+        self._transacting: int | None = None
         self._last_used = 0.0
         # Counts transactions, openings, and both ends of a joining block. If it has risen by one since a
         # block began, that block was a whole transaction, and nothing came after it.
         self.turn = 0
         _open_databases.add(self)
+
+    @property
+    def is_guest(self) -> bool:
+        """Whether this process has lately had to ask another for the file."""
+        return time.monotonic() < self._guest_until
+
+    @property
+    def in_transaction(self) -> bool:
+        """Whether this thread is in one, which a new block would join."""
+        return self._transacting == threading.get_ident()
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
@@ -64,7 +79,7 @@ class Database:
         Every other thread and process waits meanwhile, so slow work belongs outside.
         """
         with engine.in_use(), self._mutex:
-            if self._in_transaction and self._connection is not None:
+            if self.in_transaction and self._connection is not None:
                 self.turn += 1
                 try:
                     yield self._connection
@@ -75,7 +90,7 @@ class Database:
                 if self._copy and not read_only.applies_to(self.path):
                     self.close()
                 connection = self._connection or self._open()
-                self._in_transaction = True
+                self._transacting = threading.get_ident()
                 self.turn += 1
                 try:
                     connection.begin()
@@ -89,8 +104,10 @@ class Database:
                         connection.rollback()
                     raise
                 finally:
-                    self._in_transaction = False
+                    self._transacting = None
                     self._last_used = time.monotonic()
+            if self.is_guest:
+                self._let_go()
 
     @contextmanager
     def closed(self) -> Iterator[None]:
@@ -125,7 +142,7 @@ class Database:
     def close(self) -> None:
         with engine.in_use(), self._mutex:
             self._closed.set()
-            connection, self._connection = self._connection, None
+            connection, self._connection, self._spare = self._connection or self._spare, None, None
             if connection is not None:
                 # A checkpoint that fails leaves the committed work in the .wal, for the next opening.
                 with suppress(duckdb.Error):
@@ -135,22 +152,42 @@ class Database:
                 copy.remove()
             self._hold.release(force=True)
 
+    def _let_go(self) -> None:
+        """Closes the file, and keeps the connection for the next turn."""
+        spare = None
+        with engine.in_use():
+            if self._connection is not None:
+                with suppress(duckdb.Error):
+                    engine.detach(self._connection)
+                    spare, self._connection = self._connection, None
+            self.close()
+            self._spare = spare
+
     def _take_turn(self) -> None:
         if "?" in str(self.path.resolve()) and not self.path.exists():
             raise _no_question_mark(self.path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._want.acquire(timeout=WAIT_SECONDS, poll_interval=_POLL_SECONDS):
-            self._hold.acquire(timeout=WAIT_SECONDS, poll_interval=_POLL_SECONDS / 4)
+            try:
+                self._hold.acquire(blocking=False)
+            except Timeout:
+                self._hold.acquire(timeout=WAIT_SECONDS, poll_interval=_POLL_SECONDS / 4)
+                if not self._gave_way:
+                    self._guest_until = time.monotonic() + IDLE_SECONDS
+        self._gave_way = False
 
     def _open(self) -> Connection:
         self.turn += 1
         try:
+            # Made first, so that nobody waits for it.
+            self._spare = self._spare or engine.connect()
             if read_only.applies_to(self.path):
                 self._copy = read_only.PrivateCopy(self.path)
             else:
                 self._take_turn()
                 self._before_opening()
-            self._connection = schema.open_current(self._copy.path if self._copy else self.path)
+            self._connection = schema.open_current(self._copy.path if self._copy else self.path, self._spare)
+            self._spare = None
         except BaseException:
             self.close()
             raise
@@ -164,7 +201,7 @@ class Database:
         while not closed.wait(2 * _POLL_SECONDS):
             with self._mutex:
                 if not closed.is_set() and self._is_due(probe):
-                    self.close()
+                    self._let_go()
 
     def _is_due(self, probe: FileLock) -> bool:
         if time.monotonic() - self._last_used > IDLE_SECONDS or not self.path.exists():
@@ -174,7 +211,8 @@ class Database:
                 return self._copy.is_stale()
             with probe.acquire(blocking=False):
                 return False
-        except OSError:
+        except OSError as error:
+            self._gave_way = isinstance(error, Timeout)
             return True
 
     @contextmanager

@@ -11,6 +11,8 @@ import duckdb
 
 Connection: TypeAlias = duckdb.DuckDBPyConnection
 
+# Closing a file writes its last row group anew, which at DuckDB's default size can take longer than all other work.
+_ROWS_IN_A_GROUP = 8_192
 _EXIT_WAIT_SECONDS, _EXIT_GRACE_SECONDS = 30.0, 0.1
 # How many `in_use` blocks each daemon thread is inside.
 _depths: WeakKeyDictionary[threading.Thread, int] = WeakKeyDictionary()
@@ -34,6 +36,18 @@ def connect(path: Path | None = None) -> Connection:
             "temp_directory": "",
         },
     )
+
+
+def attach(connection: Connection, path: Path) -> None:
+    """Opens a file on a connection to memory, in a tenth of the time that a new connection takes."""
+    quoted = str(path.absolute()).replace("'", "''")
+    connection.execute(
+        f"ATTACH '{quoted}' AS workspace (TYPE duckdb, ROW_GROUP_SIZE {_ROWS_IN_A_GROUP}); USE workspace"
+    )
+
+
+def detach(connection: Connection) -> None:
+    connection.execute("USE memory; DETACH workspace")
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import duckdb
@@ -14,22 +14,22 @@ from storage.messages import Action, Message, Option
 from storage.migrations import Migration
 
 
-def open_current(path: Path) -> Connection:
-    """The caller must be the only process with the file open."""
-    known = migrations.shipped()
-    if not path.exists():
-        _create(path, known)
-    connection = engine.connect(path)
+def open_current(path: Path, spare: Connection | None = None) -> Connection:
+    """The caller must be the only process with the file open. `spare` is a connection to memory to open it on."""
+    known, connection = migrations.shipped(), spare or engine.connect()
     try:
-        found = _format_of(connection, path, known[-1].number)
+        if not path.exists():
+            _create(path, known)
+        engine.attach(connection, path)
+        if (found := _format_of(connection, path, known[-1].number)) != known[-1].number:
+            engine.detach(connection.execute("CHECKPOINT"))
+            _upgrade(path, found, known)
+            engine.attach(connection, path)
     except BaseException:
-        connection.execute("PRAGMA disable_checkpoint_on_shutdown").close()
+        with closing(connection), suppress(duckdb.Error):
+            connection.execute("PRAGMA disable_checkpoint_on_shutdown")
         raise
-    if found == known[-1].number:
-        return connection
-    connection.execute("CHECKPOINT").close()
-    _upgrade(path, found, known)
-    return engine.connect(path)
+    return connection
 
 
 def _format_of(connection: Connection, path: Path, newest: int) -> int:

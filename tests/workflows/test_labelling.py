@@ -7,7 +7,7 @@ import pytest
 
 from judging import StorageError, Workbench
 from judging.state.comparison import load_state
-from judging.workflows.labelling import handouts
+from judging.workflows.labelling import handouts, plans
 
 OLD = {f"q{n}": [f"old{rank}" for rank in range(3)] for n in range(12)}
 NEW = {f"q{n}": [f"new{rank}" for rank in range(3)] for n in range(12)}
@@ -156,6 +156,23 @@ def test_model_grades_count_only_when_asked_and_never_over_a_persons(workbench, 
     labelling.record("c", {"q0": {"old0": 0}}, labeller="a")
     workbench.comparisons.configure("c", count_model_grades=True)
     assert graded(workbench) == {("q0", "old0"): 0, ("q0", "new0"): 3}
+
+
+@pytest.mark.parametrize(("team", "waits"), [("a", 6), ("ab", 6), ("abc", 2)])
+def test_only_a_small_team_waits_for_the_answer_after_each_grade(labelling, monkeypatch, team, waits):
+    known = {q: {**dict.fromkeys(OLD[q], 0), **dict.fromkeys(NEW[q], 3)} for q in list(OLD)[:9]}
+    labelling.record("c", known, labeller="a")
+    monkeypatch.setattr(plans, "_QUICK_SECONDS", 60)
+    monkeypatch.setattr(plans, "_SECONDS_BETWEEN_PLANS", 600)
+    monkeypatch.setattr(plans, "_REST", 10**6)
+    cards = {who: list(labelling.hand_out("c", who, count=6 // len(team)).cards) for who in team}
+    waited, prepare = [], plans.Planner.prepare
+    monkeypatch.setattr(plans.Planner, "prepare", lambda *given: (waited.append(1), prepare(*given)))
+    for who in team * (6 // len(team)):
+        assert labelling.submit("c", who, [entry(cards[who].pop(), seconds=2)]).saved
+        holding = [card.pair for card in cards[who]]
+        assert labelling.hand_out("c", who, holding=holding, count=1).progress.may_stop
+    assert len(waited) == waits
 
 
 def test_the_labeller_may_stop_once_the_margin_is_settled(workbench, labelling):

@@ -63,7 +63,7 @@ class Labelling:
                     pairs, progress = handouts.claim(log, plan, labeller, holding, count)
                     break
             self._planner.prepare(log.record)
-        return Handout(tuple(self._cards.make(log, pairs)[:count]), progress)
+        return Handout(tuple(self._cards.make(log.contents, pairs, log.settings.image_hosts)[:count]), progress)
 
     def submit(self, name: str, labeller: str, outbox: Sequence[Mapping[str, Any]]) -> Receipt:
         """Saves each valid entry once, however often it is sent. Nothing in an entry is trusted."""
@@ -76,7 +76,7 @@ class Labelling:
         with open_log(self._workspace, name) as log:
             answers = log.answers_of.get(checked_name("labeller", labeller), {})
             shown = list(islice(reversed(answers.values()), offset, offset + limit))
-        cards = self._cards.make(log, [answer.pair for answer in shown])
+        cards = self._cards.make(log.contents, [answer.pair for answer in shown])
         return [
             OwnGrade(answer.request_id, card.pair, card.query, card.heading, answer.grade, answer.note)
             for answer, card in zip(shown, cards, strict=True)
@@ -91,7 +91,7 @@ class Labelling:
                 found in log.answers_of.get(labeller, ()) or log.backlog.is_open_to(labeller, found)
             ):
                 raise JudgingError("That pair is not one of yours.")
-        return self._cards.make(log, [found])[0]
+        return self._cards.make(log.contents, [found], log.settings.image_hosts)[0]
 
     def queue(self, name: str, limit: int | None = None, labeller: str | None = None) -> Queue:
         """The pairs still to grade, in the order to grade them. It claims nothing.

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from judging.core.diffset import Pair
 from judging.core.pictures import Picture, picture_of
 from judging.state.contents import Contents
-from judging.state.log import Log
 from storage.formats.records import Document
 
 _TEXTS_KEPT, _CHARACTERS_KEPT = 4_000, 20_000_000
@@ -43,8 +42,7 @@ class CardMaker:
         self._recent: dict[tuple[str | None, ...], Document] = {}
         self._characters = 0
 
-    def make(self, log: Log, pairs: Sequence[Pair]) -> list[Card]:
-        contents, image_hosts = log.contents, log.settings.image_hosts
+    def make(self, contents: Contents, pairs: Sequence[Pair], image_hosts: Sequence[str] = ()) -> list[Card]:
         if len(self._recent) > _TEXTS_KEPT or self._characters > _CHARACTERS_KEPT:
             # Replaced rather than emptied, as another thread may be reading it.
             self._recent, self._characters = {}, 0
