@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from judging.core.backlog import Backlog
 from judging.core.diffset import Pair
@@ -24,6 +25,13 @@ from storage.workspace import Workspace
 
 _LOGS_KEPT = 8
 _TICK = 1e-6
+
+
+class Staged(NamedTuple):
+    """Events that are ready to be appended, and their file."""
+
+    events: Sequence[Event]
+    path: Path
 
 
 class Log:
@@ -94,17 +102,28 @@ class Log:
         start = max(time.time(), self.ledger.latest_time + _TICK)
         return [event._replace(recorded_at=start + place * _TICK) for place, event in enumerate(new_events)]
 
-    def append(self, new_events: Sequence[Event]) -> None:
+    def stage(self, new_events: Sequence[Event], path: Path) -> Staged:
+        """For a log that no other thread uses, between its transactions."""
+        own = self._own(new_events)
+        events.stage(path, own, list(map(self._entry, own)))
+        return Staged(own, path)
+
+    def append(self, new_events: Sequence[Event], staged: Staged | None = None) -> None:
         """Saves events that the log lacks. They show in `ledger` once it is next opened, and so only if committed."""
-        own = [event for event in new_events if event.target not in self.drawn.pooled]
-        if own:
+        own = self._appended = self._own(new_events)
+        if staged and staged.events == own:
+            events.append_staged(self._connection, self.record.uid, self.position, staged.path)
+        elif own:
             events.append(self._connection, self.record.uid, self.position, own, list(map(self._entry, own)))
-            self._appended = own
-        if any(map(self._is_about_copy, own)):
+        if staged or any(map(self._is_about_copy, own)):
             self.kept_to_itself = False
         for event in new_events:
             if pooled := self.drawn.pooled.get(event.target):
                 self._undo_at_home(event, pooled)
+
+    def _own(self, new_events: Sequence[Event]) -> list[Event]:
+        pooled = self.drawn.pooled
+        return [event for event in new_events if event.target not in pooled]
 
     def _entry(self, event: Event) -> Entry:
         return self._pool.keys.entry(event.pair, event.text_hash)
@@ -120,8 +139,13 @@ class Log:
 
     def follow_on(self, connection: Connection) -> None:
         """Starts a transaction that directly follows the log's last, which was committed."""
-        self.take_in(self._appended)
+        self.take_in_appended()
         self._begin(connection)
+
+    def take_in_appended(self) -> None:
+        """Only once its last transaction is committed. It spares reading the events back."""
+        self.take_in(self._appended)
+        self._appended = ()
 
     def _begin(self, connection: Connection) -> None:
         self._connection, self._appended, self.kept_to_itself = connection, (), True

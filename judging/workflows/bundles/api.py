@@ -11,9 +11,9 @@ from judging.core.grades import Event
 from judging.core.names import checked_name
 from judging.errors import counted, some
 from judging.state import integrity, snapshots
-from judging.state.comparison import load_state
+from judging.state.comparison import snapshot
 from judging.state.contents import Contents
-from judging.state.log import open_log
+from judging.state.log import Logs, open_log
 from judging.state.replacing import Replacement
 from judging.workflows.bundles import header, importing, merging
 from storage import bundles, older_copies
@@ -88,7 +88,7 @@ class Bundles:
         texts in place of the workspace's.
         """
         name = None if name is None else checked_name("comparison", name)
-        replacement = Replacement(self._workspace)
+        replacement, logs = Replacement(self._workspace), Logs(self._workspace)
         with bundles.reading(source) as bundle, self._workspace.bulk.staging() as staging:
             theirs = header.record_in(bundle)
             their_log = list(map(Event._make, bundle.events()))
@@ -98,23 +98,36 @@ class Bundles:
                 raise bundle.damaged(fault)
             contents = Contents(staging.as_published, theirs)
             details = importing.input_details(theirs, contents, bundle.header.get("base_is_main") is True)
+            offer, staged = (theirs, contents, their_log, take_settings), staging.drafts / "events"
             with self._workspace.database.transaction() as connection:
+                ours = merging.counterpart(comparisons.newest_first(connection), theirs, name)
+            ahead = merging.Rehearsal(logs, ours.name, *offer, staged) if ours else None
+            if not ahead:
+                events.stage(staged, their_log)
+            with self._workspace.database.transaction() as connection:
+                # Read again, since another process may have changed them meanwhile.
                 records = comparisons.newest_first(connection)
                 if ours := merging.counterpart(records, theirs, name):
-                    with open_log(self._workspace, ours.name) as log:
-                        record, new, warnings = merging.merged(
-                            log, theirs, contents, their_log, take_settings
-                        )
+                    with logs.open(ours.name) as log:
+                        ahead = ahead if ahead and ahead.holds_for(log) else None
+                        record, new, warnings = ahead.result if ahead else merging.merged(log, *offer)
                         with staging.published(record.files):
                             if record != ours:
                                 comparisons.update(connection, record)
                                 replacement.record(connection, ours, record)
-                            log.append(new)
+                            log.append(new, ahead.staged if ahead else None)
                 else:
+                    if ahead:
+                        events.stage(staged, their_log)
                     with staging.published():
                         record, warnings = importing.add(connection, theirs, details, name, records)
-                        events.append(connection, record.uid, 0, new := their_log)
+                        events.append_staged(connection, record.uid, 0, staged)
+                    new = their_log
+        if ours:
+            log.take_in_appended()
         warnings += replacement.finish()
+        with logs.open(record.name) as log:
+            state = snapshot(log)
         return Imported(
             name=record.name,
             version=record.version,
@@ -122,7 +135,7 @@ class Bundles:
             added=len(new),
             known=len(their_log) - len(new),
             grades=_grades_by_labeller(new),
-            queued=len(load_state(self._workspace, record.name).queued()),
+            queued=len(state.queued()),
             warnings=tuple(warnings),
         )
 

@@ -1,6 +1,8 @@
 """Merging a bundle into the comparison that it is a copy of. A merged log is the union of both."""
 
 from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -10,7 +12,7 @@ from judging.core.validity import faults_in_grades
 from judging.errors import JudgingError, Message, Option, counted, some
 from judging.state import snapshots
 from judging.state.contents import Contents
-from judging.state.log import Log
+from judging.state.log import Log, Logs
 from judging.state.pool_index import query_hash
 from storage.repositories.comparisons import ComparisonRecord
 
@@ -70,8 +72,49 @@ def merged(
     log: Log, theirs: ComparisonRecord, contents: Contents, events: Sequence[Event], take_settings: bool
 ) -> tuple[ComparisonRecord, list[Event], list[str]]:
     """Returns the comparison as it will be, the events that are new to it, and warnings."""
+    return _merged(log, snapshots.sent(log), theirs, contents, events, take_settings)
+
+
+class Rehearsal:
+    """Works a merge out between two transactions, since every labeller waits during one."""
+
+    def __init__(
+        self,
+        logs: Logs,
+        name: str,
+        theirs: ComparisonRecord,
+        contents: Contents,
+        events: Sequence[Event],
+        take_settings: bool,
+        path: Path,
+    ) -> None:
+        """No other thread may use these `logs`."""
+        with logs.open(name) as log:
+            self._sent = snapshots.sent(log)
+        self._logged, self._position = log.logged, log.position
+        self._request_ids = {event.request_id for event in events}
+        self.result = _merged(log, self._sent, theirs, contents, events, take_settings)
+        self.staged = log.stage(self.result[1], path)
+        self._checks_our_grades = take_settings or self.result[0] != log.record
+
+    def holds_for(self, log: Log) -> bool:
+        """Grades that were given meanwhile matter only if the merge changes what they were given on."""
+        if log.logged is not self._logged or snapshots.sent(log) != self._sent:
+            return False
+        meanwhile = set(islice(reversed(log.logged), log.position - self._position))
+        return not (meanwhile if self._checks_our_grades else meanwhile & self._request_ids)
+
+
+def _merged(
+    log: Log,
+    snapshot: Sequence[Event],
+    theirs: ComparisonRecord,
+    contents: Contents,
+    events: Sequence[Event],
+    take_settings: bool,
+) -> tuple[ComparisonRecord, list[Event], list[str]]:
     ours, known = log.record, log.logged
-    sent = {event.request_id: event for event in snapshots.sent(log)}
+    sent = {event.request_id for event in snapshot}
     reshaped = ours.provenance.identity != theirs.provenance.identity
     _require_same_task(log, contents, reshaped)
     for event in events:

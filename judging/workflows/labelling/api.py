@@ -63,7 +63,9 @@ class Labelling:
                     pairs, progress = handouts.claim(log, plan, labeller, holding, count)
                     break
             self._planner.prepare(log.record)
-        return Handout(tuple(self._cards.make(log.contents, pairs, log.settings.image_hosts)[:count]), progress)
+        return Handout(
+            tuple(self._cards.make(log.contents, pairs, log.settings.image_hosts)[:count]), progress
+        )
 
     def submit(self, name: str, labeller: str, outbox: Sequence[Mapping[str, Any]]) -> Receipt:
         """Saves each valid entry once, however often it is sent. Nothing in an entry is trusted."""

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from judging import JudgingError, Workbench
+from judging.workflows.bundles import merging
 from tests.example import write_qrels, write_run
 from tests.small import BASE, DOCS, NEW, OLD, PAIRS, QUERIES, answer, create, state, undo
 
@@ -52,6 +53,33 @@ def test_undone_and_corrected_grades_travel_but_are_not_counted_as_more(workbenc
     undo(workbench, "labeller-b", answer(workbench, "labeller-b", TOP, 3))
     imported = send(workbench, machine())
     assert (imported.added, imported.grades) == (4, {"labeller-a": 1})
+
+
+@pytest.mark.parametrize("meanwhile", ["grade", "same bundle", "configure", "delete"])
+def test_what_happens_while_a_merge_is_worked_out_is_kept(workbench, machine, monkeypatch, meanwhile):
+    create(workbench)
+    away, other = machine(), next(pair for pair in PAIRS if pair != TOP)
+    send(workbench, away)
+    answer(away, "labeller-b", TOP, 3)
+    rehearsal = merging.Rehearsal
+
+    def interrupted(*given):
+        monkeypatch.undo()
+        worked_out = rehearsal(*given)
+        {
+            "grade": lambda: answer(workbench, "labeller-a", other, 1),
+            "same bundle": lambda: send(away, workbench),
+            "configure": lambda: workbench.comparisons.configure("c", guidelines="Be strict"),
+            "delete": lambda: workbench.removal.delete("c"),
+        }[meanwhile]()
+        return worked_out
+
+    monkeypatch.setattr(merging, "Rehearsal", interrupted)
+    imported, after = send(away, workbench), state(workbench)
+    assert (imported.added, imported.created) == (meanwhile != "same bundle", meanwhile == "delete")
+    assert [event.pair for event in after.logged] == ([other, TOP] if meanwhile == "grade" else [TOP])
+    assert (after.settings.guidelines == "Be strict") == (meanwhile == "configure")
+    assert imported.queued == len(after.queued())
 
 
 ACTIONS = st.tuples(
