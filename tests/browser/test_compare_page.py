@@ -33,7 +33,7 @@ def runs(tmp_path):
 def test_an_empty_workspace_offers_the_sample(engineer):
     engineer.open("compare").click("Load the sample")
     expect(engineer.card("bigger-chunks")).to_contain_text("pairs to grade")
-    expect(engineer.card("titles-in-chunks")).to_contain_text("Nothing left to grade")
+    expect(engineer.card("titles-in-chunks")).to_contain_text("A person should check the model")
     # The finished one's grades are a model's, which would spare the waiting one nothing.
     expect(engineer.settle().button("Reuse")).to_have_count(0)
 
