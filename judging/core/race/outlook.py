@@ -11,7 +11,7 @@ import numpy as np
 from judging.core.evidence import Evidence
 from judging.core.forecast.model import FEWEST_GRADES
 from judging.core.forecast.scenarios import at_face_value, scenarios
-from judging.core.forecast.stopping import chance_of_room, doubt_allowed, share_to_forecast
+from judging.core.forecast.stopping import chance_of_room, doubt_allowed, share_to_forecast, widening
 from judging.core.measures import Floats, Measure
 from judging.core.race.field import Field
 from judging.core.settling import TOLERANCE
@@ -133,10 +133,11 @@ class RaceOutlook:
         means = [one.means() for one in self.fields] if self.unjudged else [self.scores[:, None]]
         tops = [each >= each.max(axis=0) - 10**-_DIGITS for each in means]
         widest = [*means, *self._against_the_baseline()]
+        wider = widening(self.plain.scenario.model.example_count) if self.unjudged else 1
         return Prospects(
             scores=np.mean([each.mean(axis=1) for each in means], axis=0),
-            intervals=_spanning(widest),
-            delta_intervals=_spanning([each - each[0] for each in widest]),
+            intervals=_spanning(widest, wider).clip(0, 1),
+            delta_intervals=_spanning([each - each[0] for each in widest], wider).clip(-1, 1),
             chances_best=np.mean([(top / top.sum(axis=0)).mean(axis=1) for top in tops], axis=0),
             chances_close=np.min([(self._rooms(each) >= 0).mean(axis=1) for each in means], axis=0),
             by_query=np.mean([one.by_query().mean(axis=-1, dtype=np.float64) for one in self.fields], axis=0),
@@ -227,7 +228,9 @@ def _best_first(scores: Floats) -> Ints:
     return np.argsort(-scores.round(9), kind="stable")
 
 
-def _spanning(outcomes: list[Floats]) -> Floats:
+def _spanning(outcomes: list[Floats], wider: float) -> Floats:
     """By run: from the lowest to the highest end of any reading's 95% interval."""
-    ends = np.concatenate([np.quantile(each, _ENDS, axis=1, method="weibull") for each in outcomes])
+    middles = np.array([each.mean(axis=1) for each in outcomes])[:, None]
+    ends = np.array([np.quantile(each, _ENDS, axis=1, method="weibull") for each in outcomes])
+    ends = np.concatenate(ends + (ends - middles) * (wider - 1))
     return np.stack([ends.min(axis=0), ends.max(axis=0)], axis=1)
