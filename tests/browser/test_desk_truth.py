@@ -67,10 +67,11 @@ def test_small_screens_show_the_guidelines_each_query_and_the_buttons(tmp_path, 
     tab.part("resume").tap()
 
     buttons = tab.part("grades").locator("button")
-    for _ in range(2):
+    # Two quick taps on one button would be a double tap, which gives one grade.
+    for grade in (0, 3):
         shown = tab.showing()
         tab.part("ask").evaluate("box => box.scrollTop = 200")
-        buttons.nth(2).tap()
+        buttons.nth(grade).tap()
         expect(tab.part("title")).not_to_have_text(shown)
         page.wait_for_function("!document.querySelector('.desk-pressed')")
     expect(tab.part("badge")).to_have_text("New query")
