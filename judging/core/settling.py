@@ -28,6 +28,11 @@ _SINGLE_PRECISION = 1e-7
 _WIDE_OPEN, _ROUGHNESS = 2, 0.02
 
 
+def have_met(bounds: tuple[float, float]) -> bool:
+    """Whether no further grade can move the delta that lies between them."""
+    return bool(bounds[1] - bounds[0] <= TOLERANCE)
+
+
 @dataclass(frozen=True)
 class Forecast:
     delta: float
@@ -97,7 +102,7 @@ class Outlook:
     def forecast(self, measure: Measure, rows: Rows = None) -> Forecast | None:
         """Of the delta that grading both lists in full would give. None while there are too few grades."""
         low, high = self.bounds(measure, rows)
-        if high - low <= TOLERANCE:
+        if have_met((low, high)):
             return Forecast(low, (low, high))
         outcomes = self._outcomes(measure, 1, shares_of(self.evidence, rows))
         if not outcomes:

@@ -11,7 +11,7 @@ import msgspec
 
 from judging.core.answer import ON_MODEL
 from judging.core.settings import OFF
-from judging.core.settling import TOLERANCE
+from judging.core.settling import have_met
 from judging.errors import JudgingError
 from judging.state.comparison import State, snapshot
 from judging.state.log import open_log
@@ -66,7 +66,7 @@ class Results:
 def results_of(state: State) -> Results:
     answer, measure = state.answer, state.settings.main_measure
     outlook = state.leading_pair.outlook
-    forecast, (low, high) = outlook.forecast(measure), outlook.bounds(measure)
+    forecast = outlook.forecast(measure)
     return Results(
         workload=workload_of(state),
         outcome=answer.outcome,
@@ -76,7 +76,7 @@ def results_of(state: State) -> Results:
         measure=str(measure),
         delta=float(outlook.delta(measure)),
         forecast=float(forecast.delta) if forecast else None,
-        delta_is_final=bool(high - low <= TOLERANCE),
+        delta_is_final=have_met(outlook.bounds(measure)),
         grades=sum(map(len, state.graded.values())),
     )
 

@@ -12,7 +12,7 @@ from judging.core.advice import PassedOver
 from judging.core.answer import Answer
 from judging.core.measures import Floats
 from judging.core.settings import Changes, Settings
-from judging.core.settling import TOLERANCE, Forecast, QueryDeltas
+from judging.core.settling import Forecast, QueryDeltas, have_met
 from judging.core.significance import PairedTest
 from judging.state.workload import Workload
 from judging.workflows.reports.first_look import FirstLook
@@ -44,7 +44,7 @@ class QueryScore(NamedTuple):
     @property
     def complete(self) -> bool:
         """No further grade can move its delta."""
-        return self.bounds[1] - self.bounds[0] <= TOLERANCE
+        return have_met(self.bounds)
 
     @property
     def expected(self) -> float:
@@ -102,7 +102,7 @@ class Metric:
     @property
     def is_final(self) -> bool:
         """No further grade can move the delta."""
-        return self.bounds[1] - self.bounds[0] <= TOLERANCE
+        return have_met(self.bounds)
 
     @property
     def expected(self) -> float:
@@ -273,7 +273,7 @@ class Traffic:
 
     @property
     def change(self) -> str:
-        if self.bounds[1] - self.bounds[0] <= TOLERANCE:
+        if have_met(self.bounds):
             return signed(self.delta)
         return f"about {signed(self.forecast.delta)}" if self.forecast else span(self.bounds)
 
