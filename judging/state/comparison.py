@@ -18,7 +18,8 @@ from judging.core.race.answer import Race
 from judging.core.selection import Selection, selection_of, with_selection
 from judging.core.settings import IRRELEVANT, Settings
 from judging.core.settling import Outlook
-from judging.errors import JudgingError, Message, Option, counted, some
+from judging.errors import JudgingError, Message, Option, some
+from judging.state.caveats import caveats_of
 from judging.state.contents import Contents
 from judging.state.log import Log, open_log
 from judging.state.model_grades import ModelGrades
@@ -297,7 +298,7 @@ class State:
 
     def ungraded(self, scope: str | None = None) -> list[Pair]:
         """The pairs of a scope, by default the comparison's, that still have no grade."""
-        return self._in_scope_but(scope, self._with_grade)
+        return self._in_scope_but(scope, self.with_grade)
 
     def queued(self, scope: str | None = None) -> list[Pair]:
         """The ungraded pairs, less those that someone could not judge or that wait for adjudication."""
@@ -308,14 +309,14 @@ class State:
         return list(filterfalse(left_out.__contains__, pairs) if left_out else pairs)
 
     @cached_property
-    def _with_grade(self) -> Set[Pair]:
+    def with_grade(self) -> Set[Pair]:
         graded = {pair for pair, standing in self.standings.items() if standing.grade is not None}
         return graded | self.counted_blanks
 
     @cached_property
     def _with_answer(self) -> Set[Pair]:
         answered = {pair for pair, standing in self.standings.items() if standing.answers}
-        return self._with_grade | answered | self.contents.erased
+        return self.with_grade | answered | self.contents.erased
 
     def backlog(self) -> Backlog:
         return Backlog(
@@ -338,83 +339,7 @@ class State:
 
     @cached_property
     def _caveats(self) -> list[str]:
-        outdated = {pair for pair, standing in self.standings.items() if standing.outdated}
-        outdated |= self.contents.outdated_base
-        changed = sum(self.standings.get(pair, UNTOUCHED).grade is None for pair in outdated)
-        # A candidate's chunk is judged under an id that changes with its text, and leaves its grade behind.
-        # So does a dropped run, with no text changed.
-        left_behind = [pair for pair in self._with_grade if not self.contents.in_pool(pair)]
-        if left_behind and not self.record.provenance.dropped:
-            open_queries = {query_id for query_id, _ in self.ungraded()}
-            changed += sum(query_id in open_queries for query_id, _ in left_behind)
-        notes = self._about_the_race() + list(self.record.provenance["caveats"])
-        notes += [*self._about_scale(), *self._about_borrowed_grades(), *self.models.caveats()]
-        if changed:
-            notes.append(
-                f"The text of {counted(changed, 'graded pair')} has changed since. "
-                "Those grades no longer count, and the pairs are queued again where the runs differ."
-            )
-        return notes
-
-    def _about_borrowed_grades(self) -> list[str]:
-        notes = []
-        if differing := [one for taken in self.pooled.values() for one in taken if one.other_guidelines]:
-            pairs, versions = {one.event.pair for one in differing}, {one.event.origin for one in differing}
-            notes.append(
-                f"The grades for {counted(len(pairs), 'pair')} were given under other guidelines, "
-                f"or with the scale worded otherwise, in {some(sorted(versions))}."
-            )
-        if by_id := sum(any(one.by_id for one in taken) for taken in self.pooled.values()):
-            notes.append(
-                f"The grades for {counted(by_id, 'pair')} come from other comparisons by their ids, since a text is "
-                "missing. They hold only if those ids still stand for the same queries and documents."
-            )
-        if by_model := len(self.contents.base_by_model):
-            notes.append(f"The base qrels include {counted(by_model, 'model-labelled pair')}.")
-        if self.contents.erased and (erased := len(self.contents.erased.intersection(self.ungraded()))):
-            notes.append(f"{counted(erased, 'pair')} cannot be graded, since a text was erased.")
-        return notes
-
-    def _about_the_race(self) -> list[str]:
-        if self.is_race or not self.whole.is_race:
-            return []
-        return [
-            f"These are two of the {len(self.whole.contents.runs)} runs in {self.record.name}, on the grades of them "
-            "all. The p-values are not corrected for that, and a run that was picked for its score here will "
-            "gain less on new queries."
-        ]
-
-    def _about_scale(self) -> list[str]:
-        """Grades on two scales would favour the run whose results get the higher one."""
-        given = {grade for row in self.contents.base.values() for grade in row.values()}
-        base_top = max(given, default=0)
-        top = self.settings.scale.grades[-1]
-        option = Option("scale", "binary" if 0 < base_top <= 1 else None)
-        if (
-            0 < base_top <= 1
-            and any(grade % 1 for grade in given)
-            and max(top - 1, self.settings.relevant_from) >= 1
-        ):
-            return [
-                Message(
-                    f"The base grades are fractions up to {base_top:g}, but this comparison's scale goes up to {top}, "
-                    "and a new grade of 1 would outweigh any of them. Rescale them, or match them with ",
-                    option,
-                    " and say which count as relevant with ",
-                    Option("relevant_from"),
-                    ".",
-                )
-            ]
-        if base_top <= top and not base_top == 1 < top:
-            return []
-        return [
-            Message(
-                f"The base grades go up to {base_top:g}, but this comparison's scale goes up to {top}. "
-                "Unless they are on the same scale, match it with ",
-                option,
-                " before grading.",
-            )
-        ]
+        return caveats_of(self)
 
 
 def load_state(workspace: Workspace, name: str) -> State:
