@@ -155,7 +155,7 @@ def _show(report: "Report", per_query: bool) -> None:
 def _show_metrics(
     title: str, metrics: Mapping[str, "Metric"], judged: Mapping[str, Mapping[str, float]] | None = None
 ) -> None:
-    from judging.workflows.reports.results import span
+    from judging.workflows.reports.metric import span
 
     rows = [{title: label, **metric.cells()} for label, metric in metrics.items()]
     if judged:

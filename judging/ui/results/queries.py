@@ -9,7 +9,7 @@ from judging.ui.memo import remembered
 from judging.ui.results.drawing import chart, draw
 from judging.workflows.reports import Report, Snapshot
 from judging.workflows.reports.html_report import charts
-from judging.workflows.reports.results import QueryScore, signed
+from judging.workflows.reports.metric import QueryScore, signed
 
 _QUERY = "results.query"
 _LONGEST_TEXT = 20_000

@@ -10,7 +10,8 @@ from judging.core.settling import TOLERANCE, Forecast
 from judging.errors import counted, some
 from judging.state.comparison import State
 from judging.workflows.reports import wording
-from judging.workflows.reports.results import Alert, Group, Metric, Traffic, signed
+from judging.workflows.reports.metric import Metric, signed
+from judging.workflows.reports.results import Alert, Group, Traffic
 
 
 def about_strata(strata: Mapping[str, Group], answer: Answer, settings: Settings) -> list[Alert]:

@@ -6,7 +6,8 @@ from judging.core.measures import evaluate
 from judging.core.slots import shares_of
 from judging.errors import counted
 from judging.state.comparison import State
-from judging.workflows.reports.results import Alert, Metric, Provisional, signed
+from judging.workflows.reports.metric import Metric, signed
+from judging.workflows.reports.results import Alert, Provisional
 
 _BY_SCORES = "going by its scores"
 _NO_VERDICT = "That is a model's view and no verdict."

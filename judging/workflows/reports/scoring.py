@@ -21,7 +21,8 @@ from judging.state.passed_over import passed_over_in
 from judging.state.workload import workload_of
 from judging.workflows.reports import alerts, models, wording
 from judging.workflows.reports.first_look import first_look
-from judging.workflows.reports.results import Alert, Group, Metric, OtherLabeller, Report, Traffic
+from judging.workflows.reports.metric import Metric
+from judging.workflows.reports.results import Alert, Group, OtherLabeller, Report, Traffic
 
 NO_STRATUM = "(no stratum)"
 _Values = Sequence[Mapping[Measure, Floats]]

@@ -11,15 +11,8 @@ from judging.core.settings import IRRELEVANT, KNOWN, Changes, Settings
 from judging.core.settling import TOLERANCE
 from judging.errors import counted, some
 from judging.state.workload import Workload
-from judging.workflows.reports.results import (
-    Group,
-    Metric,
-    NextStep,
-    OtherLabeller,
-    Uncertainty,
-    signed,
-    span,
-)
+from judging.workflows.reports.metric import Metric, signed, span
+from judging.workflows.reports.results import Group, NextStep, OtherLabeller, Uncertainty
 
 _LEVEL = 0.05
 _FEWEST_EFFECTIVE = 5

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from judging.workflows.reports.details import TrendPoint
-from judging.workflows.reports.results import Metric, QueryScore, Report
+from judging.workflows.reports.metric import Metric, QueryScore
+from judging.workflows.reports.results import Report
 
 _MOST_BARS = 160
 _WIDEST_BAR = 28

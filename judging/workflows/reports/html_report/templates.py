@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from judging.errors import counted
-from judging.workflows.reports.results import signed, span
+from judging.workflows.reports.metric import signed, span
 
 
 @cache

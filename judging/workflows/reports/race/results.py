@@ -10,7 +10,8 @@ from judging.core.race.answer import RaceAnswer
 from judging.core.settings import Settings
 from judging.core.slots import Flags
 from judging.state.workload import Workload
-from judging.workflows.reports.results import Alert, NextStep, Uncertainty, signed, span
+from judging.workflows.reports.metric import signed, span
+from judging.workflows.reports.results import Alert, NextStep, Uncertainty
 from storage.formats.records import Query
 
 if TYPE_CHECKING:

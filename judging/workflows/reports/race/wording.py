@@ -9,8 +9,9 @@ from judging.core.race.answer import RaceAnswer
 from judging.core.settings import EACH, Settings
 from judging.errors import counted
 from judging.state.workload import Workload
+from judging.workflows.reports.metric import signed, span
 from judging.workflows.reports.race.results import IN_THE_RACE, Best, Entry, chance
-from judging.workflows.reports.results import Alert, NextStep, Uncertainty, signed, span
+from judging.workflows.reports.results import Alert, NextStep, Uncertainty
 
 _MOST_NAMED = 5
 

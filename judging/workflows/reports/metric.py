@@ -1,0 +1,188 @@
+"""One measure's scores for two runs, over some queries and for each of them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from judging.core import weights
+from judging.core.measures import Floats
+from judging.core.settling import Forecast, QueryDeltas, have_met
+from judging.core.significance import PairedTest
+
+
+def signed(value: float) -> str:
+    return f"{round(value, 4) + 0.0:+.4f}"
+
+
+def span(ends: tuple[float, float]) -> str:
+    return f"{signed(ends[0])} to {signed(ends[1])}"
+
+
+class QueryScore(NamedTuple):
+    query_id: str
+    # These three count unjudged documents as 0.
+    baseline: float
+    candidate: float
+    delta: float
+    bounds: tuple[float, float]
+    forecast: Forecast | None
+    # Its part in the mean.
+    share: float
+
+    @property
+    def complete(self) -> bool:
+        """No further grade can move its delta."""
+        return have_met(self.bounds)
+
+    @property
+    def expected(self) -> float:
+        """What queries are ranked by. The delta so far would take an unjudged document for an irrelevant one."""
+        if self.complete:
+            return self.delta
+        return self.forecast.delta if self.forecast else sum(self.bounds) / 2
+
+    @property
+    def likely(self) -> tuple[float, float]:
+        return self.forecast.interval if self.forecast else self.bounds
+
+    @property
+    def in_words(self) -> str:
+        if self.complete:
+            return signed(self.delta)
+        if self.forecast:
+            return f"forecast {signed(self.forecast.delta)}, likely {span(self.likely)}"
+        return f"could be {span(self.bounds)}"
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """One measure over some queries. Unjudged documents count as 0."""
+
+    query_ids: Sequence[str]
+    baseline_values: Floats
+    candidate_values: Floats
+    test: PairedTest
+    bounds: tuple[float, float]
+    # False where the bounds are valid but may be wider than need be.
+    exact: bool
+    forecast: Forecast | None
+    # None where all queries count alike.
+    weights: Floats | None = None
+    # Works out where each query's own delta may end, which few readers ask of most measures.
+    outlook_by_query: Callable[[], QueryDeltas] | None = field(default=None, repr=False)
+
+    @property
+    def baseline(self) -> float:
+        return weights.mean(self.baseline_values, self.weights)
+
+    @property
+    def candidate(self) -> float:
+        return weights.mean(self.candidate_values, self.weights)
+
+    @property
+    def deltas(self) -> Floats:
+        return self.candidate_values - self.baseline_values
+
+    @property
+    def delta(self) -> float:
+        return weights.mean(self.deltas, self.weights)
+
+    @property
+    def is_final(self) -> bool:
+        """No further grade can move the delta."""
+        return have_met(self.bounds)
+
+    @property
+    def expected(self) -> float:
+        return self.forecast.delta if self.forecast else self.delta
+
+    @property
+    def likely(self) -> tuple[float, float]:
+        return self.forecast.interval if self.forecast else self.bounds
+
+    @property
+    def effective_queries(self) -> float:
+        return len(self.query_ids) if self.weights is None else weights.effective_count(self.weights)
+
+    @cached_property
+    def worst_first(self) -> Mapping[str, QueryScore]:
+        """Every query, by where its delta is expected to end."""
+        ahead = self.outlook_by_query() if self.outlook_by_query else None
+        bounds = np.stack([self.deltas] * 2) if ahead is None else ahead.bounds
+        forecasts: list[Forecast | None] = [None] * len(self.query_ids)
+        if ahead and ahead.forecast is not None and ahead.interval is not None:
+            ends = zip(*ahead.interval.round(7).tolist(), strict=True)
+            forecasts = list(map(Forecast, ahead.forecast.round(7).tolist(), ends))
+        scores = map(
+            QueryScore,
+            self.query_ids,
+            self.baseline_values.tolist(),
+            self.candidate_values.tolist(),
+            self.deltas.tolist(),
+            zip(*bounds.tolist(), strict=True),
+            forecasts,
+            weights.shares(self.weights, len(self.query_ids)).tolist(),
+        )
+        return {one.query_id: one for one in sorted(scores, key=lambda one: one.expected)}
+
+    @property
+    def ci(self) -> tuple[float, float]:
+        return self.test.ci
+
+    @property
+    def p_value(self) -> float:
+        return self.test.p_value
+
+    @property
+    def per_query(self) -> dict[str, dict[str, float]]:
+        values = zip(
+            self.query_ids, self.baseline_values.tolist(), self.candidate_values.tolist(), strict=True
+        )
+        return {
+            query_id: {"baseline": before, "candidate": after, "delta": after - before}
+            for query_id, before, after in values
+        }
+
+    def per_query_json(self) -> dict[str, dict[str, Any]]:
+        return {
+            one.query_id: {
+                "baseline": one.baseline,
+                "candidate": one.candidate,
+                "delta": one.delta,
+                "bounds": one.bounds,
+                "forecast": one.forecast and vars(one.forecast),
+                "complete": one.complete,
+            }
+            for one in map(self.worst_first.__getitem__, self.query_ids)
+        }
+
+    def cells(self, *, outlook: bool = True) -> dict[str, str]:
+        """A table's row, by column heading. The outlook only repeats the delta once that is final."""
+        test = self.test
+        so_far = {
+            "Baseline": f"{self.baseline:.4f}",
+            "Candidate": f"{self.candidate:.4f}",
+            "Delta": signed(self.delta),
+            "95% interval": span(test.ci),
+            "p": "<0.001" if test.p_value < 0.001 else f"{test.p_value:.3f}",
+            "Win/tie/loss": f"{test.wins}/{test.ties}/{test.losses}",
+        }
+        ahead = {
+            "Bounds": span(self.bounds),
+            "Forecast": signed(self.forecast.delta) if self.forecast else "-",
+        }
+        return so_far | ahead if outlook else so_far
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "baseline": self.baseline,
+            "candidate": self.candidate,
+            "delta": self.delta,
+            **vars(self.test),
+            "bounds": self.bounds,
+            "bounds_exact": self.exact,
+            "forecast": asdict(self.forecast) if self.forecast else None,
+        }
