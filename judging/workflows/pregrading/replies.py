@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from judging.core.grades import MAX_NOTE_LENGTH
-from storage.remote.models.chat import Completion, Token
+from storage.remote.models.completions import Completion, Token
 
 REFUSED, CUT_SHORT, UNREADABLE, OFF_SCALE, UNANSWERED = (
     "refused",

@@ -1,7 +1,6 @@
 """An OpenAI-compatible chat server."""
 
 import ipaddress
-import json
 import os
 import random
 import re
@@ -17,6 +16,7 @@ import msgspec
 
 from storage.errors import StorageError
 from storage.messages import Message, Option
+from storage.remote.models.completions import Body, Completion, completion_in, gist
 
 KEY_VARIABLE = "DIFFSET_MODEL_KEY"
 LONGEST_WAIT = 300
@@ -36,54 +36,6 @@ class ServerError(StorageError):
 
 class UnansweredError(Exception):
     """One request got no reply. Others still may."""
-
-
-class Alternative(msgspec.Struct):
-    token: str = ""
-    logprob: float | None = None
-
-
-class Token(msgspec.Struct):
-    token: str = ""
-    top_logprobs: list[Alternative] | None = None
-
-
-class _Logprobs(msgspec.Struct):
-    content: list[Token] | None = None
-
-
-class _Message(msgspec.Struct):
-    content: Any = None
-    refusal: str | None = None
-
-
-class _Choice(msgspec.Struct):
-    message: _Message | None = None
-    finish_reason: str | None = None
-    logprobs: _Logprobs | None = None
-
-
-class _Usage(msgspec.Struct):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-
-
-class _Body(msgspec.Struct):
-    choices: list[_Choice]
-    model: str | None = None
-    usage: _Usage | None = None
-
-
-@dataclass(frozen=True)
-class Completion:
-    text: str
-    refusal: str
-    finish_reason: str
-    tokens: Sequence[Token]
-    prompt_tokens: int
-    completion_tokens: int
-    # As the server names it, which may be more exact than what was asked for.
-    model: str
 
 
 @dataclass(frozen=True)
@@ -219,7 +171,7 @@ class ChatServer:
                 status, said = error.status_code, self._without_key(error.response.text)
                 if status in (400, 403, 422, 500, 501) and self._send_less(optional, said):
                     continue
-                problem = f"{status}, {_gist(said)}"
+                problem = f"{status}, {gist(said)}"
                 self._raise_if_lasting(status, said, problem)
                 if status not in (408, 409, 429) and status < 500:
                     raise UnansweredError(problem) from None
@@ -303,25 +255,15 @@ class ChatServer:
 
     def _read(self, content: bytes) -> Completion:
         try:
-            body = msgspec.json.decode(content, type=_Body)
+            body = msgspec.json.decode(content, type=Body)
         except (msgspec.MsgspecError, ValueError, RecursionError):
             if content.lstrip().startswith(b"<") and not self._has_answered:
                 raise self._fault(
                     Message("answers with a web page. Check ", Option("url"), ", which mostly ends in /v1.")
                 ) from None
-            said = _gist(self._without_key(content.decode(errors="replace")))
+            said = gist(self._without_key(content.decode(errors="replace")))
             raise UnansweredError(f"not a chat completion: {said}") from None
-        choice, usage = body.choices[0] if body.choices else _Choice(), body.usage or _Usage()
-        message = choice.message or _Message()
-        return Completion(
-            text=self._without_key(_text_of(message.content)),
-            refusal=self._without_key(message.refusal or ""),
-            finish_reason=choice.finish_reason or "",
-            tokens=(choice.logprobs and choice.logprobs.content) or (),
-            prompt_tokens=usage.prompt_tokens or 0,
-            completion_tokens=usage.completion_tokens or 0,
-            model=self._without_key(body.model or ""),
-        )
+        return completion_in(body, self._without_key)
 
     def _without_key(self, text: str) -> str:
         """Servers quote a key that they refuse. A short one, such as "test", is taken out as a whole word only."""
@@ -332,27 +274,6 @@ class ChatServer:
 
     def _fault(self, what: str) -> ServerError:
         return ServerError(Message(f"The model server at {self._address.base} ", what), code="model_server")
-
-
-def _text_of(content: Any) -> str:
-    if isinstance(content, list):
-        return "".join(_text_of(part.get("text")) for part in content if isinstance(part, dict))
-    return content if isinstance(content, str) else ""
-
-
-def _gist(body: str) -> str:
-    """An error's message, out of whatever it is wrapped in."""
-    try:
-        found = json.loads(body)
-    except (ValueError, RecursionError):
-        found = "a web page" if body.lstrip().startswith("<") else body
-    while found and isinstance(found, list | dict):
-        found = (
-            found[0]
-            if isinstance(found, list)
-            else next((found[name] for name in ("error", "message", "detail") if name in found), body)
-        )
-    return " ".join(str(found or "no message").split())[:200]
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
