@@ -1,4 +1,4 @@
-"""What a report holds."""
+"""What a report holds. Released programs import `Metric`, `signed` and `span` from here too."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
