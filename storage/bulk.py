@@ -29,6 +29,7 @@ COLUMNS: dict[str, dict[str, str]] = {
         "stratum": "VARCHAR",
         "description": "VARCHAR",
         "weight": "DOUBLE",
+        "chance": "DOUBLE",
     },
     # Only a model's grade names its source.
     "qrels": {

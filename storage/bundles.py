@@ -120,6 +120,8 @@ class BundleFile:
 def _fits(value: object, column: str, column_type: str) -> bool:
     if column == "weight":
         return isinstance(value, float) and 0 <= value <= MAX_WEIGHT
+    if column == "chance":
+        return isinstance(value, float) and 0 < value <= 1
     if column_type == "DOUBLE":
         return isinstance(value, float) and math.isfinite(value) and abs(value) <= MAX_GRADE
     # JSON can spell half a character, which no file can hold.

@@ -23,6 +23,7 @@ class Draw(NamedTuple):
     stratum: str
     queries: int
     weight: float
+    chance: float
 
 
 def traffic(histogram: Histogram) -> int:
@@ -54,7 +55,8 @@ def plan_draws(strata: Mapping[str, Histogram], size: int, seed: int) -> dict[in
     for name, places in _allocated(strata, size).items():
         start = Fraction(generator.random())
         draws |= {
-            searches: Draw(name, *draw) for searches, draw in _systematic(strata[name], places, start).items()
+            searches: Draw(name, queries, weight, min(1.0, searches / weight))
+            for searches, (queries, weight) in _systematic(strata[name], places, start).items()
         }
     return draws
 

@@ -129,6 +129,8 @@ class Query:
     description: str = ""
     # How much traffic it stands for. Either every query of a set has one, or none has.
     weight: float | None = None
+    # The chance with which a sample took it, 1 for certainty. Only a query with a weight has one.
+    chance: float | None = None
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,10 @@ def load_run(store: BulkStore, content_hash: str) -> Rankings:
 def query_rows(queries: Mapping[str, Query]) -> Iterator[Row]:
     for query_id, query in queries.items():
         row = query_id, query.text, query.stratum, query.description
-        yield row if query.weight is None else (*row, query.weight + 0.0)
+        if query.weight is None:
+            yield row
+        else:
+            yield *row, query.weight + 0.0, *(() if query.chance is None else (query.chance + 0.0,))
 
 
 def load_queries(store: BulkStore, content_hash: str) -> dict[str, Query]:

@@ -121,7 +121,8 @@ def merged(
         raise JudgingError(
             Message(f"{problem}, as the others do. Give each one, in ", Option("queries"), ".")
         )
-    return {key: replace(one, weight=None) for key, one in queries.items()}, [f"{problem}, so none is kept."]
+    plain = {key: replace(one, weight=None, chance=None) for key, one in queries.items()}
+    return plain, [f"{problem}, so none is kept."]
 
 
 def _over(before: Query | None, given: Query) -> Query:
@@ -129,6 +130,8 @@ def _over(before: Query | None, given: Query) -> Query:
     if before is None:
         return given
     over = replace(before, **{name: value for name, value in vars(given).items() if value not in ("", None)})
+    if given.weight is not None:
+        over = replace(over, chance=given.chance)
     same = before.text and query_hash(before) == query_hash(over)
     return replace(over, text=before.text, description=before.description) if same else over
 

@@ -63,8 +63,9 @@ class Queries:
                 "of totals. Remove it."
             )
         queries = {
-            sampled_id(key): Query(text, draws[times].stratum, weight=draws[times].weight)
+            sampled_id(key): Query(text, draw.stratum, weight=draw.weight, chance=draw.chance)
             for key, text, times in drawn
+            for draw in [draws[times]]
         }
         if out is not None:
             write_sample(Path(out), queries)

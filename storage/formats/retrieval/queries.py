@@ -1,4 +1,4 @@
-"""Reading queries: their text, stratum, description and weight."""
+"""Reading queries: their text, stratum, description, weight and chance."""
 
 import math
 from dataclasses import replace
@@ -23,6 +23,7 @@ QUERIES = Schema(
         "stratum": ("stratum",),
         "description": ("description", "narrative", "information_need"),
         "weight": ("weight",),
+        "chance": ("chance",),
     },
     required=("query_id", "text"),
     headerless=queries_layout,
@@ -38,12 +39,15 @@ def read_queries(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> Quer
     key = "query_id" if "query_id" in table.columns else "text"
     queries: dict[str, Query] = {}
     weights = _Weights()
+    chances: dict[str, float | None] = {}
     for row in table:
         query_id = row.id(key)
         query = Query(row.text("text").strip(), row.text("stratum").strip(), row.text("description").strip())
         if queries.setdefault(query_id, query) != query:
             raise _conflict(row, query_id, queries[query_id], query)
         weights.read(row, query_id)
+        if chances.setdefault(query_id, chance := _chance(row, query_id)) != chance:
+            raise row.error(f"query {shown(query_id)} has two chances. Keep one.")
     if not queries:
         raise InputError(table.source, "it is empty. Give an id and a text for each query.")
     blank = [query_id for query_id, query in queries.items() if not query.text]
@@ -61,7 +65,10 @@ def read_queries(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> Quer
             place = f"on line {fault.line}, " if fault.line else ""
             warnings.append(f"the weights are left out: {place}{fault.problem}")
     else:
-        queries = {key: replace(query, weight=weights.by_query[key]) for key, query in queries.items()}
+        queries = {
+            key: replace(query, weight=weights.by_query[key], chance=chances[key])
+            for key, query in queries.items()
+        }
     return QuerySet(queries, table.reading(len(queries), warnings))
 
 
@@ -119,6 +126,16 @@ class _Weights:
         if not self._first_fault and not any(self.by_query.values()):
             return InputError(table.source, "every weight is 0. Give at least one query a weight above 0.")
         return self._first_fault
+
+
+def _chance(row: Row, query_id: str) -> float | None:
+    chance = None if row.is_blank("weight") else row.optional_number("chance")
+    if chance is not None and not 0 < chance <= 1:
+        raise row.error(
+            f"the chance of query {shown(query_id)} is {shown(row.raw('chance'))}. "
+            "Give the chance with which it was sampled, above 0 and up to 1, or leave it blank."
+        )
+    return chance
 
 
 def _conflict(row: Row, query_id: str, first: Query, second: Query) -> InputError:

@@ -1,4 +1,4 @@
-"""Writing a sample of queries, with their strata and weights."""
+"""Writing a sample of queries, with their strata, weights and chances."""
 
 import re
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from storage.formats.retrieval.queries import QUERIES
 from storage.formats.tables import writers
 from storage.formats.tables.reader import open_table
 
-_TYPES = {"query_id": "string", "text": "string", "stratum": "string", "weight": "double"}
+_TYPES = {"query_id": "string", "text": "string", "stratum": "string", "weight": "double", "chance": "double"}
 _FORMATS = (".csv", ".tsv", ".txt", ".jsonl", ".json", ".parquet")
 _ID_DIGITS = 12
 
@@ -26,7 +26,8 @@ def sampled_id(key: str) -> str:
 def sample_bytes(name: str, queries: Mapping[str, Query]) -> bytes:
     suffix, header = _format_of(Path(name)), list(_TYPES)
     rows = [
-        (key, one.text, one.stratum, writers.plain_number(one.weight or 0)) for key, one in queries.items()
+        (key, one.text, one.stratum, *map(writers.plain_number, (one.weight or 0, one.chance or 1)))
+        for key, one in queries.items()
     ]
     if suffix == ".parquet":
         data = writers.parquet(_TYPES, rows)
@@ -49,7 +50,7 @@ def require_free(path: Path) -> None:
     with suppress(InputError):
         table = open_table(path, QUERIES)
         ids = (row.id("query_id") for row in table)
-        if list(table.header) == list(_TYPES) and all(
+        if {*table.header, "chance"} == set(_TYPES) and all(
             re.fullmatch(rf"q[0-9a-f]{{{_ID_DIGITS}}}", one) for one in ids
         ):
             return

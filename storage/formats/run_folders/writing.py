@@ -49,8 +49,11 @@ def write_documents(folder: Path, documents: Mapping[str, Document]) -> None:
 
 
 def write_queries(folder: Path, queries: Mapping[str, Query]) -> None:
-    weighed = any(query.weight is not None for query in queries.values())
-    names = [field.name for field in fields(Query) if weighed or field.name != "weight"]
+    names = [
+        field.name
+        for field in fields(Query)
+        if field.default is not None or any(getattr(one, field.name) is not None for one in queries.values())
+    ]
     rows = ((key, *(getattr(query, name) for name in names)) for key, query in queries.items())
     _write_lines(folder / "queries.jsonl", ("query_id", *names), rows)
 

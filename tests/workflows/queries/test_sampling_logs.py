@@ -8,7 +8,9 @@ import pyarrow as pa
 import pytest
 
 from judging import Workbench
+from storage.errors import InputError
 from storage.formats.retrieval.queries import read_queries
+from storage.formats.run_folders.writing import write_queries
 from storage.search_counts import count_searches
 
 SEARCHES = ["red mug"] * 3 + [
@@ -138,3 +140,36 @@ def test_a_faulty_log_gets_a_clear_error(diffset, text, arguments, message):
         in diffset("queries", "sample", "log.csv", "-n", 3, "-o", "q.csv", *arguments, status=2).stderr
     )
     assert not Path("q.csv").exists()
+
+
+def test_a_querys_chance_is_how_often_it_is_drawn():
+    log = pd.DataFrame({"query": ["head", "a", "b", "c", "d", "e"], "count": [90, 3, 3, 2, 1, 1]})
+    samples = [Workbench().queries.sample(log, 4, seed=seed).queries.values() for seed in range(60)]
+    chances = {query.text: query.chance for sample in samples for query in sample}
+    drawn = Counter(query.text for sample in samples for query in sample)
+    assert chances == pytest.approx({"head": 1, "a": 0.9, "b": 0.9, "c": 0.6, "d": 0.3, "e": 0.3})
+    assert {text: times / 60 for text, times in drawn.items()} == pytest.approx(chances, abs=0.15)
+
+
+def test_chances_stay_with_a_comparison_its_bundle_and_a_baseline(diffset):
+    Path("log.csv").write_text("query,count\nhead,90\n" + "".join(f"rare {n},1\n" for n in range(9)))
+    diffset("queries", "sample", "log.csv", "-n", 4, "-o", "q.csv")
+    queries = read_queries("q.csv").queries
+    assert sorted(query.chance for query in queries.values()) == pytest.approx([1 / 3, 1 / 3, 1 / 3, 1])
+    for run in "ab":
+        Path(run).write_text("".join(f"{key} Q0 {run} 1 1 {run}\n" for key in queries))
+    diffset("compare", "a", "b", "--queries", "q.csv", "--name", "c")
+    diffset("bundle", "export", "c", "-o", "c.diffset")
+    diffset("bundle", "import", "c.diffset", "--workspace", "other")
+    [stored] = Path("other").rglob("queries-*.parquet")
+    assert dict(pd.read_parquet(stored)[["query_id", "chance"]].values) == {
+        key: query.chance for key, query in queries.items()
+    }
+    write_queries(Path(), queries)
+    assert read_queries("queries.jsonl").queries == queries
+
+
+def test_a_chance_above_1_is_refused(diffset):
+    Path("q.csv").write_text("query_id,text,weight,chance\nq1,mug,3,30\n")
+    with pytest.raises(InputError, match="line 2: the chance of query 'q1' is '30'"):
+        read_queries("q.csv")
