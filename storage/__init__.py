@@ -1,5 +1,1 @@
 """Files and DuckDB. No judging rules."""
-
-from storage import aliases
-
-aliases.install()

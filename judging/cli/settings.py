@@ -17,6 +17,7 @@ from judging.core.settings import (
     GRADE_UNTIL,
     MAX_GUIDELINES_LENGTH,
     POOL_MODES,
+    POPULATIONS,
     Changes,
     Settings,
 )
@@ -59,6 +60,11 @@ _OPTIONS = [
         type=float,
         help="End a close call sooner: the answer may be wrong only if the change is this near the margin. "
         "Default: 0.",
+    ),
+    click.option(
+        "--answer-for",
+        type=click.Choice(POPULATIONS),
+        help="Whether the answer is about new queries like these (default), or about these queries alone.",
     ),
     click.option(
         "--grade-until",

@@ -28,6 +28,9 @@ OFF, TEXTS, IDS = POOL_MODES = ("off", "texts", "ids")
 # With three runs or more, grading finds the best of them, or settles each candidate against the baseline.
 BEST, EACH = GOALS = ("best", "each")
 
+# The answer is about queries like these that are yet to come, or about this very set.
+NEW_QUERIES, THESE_QUERIES = POPULATIONS = ("new-queries", "these-queries")
+
 
 class Changes(TypedDict, total=False):
     """The settings as keyword arguments. None leaves one as it is."""
@@ -47,6 +50,7 @@ class Changes(TypedDict, total=False):
     tolerance: float | None
     weighted: bool | None
     grade_until: str | None
+    answer_for: str | None
     blanks: str | None
     gate_rules: Sequence[str] | None
     image_hosts: Sequence[str] | None
@@ -79,6 +83,7 @@ class Settings:
     # Whether each query counts by its weight.
     weighted: bool = False
     grade_until: str = NO_WORSE
+    answer_for: str = NEW_QUERIES
     blanks: str = UNKNOWN
     pool: str = OFF
     settle: str = BEST
@@ -97,6 +102,7 @@ class Settings:
         for kind, value, known in (
             ("rule for disagreements", self.disagreements, tuple(DISAGREEMENT_RULES)),
             ("point to grade until", self.grade_until, GRADE_UNTIL),
+            ("set of queries to answer for", self.answer_for, POPULATIONS),
             ("meaning of blanks", self.blanks, BLANKS),
             ("use of the pool", self.pool, POOL_MODES),
             ("thing to settle", self.settle, GOALS),

@@ -240,7 +240,3 @@ def _cut_lists(lists: Rankings, depth: int) -> tuple[Rankings, bool]:
         if (extra := joined.count(SEPARATOR) + 1 - depth) > 0
     }
     return Rankings({**lists.packed, **cut}), bool(cut)
-
-
-RunPair = RunSet
-load_run_pair = load_runs

@@ -18,3 +18,10 @@ def test_numpy_numbers_are_stored_as_numbers():
 def test_a_setting_of_the_wrong_type_is_named(changes):
     with pytest.raises(JudgingError, match=f"The {next(iter(changes))} cannot be"):
         Settings().changed(changes)
+
+
+def test_a_comparison_stored_before_answer_for_answers_for_new_queries():
+    stored = Settings().changed({"answer_for": "these-queries"}).to_json()
+    assert Settings.from_json(stored).answer_for == "these-queries"
+    del stored["answer_for"]
+    assert Settings.from_json(stored).answer_for == "new-queries"

@@ -240,4 +240,4 @@ def test_a_retriever_gets_its_own_storage_module(diffset, monkeypatch, file):
     Path("queries.tsv").write_text("1\tred\n")
     diffset("capture", "--retriever", "finder:retrieve", "--queries", "queries.tsv", "-o", "out")
     assert read_run("out").rankings["1"] == ("theirs", "True")
-    assert sys.modules["storage.errors"].StorageError in ERRORS and sys.modules["storage"].aliases
+    assert sys.modules["storage.errors"].StorageError in ERRORS and sys.modules["storage"].errors

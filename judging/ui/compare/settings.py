@@ -160,6 +160,15 @@ def _for_the_verdict(current: Settings, key: str) -> Changes:
         key=f"{key}.weighted",
         help="Each query counts by the weight column of the queries file, and grades go where the traffic is.",
     )
+    answer_for = st.radio(
+        "Answer for",
+        ["new-queries", "these-queries"],
+        int(current.answer_for == "these-queries"),
+        lambda name: name.replace("-", " "),
+        f"{key}.answer_for",
+        horizontal=True,
+        help="Whether the answer is about new queries like these, or about these queries alone.",
+    )
     until_known = st.checkbox(
         "Grade on until it is known whether the candidate is better",
         current.grade_until == KNOWN,
@@ -175,6 +184,7 @@ def _for_the_verdict(current: Settings, key: str) -> Changes:
     return {
         "tolerance": tolerance,
         "weighted": weighted,
+        "answer_for": answer_for,
         "grade_until": KNOWN if until_known else NO_WORSE,
         "blanks": IRRELEVANT if blanks else UNKNOWN,
         "measure": measure.strip() or current.measure,

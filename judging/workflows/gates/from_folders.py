@@ -25,7 +25,7 @@ from judging.inputs.run_folders import (
     queries_hash,
     refuse_diff_only,
 )
-from judging.inputs.runs import RunPair, load_run_pair
+from judging.inputs.runs import RunSet, load_runs
 from judging.inputs.sources import Sources
 from judging.workflows.gates import comparability
 from judging.workflows.gates.case import Case, strata_of
@@ -101,9 +101,9 @@ class Folders:
         )
 
     @cached_property
-    def pair(self) -> RunPair:
+    def pair(self) -> RunSet:
         keep_depth = max(_KEPT_DEPTH, _deepest(self.config.metrics))
-        pair = load_run_pair(self.sources, depth=self.depth, keep_depth=keep_depth, with_texts=False)
+        pair = load_runs(self.sources, depth=self.depth, keep_depth=keep_depth, with_texts=False)
         if pair.qrels:
             refuse_diff_only(pair.qrels)
         return pair
