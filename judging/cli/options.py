@@ -113,9 +113,7 @@ def read_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option(
         "--order-by",
         type=click.Choice(["score", "rank", "file"]),
-        default="score",
-        show_default=True,
-        help="The column that orders a run that has both, or the file's own order.",
+        help="What orders a run whose scores disagree with its ranks, or with the file's own order.",
     )
     @functools.wraps(command)
     def with_options(

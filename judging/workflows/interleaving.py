@@ -8,9 +8,10 @@ from judging.core.interleaving import CANDIDATE, Draft, Preference, team_draft
 from judging.errors import JudgingError, Message, Option, counted
 from storage.errors import InputError
 from storage.formats.records import DEFAULT_OPTIONS, ReadOptions, Source
-from storage.formats.retrieval.click_logs import Shown, open_click_log, results_shown
-from storage.formats.tables.columns import shown
+from storage.formats.retrieval.click_logs import Shown, may_hold_clicks, open_click_log, results_shown
+from storage.formats.tables.columns import NO_COLUMN, column_option, shown
 from storage.formats.tables.rows import Row
+from storage.formats.tables.table import Table
 
 # A fair coin splits the results shown this unevenly once in a million logs.
 _UNFAIR_P_VALUE = 1e-6
@@ -71,14 +72,9 @@ class Interleaving:
                 f"{table.source}: {counted(len(totals), 'row')} of totals left out, from line {totals[0].line} on."
             )
         if "clicked" not in table.columns:
-            warnings.append(
-                Message(
-                    f"{table.source} has no clicked column, so every row counts as a click. If it "
-                    "lists every result shown, name that column with ",
-                    Option("column", "clicked=COLUMN"),
-                    ".",
-                )
-            )
+            if options.columns.get("clicked") != NO_COLUMN:
+                _require_clicks_alone(table, tally)
+                warnings.append(f"{table.source} has no clicked column, so every row counts as a click.")
         elif Preference.of(tally.balance.values()).p_value < _UNFAIR_P_VALUE and tally.unclicked:
             warnings.append(
                 "One team was shown far more results than the other, which a team draft does not do. "
@@ -98,6 +94,7 @@ class _Tally:
     def __init__(self, results: Iterable[Shown]) -> None:
         self.leads: dict[str, int] = {}
         self.balance: dict[str, int] = {}
+        self.sides: dict[str, set[int]] = {}
         self.users: dict[str, str] = {}
         self.clicks = self.unclicked = self.repeats = 0
         self.has_teams = False
@@ -114,7 +111,8 @@ class _Tally:
         side = 0 if result.team is None else 1 if result.team == CANDIDATE else -1
         self.has_teams |= bool(side)
         self.leads.setdefault(impression, 0)
-        self.balance[impression] = self.balance.get(impression, 0) + side
+        self.balance[impression] = self.balance.get(impression, 0) + side * result.is_showing
+        self.sides.setdefault(impression, set()).add(side)
         if not result.clicked:
             self.unclicked += 1
         elif result.doc_id and (impression, result.doc_id) in self._clicked:
@@ -123,3 +121,20 @@ class _Tally:
             self._clicked.add((impression, result.doc_id))
             self.leads[impression] += side
             self.clicks += 1
+
+
+def _require_clicks_alone(table: Table, tally: _Tally) -> None:
+    """Nearly every list shows results of both teams, and few get clicks on both."""
+    both = sum(sides >= {1, -1} for sides in tally.sides.values())
+    crowded = 2 * both > len(tally.leads) or tally.clicks >= 3 * len(tally.leads)
+    if (columns := may_hold_clicks(table)) or (crowded and len(tally.leads) > 1):
+        raise InputError(
+            table.source,
+            Message(
+                "it seems to list the results that were shown, and has no clicked column. Name that column with ",
+                column_option("clicked", columns[0] if columns else "COLUMN"),
+                ". If every row is a click, say so with ",
+                Option("column", f"clicked={NO_COLUMN}"),
+                ".",
+            ),
+        )

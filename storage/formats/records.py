@@ -30,7 +30,8 @@ class ReadOptions:
     encoding: str = "utf-8"
     # Role (query_id, doc_id, score, rank, grade, text, ...) to the column that plays it.
     columns: Mapping[str, str] = field(default_factory=dict)
-    order_by: Literal["score", "rank", "file"] = "score"
+    # None is the score, but refuses a run whose order is in doubt, unless it is in TREC's format.
+    order_by: Literal["score", "rank", "file"] | None = None
     # A file's path or name to its own encoding.
     encodings: Mapping[str, str] = field(default_factory=dict)
     # Columns of the documents: those that together make up the text, those only displayed, and the picture's.

@@ -121,8 +121,10 @@ def gather(key: str, main_fields: DeltaGenerator) -> Inputs | None:
         order_by = left.selectbox(
             "Order results by",
             _ORDERS,
+            None,
             key=f"{key}.order",
-            help="For a run that has both columns. “file” keeps the order in which the results were saved.",
+            placeholder="Decide from the files",
+            help="For a run whose scores and ranks disagree. “file” keeps the order in which the results were saved.",
         )
         keep_depth = right.number_input(
             "Results to keep",

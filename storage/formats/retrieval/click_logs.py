@@ -6,16 +6,19 @@ from typing import NamedTuple
 
 from storage.formats.records import ReadOptions, Source
 from storage.formats.tables import columns
-from storage.formats.tables.columns import shown, words
+from storage.formats.tables.columns import shown, simplified, words
 from storage.formats.tables.reader import Row, Schema, Table, open_table
-from storage.formats.tables.rows import as_number
+from storage.formats.tables.rows import as_number, as_text
+from storage.formats.tables.table import SAMPLE_ROWS
 
+# A log of events has a row for a result when it is shown, and another when it is clicked.
+_EVENTS = ("event", "event_type", "event_name", "action", "action_name")
 CLICKS = Schema(
     "a click log",
     roles={
         "impression_id": ("impression_id", "impression", "request_id", "search_id"),
         "team": ("team",),
-        "clicked": ("clicked", "click", "clicks", "is_click", "is_clicked", "was_clicked"),
+        "clicked": ("clicked", "click", "clicks", "is_click", "is_clicked", "was_clicked", *_EVENTS),
         "user_id": ("user_id", "user", "visitor_id", "session_id"),
         "doc_id": columns.DOC_ID,
     },
@@ -27,6 +30,7 @@ _TEAMS: dict[str, str | None] = {
     **dict.fromkeys(("", "none", "null", "both", "shared")),
 }
 _TOTAL = re.compile(r"(grand |sub ?)?totals?( clicks)?|sum|all|overall|average|mean")
+_EVENT = re.compile(r"^(?!not? )(?:.* )?(?:(click(?:ed)?)|impression|view|shown)\b")
 _ANSWERS = {
     "true": True,
     "yes": True,
@@ -43,6 +47,8 @@ class Shown(NamedTuple):
     impression_id: str
     team: str | None
     clicked: bool
+    # False for a click that has a row of its own.
+    is_showing: bool
     # Empty where the log has no such column.
     user_id: str
     doc_id: str
@@ -53,9 +59,22 @@ def open_click_log(source: Source, options: ReadOptions) -> Table:
     return open_table(source, CLICKS, options)
 
 
+def may_hold_clicks(table: Table) -> list[str]:
+    """The columns with no role that are named for clicks, or say yes or no."""
+    sample = table.sample(SAMPLE_ROWS)
+
+    def fits(name: str) -> bool:
+        said = {as_text(record.get(name)).strip().lower() for record in sample}
+        flags = len(said) > 1 and said <= {"", "0", "1", *_ANSWERS}
+        return flags or ("" in said and "click" in name.lower()) or {"click", "impression"} <= said
+
+    return [name for name in table.header if name not in table.columns.values() and fits(name)]
+
+
 def results_shown(table: Table, totals: list[Row] | None = None) -> Iterator[Shown]:
     """With no `clicked` column, every row is a click. Rows of totals are left out, and added to `totals`."""
     only_clicks = "clicked" not in table.columns
+    events = simplified(table.columns.get("clicked")) in map(simplified, _EVENTS)
     clicks = 0.0
     for row in table:
         team = row.text("team").strip().lower()
@@ -70,9 +89,10 @@ def results_shown(table: Table, totals: list[Row] | None = None) -> Iterator[Sho
                 f"the team is {shown(row.raw('team'))}. Give baseline or candidate, "
                 "or leave it blank for a result that belongs to neither."
             )
-        clicked = only_clicks or _clicked(row)
+        event = _EVENT.search(words(row.text("clicked")))
+        clicked = only_clicks or (event[1] is not None if event else _clicked(row, events))
         ids = row.optional_id("user_id"), row.optional_id("doc_id")
-        yield Shown(row.id("impression_id"), _TEAMS[team], clicked, *ids, row)
+        yield Shown(row.id("impression_id"), _TEAMS[team], clicked, not (event and clicked), *ids, row)
 
 
 def _is_total(row: Row, adds_up: bool) -> bool:
@@ -83,9 +103,12 @@ def _is_total(row: Row, adds_up: bool) -> bool:
     return adds_up and not any(map(str.isdigit, labels[0])) and not any(labels[1:])
 
 
-def _clicked(row: Row) -> bool:
+def _clicked(row: Row, events: bool) -> bool:
     if (answer := _ANSWERS.get(row.text("clicked").strip().lower())) is not None:
         return answer
+    # Such as an order.
+    if events and as_number(row.raw("clicked")) is None:
+        return False
     count = row.optional_number("clicked") or 0
     if count < 0:
         raise row.error(f"clicked is {shown(row.raw('clicked'))}. Give 1 or 0, true or false.")

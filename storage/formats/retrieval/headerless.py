@@ -21,7 +21,7 @@ from storage.formats.tables.delimited import separator_of, split_line
 from storage.formats.tables.rows import as_number, is_number
 from storage.messages import Message, Option
 
-MS_MARCO = "MS MARCO"
+MS_MARCO, TREC = "MS MARCO", "TREC"
 _TREC_RUN = ("query_id", "Q0", "doc_id", "rank", "score", "tag")
 _TREC_QRELS = ("query_id", "iteration", "doc_id", "grade")
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
@@ -34,17 +34,27 @@ _CHOOSE = Message(" Choose others with ", Option("column", "'text=column 2'"), "
 def run_layout(lines: Sequence[str]) -> Headerless | None:
     if layout := _trec(lines, _TREC_RUN, "score"):
         return layout
-    if layout := _three_fields(lines, MS_MARCO, "rank") or _colbert(lines):
+    if layout := _three_fields(lines, MS_MARCO, "rank"):
+        scored = replace(layout, name="query, document, score", fields=("query_id", "doc_id", "score"))
+        return scored if _fractions_fall([split_line(line, layout.separator) for line in lines]) else layout
+    if layout := _colbert(lines):
         return layout
     rows = [split_line(line, None) for line in lines]
     if all(len(row) == 5 and row[1] == "Q0" and row[3].isdecimal() and is_number(row[4]) for row in rows):
-        return Headerless("TREC", _TREC_RUN[:-1])
+        return Headerless(TREC, _TREC_RUN[:-1])
     if _trec(lines, _TREC_QRELS, "grade"):
         raise ValueError(
             "this has four fields, as qrels do. A TREC run has six (query Q0 document rank score tag). "
             "Check the order of the files, or add a header row that names the columns."
         )
     return _marked_trec(lines, _TREC_RUN)
+
+
+def _fractions_fall(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the third fields are scores. Ranks are whole, and rise."""
+    values = [(row[0], as_number(row[2]) or 0.0) for row in rows if len(row) == 3]
+    falls = all(one[1] >= after[1] for one, after in pairwise(values) if one[0] == after[0])
+    return falls and not all(value.is_integer() for _, value in values)
 
 
 def qrels_layout(lines: Sequence[str]) -> Headerless | None:
@@ -255,14 +265,14 @@ def _trec(lines: Sequence[str], fields: tuple[str, ...], number: str) -> Headerl
         marked = all(row[1].upper() == "Q0" or is_number(row[1]) for row in fitting)
         unmistakable = marked or (separator is None and not tabbed and len(fields) == len(_TREC_RUN))
         if 2 * len(fitting) >= len(rows) and unmistakable and not _has_header(rows, len(fields), lines):
-            return Headerless("TREC", fields, separator, quoted=separator is not None)
+            return Headerless(TREC, fields, separator, quoted=separator is not None)
     return None
 
 
 def _marked_trec(lines: Sequence[str], fields: tuple[str, ...]) -> Headerless | None:
     """A file that is meant as TREC but is broken, so that the error can name the line."""
     marked = split_line(lines[0], None)[1:2] in (["Q0"], ["0"]) and len(split_line(lines[0], "\t")) != 3
-    return Headerless("TREC", fields) if marked else None
+    return Headerless(TREC, fields) if marked else None
 
 
 def _three_fields(lines: Sequence[str], name: str, last: str) -> Headerless | None:

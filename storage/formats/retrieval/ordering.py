@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from storage.formats.tables.columns import listed
-from storage.messages import Message, Option
 from storage.rankings import SEPARATOR, Rankings
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -100,30 +99,12 @@ class BestResults:
     def warnings(self) -> list[str]:
         lists = {query_id: kept for query_id, kept in self._lists.items() if kept}
         tied = [query_id for query_id, kept in lists.items() if _has_tie(kept.keys[: self._cutoff + 1])]
-        overruled = [query_id for query_id, kept in lists.items() if _ranks_disagree(kept)]
-        rising = [query_id for query_id in overruled if _ranks_disagree(lists[query_id], always=True)]
         own = [query_id for query_id, kept in lists.items() if _holds(self._cut(kept), query_id)]
-        distances = 2 * len(rising) > sum(len(kept.keys) > 1 for kept in lists.values())
-        by_rank = Option("order_by", "rank")
         findings: list[tuple[list[str], str, str]] = [
             (
                 tied,
                 f"tied {self._ordered_by}s affect the top {self._cutoff} of",
                 "As in trec_eval, a tie is broken by document id, descending.",
-            ),
-            (
-                rising if distances else [],
-                "scores rise as the rank gets worse in",
-                Message(
-                    "They may be distances. The highest score was put first; if lower is better, use ",
-                    by_rank,
-                    ".",
-                ),
-            ),
-            (
-                [] if distances else overruled,
-                "the rank column disagrees with the scores in",
-                Message("The scores decided; use ", by_rank, " to follow the ranks."),
             ),
             (
                 self._among_kept(self._duplicates),
@@ -146,6 +127,15 @@ class BestResults:
             for query_ids, finding, effect in findings
             if query_ids
         ]
+
+    def against_ranks(self) -> str | None:
+        """How the scores contradict the rank column, if they do."""
+        lists = {query_id: kept for query_id, kept in self._lists.items() if kept}
+        overruled = [query_id for query_id, kept in lists.items() if _ranks_disagree(kept)]
+        rising = [query_id for query_id in overruled if _ranks_disagree(lists[query_id], always=True)]
+        if 2 * len(rising) > sum(len(kept.keys) > 1 for kept in lists.values()):
+            return f"the scores rise as the rank gets worse in {_queries(rising)}, so they may be distances"
+        return f"the rank column disagrees with the scores in {_queries(overruled)}" if overruled else None
 
     def first_ranks(self) -> dict[str, float | None]:
         """Each list's best rank, or None where there are no ranks."""

@@ -20,10 +20,9 @@ from storage.formats.retrieval.run_rows import RunRows
 from storage.formats.retrieval.saved_order import SavedOrder
 from storage.formats.run_folders.layout import locate
 from storage.formats.tables import columns
-from storage.formats.tables.columns import column_option
 from storage.formats.tables.json_tables import NestedRows
 from storage.formats.tables.reader import Schema, Table, bulk_rows, open_table
-from storage.messages import Message
+from storage.messages import Option
 
 RUN = Schema(
     "a run",
@@ -85,16 +84,16 @@ def read_runs(
     table = choice.table
     if depth is not None and not 1 <= depth <= limits.MAX_DEPTH:
         raise InputError(table.source, f"cannot be read to depth {depth:,}. Give 1 to {limits.MAX_DEPTH:,}.")
-    if options.order_by not in ("score", "rank", "file"):
+    if options.order_by not in (None, "score", "rank", "file"):
         raise InputError(
             table.source, f"cannot be ordered by {options.order_by!r}. Give score, rank or file."
         )
     rivals.check_ids(choice)
     rivals.check_text(choice)
-    saved = SavedOrder(choice.table)
+    saved = SavedOrder(choice.table, options)
     ordered_by = _ordering_role(choice.table, options, saved)
     rivals.check_order(choice, ordered_by)
-    table, doubts = choice.table, saved.doubts(ordered_by, options)
+    table, doubts = choice.table, saved.doubts(ordered_by)
 
     def read(only: str | None = None) -> RunRows:
         rows = RunRows(
@@ -110,7 +109,11 @@ def read_runs(
         rankings = rows.best.rankings()
         if not rankings:
             raise InputError(table.source, "it is empty. A run needs a row for each query and result.")
-        reading = table.reading(rows.count, [*doubts, *_notes(table, rows, options), *rows.best.warnings()])
+        notes = [*doubts, *_notes(table, rows, options)]
+        if problem := rows.best.against_ranks():
+            # Two runs in one file contradict each other's ranks too.
+            notes += saved.contradicted(problem, Option("order_by", "rank"), doubts)
+        reading = table.reading(rows.count, [*notes, *rows.best.warnings()])
         if rows.only is None:
             reading = replace(reading, columns=_without_system(reading.columns, options))
         else:
@@ -178,21 +181,8 @@ def _notes(table: Table, rows: RunRows, options: ReadOptions) -> list[str]:
     notes: list[str] = []
     if rows.ordered_by == "rank" and "score" not in table.columns and table.columns["rank"] != LIST_ORDER:
         notes.append("there are no scores, so the results are ordered by rank, lowest first.")
-    if options.order_by != rows.ordered_by == "score":
+    if options.order_by == "rank" and rows.ordered_by == "score":
         notes.append("there is no rank column, so the results are ordered by score, highest first.")
-    if (
-        rows.ordered_by == "score"
-        and "rank" not in table.columns
-        and "dist" in table.columns["score"].lower()
-    ):
-        notes.append(
-            Message(
-                f"the column {table.columns['score']} may hold distances, and the highest was put first. "
-                "If lower is better, use ",
-                column_option("rank", table.columns["score"]),
-                " instead.",
-            )
-        )
     if rows.varying:
         notes.append(
             f"the text differs between rows for {columns.listed(list(rows.varying))}. "

@@ -1,11 +1,12 @@
 """Whether the order that scores or ranks give makes sense beside the order in which the file was saved."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice, pairwise
 
 from storage.errors import InputError
 from storage.formats.records import ReadOptions
-from storage.formats.retrieval.headerless import MS_MARCO
+from storage.formats.retrieval.headerless import MS_MARCO, TREC
 from storage.formats.retrieval.layouts import per_query
 from storage.formats.retrieval.layouts.results import LIST_ORDER
 from storage.formats.tables.columns import column_option
@@ -22,8 +23,8 @@ Lists = list[list[float]]
 class SavedOrder:
     """The scores, ranks and systems of the first lists, as they stand in the file."""
 
-    def __init__(self, table: Table) -> None:
-        self._table = table
+    def __init__(self, table: Table, options: ReadOptions) -> None:
+        self._table, self._options = table, options
         by_role: dict[str, dict[object, list[float]]] = {"score": {}, "rank": {}}
         self.systems: set[str] = set()
         with suppress(InputError):
@@ -40,17 +41,42 @@ class SavedOrder:
     def scores_rise(self) -> bool:
         return _go(self._scores, 1)
 
-    def doubts(self, ordered_by: str, options: ReadOptions) -> list[str]:
-        """Raises InputError where the usual reading is almost surely the wrong one."""
-        if ordered_by == "score" and self.scores_rise:
-            return self._about_rising_scores()
+    def doubts(self, ordered_by: str) -> list[str]:
+        """Raises InputError where the usual reading may well be the wrong one."""
+        if ordered_by == self._options.order_by:
+            return []
+        if ordered_by == "score" and self.scores_rise and (doubts := self._about_rising_scores()):
+            return doubts
+        name = self._table.columns.get("score", "")
+        if ordered_by == "score" and not self._ranks and "dist" in name.lower():
+            return self.contradicted(f"the column {name} may hold distances", column_option("rank", name))
         if ordered_by == "score" and not self._ranks and not _go(self._scores, -1):
             shuffled = max(map(len, self._scores), default=0) >= 5 and _are_places(self._scores, 1)
             note = "each query's scores are 1, 2, 3 and on, as ranks are, and the highest was put first. "
             return [note + self._as_ranks()] if shuffled else self._about_unsorted_lists()
         if ordered_by == "rank" and self._table.columns["rank"] != LIST_ORDER:
-            return self._about_ranks("rank" in options.columns or options.order_by == "rank")
+            return self._about_ranks("rank" in self._options.columns)
         return []
+
+    def contradicted(self, problem: str, other_way: Option, doubts: Sequence[str] = ()) -> list[str]:
+        """The scores give one order, and something else another. TREC's format says that the scores decide."""
+        if self._options.order_by == "score":
+            return []
+        if self._table.layout == TREC:
+            advice = ". As in trec_eval, the highest score was put first. For the other order, use "
+            return [Message(problem, advice, other_way, ".")]
+        raise InputError(
+            self._table.source,
+            Message(
+                f"{problem}. Say which order is right: ",
+                other_way,
+                ", or ",
+                Option("order_by", "score"),
+                " to put the highest score first.",
+                *(" Also, " + doubt for doubt in doubts),
+            ),
+            code="order",
+        )
 
     def _about_unsorted_lists(self) -> list[str]:
         """Rows and keys may come in any order, but a list has one of its own, as when a reranker made it."""
@@ -60,14 +86,8 @@ class SavedOrder:
         )
         if not lists or all(one == sorted(one, reverse=True) for one in self._scores):
             return []
-        return [
-            Message(
-                f"its lists are not in the order of their scores ({_start(self._scores)}), and the highest "
-                "score was put first. If those are distances, or the scores from before a reranking, use ",
-                _FOLLOW,
-                ".",
-            )
-        ]
+        problem = f"its lists are not in the order of their scores ({_start(self._scores)})"
+        return self.contradicted(f"{problem}, which may be distances or from before a reranking", _FOLLOW)
 
     def _as_ranks(self) -> Message:
         return Message("If they are ranks, use ", column_option("rank", self._table.columns["score"]), ".")
@@ -79,18 +99,11 @@ class SavedOrder:
                 f"the scores count {_start(self._scores)} and on, and the ranks are {_start(self._ranks)}, "
                 "so the score and the rank seem to be swapped. Swap them back"
             )
-        # Ranks that rise as well get a warning of their own, and ranks that fall agree with the scores.
+        # Ranks that rise as well are checked with the whole run, and ranks that fall agree with the scores.
         if _go(self._ranks, 1) or (_go(self._ranks, -1) and _are_places(self._ranks)):
             return []
-        return [
-            Message(
-                f"the scores rise down the lists as they were saved ({_start(self._scores)}), so they may be "
-                f"{'ranks' if counted else 'distances'}. The highest was put first, which reverses the lists. "
-                "To keep the file's own order, use ",
-                _FOLLOW,
-                ".",
-            )
-        ]
+        problem = f"the scores rise down the lists as they were saved ({_start(self._scores)})"
+        return self.contradicted(f"{problem}, so they may be {'ranks' if counted else 'distances'}", _FOLLOW)
 
     def _about_ranks(self, asked_for: bool) -> list[str]:
         ranks, unnamed = self._ranks, self._table.layout == MS_MARCO
@@ -119,7 +132,7 @@ class SavedOrder:
                 ]
             return []
         problem = f"{what} falls down the lists as they were saved ({_start(ranks)}), as scores do"
-        if like_ranks or asked_for:
+        if asked_for or (like_ranks and not unnamed):
             return [
                 Message(
                     f"{problem}. It was read as ranks, which reverses the lists. To keep the file's own order, use ",
@@ -128,7 +141,12 @@ class SavedOrder:
                 )
             ]
         raise self._refusal(
-            Message(f"{problem}, and as a rank it would reverse them. If it holds scores, ", name_them)
+            Message(
+                f"{problem}, and as a rank it would reverse them. If that is right, use ",
+                Option("order_by", "rank"),
+                ". If it holds scores, ",
+                name_them,
+            )
         )
 
     def _refusal(self, problem: str) -> InputError:

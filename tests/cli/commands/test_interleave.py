@@ -74,3 +74,21 @@ def test_a_log_that_no_team_draft_wrote_is_doubted(diffset):
 )
 def test_a_faulty_log_is_named(diffset, header, rows, message):
     assert message in credit(diffset, header, rows, status=2)["error"]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "advice"),
+    [
+        ("impression_id,team", ["1,a", "1,b", "1,b", "2,a", "2,b", "2,b"], "clicked=COLUMN"),
+        ("impression_id,team,opened", ["1,a,1", "2,b,0", "3,b,0"], "clicked=opened"),
+    ],
+)
+def test_results_shown_never_count_as_clicks(diffset, header, rows, advice):
+    assert advice in credit(diffset, header, rows, status=2)["error"]
+    assert diffset("interleave", "clicks.csv", "--column", "clicked=none", "--json").json["wins"] == 2
+
+
+def test_a_log_of_events_counts_its_clicks_alone(diffset):
+    events = ("a,impression", "b,impression", "a,click", "b,add_to_cart")
+    result = credit(diffset, "impression_id,team,event", [f"{n},{row}" for n in range(9) for row in events])
+    assert [result[key] for key in ("preferred", "clicks", "warnings")] == ["baseline", 9, []]

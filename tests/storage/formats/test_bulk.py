@@ -179,7 +179,7 @@ def test_a_clean_file_never_needs_the_row_reader(layout, tmp_path, monkeypatch):
 @pytest.mark.parametrize(("lines", "absent"), [(14_000, "pyarrow"), (90_000, "pandas")])
 def test_reading_text_imports_no_more_than_it_needs(lines, absent, tmp_path):
     (tmp_path / "run").write_text("".join(f"q{n % 140} Q0 d{n} {n} {-n} tag\n" for n in range(lines)))
-    code = "import sys; from storage.formats.runs import read_run; read_run(sys.argv[1]); print(*sys.modules)"
+    code = "import sys; from storage.formats.retrieval.runs import read_run; read_run(sys.argv[1]); print(*sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", code, tmp_path / "run"], text=True)
 
     assert absent not in printed.split()

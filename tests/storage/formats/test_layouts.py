@@ -112,10 +112,7 @@ RUNS = {
     ).to_parquet(),
     "ragas columns": {"user_input": list(LISTS), "retrieved_context_ids": list(LISTS.values())},
     "ids beside scores": jsonl(
-        *(
-            {"qid": query, "doc_ids": list(row)[::-1], "scores": list(row.values())[::-1]}
-            for query, row in NESTED.items()
-        )
+        *({"qid": query, "doc_ids": list(row), "scores": list(row.values())} for query, row in NESTED.items())
     ),
     "a list under doc_id": jsonl(
         *({"qid": query, "doc_id": list(row), "score": list(row.values())} for query, row in NESTED.items())

@@ -69,7 +69,7 @@ def documents(path, *options):
         (read_run, "q Q0 a 90 0 t / q Q0 b 70 1 t / q Q0 c 31 2 t", ["Refused", "swapped"]),
         (read_run, "qid,docid,rank / q,a,0.61 / q,b,0.2 / q,c,0.06", ["Refused", "score=rank"]),
         (read_run, "q a 100 / q b 1 / r a 7", ["Refused", "as scores do"]),
-        (read_run, "q a 3 / q b 2 / q c 1", ["reverses the lists"]),
+        (read_run, "q a 3 / q b 2 / q c 1", ["Refused", "--order-by rank"]),
         (read_run, "q a 40 / q b 95 / q c 12", ["no list starts at 1"]),
         (read_run, "q Q0 a 1 9 old / q Q0 b 2 8 old / q Q0 c 1 0.9 new", ["Refused", "(old, new)"]),
         (

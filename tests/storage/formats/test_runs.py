@@ -29,7 +29,8 @@ RANK_EVAL = {
 
 
 def lines(template, header=""):
-    return header + "".join(template.format(q=q, d=d, r=r, z=r - 1, s=s) + "\n" for q, d, r, s in ROWS[::-1])
+    shuffled = (ROWS[place] for place in (4, 3, 1, 0, 2))
+    return header + "".join(template.format(q=q, d=d, r=r, z=r - 1, s=s) + "\n" for q, d, r, s in shuffled)
 
 
 LAYOUTS = {
@@ -138,6 +139,7 @@ def trec(*results):
         (trec("a 1 1.00000002", "b 2 1.00000001"), "a b", None),
         (trec("a 1 2", "b 2 3", "c 3 1"), "b a c", "rank column disagrees"),
         (trec("a 1 0.1", "b 2 0.2", "c 3 0.3"), "c b a", "distances"),
+        ("q1\tb\t0.9\nq1\ta\t0.25\n", "b a", None),
         ("q1\tb\t2\nq1\ta\t1\n", "a b", "ordered by rank"),
         (trec("a 1 3", "b 2 2", "a 3 1"), "a b", "duplicate"),
         ('{"q1": {"a": 3, "b": 2, "a": 1}}', "a b", "duplicate"),
@@ -171,10 +173,29 @@ def test_the_rank_can_decide(read):
     assert "no rank column" in read('{"q1": {"a": 1}}', order_by="rank").reading.warnings[0]
 
 
+@pytest.mark.parametrize(
+    ("text", "other_way"),
+    [
+        ("qid,docid,rank,score\nq1,a,1,0.1\nq1,b,2,0.2\nq1,c,3,0.4\n", "rank"),
+        ("qid,docid,rank,score\nq1,a,1,5\nq1,b,2,3\nq1,c,3,9\n", "rank"),
+        ("qid,docid,score\nq1,a,0.1\nq1,b,0.2\nq1,c,0.4\n", "file"),
+        ('{"q1": [["a", 5], ["b", 3], ["c", 9]]}', "file"),
+    ],
+)
+def test_outside_trec_an_order_in_doubt_has_to_be_chosen(text, other_way, read):
+    with pytest.raises(InputError, match=f"--order-by {other_way}, or --order-by score"):
+        read(text)
+    listed, scored = read(text, order_by=other_way), read(text, order_by="score")
+
+    assert (listed.rankings["q1"], scored.rankings["q1"][0]) == (("a", "b", "c"), "c")
+    assert listed.reading.warnings == scored.reading.warnings == ()
+
+
 def test_distances_mapped_as_scores_get_advice_that_works(read):
     text = "qid,docid,distance\nq1,near,0.1\nq1,far,0.9\n"
 
-    assert "--column rank=distance" in read(text, columns={"score": "distance"}).reading.warnings[0]
+    with pytest.raises(InputError, match="--column rank=distance"):
+        read(text, columns={"score": "distance"})
     assert read(text, columns={"rank": "distance"}).rankings["q1"] == ("near", "far")
 
 
@@ -193,7 +214,7 @@ def test_distances_mapped_as_scores_get_advice_that_works(read):
         ("qid,docid,score,Score\nq1,a,1,2\n", "two columns are named"),
         ("qid,query,docid,score\n1,cats,a,2\n1,dogs,b,1\n", "line 3: query '1' has two texts"),
         ("qid,docid,parent_id,score\n1,a,x,2\n2,a,y,1\n", "line 3: chunk 'a' has two parents"),
-        ("q1\ta\t0.75\n", "line 1: '0.75' is not a rank"),
+        ("q1\ta\t0.75\nq1\tb\t0.8\n", "line 1: '0.75' is not a rank"),
         ("q1 0 a 1\n", "as qrels do"),
         ('{"q1": {"a": NaN}}', "query_id 'q1', doc_id 'a', the score 'NaN'"),
         ('{"q1": {"a": 1},\n"q2": {"b": 1,}}', "line 2: this is not valid JSON"),
