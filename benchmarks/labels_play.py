@@ -144,7 +144,7 @@ def differs_from_workbench(case: Case, scope: str) -> str | None:
             scale=f"0-{start.scale[-1]}",
             margin=MARGIN,
         )
-        grading = Grading(case, scope, load_state(workbench.workspace, "check").record.provenance["identity"])
+        grading = Grading(case, scope, load_state(workbench.workspace, "check").record.provenance.identity)
         for _ in tidy(grading):
             state, answer = load_state(workbench.workspace, "check"), grading.answer()
             if (state.graded, state.answer) != (grading.evidence.graded, answer):

@@ -154,12 +154,11 @@ def compare(
 
     Grades that other comparisons in the workspace gave to the same texts count here too, unless `pool="off"`. The
     other arguments are those of `Workbench.comparisons.create`, such as `depth`, `scope`, `margin` and `scale`.
-    The scope is `auto` unless you give another.
     """
     workbench = Workbench(workspace)
     workload = workbench.comparisons.create(
         baseline, candidate, *more, name=name, qrels=qrels, queries=queries, docs=docs,
-        options=options or ReadOptions(), defaults={"scope": "auto", "pool": "texts"}, **arguments,
+        options=options or ReadOptions(), **arguments,
     )  # fmt: skip
     _warn(in_python_words(workload).warnings)
     return Comparison(workbench, workload.name)

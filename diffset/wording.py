@@ -41,6 +41,8 @@ def _argument(option: Option) -> str:
     if option.name == "encoding" and value and "=" in value:
         file, _, encoding = value.rpartition("=")
         return f"options=ReadOptions(encodings={{{file!r}: {encoding!r}}})"
+    if option.name in ("weighted", "no_weighted"):
+        return f"weighted={option.name == 'weighted'}"
     shown = "..." if value is None else value if value.replace(".", "", 1).isdigit() else repr(value)
     if option.name in _READ_OPTIONS:
         return f"options=ReadOptions({option.name}={shown})"

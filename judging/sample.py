@@ -76,7 +76,6 @@ def load_shop(workbench: Workbench) -> tuple[str, str]:
                 columns={"doc_id": "sku"}, text=("about",), show=("brand", "price"), image="photo"
             ),
             scale="esci",
-            weighted=True,
             guidelines=SHOP_GUIDELINES,
             scope="union" if name == SHOP_FINISHED else "auto",
             count_model_grades=name == SHOP_FINISHED,

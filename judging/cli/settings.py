@@ -27,8 +27,8 @@ _OPTIONS = [
     click.option(
         "--scope",
         type=click.Choice(SCOPE_NAMES, case_sensitive=False),
-        help="Queue the documents in one list only (diff, the default), those that moved too, or both lists. "
-        "auto starts as diff, and widens only while the answer is open.",
+        help="Queue what the answer needs (auto, the default), the documents in one list only (diff), "
+        "those that moved too, or both lists.",
     ),
     click.option(
         "--scale",
@@ -81,7 +81,7 @@ _OPTIONS = [
     click.option(
         "--weighted/--no-weighted",
         default=None,
-        help="Whether each query counts by the weight column of the queries file. By default all count alike.",
+        help="Whether each query counts by the weight column of the queries file. By default it does, if there is one.",
     ),
     click.option(
         "--blanks",
@@ -91,8 +91,8 @@ _OPTIONS = [
     click.option(
         "--pool",
         type=click.Choice(POOL_MODES),
-        help="Which grades of other comparisons count here: none (off, the default), those for the same query "
-        "and document texts, or also those for the same ids where a text is missing.",
+        help="Which grades of other comparisons count here: none (off), those for the same query "
+        "and document texts (default), or also those for the same ids where a text is missing.",
     ),
     click.option(
         "--gate-rule",

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, TypedDict
 
-from judging.core.diffset import scope_reasons
+from judging.core.diffset import AUTO, scope_reasons
 from judging.core.gate.metrics import Metric
 from judging.core.gate.rules import Rule
 from judging.core.grades import DISAGREEMENT_RULES
@@ -63,7 +63,7 @@ class Changes(TypedDict, total=False):
 @dataclass(frozen=True)
 class Settings:
     depth: int = 10
-    scope: str = "diff"
+    scope: str = AUTO
     scale: Scale = DEFAULT_SCALE
     guidelines: str = ""
     gain: str = "linear"
@@ -80,12 +80,12 @@ class Settings:
     guide: str = CLOSEST
     # A verdict may be wrong where the true change lies this close to the margin. Close calls then end sooner.
     tolerance: float = 0
-    # Whether each query counts by its weight.
+    # Whether each query counts by its weight. Unless told, a comparison does so whenever its queries have weights.
     weighted: bool = False
     grade_until: str = NO_WORSE
     answer_for: str = NEW_QUERIES
     blanks: str = UNKNOWN
-    pool: str = OFF
+    pool: str = TEXTS
     settle: str = BEST
     # A gate's rules that the queue serves too, each as `Rule.in_full` writes it.
     gate_rules: tuple[str, ...] = ()
@@ -189,7 +189,9 @@ class Settings:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Settings":
-        values = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
+        # The first format had no pool.
+        values: dict[str, Any] = {"pool": OFF}
+        values |= {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
         values |= {name: tuple(stored.get(name, ())) for name in _LISTS}
         return cls(**{**values, "scale": Scale(tuple(Level(**level) for level in stored["scale"]))})
 

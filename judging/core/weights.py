@@ -1,11 +1,16 @@
 """How much each query counts in a mean."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from judging.core.measures import Floats
 from judging.errors import JudgingError, Message, Option
+
+
+def are_given(weights: Collection[float | None]) -> bool:
+    """Whether every query has a weight, so that means follow them unless told not to."""
+    return None not in weights and any(weights)
 
 
 def required(weights: Sequence[float | None]) -> list[float]:
@@ -17,6 +22,8 @@ def required(weights: Sequence[float | None]) -> list[float]:
             Message(
                 f"The scores cannot be weighted: {lacking} no weight. Give a file with a weight column as ",
                 Option("queries"),
+                ", or count all queries alike with ",
+                Option("no_weighted"),
                 ".",
             ),
             code="no_weights",

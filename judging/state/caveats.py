@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 from judging.core.grades import UNTOUCHED
-from judging.errors import Message, Option, counted, some
+from judging.errors import Action, Message, Option, counted, some
+from judging.state.settings_check import have_weights
 
 if TYPE_CHECKING:
     from judging.state.comparison import State
@@ -19,7 +20,7 @@ def caveats_of(state: "State") -> list[str]:
     if left_behind and not state.record.provenance.dropped:
         open_queries = {query_id for query_id, _ in state.ungraded()}
         changed += sum(query_id in open_queries for query_id, _ in left_behind)
-    notes = _about_the_race(state) + list(state.record.provenance["caveats"])
+    notes = [*about_weights(state), *_about_the_race(state), *state.record.provenance.caveats]
     notes += [*_about_scale(state), *_about_borrowed_grades(state), *state.models.caveats()]
     if changed:
         notes.append(
@@ -27,6 +28,19 @@ def caveats_of(state: "State") -> list[str]:
             "Those grades no longer count, and the pairs are queued again where the runs differ."
         )
     return notes
+
+
+def about_weights(state: "State") -> list[str]:
+    if state.settings.weighted or not have_weights(state.contents.queries):
+        return []
+    return [
+        Message(
+            "The queries have weights, which this comparison ignores, so the answer by traffic may differ. "
+            "Count them with ",
+            Action("configure", (state.record.name, Option("weighted"))),
+            ".",
+        )
+    ]
 
 
 def _about_borrowed_grades(state: "State") -> list[str]:

@@ -239,7 +239,7 @@ class State:
     def evidence_for(self, measures: Iterable[Measure]) -> Evidence:
         """Refuses a measure that is deeper than the runs were stored, which would be scored too low."""
         deepest = max(measures, key=lambda measure: measure.k)
-        cut_at = self.record.provenance["cut_at"]
+        cut_at = self.record.provenance.cut_at
         if cut_at is not None and deepest.k > cut_at:
             raise JudgingError(
                 Message(

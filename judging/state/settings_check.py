@@ -8,6 +8,10 @@ from judging.errors import unknown_name
 from storage.formats.records import Query
 
 
+def have_weights(queries: Mapping[str, Query]) -> bool:
+    return weights.are_given([query.weight for query in queries.values()])
+
+
 def require_fit(settings: Settings, changes: Changes, queries: Mapping[str, Query]) -> None:
     """Names are checked only as they are given: one that new queries have since removed does no harm."""
     if settings.weighted:

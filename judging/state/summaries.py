@@ -13,6 +13,7 @@ from judging.core.answer import ON_MODEL
 from judging.core.settings import OFF
 from judging.core.settling import have_met
 from judging.errors import JudgingError
+from judging.state.caveats import about_weights
 from judging.state.comparison import State, snapshot
 from judging.state.log import open_log
 from judging.state.offers import Offer, offer_for
@@ -44,11 +45,16 @@ class Results:
     delta_is_final: bool
     # In its diff-only version.
     grades: int
+    ignores_weights: bool = False
 
     @property
     def answer(self) -> str:
-        """In words, which say so where it rests on the forecast or on a model."""
-        return self.outcome + _RESERVATIONS.get(self.basis or "", "")
+        """In words, which say so where it rests on the forecast or on a model, or ignores the weights."""
+        return (
+            self.outcome
+            + _RESERVATIONS.get(self.basis or "", "")
+            + ", weights ignored" * self.ignores_weights
+        )
 
     @property
     def change(self) -> str:
@@ -78,6 +84,7 @@ def results_of(state: State) -> Results:
         forecast=float(forecast.delta) if forecast else None,
         delta_is_final=have_met(outlook.bounds(measure)),
         grades=sum(map(len, state.graded.values())),
+        ignores_weights=bool(about_weights(state)),
     )
 
 

@@ -35,6 +35,7 @@ _FIELDS = {
     "max_chars": "“Characters of a document”",
     "model": "“Model”",
     "name": "the “Name” field",
+    "no_weighted": "no tick at “Weight queries by traffic”",
     "order_by": "“Order results by”",
     "override": "a reason to override the gate",
     "overwrite": "“Take all of the file's grades” below",

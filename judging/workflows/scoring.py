@@ -86,11 +86,12 @@ def score(
     parent_separator: str | None = None,
     allow_other_run: bool = False,
     progress: Progress = no_progress,
-    weighted: bool = False,
+    weighted: bool | None = None,
 ) -> Scores:
     """Scores every judged query. One that the run lacks scores 0, and unjudged documents count as 0.
 
     `queries` matches files that are keyed by query text to files that are keyed by id, and holds the weights.
+    Those count unless `weighted` is False.
     """
     chosen, scoring = parse_measures(measures), Scoring(gain, relevant_from)
     if weighted and queries is None:
@@ -144,12 +145,10 @@ def score(
     query_ids = list(grades)
     values = {str(m): found for m, found in evaluate(query_ids, lists, grades, chosen, scoring).items()}
     columns = [found.tolist() for found in values.values()]
+    if weighted is None:
+        weighted = query_set is not None and any(query.weight for query in query_set.queries.values())
     sizes = _weights(query_ids, query_set, labels, weighted)
     by_traffic = {name: weights.mean(found, sizes) for name, found in values.items()} if sizes else {}
-    if sizes and not weighted:
-        warnings.append(
-            Message("The queries have weights, which the means use only with ", Option("weighted"), ".")
-        )
     return Scores(
         mean=by_traffic if weighted else {name: float(found.mean()) for name, found in values.items()},
         per_query={
@@ -175,8 +174,13 @@ def _weights(
     lacking = [query_id for query_id, size in zip(query_ids, sizes, strict=True) if size is None]
     if given and needed and lacking:
         raise JudgingError(
-            f"{given.reading.source} has no weight for {counted(len(lacking), 'query', 'queries')} of "
-            f"{labels.reading.source} ({some(lacking)}). Add a row for each, with a weight of 0 to leave it out."
+            Message(
+                f"{given.reading.source} has no weight for {counted(len(lacking), 'query', 'queries')} of "
+                f"{labels.reading.source} ({some(lacking)}). Add a row for each, with a weight of 0 to leave it out, "
+                "or count all queries alike with ",
+                Option("no_weighted"),
+                ".",
+            )
         )
     return weights.required(sizes) if needed or (not lacking and any(sizes)) else None
 

@@ -38,8 +38,8 @@ class ReadOptions:
     text: tuple[str, ...] = ()
     show: tuple[str, ...] = ()
     image: str | None = None
-    # Queries without sound weights are refused. Otherwise their weights are left out, with a warning.
-    weights_needed: bool = False
+    # True refuses queries without weights, and False leaves unsound ones out. None takes them if they are given.
+    weights_needed: bool | None = None
     # The line or row that holds the columns' names, or 0 if none does. None finds it.
     header_row: int | None = None
     # A file's path or name to its own header row.

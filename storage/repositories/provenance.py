@@ -170,16 +170,6 @@ class Provenance(Struct, frozen=True, omit_defaults=True):
         ]
         return msgspec.convert({**msgspec.convert(fields, dict), "runs": hashed}, cls)
 
-    # The first release gave programs a dict.
-    def keys(self) -> Iterable[str]:
-        return self.to_json().keys()
-
-    def __getitem__(self, key: str) -> Any:
-        return self.caveats if key == "caveats" else self.to_json()[key]
-
-    def get(self, key: str, default: Any = None) -> Any:
-        return self[key] if key in self.keys() else default
-
 
 class _FirstFormat(Struct):
     unit: str

@@ -53,6 +53,6 @@ def sample(out: Path, **given: Any) -> None:
         say(f"Read as {drawn.reading.layout}" + (f", with the {columns}." if columns else "."))
         say(drawn.headline, bold=True)
         show_table(list(rows[0]), (list(row.values()) for row in rows), numeric=range(1, 5))
-        say(f"\nWrote {out}. Add --weighted when you compare, to score by traffic.")
+        say(f"\nWrote {out}. Give it as --queries, and scores follow the traffic.")
 
     emit({"path": str(out), **drawn.to_json()}, drawn.warnings, show)

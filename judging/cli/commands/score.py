@@ -45,7 +45,11 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="Query ids and texts, to match a file that is keyed by query text, and their weights.",
 )
-@click.option("--weighted", is_flag=True, help="Count each query by the weight column of --queries.")
+@click.option(
+    "--weighted/--no-weighted",
+    default=None,
+    help="Whether each query counts by the weight column of --queries. By default it does, if there is one.",
+)
 @click.option("--parent-separator", metavar="S", help="Roll chunks up to documents: '#' reads faq#3 as faq.")
 @click.option("--allow-other-run", is_flag=True, help="Score a run that diff-only qrels were not made for.")
 @click.option("--per-query", is_flag=True, help="Print each query's scores too.")
@@ -61,7 +65,7 @@ def command(
     parent_separator: str | None,
     allow_other_run: bool,
     per_query: bool,
-    weighted: bool,
+    weighted: bool | None,
     options: "ReadOptions",
 ) -> None:
     """Score one run against qrels. It needs no workspace."""

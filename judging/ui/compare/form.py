@@ -22,10 +22,6 @@ _JUST_SAVED = "compare.just_saved"
 _PROGRESS_SECONDS = 0.2
 
 
-# For a new comparison. A repeated one keeps what it has.
-_DEFAULTS: Changes = {"scope": "auto", "pool": TEXTS}
-
-
 def just_saved() -> bool:
     return bool(st.session_state.pop(_JUST_SAVED, False))
 
@@ -57,7 +53,8 @@ def show() -> None:
     depth = third.number_input(
         "Depth", value=Settings().depth, key=f"{key}.depth", help="How many top results to compare."
     )
-    usual = Settings.at_depth(depth).changed(_DEFAULTS)
+    # Left alone, the tick asks for nothing, so weights count if there are any.
+    usual = Settings.at_depth(depth).changed({"weighted": True})
     repeated, carried = st.session_state.get(f"{key}.repeats", (None, {}))
     if repeated and session.has_comparison(repeated):
         usual = st.session_state[f"{key}.stored"]
@@ -147,14 +144,15 @@ def _offer(
     draft: Draft, name: str | None, version: str | None, changes: Changes, key: str, told: set[str]
 ) -> None:
     comparisons = session.workbench().comparisons
-    workload = memo.remembered(
-        "workload",
-        (draft, name, version, changes, memo.revisions()),
+
+    def foresee() -> Workload:
+        found = comparisons.preview(draft, name=name, version=version, **changes)
+        if not found.reused or session.has_comparison(found.name):
+            return found
         # Without the pool at first, so as to show what it spares.
-        lambda: comparisons.preview(
-            draft, name=name, version=version, defaults=_DEFAULTS | {"pool": OFF}, **changes
-        ),
-    )
+        return comparisons.preview(draft, name=name, version=version, **changes | Changes(pool=OFF))
+
+    workload = memo.remembered("workload", (draft, name, version, changes, memo.revisions()), foresee)
     parts.draw("workload", workload)
     messages.warn(dict.fromkeys(one for one in workload.warnings if one not in told))
     repeats = workload.name if session.has_comparison(workload.name) else None
@@ -172,7 +170,7 @@ def _offer(
     changes = changes | _use_of_pool(workload)
     if st.button("Update comparison" if repeats else "Create comparison", type="primary"):
         with st.spinner("Storing the comparison"):
-            saved = comparisons.save(draft, name=name, version=version, defaults=_DEFAULTS, **changes)
+            saved = comparisons.save(draft, name=name, version=version, **changes)
         st.session_state.update({_FORMS_SAVED: st.session_state.get(_FORMS_SAVED, 0) + 1, _JUST_SAVED: True})
         memo.forget("draft")
         memo.forget("workload")

@@ -158,7 +158,7 @@ def _for_the_verdict(current: Settings, key: str) -> Changes:
         "Weight queries by traffic",
         current.weighted,
         key=f"{key}.weighted",
-        help="Each query counts by the weight column of the queries file, and grades go where the traffic is.",
+        help="Each query counts by the weight column of the queries file, if it has one.",
     )
     answer_for = st.radio(
         "Answer for",

@@ -93,14 +93,15 @@ def freeze(
             run_folders.write_grades(draft, pair.base, version, pair.qrels.by_model)
             run_folders.write_scores(draft, list(pair.queries), {m: v.tolist() for m, v in scores.items()})
         write_run_manifest(draft, replace(manifest, own={**manifest.own, **frozen}), sealed=True)
-    means = {name: float(values.mean()) for name, values in scores.items()}
+    sizes = [query.weight or 0 for query in pair.queries.values()]
+    means = {name: weights.mean(values, sizes if any(sizes) else None) for name, values in scores.items()}
     return Summary(
         folder,
         len(pair.queries),
         {**means, **summarise_costs(measured, pair.queries)},
         manifest.settings,
         manifest.corpus_snapshot,
-        (*input_warnings(pair, [measured]), *_gaps(manifest, pair), *_about_weights(pair, scores)),
+        (*input_warnings(pair, [measured]), *_gaps(manifest, pair)),
     )
 
 
@@ -146,17 +147,6 @@ def _manifest(
         known.figures,
         {**captured, "queries_hash": asked},
     )
-
-
-def _about_weights(pair: RunSet, scores: Mapping[str, Floats]) -> list[str]:
-    sizes = [query.weight or 0 for query in pair.queries.values()]
-    if not any(sizes) or not scores:
-        return []
-    means = ", ".join(f"{name} {weights.mean(values, sizes):.4f}" for name, values in scores.items())
-    return [
-        f"The baseline keeps its queries' weights. These means do not use them; by traffic they are {means}. "
-        "To gate by traffic, add 'weighted: true' to the gate file."
-    ]
 
 
 def _gaps(manifest: RunManifest, pair: RunSet) -> list[str]:

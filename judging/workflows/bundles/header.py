@@ -7,7 +7,7 @@ import msgspec
 
 from judging.core.names import checked_name, checked_version
 from judging.core.scale import Level
-from judging.core.settings import Settings
+from judging.core.settings import OFF, Settings
 from judging.core.validity import is_name, is_time
 from judging.errors import JudgingError
 from storage.bundles import BundleFile
@@ -70,7 +70,7 @@ def record_in(bundle: BundleFile) -> ComparisonRecord:
 
 def _settings(given: dict[str, Any]) -> Settings:
     # A setting that a later release adds takes its default in an earlier bundle.
-    given = Settings().to_json() | given
+    given = Settings(pool=OFF).to_json() | given
     for name, hint in (typing.get_type_hints(Settings) | {"scale": list[Level]}).items():
         try:
             msgspec.convert(given[name], hint)

@@ -49,30 +49,29 @@ class Comparisons:
         allow_other_run: bool = False,
         options: ReadOptions = DEFAULT_OPTIONS,
         progress: Progress = no_progress,
-        defaults: Changes | None = None,
         **settings: Unpack[Changes],
     ) -> Workload:
         """Each input is a path, a DataFrame, a dict, or the name of a stored one.
 
         There may be up to twenty runs. A folder of run folders, or a file of several systems, stands for its runs.
 
-        Repeating a comparison keeps its grades, and takes up new settings and texts. With `pool="texts"`, other
+        Repeating a comparison keeps its grades, and takes up new settings and texts. Unless `pool="off"`, other
         comparisons' grades for the same texts count in it. `reuse=True` also lets ids stand in for missing texts.
-        `defaults` are settings for a new comparison, which a repeat leaves as they are.
         """
         # Checked first, so that a slip in a setting or a name costs no reading.
-        chosen = Settings.at_depth(depth).changed(defaults or {}).changed(settings)
+        chosen = Settings.at_depth(depth).changed(settings)
         saving.check_names(name, version)
+        options = drafts.options_under(options, chosen, settings.get("weighted"))
         sources = Sources(
             baseline, candidate, qrels, queries, docs, baseline_docs, candidate_docs,
-            parent_separator=parent_separator, unit=unit, options=drafts.options_under(options, chosen),
+            parent_separator=parent_separator, unit=unit, options=options,
             more=more, names=tuple(run_names), baseline_run=baseline_run, pictures=pictures,
         )  # fmt: skip
         draft = self.read(
             sources, depth=depth, keep_depth=keep_depth, allow_other_run=allow_other_run, progress=progress
         )
         progress("Storing the comparison", None)
-        return self.save(draft, name=name, version=version, reuse=reuse, defaults=defaults, **settings)
+        return self.save(draft, name=name, version=version, reuse=reuse, **settings)
 
     def read(
         self,
@@ -93,11 +92,10 @@ class Comparisons:
         *,
         name: str | None = None,
         version: str | None = None,
-        defaults: Changes | None = None,
         **settings: Unpack[Changes],
     ) -> Workload:
         """The workload that `save` would give."""
-        state = saving.foresee(self._workspace, draft, name, version, settings, defaults)
+        state = saving.foresee(self._workspace, draft, name, version, settings)
         return draft.with_warnings(reusing.with_offer(self._workspace, state))
 
     def save(
@@ -107,13 +105,12 @@ class Comparisons:
         name: str | None = None,
         version: str | None = None,
         reuse: bool = False,
-        defaults: Changes | None = None,
         **settings: Unpack[Changes],
     ) -> Workload:
         if reuse:
             settings["pool"] = IDS
         warnings: list[str] = []
-        state = saving.save(self._workspace, draft, name, version, settings, defaults, warnings.extend)
+        state = saving.save(self._workspace, draft, name, version, settings, warnings.extend)
         workload = reusing.with_offer(self._workspace, state)
         if reuse and workload.queued and not workload.reused:
             warnings.append(reusing.NOTHING_REUSED)

@@ -145,11 +145,10 @@ def read(
     )
 
 
-def options_under(options: ReadOptions, settings: Settings) -> ReadOptions:
+def options_under(options: ReadOptions, settings: Settings, weighted: bool | None) -> ReadOptions:
     """Grades may be spelled in the words of a scale that was chosen, and weights that count must be sound."""
     words = {} if settings.scale == DEFAULT_SCALE else settings.scale.words
-    needed = options.weights_needed or settings.weighted
-    return replace(options, grade_words={**words, **options.grade_words}, weights_needed=needed)
+    return replace(options, grade_words={**words, **options.grade_words}, weights_needed=weighted)
 
 
 def with_columns(documents: DocumentsSource, options: ReadOptions) -> DocumentsSource:

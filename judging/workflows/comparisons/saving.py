@@ -20,7 +20,7 @@ from judging.state.log import open_log
 from judging.state.offers import with_pool
 from judging.state.pool_index import query_hash
 from judging.state.replacing import Replacement
-from judging.state.settings_check import require_fit
+from judging.state.settings_check import have_weights, require_fit
 from judging.workflows.comparisons import stored
 from judging.workflows.comparisons.catalogue import Catalogue
 from judging.workflows.comparisons.drafts import Draft
@@ -44,7 +44,10 @@ def check_names(name: str | None, version: str | None) -> tuple[str | None, str 
 
 def changed_settings(state: State, changes: Changes, queries: Mapping[str, Query] | None = None) -> Settings:
     """`queries` are those that are about to replace the comparison's."""
-    settings = state.settings.changed(changes)
+    settings = state.settings
+    if queries and have_weights(queries) and not have_weights(state.contents.queries):
+        settings = settings.changed({"weighted": True})
+    settings = settings.changed(changes)
     require_fit(settings, changes, state.contents.queries if queries is None else queries)
     if settings.scale.grades != state.settings.scale.grades and _has_own_grades(state):
         raise JudgingError(
@@ -69,14 +72,13 @@ def foresee(
     name: str | None,
     version: str | None,
     changes: Changes,
-    defaults: Changes | None = None,
 ) -> State:
     """The comparison as `save` would leave it."""
     name, version = check_names(name, version)
     catalogue = Catalogue.of(workspace)
     draft, earlier = _with_earlier_texts(workspace, draft, catalogue.repeated_by(draft, name, version))
     files = store_rows(draft, lambda kind, rows: hash_rows(rows))
-    record = record_of(catalogue, draft, files, name, version, changes, defaults, earlier)
+    record = record_of(catalogue, draft, files, name, version, changes, earlier)
     return _state(workspace, draft, record, earlier)
 
 
@@ -86,7 +88,6 @@ def save(
     name: str | None,
     version: str | None,
     changes: Changes,
-    defaults: Changes | None = None,
     warn: Callable[[Iterable[str]], None] = lambda warnings: None,
 ) -> State:
     """`warn` is told what still holds the texts that a repeat has replaced."""
@@ -106,7 +107,7 @@ def save(
             if repeated := catalogue.repeated_by(draft, name, version):
                 with open_log(workspace, repeated.name) as log:
                     earlier = snapshot(log)
-            record = record_of(catalogue, draft, files, name, version, changes, defaults, earlier)
+            record = record_of(catalogue, draft, files, name, version, changes, earlier)
             with staging.published():
                 catalogue.store_new_names(connection)
                 (comparisons.update if earlier else comparisons.insert)(connection, record)
@@ -187,7 +188,6 @@ def record_of(
     name: str | None,
     version: str | None,
     changes: Changes,
-    defaults: Changes | None,
     earlier: State | None,
 ) -> ComparisonRecord:
     runs = draft.runs
@@ -198,9 +198,8 @@ def record_of(
         settings = changed_settings(earlier, changes, runs.queries)
         uid, name, version, created_at = earlier.record[:4]
     else:
-        # Among many runs it is the queue's order that saves grades, and not a narrow scope.
-        usual = Settings.at_depth(runs.depth).changed({"scope": "union" if len(named) > 2 else None})
-        settings = usual.changed(defaults or {}).changed(changes)
+        usual = Settings.at_depth(runs.depth).changed({"weighted": have_weights(runs.queries)})
+        settings = usual.changed(changes)
         require_fit(settings, changes, runs.queries)
         uid, created_at = uuid.uuid4().hex, time.time()
         others = draft.name_of("candidate") if len(named) == 2 else f"{len(named) - 1}-candidates"

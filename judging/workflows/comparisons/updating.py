@@ -40,7 +40,7 @@ def update(workspace: Workspace, earlier: State, draft: Draft, *, keep_grades: b
                     f"{earlier.record.name!r} was changed meanwhile, so this was not done. Try again."
                 )
             now, catalogue = snapshot(log), Catalogue.read(log.connection)
-            record = saving.record_of(catalogue, draft, files, None, None, {}, None, now)
+            record = saving.record_of(catalogue, draft, files, None, None, {}, now)
             record = _with_history(record, now, changed if keep_grades else {})
             carried = list(_carried_over(now, draft, changed, keep_grades))
             with staging.published():

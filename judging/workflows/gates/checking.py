@@ -41,7 +41,7 @@ def check(config: GateConfig, rules: Sequence[Rule], case: Case, now: datetime) 
     passed_over = case.passed_over or PassedOver(other=len(evidence.passed_over))
     by_traffic = _by_traffic(config, case, rules)
     warnings = [
-        *_about_traffic(config, case, verdicts, by_traffic),
+        *_about_traffic(verdicts, by_traffic),
         *_about_passed_over(passed_over, case, verdicts),
         *(about_picked(evidence) if unsettled else ()),
         *_about_model_grades(case, verdicts),
@@ -90,18 +90,12 @@ def _by_traffic(config: GateConfig, case: Case, rules: Sequence[Rule]) -> tuple[
     )
 
 
-def _about_traffic(
-    config: GateConfig, case: Case, verdicts: Sequence[Verdict], by_traffic: Sequence[Verdict]
-) -> list[str]:
-    if config.weighted is None and case.observer.evidence.weights is not None:
-        return [
-            "The comparison is weighted, so this check is too. For CI, add 'weighted: true' to the gate file."
-        ]
+def _about_traffic(verdicts: Sequence[Verdict], by_traffic: Sequence[Verdict]) -> list[str]:
     plain = {verdict.rule: verdict for verdict in verdicts}
     return [
         f"By traffic, {one.rule.metric} {'holds' if one.holds else 'is not settled' if one.holds is None else 'fails'} "
         f"({wording.expected_change(one)}). The queries have weights, which this verdict does not use. "
-        "To use them, add 'weighted: true' to the gate file."
+        "To use them, put 'weighted: true' in the gate file."
         for one in by_traffic
         if one.holds != plain[one.rule].holds and (one.holds is not None or plain[one.rule].holds)
     ]

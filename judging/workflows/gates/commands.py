@@ -57,7 +57,7 @@ def compare_command(
         "gain": (evidence.scoring.gain, usual.gain),
         "relevant_from": (evidence.scoring.relevant_from, usual.relevant_from),
         "confidence": (config.confidence, usual.confidence),
-        "weighted": (evidence.weights is not None, usual.weighted),
+        "weighted": (config.weighted is not False, True),
     }
     # The comparison takes the first rule that it can express as its margin, and serves the others beside it.
     rules = [verdict.rule for verdict in verdicts if verdict.rule.metric.is_graded_within(depth)]
@@ -72,7 +72,7 @@ def compare_command(
     given = {name: value for name, (value, default) in arguments.items() if value != default}
     given["scope"] = _WIDEST
     columns = {role: name for role, name in sources.options.columns.items() if role not in AMOUNTS}
-    options = replace(sources.options, columns=columns, weights_needed=False)
+    options = replace(sources.options, columns=columns, weights_needed=None)
     runs = {"baseline": sources.baseline, "candidate": sources.candidate}
     command = _command(workspace, "compare", list(runs.values()), *_flags(given, options), "--open")
     return Labelling(command, {**runs, **given, "options": options})

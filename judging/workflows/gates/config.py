@@ -60,7 +60,7 @@ class GateConfig:
             raise fields["gates"].error("gates lists no rule, so everything would pass. Add one.")
         self.confidence = fields["confidence"].number(0.6, 1) if "confidence" in fields else 0.99
         self.complete = "unjudged" in fields and fields["unjudged"].choice(["bound", "zero"]) == "zero"
-        # None leaves it to the comparison that is checked, if there is one.
+        # None leaves it to the comparison that is checked, or else to whether the queries have weights.
         self.weighted = fields["weighted"].choice(_TRUTHS) in _TRUTHS[::2] if "weighted" in fields else None
         self.parent_separator = fields["parent_separator"].text() if "parent_separator" in fields else None
         self.pricing = self._pricing()
@@ -98,9 +98,10 @@ class GateConfig:
     def docs(self) -> Path | None:
         return self._existing(self._fields["docs"]) if "docs" in self._fields else None
 
-    def weights(self, queries: Mapping[str, Query], otherwise: bool = False) -> dict[str, float] | None:
-        """None unless the means are to follow them."""
-        if not (otherwise if self.weighted is None else self.weighted):
+    def weights(self, queries: Mapping[str, Query], otherwise: bool = True) -> dict[str, float] | None:
+        """None unless the means are to follow them. `otherwise` holds where the file does not say."""
+        usual = otherwise and weights.are_given([query.weight for query in queries.values()])
+        if not (usual if self.weighted is None else self.weighted):
             return None
         if self.weighted and any(query.weight is None for query in queries.values()):
             raise self._fields["weighted"].error(

@@ -8,6 +8,7 @@ from judging.core.gate.metrics import NO_RESULTS, RunCosts
 from judging.core.gate.observations import SIDES, Observer
 from judging.errors import Action, Message, Option
 from judging.inputs.run_folders import MeasuredRun, changed_settings
+from judging.state.caveats import about_weights
 from judging.state.comparison import State, load_state
 from judging.state.passed_over import passed_over_in
 from judging.workflows.gates import comparability
@@ -51,6 +52,8 @@ def comparison_case(
         scoring=config.scoring(evidence.scoring),
         weights=config.weights(queries, state.settings.weighted),
     )
+    if evidence.weights is not None:
+        warnings = [one for one in warnings if one not in about_weights(state)]
     return Case(
         baseline=record.baseline_name,
         candidate=record.candidate_name,

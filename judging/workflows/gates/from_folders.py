@@ -58,7 +58,7 @@ class Folders:
         label_files: Sequence[Location],
         options: ReadOptions,
     ) -> "Folders":
-        options = replace(options, weights_needed=bool(config.weighted))
+        options = replace(options, weights_needed=config.weighted)
         runs = (MeasuredRun.open(location, options) for location in (baseline, run))
         return cls(config, next(runs), next(runs), list(dict.fromkeys(map(Path, label_files))), options)
 

@@ -1,5 +1,6 @@
 """Checking a later run against the value recorded at ship time."""
 
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NoReturn
@@ -132,6 +133,10 @@ def _as_shipped(config: GateConfig, live: Record, run: Location, options: ReadOp
     root = config.path.parent
     baseline = root / str(live.inputs.get("baseline"))
     labels = [root / path for path in live.inputs.get("qrels", ())]
+    if config.weighted is None and not live.inputs.get("weights_hash"):
+        # It shipped on a plain mean, which only another plain mean can be held against.
+        config = copy(config)
+        config.weighted = False
     present = [path for path in labels if path.exists()]
     return Folders.open(config, baseline if baseline.exists() else config.baseline, run, present, options)
 

@@ -59,7 +59,7 @@ def read_queries(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> Quer
             "If the columns hold something else, add a header row that names them."
         )
     if fault := weights.fault(table):
-        if options.weights_needed:
+        if weights.given if options.weights_needed is None else options.weights_needed:
             raise fault
         if weights.given:
             place = f"on line {fault.line}, " if fault.line else ""

@@ -239,7 +239,7 @@ def test_no_local_path_travels(workbench, tmp_path):
     write_run(folder / "run.trec", NEW)
     # These qrels earn a caveat that names their file.
     create(workbench, candidate=folder, qrels=write_qrels(folder.parent / "base.txt", {"q1": {"other": 3}}))
-    assert state(workbench).record.provenance["sources"]["candidate"] == str(folder)
+    assert state(workbench).record.provenance.runs[1].folder == str(folder)
     assert any("base.txt" in caveat for caveat in state(workbench).caveats())
 
     with zipfile.ZipFile(workbench.bundles.export("c", tmp_path).path) as bundle:

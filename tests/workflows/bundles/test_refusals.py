@@ -180,7 +180,7 @@ def test_no_path_is_taken_from_a_bundle(bundle, workbench, tmp_path):
     bundle.header["provenance"]["sources"] = {"baseline": str(tmp_path), "candidate": str(tmp_path)}
     bundle.header["comparison"]["base_name"] = "../outside"
     workbench.bundles.merge(bundle.save(tmp_path / "b"))
-    assert state(workbench).record.provenance["sources"] == {"baseline": None, "candidate": None}
+    assert [run.folder for run in state(workbench).record.runs] == [None, None]
     assert [version.name for version in workbench.versions.list()] == ["qrels-v1-diffonly"]
     assert not list(tmp_path.rglob("outside*"))
 
