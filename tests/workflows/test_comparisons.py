@@ -50,7 +50,7 @@ def test_the_queries_file_fixes_the_denominator(workbench):
 def test_inputs_keyed_by_query_text_are_matched(workbench):
     qrels = pd.DataFrame({"query": ["First  Question"], "docid": ["c"], "rating": [2]})
     by_text = {QUERIES[query_id]: doc_ids for query_id, doc_ids in NEW.items()}
-    workbench.comparisons.create(OLD, by_text, name="c", queries=QUERIES, qrels=qrels)
+    workbench.comparisons.create(OLD, by_text, name="c", queries=QUERIES, qrels=qrels, scope="diff")
     assert queued(workbench, "c") == {("q1", "d")}
     assert workbench.labelling.record("c", {"first question": {"d": 1}}, labeller="a").queued == 0
 
@@ -95,7 +95,7 @@ def test_a_graded_query_cannot_change_its_text(workbench):
 
 def test_a_changed_text_is_queued_again_and_reported(workbench):
     create = workbench.comparisons.create
-    create(OLD, NEW, name="c", docs=DOCS)
+    create(OLD, NEW, name="c", docs=DOCS, scope="diff")
     workbench.labelling.record("c", {"q1": {"c": 3, "d": 1}}, labeller="a")
     assert create(OLD, NEW, name="c", docs=DOCS | {"c": "rewritten"}).queued == 1
     assert queued(workbench, "c") == {("q1", "c")}
@@ -214,7 +214,7 @@ class TestReuse:
         return workbench.comparisons.create(OLD, self.THIRD, **arguments)
 
     def test_it_is_offered_and_then_queues_only_the_gaps(self, workbench, tmp_path):
-        offer = self.second(workbench)
+        offer = self.second(workbench, pool="off")
         assert (offer.queued, offer.reusable, offer.reused) == (4, 2, 0)
         for _ in range(2):
             taken = workbench.comparisons.reuse("second")

@@ -45,7 +45,7 @@ def test_an_answer_follows_grades_settings_and_the_pool(workbench):
 def test_only_what_a_grade_bears_on_is_worked_out_again(workbench, worked_out):
     create(workbench, "first")
     create(workbench, "pooling", pool="texts")
-    create(workbench, "apart")
+    create(workbench, "apart", pool="off")
     create(workbench, "other pairs", candidate=OLD | {"q2": NEW["q2"]}, pool="texts")
     kept = workbench.comparisons.history()
     worked_out.clear()
@@ -57,7 +57,7 @@ def test_only_what_a_grade_bears_on_is_worked_out_again(workbench, worked_out):
 
 def test_an_offer_follows_the_pool(workbench):
     create(workbench, "first")
-    create(workbench, "second")
+    create(workbench, "second", pool="off")
     for count, doc_id in enumerate(["top", "low"]):
         assert workbench.comparisons.history(limit=1, with_offers=True)[0].offer.pairs == count
         answer(workbench, "labeller-a", ("q1", doc_id), 3, "first")

@@ -26,7 +26,9 @@ def test_the_answer_comes_first(workbench, old, new, verdict):
 
 
 def test_an_empty_queue_offers_the_moved_documents(workbench):
-    workbench.comparisons.create(OLD, {query_id: ["shared", "old"] for query_id in QUERIES}, name="c")
+    workbench.comparisons.create(
+        OLD, {query_id: ["shared", "old"] for query_id in QUERIES}, name="c", scope="diff"
+    )
     report = workbench.reports.report("c")
     assert (report.workload.queued, report.answer.verdict) == (0, "not known yet")
     assert (report.next_step.scope, report.next_step.pairs) == ("moved", 40)

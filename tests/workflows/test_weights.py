@@ -38,7 +38,7 @@ def shop(diffset):
 
 
 def test_unused_weights_that_disagree_are_named_beside_the_headline(diffset, shop):
-    diffset("compare", "base", "new", "--name", "c")
+    diffset("compare", "base", "new", "--name", "c", "--no-weighted")
     report = diffset("report", "c", "--json").json
     assert (report["answer"]["outcome"], report["weighted"]) == ("better", False)
     assert report["by_traffic"]["delta"] == pytest.approx(direct(NEW) - direct(OLD))
@@ -47,8 +47,30 @@ def test_unused_weights_that_disagree_are_named_beside_the_headline(diffset, sho
     assert "diffset configure c --weighted" in diffset("report", "c").stdout
 
 
+@pytest.mark.parametrize("more", [(), ("third",)], ids=["pair", "many runs"])
+def test_ignored_weights_are_mentioned_wherever_the_answer_is(diffset, shop, more):
+    write_folder("third", ranked([1, 1, *[2] * 8]))
+    write_gate("{metric: ndcg@10, rule: delta >= -1}")
+    views = [("report", "c"), ("gate", "--comparison", "c"), ("list",)]
+    diffset("compare", "base", "new", *more, "--name", "c", "--no-weighted")
+    # A repeat keeps the setting.
+    diffset("compare", "base", "new", *more, "--name", "c")
+    for mentioned in (True, False):
+        for view in views:
+            said = " ".join(diffset(*view).output.split())
+            assert ("this comparison ignores" in said or "weights ignored" in said) == mentioned, view
+        diffset("configure", "c", "--weighted")
+
+
+def test_weights_count_from_when_a_comparison_gets_them(diffset, shop):
+    for weights, used in (([""] * 10, False), (WEIGHTS, True)):
+        write_queries(weights)
+        diffset("compare", "base", "new", "--name", "c")
+        assert diffset("report", "c", "--json").json["weighted"] == used
+
+
 def test_every_figure_of_a_weighted_report_follows_the_weights(diffset, shop):
-    diffset("compare", "base", "new", "--name", "c", "--weighted")
+    diffset("compare", "base", "new", "--name", "c")
     report = diffset("report", "c", "--json").json
     metric = report["metrics"]["ndcg@10"]
     assert (metric["baseline"], metric["candidate"]) == pytest.approx((direct(OLD), direct(NEW)))
@@ -66,7 +88,7 @@ def test_every_figure_of_a_weighted_report_follows_the_weights(diffset, shop):
 def test_grades_go_where_the_traffic_is(diffset, shop):
     Path("base/qrels.txt").unlink()
     write_queries([*[1] * 9, 1000])
-    diffset("compare", "base", "new", "--name", "c", "--scope", "union", "--weighted")
+    diffset("compare", "base", "new", "--name", "c", "--scope", "union")
     assert {pair["query_id"] for pair in diffset("queue", "c", "--limit", "5", "--json").json["pairs"]} == {
         "q9"
     }
@@ -75,26 +97,29 @@ def test_grades_go_where_the_traffic_is(diffset, shop):
 def test_score_takes_the_weights_from_the_queries(diffset, shop):
     command = ("score", "new", "base/qrels.txt", "-m", "ndcg@10", "--json")
     assert "--queries" in diffset(*command, "--weighted", status=2).stderr
-    weighted = diffset(*command, "--queries", "base/queries.csv", "--weighted").json
-    plain = diffset(*command, "--queries", "base/queries.csv").json
+    weighted = diffset(*command, "--queries", "base/queries.csv").json
+    plain = diffset(*command, "--queries", "base/queries.csv", "--no-weighted").json
     assert weighted["mean"] == plain["by_traffic"] == {"ndcg@10": pytest.approx(direct(NEW))}
     assert plain["mean"] != weighted["mean"]
     write_queries(WEIGHTS[:9])
-    assert "(q9)" in diffset(*command, "--queries", "base/queries.csv", "--weighted", status=2).stderr
+    assert "(q9)" in diffset(*command, "--queries", "base/queries.csv", status=2).stderr
 
 
 def test_the_gate_a_frozen_baseline_and_the_monitor_follow_the_weights(diffset, shop):
     diffset("baseline", "freeze", "base", "-o", "frozen")
     rule, trigger = "{metric: ndcg@10, rule: delta >= -0.01}", "{metric: ndcg@10, rule: drop > 0.03}"
-    write_gate(rule, baseline="frozen", rollback_trigger=trigger)
+    write_gate(rule, baseline="frozen", rollback_trigger=trigger, weighted="false")
     assert diffset(*GATE).json["warnings"][0].startswith("By traffic, ndcg@10 fails")
-    write_gate(rule, baseline="frozen", rollback_trigger=trigger, weighted="true")
+    diffset("ship", "--run", "base")
+    write_gate(rule, baseline="frozen", rollback_trigger=trigger)
+    # What shipped on a plain mean is watched on one.
+    assert diffset("monitor", "--run", "new", "--json").json["later"] > direct(NEW)
     result = diffset(*GATE, status=1).json
     assert result["gates"][0]["candidate"] == pytest.approx(direct(NEW))
     assert [loss["query_id"] for loss in result["worst_queries"]] == ["q0", "q1"]
     diffset("ship", "--run", "base")
     assert diffset("monitor", "--run", "new", "--json", status=1).json["later"] == pytest.approx(direct(NEW))
-    write_gate(rule, baseline="frozen", rollback_trigger=trigger)
+    write_gate(rule, baseline="frozen", rollback_trigger=trigger, weighted="false")
     assert "The weights differ" in diffset("monitor", "--run", "new", status=2).stderr
 
 
@@ -109,13 +134,16 @@ def test_the_gate_a_frozen_baseline_and_the_monitor_follow_the_weights(diffset, 
         ([""] * 10, "no query has a weight"),
     ],
 )
-def test_bad_weights_are_refused_only_when_they_are_used(diffset, shop, weights, fault):
+def test_bad_weights_are_refused_unless_they_are_ignored(diffset, shop, weights, fault):
     write_queries(weights)
     write_gate("{metric: ndcg@10, rule: delta >= 0}", weighted="true")
     assert fault in diffset(*GATE, status=2).stderr
     assert fault in diffset("compare", "base", "new", "--name", "c", "--weighted", status=2).stderr
+    if any(size != "" for size in weights):
+        assert fault in diffset("compare", "base", "new", "--name", "c", status=2).stderr
+        assert fault in diffset("baseline", "freeze", "base", "-o", "frozen", status=2).stderr
     assert not diffset("list", "--json").json["comparisons"]
-    warnings = diffset("compare", "base", "new", "--name", "c", "--json").json["warnings"]
+    warnings = diffset("compare", "base", "new", "--name", "c", "--no-weighted", "--json").json["warnings"]
     assert any("the weights are left out" in warning for warning in warnings) == any(
         size != "" for size in weights
     )
@@ -148,8 +176,8 @@ def test_queries_with_few_or_no_results_are_known_before_any_grade(diffset, shop
     assert "returns nothing for 2 queries (6.5% of the traffic)" in json.dumps(report["alerts"])
 
     rule = "{metric: no_results_share, rule: delta <= 0.1}"
-    write_gate(rule, '{metric: "no_results_share:stratum=error", rule: delta <= 0.5}')
+    write_gate(rule, '{metric: "no_results_share:stratum=error", rule: delta <= 0.5}', weighted="false")
     assert [gate["candidate"] for gate in diffset(*GATE, status=1).json["gates"]] == [0.2, 0.2]
-    write_gate(rule, weighted="true")
+    write_gate(rule)
     for source in (GATE, ("gate", "--comparison", "c", "--json")):
         assert diffset(*source).json["gates"][0]["candidate"] == pytest.approx(0.065)
