@@ -23,7 +23,7 @@ test-models: $(MODELS_VENV)/.installed
 $(MODELS_VENV)/.installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv $(MODELS_VENV)
 	$(MODELS_VENV)/bin/pip install --quiet torch==2.13.0
-	$(MODELS_VENV)/bin/pip install --quiet --editable '.[llm,cross-encoder]' hypothesis pytest
+	$(MODELS_VENV)/bin/pip install --quiet --editable '.[llm,cross-encoder]' hypothesis pytest threadpoolctl
 	touch $@
 
 # Real search engines from conda-forge. They cannot run as root, so they go where any user can read them.

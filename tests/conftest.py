@@ -1,3 +1,4 @@
+import compileall
 import json
 import os
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from judging import Workbench
 from judging.cli.main import main
@@ -16,9 +18,14 @@ settings.load_profile("quick")
 SLOW_FOLDERS = [Path(__file__).parent / name for name in ("browser", "docs", "processes")]
 
 
-def pytest_configure():
-    # For the workers, which have a core each.
+def pytest_configure(config):
+    # A worker has one core, on which a second thread only spins. This process has loaded numpy already.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    threadpool_limits(1)
+    if not hasattr(config, "workerinput"):
+        # Under PYTHONDONTWRITEBYTECODE, every process that a test starts would compile the source anew.
+        for package in ("diffset", "judging", "storage"):
+            compileall.compile_dir(config.rootpath / package, quiet=2)
 
 
 @pytest.hookimpl(tryfirst=True)

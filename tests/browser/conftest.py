@@ -11,22 +11,36 @@ from pathlib import Path
 
 import pytest
 
+from tests.forks import Forked
+
 ROOT = Path(__file__).parents[2]
-BROWSERS = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"]
-TIMEOUT_SECONDS = 30
+# The shell has no window to draw, so a tab costs about half as much in it.
+BROWSERS = [
+    "chromium-headless-shell",
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+]
+# Only a failing test waits this long, and a busy machine must not fail one.
+TIMEOUT_SECONDS = 90
 OFF_LOOPBACK = re.compile(r"^https?://(?!(127\.0\.0\.1|localhost)[:/])")
 
 
 class Server:
-    """`diffset ui` on a free loopback port, or `streamlit run app.py` with `script=True`."""
+    """`diffset ui` on a free loopback port, or `streamlit run app.py` with `script=True`.
 
-    def __init__(self, workspace, folder, *, script=False, env=None):
+    The first is forked with the libraries loaded, unless `fresh=True` asks for Python's own start and exit.
+    """
+
+    def __init__(self, workspace, folder, *, script=False, fresh=False, env=None):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.workspace = Path(workspace)
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = folder / f"server-{self.port}.log"
         self.process = None
+        self._fresh = fresh or script
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("DIFFSET_")}
         self._env = {**inherited, "DIFFSET_WORKSPACE": str(workspace), **(env or {})}
         self._arguments = (
@@ -37,11 +51,13 @@ class Server:
 
     def start(self):
         """Also starts it again after `kill`, on the same port."""
+        place = {"cwd": self.log.parent, "env": self._env}
         with self.log.open("a") as log:
-            command = [sys.executable, "-m", *self._arguments]
-            self.process = subprocess.Popen(
-                command, cwd=self.log.parent, env=self._env, stdout=log, stderr=log
-            )
+            if self._fresh:
+                command = [sys.executable, "-m", *self._arguments]
+                self.process = subprocess.Popen(command, **place, stdout=log, stderr=log)
+            else:
+                self.process = Forked(self._arguments, **place, log=self.log)
         deadline = time.monotonic() + TIMEOUT_SECONDS
         while self.process.poll() is None and time.monotonic() < deadline:
             with socket.socket() as probe:

@@ -68,7 +68,7 @@ def test_the_printed_engineers_link_keeps_its_key_and_comparison_across_pages(se
 @pytest.mark.parametrize("script", [False, True])
 def test_with_no_secret_the_server_is_local_checks_requests_and_stops_cleanly(tmp_path, serve, page, script):
     create(tmp_path)
-    server = serve(tmp_path, script=script)
+    server = serve(tmp_path, script=script, fresh=True)
     Tab(page).open(server).reaches("grading")
     listening = [
         one.laddr.ip for one in psutil.Process(server.process.pid).net_connections() if one.status == "LISTEN"
@@ -86,6 +86,6 @@ def test_with_no_secret_the_server_is_local_checks_requests_and_stops_cleanly(tm
         assert page.request.post(route, headers={"Content-Type": kind}, data=body).status == status
 
     server.process.send_signal(signal.SIGINT)
-    server.process.wait(timeout=30)
+    server.process.wait(timeout=90)
     assert server.log.read_text().startswith(f"Diffset is running at {server.url}/\n")
     assert "Error" not in server.log.read_text()

@@ -61,7 +61,7 @@ def test_an_outage_is_shown_even_with_nothing_unsaved(server, page):
     tab.reaches("grading")
     server.kill()
     # Sooner than the next routine request would find out.
-    expect(tab.part("problem")).to_contain_text("The server cannot be reached", timeout=20_000)
+    expect(tab.part("problem")).to_contain_text("The server cannot be reached")
 
 
 def test_grades_of_a_closed_tab_are_delivered_by_the_next(server, page):

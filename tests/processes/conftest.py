@@ -1,17 +1,14 @@
-import multiprocessing
-
 import pytest
 
-# Each child is forked from a server that has done the imports, which makes a real process cheap.
-_CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["tests.processes.children"])
+from tests.forks import CONTEXT
+
 TIMEOUT_SECONDS = 120
 
 
 class Child:
     def __init__(self, work, *arguments):
-        self._pipe, far_end = _CONTEXT.Pipe()
-        self.process = _CONTEXT.Process(target=work, args=(far_end, *arguments))
+        self._pipe, far_end = CONTEXT.Pipe()
+        self.process = CONTEXT.Process(target=work, args=(far_end, *arguments))
         self.process.start()
         far_end.close()
 
