@@ -1,8 +1,10 @@
-"""How results show themselves in a notebook. Users' text is always escaped."""
+"""How results show themselves in a notebook."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
-from html import escape
+from collections.abc import Mapping
+
+from judging.render import html
+from judging.render.blocks import Caution, Table
 
 _MOST_WARNINGS = 20
 
@@ -16,15 +18,8 @@ class Displayed(ABC):
     def figures(self) -> Mapping[str, object]: ...
 
     def _repr_html_(self) -> str:
-        rows = "".join(
-            f'<tr><th>{escape(name)}</th><td style="text-align: left">{escape(str(value))}</td></tr>'
-            for name, value in self.figures().items()
-        )
-        return as_html(f"<table>{rows}</table>" + "".join(_paragraphs(self.warnings)))
-
-
-def _paragraphs(warnings: Iterable[str]) -> list[str]:
-    return [f"<p><b>Warning:</b> {escape(warning)}</p>" for warning in warnings][:_MOST_WARNINGS]
+        table = Table(["", ""], [(name, str(value)) for name, value in self.figures().items()])
+        return html.for_notebook([table, *map(Caution, self.warnings[:_MOST_WARNINGS])])
 
 
 def as_html(markup: str) -> str:

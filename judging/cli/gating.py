@@ -1,14 +1,13 @@
 """What the gate's commands share: their options, the table of rules, and the exit status."""
 
-import shutil
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from judging.cli.options import BLOCKED, NEEDS_LABELS
-from judging.cli.render import say, show_table
+from judging.cli.render import show
+from judging.render.blocks import Paragraph
 
 if TYPE_CHECKING:
     from judging.workflows.gates import GateResult
@@ -28,25 +27,16 @@ qrels_option = click.option(
 
 
 def show_gate(result: "GateResult") -> None:
-    from judging.workflows.gates import wording
+    from judging.workflows.gates import documents, wording
 
-    say(wording.title(result) + "\n")
-    rows = [wording.HEADERS, *map(wording.cells, result.verdicts)]
-    notes = wording.notes(result)
-    width = sum(max(map(len, column)) + 2 for column in zip(*rows, strict=True))
-    if sys.stdout.isatty() and width > shutil.get_terminal_size().columns:
-        # The reasons go below the table, so that each rule keeps to one row.
-        notes = [*(f"{row[0]}: {row[-1]}." for row in rows[1:] if row[-1]), *notes]
-        rows = [row[:-1] for row in rows]
-    show_table(rows[0], rows[1:], numeric=wording.NUMERIC)
-    say()
-    for note in notes:
-        say(note)
-    say(wording.summary(result), bold=True)
+    # A log is read from its end, so the answer comes after the rules.
+    headline, *blocks = documents.verdict_blocks(result)
+    blocks.append(headline)
     if advice := wording.about_workspace(result):
-        say(f"\n{advice}")
-    if result.command and not (result.in_workspace and not result.in_workspace.command):
-        say(f"\n{wording.how_to_label(result)}\n  {result.command}\n{wording.after_labelling(result)}")
+        blocks.append(Paragraph(advice))
+    if not result.in_workspace or result.in_workspace.command:
+        blocks += documents.labelling_blocks(result)
+    show(blocks)
 
 
 def exit_status(result: "GateResult") -> int:

@@ -2,29 +2,22 @@
 
 import io
 import json
-import re
+import shutil
 import sys
-import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import zip_longest
 from typing import Any
 
 import click
 
 from judging.cli.options import wants_json
+from judging.render import text
+from judging.render.blocks import Block, Heading, Headline, Table
+from judging.render.text import literal as literal
 
-# Direction overrides too, which would reorder the rest of the line.
-_CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # Fitting takes about a millisecond a row.
 _MOST_ROWS_TO_FIT = 500
-_WIDEST_PADDING = 120
-_PARAGRAPH_WIDTH = 100
-
-
-def literal(text: str) -> str:
-    return _CONTROL_CODES.sub(lambda found: repr(found.group())[1:-1], text)
 
 
 def emit(result: Mapping[str, Any], warnings: Iterable[str], readable: Callable[[], None]) -> None:
@@ -46,49 +39,47 @@ def show_error(message: str) -> None:
         click.echo(json.dumps({"error": message, "warnings": []}))
 
 
-def say(text: str = "", *, bold: bool = False) -> None:
-    click.secho(literal(text), bold=bold or None)
+def say(words: str = "", *, bold: bool = False) -> None:
+    click.secho(literal(words), bold=bold or None)
 
 
-def paragraph(text: str, indent: str = "") -> str:
-    return textwrap.fill(
-        text, _PARAGRAPH_WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
-    )
+def paragraph(words: str, indent: str = "") -> str:
+    return "\n".join(text.wrapped(words, indent))
+
+
+def show(blocks: Iterable[Block]) -> None:
+    for block, lines in text.laid_out(blocks):
+        if isinstance(block, Table) and _needs_folding(lines):
+            _fit_to_terminal(block)
+        else:
+            click.secho("\n".join(lines), bold=isinstance(block, Headline | Heading) or None)
 
 
 def show_table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], *, numeric: Iterable[int] = ()
 ) -> None:
-    """Aligned columns, a row to a line. Those whose index is in `numeric` align right."""
-    lines = [[literal(str(cell)).replace("\n", " ").replace("\t", " ") for cell in row] for row in rows]
-    right = set(numeric)
-    if sys.stdout.isatty() and len(lines) <= _MOST_ROWS_TO_FIT:
-        _fit_to_terminal(headers, lines, right)
-        return
-    # A log or a pipe has no width to fit, and a row that stays on one line can be searched.
-    lines = [list(map(literal, headers)), *lines] if any(headers) else lines
-    widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip_longest(*lines, fillvalue="")]
-    for line in lines:
-        cells = (
-            cell.rjust(widths[place]) if place in right else cell.ljust(widths[place])
-            for place, cell in enumerate(line)
-        )
-        click.echo("  ".join(cells).rstrip())
+    """Aligned columns. Those whose index is in `numeric` align right."""
+    show([Table(headers, [list(map(str, row)) for row in rows], set(numeric))])
 
 
-def _fit_to_terminal(headers: Sequence[str], lines: Sequence[Sequence[str]], right: set[int]) -> None:
-    from rich.console import Console
-    from rich.table import Table
+def _needs_folding(lines: Sequence[str]) -> bool:
+    """A log or a pipe has no width to fit."""
+    too_wide = max(map(len, lines)) > shutil.get_terminal_size().columns
+    return too_wide and sys.stdout.isatty() and len(lines) <= _MOST_ROWS_TO_FIT
+
+
+def _fit_to_terminal(block: Table) -> None:
+    from rich import console, table
     from rich.text import Text
 
-    table = Table(box=None, pad_edge=False, show_header=any(headers))
-    for place, header in enumerate(headers):
-        table.add_column(
-            Text(literal(header)), justify="right" if place in right else "left", overflow="fold"
+    fitted = table.Table(box=None, pad_edge=False, show_header=any(block.headers))
+    for place, header in enumerate(block.headers):
+        fitted.add_column(
+            Text(literal(header)), justify="right" if place in block.numeric else "left", overflow="fold"
         )
-    for line in lines:
-        table.add_row(*map(Text, line))
-    Console().print(table)
+    for row in block.rows:
+        fitted.add_row(*(Text(text.one_line(cell)) for cell in row))
+    console.Console().print(fitted)
 
 
 @contextmanager

@@ -1,14 +1,16 @@
-"""Draws templates' macros on a page, in the style of the HTML report."""
+"""Draws blocks and templates' macros on a page, in the style of the HTML report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from judging.workflows.reports import html_report
-from judging.workflows.reports.html_report.templates import part
+from judging.render import html
+from judging.render.blocks import Block, Command
+from judging.ui.spelling import for_page
 
 if TYPE_CHECKING:
     from streamlit.components.v2.types import ComponentRenderer
@@ -17,12 +19,22 @@ _PAGE_PARTS = Path(__file__).with_suffix(".html")
 
 
 def add_styles() -> None:
-    st.html(html_report.STYLES)
+    st.html(html.STYLES)
     st.html(_PAGE_PARTS.with_suffix(".css"))
 
 
+def show(blocks: Iterable[Block]) -> None:
+    """The page needs `add_styles` first."""
+    for is_command, group in groupby(blocks, lambda block: isinstance(block, Command)):
+        if is_command:
+            lines = (block.line for block in group if isinstance(block, Command))
+            st.code("\n".join(lines), language="bash", wrap_lines=True)
+        else:
+            st.html(html.render(group, for_page))
+
+
 def markup(macro: str, *arguments: object, file: Path = _PAGE_PARTS) -> str:
-    return f'<div class="ds">{part(file, macro, *arguments)}</div>'
+    return f'<div class="ds">{html.drawing(file, macro, *arguments).markup}</div>'
 
 
 def draw(macro: str, *arguments: object, file: Path = _PAGE_PARTS) -> None:

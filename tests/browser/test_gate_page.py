@@ -83,7 +83,7 @@ def test_grading_from_the_gate_leads_back_to_a_verdict_and_the_files_for_ci(serv
         grades = {query: {doc: 3 * (doc == "hit") for doc in docs} for query, docs in ranked([1, 1]).items()}
         workbench.labelling.record("base-vs-new", grades, labeller="ada")
     page.get_by_role("link", name="Gate").click()
-    expect(engineer.success).to_have_text("Passed: 1 rule holds.")
+    expect(engineer.page.locator(".ds-headline")).to_contain_text("Passed: 1 rule holds.")
     expect(engineer.warning("not exported yet")).to_be_visible()
 
     engineer.click("Save beside the gate file")
@@ -91,7 +91,7 @@ def test_grading_from_the_gate_leads_back_to_a_verdict_and_the_files_for_ci(serv
     assert (tmp_path / "qrels-v1-diffonly.txt.manifest.json").exists()
     engineer.settle().page.reload()
     expect(page.get_by_role("textbox", name="Gate file")).to_have_value("other.yaml")
-    expect(engineer.success).to_have_text("Passed: 1 rule holds.")
+    expect(engineer.page.locator(".ds-headline")).to_contain_text("Passed: 1 rule holds.")
 
     engineer.click_text("A comparison")
     engineer.tab("Ship and monitor")

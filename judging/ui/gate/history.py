@@ -3,8 +3,8 @@
 import altair as alt
 import streamlit as st
 
-from judging.ui import literal
-from judging.ui.gate import table
+from judging.render.blocks import Table
+from judging.ui import literal, parts
 from judging.workflows.gates import timeline
 from judging.workflows.gates.shipping import SHIPPED
 
@@ -17,9 +17,8 @@ def show(history: timeline.History) -> None:
         return
     _show_moves(history)
     newest = history.records[::-1][:_RECORDS_SHOWN]
-    table.show(
-        timeline.HEADERS, (row for record in newest for row in timeline.rows(record)), timeline.NUMERIC
-    )
+    rows = [row for record in newest for row in timeline.rows(record)]
+    parts.show([Table(timeline.HEADERS, rows, timeline.NUMERIC)])
     cut = (
         f"The newest {len(newest):,} of {len(history.records):,}"
         if history.records[len(newest) :]

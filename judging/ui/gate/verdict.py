@@ -6,31 +6,21 @@ from typing import Any
 import streamlit as st
 
 from judging.core.settings import IRRELEVANT
-from judging.ui import literal, main, messages, session
-from judging.ui.gate import committing, table
-from judging.workflows.gates import GateResult, wording
-
-_BANNERS = {
-    "ok": literal.success,
-    "warn": literal.warning,
-    "needs_labels": literal.notice,
-    "block": literal.error,
-}
+from judging.ui import literal, main, messages, parts, session
+from judging.ui.gate import committing
+from judging.workflows.gates import GateResult, documents, wording
 
 
 def show(config: str, candidate: dict[str, Any]) -> None:
     gates = session.workbench().gates
     in_ci = gates.check(config, **candidate)
     result = in_ci.in_workspace or in_ci
-    _BANNERS[result.status](wording.summary(result))
+    parts.show(documents.verdict_blocks(result))
     if result is not in_ci:
         literal.warning(
             f"This uses the grades of the comparison {result.comparison}, which are not exported yet. "
             "Until they are, CI and “Record the ship” still find that labels are missing."
         )
-    literal.caption(wording.title(result))
-    table.show(wording.HEADERS, map(wording.cells, result.verdicts), wording.NUMERIC)
-    literal.caption("\n".join(wording.notes(result)))
     messages.warn(result.warnings)
     if result.comparison and result.passed_over.blank and st.button("Count blanks as irrelevant"):
         session.workbench().comparisons.configure(result.comparison, blanks=IRRELEVANT)
@@ -38,9 +28,7 @@ def show(config: str, candidate: dict[str, Any]) -> None:
     _show_next_step(result)
     if result.comparison and result.diff_only and result.status != "needs_labels":
         committing.show(config, result.comparison)
-    if result.worst_queries:
-        literal.heading(f"Worst queries by {result.worst_queries[0].metric}", level=3)
-        table.show(wording.LOSS_HEADERS, map(wording.loss_cells, result.worst_queries), wording.LOSS_NUMERIC)
+    parts.show(documents.loss_blocks(result))
     downloads = {
         "Markdown": ("gate.md", gates.markdown(result)),
         "JUnit XML": ("gate.xml", gates.junit(result)),

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from judging.ui import flash, literal, session
+from judging.ui import flash, literal, parts, session
 from judging.ui.gate import committing, history, shipping, verdict
 from judging.ui.vectors.fields import as_path
 from judging.workflows.gates.config import DEFAULT_FILE
@@ -16,6 +16,7 @@ _FIELDS = ("config", "source", "run", "qrels")
 
 
 def show() -> None:
+    parts.add_styles()
     st.title("Gate", anchor=False)
     st.caption(
         "May this change ship? Each rule of the gate file is judged alone, just as `diffset gate` does in CI."

@@ -1,42 +1,66 @@
-"""The gate's answer as Markdown for a pull request, and as JUnit XML. Users' text stays text in both."""
+"""The gate's answer as blocks, for the terminal, the page and a pull request, and as JUnit XML."""
 
-import re
 from xml.etree import ElementTree
 
 from judging.core.gate.verdicts import Status
-from judging.markdown import code, fence_for, printable, table
+from judging.render import markdown
+from judging.render.blocks import Badge, Block, Command, Heading, Headline, Notes, Paragraph, Table, Tone
+from judging.render.markdown import printable
 from judging.workflows.gates import wording
 from judging.workflows.gates.results import GateResult
 
+_TONES: dict[Status, Tone] = {
+    Status.OK: "good",
+    Status.WARN: "caution",
+    Status.NEEDS_LABELS: "caution",
+    Status.BLOCK: "bad",
+}
+
+
+def verdict_blocks(result: GateResult) -> list[Block]:
+    """The answer, a row for each rule, and what the figures rest on."""
+    rows: list[list[str | Badge]] = []
+    for verdict in result.verdicts:
+        *figures, outcome, reason = wording.cells(verdict)
+        rows.append([*figures, Badge(outcome, _TONES[verdict.status]), reason])
+    quoted = [wording.HEADERS.index(header) for header in ("Metric", "Rule")]
+    return [
+        Headline(wording.summary(result), _TONES[result.status]),
+        Paragraph(wording.title(result), quiet=True),
+        Table(wording.HEADERS, rows, wording.NUMERIC, quoted, name="rules"),
+        Notes(wording.notes(result)),
+    ]
+
+
+def labelling_blocks(result: GateResult) -> list[Block]:
+    if not result.command:
+        return []
+    return [
+        Paragraph(wording.how_to_label(result)),
+        Command(result.command),
+        Paragraph(wording.after_labelling(result)),
+    ]
+
+
+def loss_blocks(result: GateResult) -> list[Block]:
+    if not result.worst_queries:
+        return []
+    rows = list(map(wording.loss_cells, result.worst_queries))
+    return [
+        Heading(f"Worst queries by {result.worst_queries[0].metric}"),
+        Table(wording.LOSS_HEADERS, rows, wording.LOSS_NUMERIC, quoted=(0, 1), name="losses"),
+    ]
+
 
 def to_markdown(result: GateResult) -> str:
-    rows = []
-    for verdict in result.verdicts:
-        metric, before, after, change, rule, outcome, reason = wording.cells(verdict)
-        outcome = outcome if verdict.status is Status.OK else f"**{outcome}**"
-        rows.append((code(metric), before, after, change, code(rule), outcome, reason))
-    blocks = [
-        f"### {wording.summary(result)}",
-        code(wording.title(result)),
-        table(wording.HEADERS, rows, wording.NUMERIC),
-        "\n".join("- " + re.sub(r"([$*])", r"\\\1", note) for note in wording.notes(result)),
-    ]
-    if result.command:
-        fence = fence_for(result.command, 3)
-        command = f"{fence}sh\n{printable(result.command)}\n{fence}"
-        blocks += [wording.how_to_label(result), command, wording.after_labelling(result)]
-    if result.worst_queries:
-        cells = map(wording.loss_cells, result.worst_queries)
-        losses = ((code(query_id), code(text), *scores) for query_id, text, *scores in cells)
-        blocks.append(f"#### Worst queries by {code(result.worst_queries[0].metric)}")
-        blocks.append(table(wording.LOSS_HEADERS, losses, wording.LOSS_NUMERIC))
+    blocks = [*verdict_blocks(result), *labelling_blocks(result), *loss_blocks(result)]
     if result.warnings:
-        blocks += ["#### Warnings", "\n".join(f"- {code(warning)}" for warning in result.warnings)]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+        blocks += [Heading("Warnings"), Notes(result.warnings)]
+    return markdown.render(blocks)
 
 
 def failure_markdown(problem: str) -> str:
-    return f"### The gate could not be checked\n\n{code(problem)}\n"
+    return markdown.render([Headline("The gate could not be checked", "bad", problem)])
 
 
 def failure_junit(problem: str) -> str:

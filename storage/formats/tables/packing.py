@@ -11,7 +11,6 @@ from collections.abc import Callable
 from typing import Any
 
 from storage.formats import limits
-from storage.formats.tables.columns import listed
 
 # What the libraries raise for a stream that is damaged or cut short. Some raise OSError with no number.
 DAMAGE = (EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, UnicodeError)
@@ -84,7 +83,8 @@ def _is_content(name: str) -> bool:
 
 
 def _not_one(names: list[str]) -> ArchiveError:
-    held = f"several files ({listed(names)})" if names else "no file"
+    first = ", ".join(name[:80] for name in names[:3]) + ", ..." * (len(names) > 3)
+    held = f"several files ({first})" if names else "no file"
     return ArchiveError(f"this is an archive of {held}. Unpack it, and give the path of what is to be read.")
 
 

@@ -5,14 +5,13 @@ from datetime import date
 from pathlib import Path
 
 from judging.display import as_html
+from judging.render.html import _environment as environment
 from judging.workflows.reports.details import SideBySide, TrendPoint
 from judging.workflows.reports.html_report import charts
-from judging.workflows.reports.html_report.templates import environment
 from judging.workflows.reports.results import Report
 
 FOLDER = Path(__file__).parent
 PARTS = FOLDER / "parts.html"
-STYLES = FOLDER / "parts.css"
 
 _QUERIES_EACH_WAY = 5
 

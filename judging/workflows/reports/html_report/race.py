@@ -6,10 +6,10 @@ from datetime import date
 import numpy as np
 
 from judging.display import as_html
+from judging.render.html import _environment as environment
 from judging.workflows.reports.details import SideBySide
 from judging.workflows.reports.html_report import race_charts
 from judging.workflows.reports.html_report.page import FOLDER
-from judging.workflows.reports.html_report.templates import environment
 from judging.workflows.reports.race.results import Leaderboard
 
 PARTS = FOLDER / "race.html"

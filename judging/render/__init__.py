@@ -1,0 +1,1 @@
+"""A result is laid out once, as `blocks`. `text`, `markdown` and `html` each turn those into one medium."""
