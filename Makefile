@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test quick test-models test-engines test-opensearch servers lint commands
+.PHONY: demo test quick test-models test-engines test-opensearch test-solr servers lint commands
 
 demo: $(VENV)/.installed
 	$(BIN)/diffset demo $(ARGS)
@@ -36,11 +36,17 @@ test-engines: $(VENV)/.installed-dev servers
 test-opensearch: $(VENV)/.installed-dev $(SERVERS)/opensearch/bin/opensearch
 	DIFFSET_TEST_SERVERS=$(SERVERS)/opensearch $(BIN)/python -m pytest tests/engines/test_opensearch.py $(ARGS)
 
+test-solr: $(VENV)/.installed-dev $(SERVERS)/solr/bin/solr
+	DIFFSET_TEST_SERVERS=$(SERVERS)/solr $(BIN)/python -m pytest tests/engines/test_solr.py $(ARGS)
+
 $(SERVERS)/light/bin/meilisearch:
 	micromamba create --quiet --yes --prefix $(SERVERS)/light --channel conda-forge meilisearch postgresql
 
 $(SERVERS)/opensearch/bin/opensearch:
 	micromamba create --quiet --yes --prefix $(SERVERS)/opensearch --channel conda-forge opensearch
+
+$(SERVERS)/solr/bin/solr:
+	micromamba create --quiet --yes --prefix $(SERVERS)/solr --channel conda-forge apache-solr
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -12,12 +12,38 @@ from judging.errors import JudgingError
 # As many as one comparison holds.
 MAX_CONFIGURATIONS = 20
 _LONGEST_NAME = 80
+# Leaves room for what an engine file and a manifest put around a value.
+_DEEPEST = 32
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
     """From NAME=VALUE. A value is read as JSON, else as text."""
     pairs = (_split(one, "NAME=VALUE, as in chunk_size=1500") for one in assignments)
     return {name: _value(text) for name, text in pairs}
+
+
+def require_shallow(name: str, value: Any) -> None:
+    level = [value]
+    for _ in range(_DEEPEST + 1):
+        nested = (one.values() if isinstance(one, Mapping) else one for one in level if _is_nested(one))
+        if not (level := list(itertools.chain.from_iterable(nested))):
+            return
+    raise _too_deep(f"The value of {name}")
+
+
+def _is_nested(value: Any) -> bool:
+    return isinstance(value, Mapping | list | tuple)
+
+
+def _too_deep(what: str) -> JudgingError:
+    return JudgingError(f"{what} is nested deeper than the limit of {_DEEPEST} levels. Flatten it.")
+
+
+def _from_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise _too_deep("A setting's value") from None
 
 
 def parse_grid(assignments: Iterable[str]) -> dict[str, list[Any]]:
@@ -27,7 +53,7 @@ def parse_grid(assignments: Iterable[str]) -> dict[str, list[Any]]:
         if name in grid:
             raise JudgingError(f"The grid has {name} twice. Give its values once, with commas between them.")
         try:
-            grid[name] = json.loads(f"[{text}]")
+            grid[name] = _from_json(f"[{text}]")
         except ValueError:
             texts = [one.strip() for one in text.split(",")]
             if not all(texts) or any(one[0] in '[{"' for one in texts):
@@ -36,6 +62,7 @@ def parse_grid(assignments: Iterable[str]) -> dict[str, list[Any]]:
                     'If one is a list, is empty or holds a comma, write them all as JSON: ["a","b"],["c"].'
                 ) from None
             grid[name] = [_value(one) for one in texts]
+        require_shallow(name, grid[name])
     return grid
 
 
@@ -57,7 +84,7 @@ def _split(assignment: str, form: str) -> tuple[str, str]:
 def _value(text: str) -> Any:
     try:
         # Python's spelling too: as text, "False" would switch a setting on.
-        return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+        return _from_json({"True": "true", "False": "false", "None": "null"}.get(text, text))
     except ValueError:
         return text
 

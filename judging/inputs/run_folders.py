@@ -104,7 +104,7 @@ def input_warnings(pair: RunSet, runs: Sequence[MeasuredRun], labels: Sequence[Q
         *unused_mappings(options, [*readings, *beside]),
         *(warning for one in labels for warning in one.reading.warnings),
         *(warning for run in runs for warning in run.cost_warnings(pair.queries)),
-        *index_warnings({str(run.path): run.manifest.index for run in runs}),
+        *index_warnings({str(run.path): run.manifest for run in runs}),
     ]
     return list(dict.fromkeys(warnings))
 

@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 
 from storage.formats.retrieval.runs import read_run
-from storage.remote.engines import searching
+from storage.remote import pacing
 
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(searching, "FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(pacing, "FIRST_BACK_OFF_SECONDS", 0)
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def capture(diffset):
         result = diffset("capture", *given, *arguments, status=status)
         result.error, result.warnings = result.json.get("error"), " ".join(result.json["warnings"])
         if result.json.get("runs") == [out]:
-            result.lists = [list(ids) for ids in read_run(out).rankings.values()]
+            result.lists = [list(ids) for ids in read_run(out, depth=None).rankings.values()]
         return result
 
     return run

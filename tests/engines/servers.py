@@ -152,3 +152,38 @@ def opensearch():
             **_UNPRIVILEGED,
         ):
             yield url
+
+
+@contextmanager
+def solr():
+    """As conda-forge packages it. Yields the URL of an empty core."""
+    prefix, port = Path(os.environ.get("DIFFSET_TEST_SERVERS", "")), _free_port()
+    if not (program := prefix / "libexec/apache-solr").exists():
+        pytest.skip("Solr is tested for real by `make test-solr`.")
+    with _data_folder() as folder:
+        shutil.copytree(program / "server/solr/configsets/_default", folder / "products")
+        (folder / "products/core.properties").touch()
+        for path in folder.rglob("*") if _UNPRIVILEGED else ():
+            shutil.chown(path, **_UNPRIVILEGED)
+        settings = {
+            "SOLR_JAVA_HOME": prefix / "lib/jvm",
+            "SOLR_LOGS_DIR": folder / "logs",
+            "SOLR_PID_DIR": folder,
+            "STOP_PORT": _free_port(),
+        }
+        command = [
+            program / "bin/solr",
+            "start",
+            "-f",
+            "--user-managed",
+            "-p",
+            str(port),
+            "--solr-home",
+            folder,
+        ]
+        url = f"http://127.0.0.1:{port}/solr/products"
+        environment = os.environ | {name: str(value) for name, value in settings.items()}
+        with _running(
+            command, folder, lambda: _answers(f"{url}/select?q=*:*"), 600, env=environment, **_UNPRIVILEGED
+        ):
+            yield url

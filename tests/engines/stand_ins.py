@@ -29,13 +29,13 @@ class Request:
     headers: Any
     body: Any
 
-    def get(self, name):
-        return self.parameters[name][0]
+    def get(self, name, default=None):
+        return self.parameters.get(name, [default])[0]
 
 
 @dataclass
 class Reply:
-    # JSON, bytes, or an iterator of bytes that is sent piece by piece.
+    # JSON, bytes, or an iterator of bytes that is sent piece by piece. With status 0, the headers too.
     body: Any
     status: int = 200
     headers: dict[str, str] = field(default_factory=dict)
@@ -99,7 +99,7 @@ class Elasticsearch(StandIn):
         return {"_all": {"primaries": primaries}} if request.path == "/products/_stats" else None
 
     def search(self, request):
-        found = self.matching(json.dumps(request.body["query"]), request.body["size"])
+        found = self.matching(json.dumps(request.body["query"]), request.body.get("size", 10))
         hits = [{"_index": "products", "_id": one["id"], "_score": None, "_source": one} for one in found]
         shards = {"total": 2, "successful": 2, "skipped": 0, "failed": 0}
         return {"took": 1, "timed_out": False, "_shards": shards, "hits": {"hits": hits}}
@@ -114,7 +114,7 @@ class Solr(StandIn):
         return {"response": {"numFound": len(self.documents), "docs": []}} if everything else None
 
     def search(self, request):
-        found = self.matching(request.get("q"), request.get("rows"))
+        found = self.matching(request.get("q"), request.get("rows", 10))
         docs = [{**one, "title": [one["title"]], "score": 1.0} for one in found]
         header = {"zkConnected": True, "status": 0, "QTime": 1}
         return {"responseHeader": header, "response": {"numFound": len(docs), "start": 0, "docs": docs}}
@@ -127,7 +127,7 @@ class Meilisearch(StandIn):
     request = '{"q": "{{query}}"}'
 
     def search(self, request):
-        found = self.matching(request.body["q"], request.body["limit"])
+        found = self.matching(request.body["q"], request.body.get("limit", 20))
         assert request.body["showRankingScoreDetails"]
         return {"hits": [{**one, "_rankingScoreDetails": {"words": {"order": 0}}} for one in found]}
 
@@ -146,8 +146,8 @@ class Typesense(StandIn):
         if request.path == "/multi_search":
             [search] = request.body["searches"]
             assert search["collection"] == "products"
-            return {"results": [self._results(search["q"], search["per_page"])]}
-        return self._results(request.get("q"), request.get("per_page"))
+            return {"results": [self._results(search["q"], search.get("per_page", 10))]}
+        return self._results(request.get("q"), request.get("per_page", 10))
 
     def _results(self, query, size):
         found = self.matching(query, size)
@@ -163,7 +163,7 @@ class Vespa(StandIn):
         return self._results([]) if request.method == "GET" and self.is_search(request) else None
 
     def search(self, request):
-        return self._results(self.matching(request.body["query"], request.body["hits"]))
+        return self._results(self.matching(request.body["query"], request.body.get("hits", 10)))
 
     def _results(self, found):
         children = [
@@ -203,10 +203,11 @@ class _Handler(BaseHTTPRequestHandler):
         whole = json.dumps(reply.body).encode() if isinstance(reply.body, dict | list) else reply.body
         length = {"Content-Length": str(len(whole))} if isinstance(whole, bytes) else {"Connection": "close"}
         try:
-            self.send_response(reply.status)
-            for name, value in {**length, **reply.headers}.items():
-                self.send_header(name, value)
-            self.end_headers()
+            if reply.status:
+                self.send_response(reply.status)
+                for name, value in {**length, **reply.headers}.items():
+                    self.send_header(name, value)
+                self.end_headers()
             for piece in [whole] if isinstance(whole, bytes) else whole:
                 self.wfile.write(piece)
         except OSError:

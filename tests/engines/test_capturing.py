@@ -134,12 +134,6 @@ def test_a_grid_is_compared_from_its_first_combination_with_its_fields(start, ca
     assert {"price": "4"} in [pair["fields"] for pair in pairs]
 
 
-def test_a_change_during_the_capture_is_noticed(start, capture):
-    server = start(Elasticsearch)
-    server.faults = [lambda answer: server.documents.pop() and answer]
-    assert "changed during the capture: it went from 3 to 2 documents" in capture(server.recipe()).warnings
-
-
 def test_a_frozen_baseline_replays_its_own_recipe(start, capture, diffset):
     server = start(Elasticsearch)
     capture(server.recipe(request=BOOSTED), "--set", "boost=2")

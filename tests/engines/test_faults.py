@@ -1,8 +1,10 @@
 """A fault of the engine is an error that shows what came back, and never a shorter list."""
 
+import base64
 import gzip
 import itertools
 import json
+import re
 import ssl
 import subprocess
 import sys
@@ -14,8 +16,9 @@ from pathlib import Path
 import pytest
 import trustme
 
+from judging import Workbench
 from storage.formats.retrieval.runs import read_run
-from storage.remote.engines.pacing import Pacer
+from storage.remote.pacing import Pacer
 from tests.engines.stand_ins import Elasticsearch, Http, Meilisearch, Reply, Solr, Typesense, Vespa
 
 
@@ -49,6 +52,9 @@ def having(path, value):
         (Vespa, "root.coverage.full", False, '"full": false'),
         (Vespa, "root.coverage.degraded", {"match-phase": True, "timeout": True}, '"timeout": true'),
         (Http, "meta.partial", True, "meta.partial"),
+        (Http, "errors", [{"message": "The vector shard is down"}], "shard is down"),
+        (Http, "data.error", "Half of it", "data.error"),
+        (Http, "success", False, "success is false"),
     ],
 )
 def test_a_partial_reply_fails_its_query_and_the_capture_goes_on_later(
@@ -164,16 +170,77 @@ def test_vespas_internal_id_is_refused(start, capture):
     assert "Vespa's internal id" in capture(server.recipe(), status=2).error
 
 
-@pytest.mark.parametrize("dripping", [False, True])
-def test_a_slow_reply_times_out(start, capture, dripping):
-    server = start(Http)
+def trusted_tls():
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path("ca.pem")
+    return context
+
+
+@pytest.mark.parametrize("tls", [False, True])
+@pytest.mark.parametrize(
+    ("status", "first", "drop"),
+    [(200, b"", b""), (200, b"", b" "), (0, b"HTTP/1.1 200 OK\r\nX-Slow: ", b"a")],
+)
+def test_a_slow_reply_times_out_in_its_body_or_its_headers(start, capture, tls, status, first, drop):
+    server = start(Http, tls=tls and trusted_tls())
 
     def slowly():
+        yield first
         while not server.closing.wait(0.02):
-            yield b" " if dripping else b""
+            yield drop
 
-    server.faults = [Reply(slowly())]
-    assert "timed out after 0.3 s" in capture(server.recipe(timeout=0.3, retries=0), status=2).error
+    # The second comes on a connection that was kept open.
+    server.faults = [None, Reply(slowly(), status)]
+    recipe = server.recipe(timeout=0.5, retries=0, **({"ca_file": "ca.pem"} if tls else {}))
+    assert "timed out after 0.5 s" in capture(recipe, status=2).error
+
+
+@pytest.mark.parametrize("concurrency", [1, 2])
+def test_a_pause_that_the_engine_asks_for_is_shown(start, concurrency):
+    server, steps = start(Elasticsearch), []
+    server.faults = [Reply({}, 429, {"Retry-After": "200"})]
+
+    def progress(step, share):
+        steps.append(step)
+        if "pause" in step:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Workbench().baselines.capture_runs(
+            {"1": "red"}, "out", engine=server.recipe(), concurrency=concurrency, progress=progress
+        )
+    assert re.fullmatch(r"The server asked for a pause: \d+ s left", steps[-1])
+
+
+def test_vespas_grouping_is_no_result(start, capture):
+    server = start(Vespa)
+    group = {"id": "group:root:0", "relevance": 1.0, "children": [{"id": "grouplist:price"}]}
+    server.faults = [lambda answer: answer["root"]["children"].insert(0, group) or answer]
+    assert capture(server.recipe()).lists[0] == ["007", "c"]
+
+
+@pytest.mark.parametrize("depth", [700, 5000])
+def test_a_deeply_nested_field_gets_a_clear_error(start, capture, depth):
+    server = start(Elasticsearch)
+    hit = '{"_id": "a", "_source": {"text": ' + "[" * depth + "1" + "]" * depth + "}}"
+    server.faults = [Reply(f'{{"hits": {{"hits": [{hit}]}}}}'.encode())]
+    assert "nested too deeply" in capture(server.recipe(), status=2).error
+
+
+@pytest.mark.parametrize(
+    ("field", "keys", "said"),
+    [
+        ({"text": "a" * 10_000_001}, {}, "'a' is longer than the limit of 10,000,000 characters"),
+        ({"text": "\1" * 6_000_000}, {"max_reply_mb": 64}, "or 32 MB"),
+        ({"page": "a\0"}, {"parent_id": "page"}, "page holds a control code"),
+    ],
+    ids=["characters", "bytes", "parent"],
+)
+def test_a_result_that_compare_would_refuse_is_not_captured(start, capture, field, keys, said):
+    server = start(Elasticsearch)
+    server.documents = [{"id": "a", "title": "red", **field}]
+    assert said in capture(server.recipe(**keys), status=2).error
 
 
 def test_a_killed_grid_goes_on_where_it_stopped(start, capture):
@@ -239,6 +306,36 @@ def test_a_key_reaches_the_engine_and_no_file_log_or_message(
     assert sent() == {"header": f"ApiKey {KEY}", "login": f"Basic {token}", "parameter": KEY}[place]
     assert "s3cret" not in written and token not in written
     assert "${DIFFSET_ENGINE_" in Path("out/engine.yaml").read_text()
+
+
+TOKEN = "s3cret0123456789abcdef"
+
+
+@pytest.mark.parametrize(
+    ("url", "keys"),
+    [
+        (f"http://{TOKEN}@HOST", {}),
+        (f"http://{TOKEN}:x-oauth-basic@HOST", {}),
+        *((f"http://HOST?{name}={TOKEN}", {}) for name in ("code", "subscription-key", "accessToken", "appid")),
+        ("http://HOST", {"request": {"text": "{{query}}", "rerank": [{"model": {"api_key": TOKEN}}]}}),
+        ("http://HOST", {"request": {"text": "{{query}}", "auth": {"key": "s3cret"}}}),
+        ("http://HOST", {"request": {"text": "{{query}}", "embedder": f"https://me:{TOKEN}@localhost/v1"}}),
+        ("http://HOST", {"request": {"text": "{{query}}", "x": "{{api_key}}"}, "settings": {"api_key": TOKEN}}),
+    ],
+)  # fmt: skip
+def test_a_key_is_sent_and_never_stored_wherever_it_was_written(start, capture, url, keys):
+    server = start(Http)
+    recipe = server.recipe(url=url.replace("HOST", server.url.removeprefix("http://")), **keys)
+    assert "s3cret" not in everything_written(capture(recipe)) + Workbench().baselines.engine_file(recipe)
+    last = server.searches[-1]
+    login = base64.b64decode(last.headers.get("Authorization", "").removeprefix("Basic "))
+    assert "s3cret" in f"{last.parameters} {last.body} {login}"
+
+
+def test_a_fields_name_is_not_taken_for_a_key(start, capture):
+    request = {"text": "{{query}}", "filter": [{"key": "colour", "code": "A1"}], "sort_key": "price"}
+    capture(start(Http).recipe(request=request))
+    assert "DIFFSET_ENGINE" not in Path("out/engine.yaml").read_text()
 
 
 def test_no_redirect_or_proxy_is_followed(start, capture, monkeypatch):

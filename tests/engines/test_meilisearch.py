@@ -6,6 +6,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from storage.formats.retrieval.runs import read_run
 from tests.engines import servers
 
 pytestmark = pytest.mark.slow
@@ -58,11 +59,17 @@ def test_the_run_is_what_meilisearch_serves(server, recipe, capture):
     assert json.loads(Path("out/manifest.json").read_text())["diffset"]["index"]["documents"] == 3
 
 
-def test_quotes_make_no_phrase(server, recipe, capture):
+def test_quotes_make_a_phrase_unless_they_are_escaped(server, recipe, capture):
     plain, phrase = served(server, q="red kettle"), served(server, q='"red kettle"')
     assert plain != phrase
-    assert capture(recipe, queries=['"red kettle"']).lists == [plain]
-    assert capture({**recipe, "escape": False}, queries=['"red kettle"'], out="raw").lists == [phrase]
+    assert capture(recipe, queries=['"red kettle"']).lists == [phrase]
+    assert capture({**recipe, "escape": True}, queries=['"red kettle"'], out="plain").lists == [plain]
+
+
+def test_a_grid_over_the_limit_gives_different_runs(recipe, capture):
+    recipe["request"] |= {"limit": "{{limit}}", "offset": 1}
+    runs = capture(recipe, "--grid", "limit=1,3").json["runs"]
+    assert [read_run(run).rankings["q0"] for run in runs] == [("7",), ("7", "8", "9")]
 
 
 def test_its_own_errors_are_shown(recipe, capture, monkeypatch):

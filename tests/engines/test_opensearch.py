@@ -51,7 +51,7 @@ def test_syntax_in_a_query_finds_what_match_finds(recipe, capture, kind):
     ]
     plain = capture(recipe({"query": {"match": {"title": "{{query}}"}}}), queries=queries, out="match").lists
     parsed = {"query": {kind: {"query": "{{query}}", "fields": ["title"]}}}
-    assert capture(recipe(parsed), queries=queries).lists == plain
+    assert capture(recipe(parsed, escape=True), queries=queries).lists == plain
     assert list(map(len, plain)) == [3, 2, 3, 0, 1, 0]
 
 

@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+import certifi
 import psycopg
 import pytest
 
@@ -59,7 +60,7 @@ def test_a_query_is_never_sql_or_syntax(recipe, capture):
     awkward = ["x' OR '1'='1", "'; DROP TABLE products; --", "$1 %s \\", "_", "0%"]
     like = "SELECT id, title FROM products WHERE title ILIKE '%' || '{{query}}' || '%'"
     assert capture(recipe(like), queries=awkward).lists == [[], [], [], [], ["3"]]
-    ranked = recipe(RANKED, settings={"weights": [0.1, 0, 0, 1]})
+    ranked = recipe(RANKED, settings={"weights": [0.1, 0, 0, 1]}, escape=True)
     assert capture(ranked, queries=["red -kettle", '"kettle red"'], out="words").lists == [["1"], ["1"]]
     pattern = "SELECT id, title FROM products WHERE title ~* {{query}}"
     assert capture(recipe(pattern), queries=["(", ".", "red k"], out="pattern").lists == [[], [], ["1"]]
@@ -95,3 +96,26 @@ def test_an_updated_row_is_a_changed_index(database, recipe, capture):
     assert "index" not in capture(every, "--replace").warnings
     database.execute("UPDATE products SET price = 3 WHERE id = 3")
     assert "it was written to" in capture(every, "--replace").warnings
+
+
+def test_a_minus_excludes_as_it_does_in_the_application(recipe, capture):
+    ranked = recipe(RANKED, settings={"weights": [0.1, 0, 0, 1]})
+    result = capture(ranked, queries=["red -kettle"])
+    assert result.lists == [["2"]] and "altered" not in result.warnings
+    escaped = capture(ranked | {"escape": True}, queries=["red -kettle", "red"], out="escaped")
+    assert "1 query was altered" in escaped.warnings and "'red -kettle' as 'red  kettle'" in escaped.warnings
+
+
+@pytest.mark.parametrize(("ending", "count"), [("", 100), ("LIMIT 150", 150), ("LIMIT 5 OFFSET 20;", 5)])
+def test_the_sqls_own_limit_holds_from_the_first_row(recipe, capture, ending, count):
+    sql = "SELECT id FROM generate_series(1, 200) AS id WHERE {{query}} <> '' ORDER BY id " + ending
+    assert capture(recipe(sql), queries=["a"]).lists == [[str(row + 1) for row in range(count)]]
+
+
+def test_the_systems_authorities_are_a_file_that_exists(recipe, capture, monkeypatch):
+    logins, connect = [], psycopg.connect
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setattr(psycopg, "connect", lambda **login: logins.append(login) or connect(**login))
+    given = recipe("SELECT {{query}} AS id")
+    assert "SSL" in capture(given | {"url": given["url"] + "?sslrootcert=system"}, status=2).error
+    assert (logins[0]["sslrootcert"], logins[0]["sslmode"]) == (certifi.where(), "verify-full")

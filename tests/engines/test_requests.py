@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judging import Workbench
-from storage.formats.run_folders.recipes import Recipe, engine_file_text, read_engine_file
-from tests.engines.stand_ins import Elasticsearch, Http, Solr, Typesense, Vespa
+from storage.formats.run_folders.recipes import Recipe, engine_file_text, read_engine_file, url_parameters
+from tests.engines.stand_ins import Elasticsearch, Http, Meilisearch, Solr, Typesense, Vespa
 
 AWKWARD = 'say "hi" \\ {{boost}} ${DIFFSET_ENGINE_KEY} %SearchText% "}, &rows=1#é😀'
 
@@ -23,7 +23,6 @@ def test_a_query_changes_nothing_but_its_own_value(start, monkeypatch):
     assert sent(start(Elasticsearch), AWKWARD, request=request, settings=settings).body == {
         "query": {"match": {"title": AWKWARD}},
         "note": f"{settings['note']}: {AWKWARD}",
-        "size": 10,
     }
     server = start(Http)
     by_url = sent(server, AWKWARD, url=server.url + "?text={{query}}", request=None)
@@ -53,9 +52,9 @@ def test_quepids_placeholders_can_be_pasted(start):
         (Typesense, "q={{query}}", "*", r"\*"),
     ],
 )
-def test_syntax_in_a_query_is_escaped_unless_that_is_turned_off(start, kind, template, query, escaped):
+def test_syntax_in_a_query_is_escaped_or_passed_on_as_asked(start, kind, template, query, escaped):
     server = start(kind)
-    assert sent(server, query, request=template).get("q") == escaped
+    assert sent(server, query, request=template, escape=True).get("q") == escaped
     assert sent(server, query, request=template, escape=False).get("q").endswith(query)
 
 
@@ -67,9 +66,104 @@ def test_syntax_is_escaped_only_where_the_engine_reads_it(start):
         "wildcard": ({"sku": {"value": "{{query}}*"}}, {"sku": {"value": r"a\* OR b:<c*"}}),
     }
     request = {"query": {"bool": {"should": [{kind: pair[0]} for kind, pair in kinds.items()]}}}
-    body = sent(start(Elasticsearch), "a* OR b:<c", request=request).body
+    body = sent(start(Elasticsearch), "a* OR b:<c", request=request, escape=True).body
     assert body["query"]["bool"]["should"] == [{kind: pair[1]} for kind, pair in kinds.items()]
-    assert sent(start(Vespa), 'title:"a" -b').body["query"] == "title  a   b"
+    assert sent(start(Vespa), 'title:"a" -b', escape=True).body["query"] == "title  a   b"
+
+
+@pytest.mark.parametrize(
+    ("kind", "template", "is_altered"),
+    [
+        (Elasticsearch, {"query": {"simple_query_string": {"query": "{{query}}"}}}, False),
+        (Elasticsearch, {"query": {"query_string": {"query": "{{query}}"}}}, True),
+        (Solr, "q={{query}}&defType=edismax", False),
+        (Solr, "q={!dismax v=$text}&text={{query}}", False),
+        (Solr, "q={{query}}", True),
+        (Meilisearch, Meilisearch.request, False),
+        (Typesense, Typesense.request, False),
+        (Vespa, Vespa.request, False),
+    ],
+)
+def test_only_syntax_for_programmers_is_escaped_by_default_and_that_is_said(
+    start, capture, kind, template, is_altered
+):
+    server = start(kind)
+    warnings = capture(server.recipe(request=template), queries=["red", "mug -large"]).warnings
+    assert ("mug -large" not in str(server.searches[-1])) == is_altered
+    assert ("1 query was altered" in warnings) == is_altered
+
+
+YQL = 'select * from sources * where userQuery() and title contains "a limit 3"'
+
+
+@pytest.mark.parametrize(
+    ("kind", "given", "own", "with_k"),
+    [
+        (Elasticsearch, {"query": "{{query}}"}, {}, {"size": 7}),
+        (Elasticsearch, {"query": "{{query}}", "size": 2, "from": 20}, {"size": 2, "from": 0}, {"size": 7, "from": 0}),
+        (Elasticsearch, {"query": "{{query}}", "search_after": [3]}, {}, {"size": 7}),
+        (Meilisearch, {"q": "{{query}}", "hitsPerPage": 2, "page": 3}, {"hitsPerPage": 2, "page": 1}, {"limit": 7}),
+        (Typesense, {"q": "{{query}}", "limit": 2, "page": 2}, {"limit": 2, "page": 1}, {"per_page": 7, "page": 1}),
+        (Vespa, {"query": "{{query}}", "hits": 2, "offset": 4}, {"hits": 2, "offset": 0}, {"hits": 7, "offset": 0}),
+        (
+            Vespa,
+            {"query": "{{query}}", "yql": f"{YQL} limit 15 offset 5 | all()"},
+            {"yql": f"{YQL} limit 10 | all()"},
+            {"yql": f"{YQL} | all()", "hits": 7},
+        ),
+    ],
+)  # fmt: skip
+def test_the_first_page_is_asked_for_in_the_requests_own_size_unless_k_is_given(
+    start, capture, kind, given, own, with_k
+):
+    server = start(kind)
+    paging = {
+        "size",
+        "from",
+        "search_after",
+        "limit",
+        "hitsPerPage",
+        "page",
+        "per_page",
+        "hits",
+        "offset",
+        "yql",
+    }
+    for out, arguments, expected in (("own", (), own), ("k", ("-k", 7), with_k)):
+        warnings = capture(server.recipe(request=given), *arguments, out=out).warnings
+        last = server.searches[-1]
+        asked = last.body or {name: int(last.get(name)) for name in paging & last.parameters.keys()}
+        assert {name: asked[name] for name in paging & asked.keys()} == expected
+        assert ("later page" in warnings) == (len(given) > 1)
+
+
+def test_k_cannot_undo_a_grid_and_an_unknown_api_must_ask_for_its_first_page(start, capture):
+    sized = start(Meilisearch).recipe(request={"q": "{{query}}", "limit": "{{n}}"})
+    assert "and so is -k" in capture(sized, "--grid", "n=1,2", "-k", 5, status=2).error
+    paged = start(Http).recipe(request={"text": "{{query}}", "page": 2})
+    assert "later page (page: 2)" in capture(paged, status=2).error
+
+
+@pytest.mark.parametrize(
+    ("pasted", "meant"),
+    [
+        ("score+desc,id+asc", "score desc,id asc"),
+        ("+a:1 +b:2", "+a:1 +b:2"),
+        ("%2Ba:1+%2Bb:2", "+a:1 +b:2"),
+        ("+a:c++", "+a:c++"),
+        ("ms(NOW+1DAY,sold)", "ms(NOW+1DAY,sold)"),
+    ],
+)
+def test_a_pasted_plus_is_a_space_only_where_a_url_made_it_one(pasted, meant):
+    assert url_parameters(f"x={pasted}") == {"x": meant}
+
+
+@pytest.mark.parametrize("depth", [100, 5000])
+@pytest.mark.parametrize("option", ["--grid", "--set"])
+def test_a_deeply_nested_setting_is_refused(start, capture, option, depth):
+    recipe = start(Http).recipe(request={"text": "{{query}}", "x": "{{x}}"})
+    assert "nested deeper" in capture(recipe, option, f"x={'[' * depth}{']' * depth}", status=2).error
+    assert "nested" in capture(f"{HEAD}request: {{q: {'[' * depth}{']' * depth}}}", status=2).error
 
 
 HEAD = "engine: elasticsearch\nurl: http://127.0.0.1:PORT/products\n"
@@ -100,7 +194,7 @@ MATCH = 'request: {query: {match: {title: "{{query}}"}}}\n'
             (),
             "local parameters",
         ),
-        (HEAD.replace("elasticsearch", "solr") + "request: query={{query}}", (), "The request has no q"),
+        (HEAD.replace("elasticsearch", "solr") + "request: text={{query}}", (), "The request has no q"),
         (HEAD.replace("elasticsearch", "typesense") + "request: q={{query}}", ("-k", 251), "at most 250"),
         (HEAD + MATCH, ("--retriever", "a:b"), "Give either --engine or --retriever"),
     ],

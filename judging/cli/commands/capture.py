@@ -27,7 +27,11 @@ if TYPE_CHECKING:
     metavar="NAME=V1,V2",
     help="Values to try for a setting. Each combination gets a run folder under DIR. Repeatable.",
 )
-@click.option("-k", type=int, default=100, show_default=True, help="How many results to keep for each query.")
+@click.option(
+    "-k",
+    type=int,
+    help="How many results to ask for. Default: what an engine's request says, and 100 of a retriever.",
+)
 @click.option("--replace", is_flag=True, help="Replace an earlier capture in DIR. Nothing else is replaced.")
 @capturing.corpus_options
 @read_options

@@ -99,7 +99,8 @@ def _offer_file(setup: Setup) -> None:
     text = session.workbench().baselines.engine_file(setup.keys)
     grid = (("--grid", grid_assignment(name, values)) for name, values in setup.grid.items())
     command = ["diffset", "capture", "--engine", "engine.yaml", *(word for pair in grid for word in pair)]
-    command += ["-k", str(setup.k), *(["--rate", f"{setup.rate:g}"] if setup.rate else [])]
+    command += ["-k", str(setup.k)] if setup.k else []
+    command += ["--rate", f"{setup.rate:g}"] if setup.rate else []
     with st.expander("Do the same from a script, or in CI"):
         st.download_button("Download engine.yaml", text, "engine.yaml", on_click="ignore")
         st.code(command_line([*command, "--queries", "queries.csv", "-o", "runs"]), "sh", wrap_lines=True)

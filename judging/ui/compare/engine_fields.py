@@ -14,6 +14,11 @@ from judging.workflows.baselines.trying import Trial
 
 _PARTS = Path(__file__).with_name("engine.html")
 _ONE_FIELD = {"id": "Id", "title": "Title", "image": "Picture"}
+_ESCAPING = {
+    "Pass them on where the syntax is made for people to type": None,
+    "Always escape them": True,
+    "Never escape them": False,
+}
 _SEVERAL_FIELDS = {"text": "Text", "show": "Also show"}
 
 
@@ -23,7 +28,7 @@ class Setup:
     keys: Mapping[str, Any]
     # The settings with several values.
     grid: Mapping[str, Sequence[Any]]
-    k: int
+    k: int | None
     concurrency: int
     rate: float | None
 
@@ -65,7 +70,7 @@ def gather(key: str) -> Setup | None:
     keys |= _variants(key, request)
     with st.expander("Pace, limits and certificate"):
         first, second, third, fourth = st.columns(4)
-        k = first.number_input("Results a query", 1, 1000, 100, key=f"{key}.k")
+        k = first.number_input("Results a query", 1, 1000, None, key=f"{key}.k", placeholder="As requested")
         concurrency = second.number_input("Requests at once", 1, 64, 1, key=f"{key}.concurrency")
         rate = third.number_input(
             "Requests a second", 0.01, value=None, key=f"{key}.rate", placeholder="No limit"
@@ -77,7 +82,9 @@ def gather(key: str) -> Setup | None:
             ).strip()
             or None
         )
-        keys["escape"] = st.checkbox("Escape quotes and operators in queries", True, key=f"{key}.escape")
+        keys["escape"] = _ESCAPING[
+            st.selectbox("Quotes and operators in queries", _ESCAPING, key=f"{key}.escape")
+        ]
     for role in (*_ONE_FIELD, *_SEVERAL_FIELDS):
         keys[role] = st.session_state.get(f"{key}.field.{role}") or None
     setup = None
@@ -136,7 +143,7 @@ def _try(key: str, setup: Setup | None) -> None:
             if setup is None or not query.strip():
                 raise JudgingError("Give the engine's URL and a query first.")
             with st.spinner("Asking the engine"):
-                asked = session.workbench().baselines.try_query(setup.keys, query, variant=variant)
+                asked = session.workbench().baselines.try_query(setup.keys, query, variant=variant, k=setup.k)
             st.session_state[f"{key}.trial"] = asked
             # The choices outlast a try that fails or finds nothing.
             st.session_state[f"{key}.fields"] = (
@@ -149,6 +156,7 @@ def _try(key: str, setup: Setup | None) -> None:
     if trial.problem:
         literal.warning(trial.problem)
     else:
+        messages.warn(trial.warnings)
         parts.draw("results", trial, file=_PARTS)
 
 

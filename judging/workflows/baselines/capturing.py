@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 
 from judging.core.measures import MAX_CUTOFF
 from judging.errors import JudgingError, Message, Option, counted
-from judging.inputs.indexes import index_change
+from judging.inputs.indexes import capture_caveats, index_change
 from judging.inputs.run_folders import Location, MeasuredRun, queries_hash
 from judging.workflows.baselines.configurations import Answer, configurations
 from judging.workflows.baselines.recordings import Recording
 from judging.workflows.baselines.retrievers import amount
 from judging.workflows.baselines.summary import Captured, Summary, corpus_snapshot_of, summarise_costs
+from judging.workflows.baselines.watching import IndexWatch
 from storage.errors import InputError
 from storage.formats.gate import stamps
 from storage.formats.records import (
@@ -35,10 +36,10 @@ from storage.formats.run_folders.layout import locate
 from storage.formats.run_folders.manifests import MANIFEST_NAME, IndexState, RunManifest, read_run_manifest
 from storage.formats.run_folders.recipes import EngineSource
 from storage.remote.engines.errors import EngineError
-from storage.remote.engines.pacing import Pacer
 from storage.remote.engines.searching import Session
+from storage.remote.engines.templates import DEFAULT_RESULTS
+from storage.remote.pacing import TICK_SECONDS, Pacer
 
-DEFAULT_RESULTS = 100
 MAX_REPEATS = 1_000
 MAX_CONCURRENCY = 64
 
@@ -49,7 +50,7 @@ def capture(
     out: Location,
     *,
     settings: Mapping[str, Any] | None = None,
-    k: int = DEFAULT_RESULTS,
+    k: int | None = None,
     corpus: Location | None = None,
     corpus_snapshot: str | None = None,
     index_size_bytes: int | None = None,
@@ -72,7 +73,7 @@ def capture_runs(
     retriever: str | Callable[..., Any] | None = None,
     settings: Mapping[str, Any] | None = None,
     grid: Mapping[str, Sequence[Any]] | None = None,
-    k: int = DEFAULT_RESULTS,
+    k: int | None = None,
     corpus: Location | None = None,
     corpus_snapshot: str | None = None,
     index_size_bytes: int | None = None,
@@ -88,12 +89,19 @@ def capture_runs(
     """Asks the engine, or calls `retriever(text, k=k, **settings)`, `repeat` times for each query.
 
     `out` becomes a run folder or, with a grid or variants, holds one for each configuration. `queries` may be
-    a folder that holds them. After a failure, the same call goes on where it stopped.
+    a folder that holds them. After a failure, the same call goes on where it stopped. Without `k`, an
+    engine gives as many results as its request asks for, and a retriever is asked for 100.
     """
+    k = DEFAULT_RESULTS if k is None and retriever is not None else k
     _check_amounts(k, repeat, concurrency, rate, retriever)
     query_set = queries if isinstance(queries, QuerySet) else read_queries(_queries_of(queries), options)
     asked, root = query_set.queries, Path(out)
-    with Session(Pacer(rate)) as session:
+    recordings: list[Recording] = []
+
+    def tell(step: str) -> None:
+        progress(step, sum(len(one.hits) for one in recordings) / max(1, len(recordings) * len(asked)))
+
+    with Session(Pacer(rate, tell)) as session:
         named = configurations(retriever, engine, settings or {}, grid or {}, k, session, options)
         if "" not in named and (any(root.glob("run.*")) or (root / JOURNAL_NAME).exists() or root.is_file()):
             raise JudgingError(
@@ -101,7 +109,7 @@ def capture_runs(
             )
         corpus_name = corpus_snapshot_of(corpus, corpus_snapshot)
         earlier = _earlier_indexes(root, engine)
-        recordings, snapshots = [], []
+        snapshots = []
         for name, one in named.items():
             recording = Recording(
                 one, session.enter_context(open_journal(root / name, replace=replace)), k, texts
@@ -116,27 +124,32 @@ def capture_runs(
             plan = {"retriever": one.name, "settings": one.settings, "engine": one.identity}
             recording.resume({**plan, "k": k, "corpus": snapshot, "repeat": repeat, "texts": texts}, asked)
         resumed = sum(len(recording.hits) for recording in recordings)
-        for recording, index in zip(recordings, _indexes(recordings), strict=True):
-            recording.first_index = recording.first_index or index
+        watch = IndexWatch(recordings)
         try:
-            _ask_the_rest(recordings, asked, repeat, concurrency, session.pacer, progress)
-            notes = [recording.configuration.finish() for recording in recordings]
+            _ask_the_rest(recordings, asked, repeat, concurrency, session.pacer, watch, tell)
+            indexes = watch.finish()
+            notes = [one.configuration.finish(query.text for query in asked.values()) for one in recordings]
         except EngineError as error:
             # Answers without their texts would only stand in the way of the corrected capture.
             for recording in recordings if error.code == "no_texts" and not resumed else ():
                 recording.journal.discard()
             raise
         own = {"k": k, "queries_hash": queries_hash(asked), "captured_at": stamps.now().isoformat()}
-        for place, (recording, index) in enumerate(zip(recordings, _indexes(recordings), strict=True)):
+        for place, (recording, index) in enumerate(zip(recordings, indexes, strict=True)):
             progress(f"Writing {recording.folder}", None)
+            doubts = {
+                "drift": watch.drift.get(recording),
+                "keyword_only": len(recording.keyword_only) or None,
+            }
             manifest = _manifest(
                 recording,
-                own if "" in named else {**own, "place": place},
+                own | doubts | ({} if "" in named else {"place": place}),
                 snapshots[place],
                 index,
                 index_size_bytes,
             )
-            notes[place] += [*recording.write(asked, manifest), *_index_notes(recording, index, earlier)]
+            notes[place] += [*recording.write(asked, manifest), *capture_caveats(manifest)]
+            notes[place] += _changes_since(earlier, index)
         for recording in recordings:
             recording.journal.discard()
     runs = tuple(
@@ -154,8 +167,10 @@ def capture_runs(
     return Captured(root, runs, (*query_set.reading.warnings, *_merged_warnings(runs), *resumption))
 
 
-def _check_amounts(k: int, repeat: int, concurrency: int, rate: float | None, retriever: object) -> None:
-    if not (1 <= k <= MAX_CUTOFF and 1 <= repeat <= MAX_REPEATS):
+def _check_amounts(
+    k: int | None, repeat: int, concurrency: int, rate: float | None, retriever: object
+) -> None:
+    if not ((k is None or 1 <= k <= MAX_CUTOFF) and 1 <= repeat <= MAX_REPEATS):
         raise JudgingError(f"Give k from 1 to {MAX_CUTOFF:,}, and repeat from 1 to {MAX_REPEATS:,}.")
     if not 1 <= concurrency <= MAX_CONCURRENCY:
         raise JudgingError(Message("Give ", Option("concurrency"), f" from 1 to {MAX_CONCURRENCY}."))
@@ -199,17 +214,19 @@ def _ask_the_rest(
     repeat: int,
     concurrency: int,
     pacer: Pacer,
-    progress: Progress,
+    watch: IndexWatch,
+    tell: Callable[[str], None],
 ) -> None:
     total, done = len(recordings) * len(queries), sum(len(recording.hits) for recording in recordings)
     tasks = _interleaved(recordings, queries)
-    with closing(_answering(tasks, repeat, concurrency, pacer)) as answering:
+    with closing(_answering(tasks, repeat, concurrency, pacer, tell)) as answering:
         for task, answers in answering:
-            progress(f"Query {done // len(recordings) + 1:,} of {len(queries):,}", done / total)
+            tell(f"Query {done // len(recordings) + 1:,} of {len(queries):,}")
             try:
                 task.recording.add(task.query_id, task.query, answers())
+                watch.after(task.recording, task.query_id, task.query)
             except (JudgingError, EngineError) as error:
-                if error.code == "no_texts":
+                if error.code in ("no_texts", "index_changed"):
                     raise
                 which = f" of {task.recording.folder.name}" if len(recordings) > 1 else ""
                 fault = f"At query {task.query_id!r}{which}: " + error.message
@@ -219,7 +236,7 @@ def _ask_the_rest(
 
 
 def _answering(
-    tasks: Iterator[_Task], repeat: int, concurrency: int, pacer: Pacer
+    tasks: Iterator[_Task], repeat: int, concurrency: int, pacer: Pacer, tell: Callable[[str], None]
 ) -> Generator[tuple[_Task, Callable[[], list[Answer]]], None, None]:
     """Each task, with the call that gives its answers or raises its failure."""
     if concurrency == 1:
@@ -233,18 +250,13 @@ def _answering(
                     running[threads.submit(task.ask, repeat)] = task
                 if not running:
                     return
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                if status := pacer.status:
+                    tell(status)
+                for future in wait(running, TICK_SECONDS, FIRST_COMPLETED).done:
                     yield running.pop(future), future.result
         finally:
             if running:
                 pacer.stop()
-
-
-def _indexes(recordings: Sequence[Recording]) -> list[IndexState | None]:
-    """Each configuration's. One that several share is looked up once."""
-    one_each = {recording.configuration.address: recording.configuration for recording in recordings}
-    states = {address: configuration.index() for address, configuration in one_each.items()}
-    return [states[recording.configuration.address] for recording in recordings]
 
 
 def _earlier_indexes(root: Path, engine: EngineSource | None) -> dict[str, IndexState | None]:
@@ -261,18 +273,11 @@ def _earlier_indexes(root: Path, engine: EngineSource | None) -> dict[str, Index
     return found
 
 
-def _index_notes(
-    recording: Recording, index: IndexState | None, earlier: Mapping[str, IndexState | None]
-) -> list[str]:
-    notes = []
-    if change := index_change(recording.first_index, index):
-        notes.append(
-            f"The index changed during the capture: {change}. Early and late queries saw different ones."
-        )
+def _changes_since(earlier: Mapping[str, IndexState | None], index: IndexState | None) -> list[str]:
     for name, before in earlier.items():
         if change := index_change(before, index):
-            return [*notes, f"The index has changed since {name} was captured: {change}."]
-    return notes
+            return [f"The index has changed since {name} was captured: {change}."]
+    return []
 
 
 def _manifest(

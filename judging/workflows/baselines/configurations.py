@@ -4,26 +4,28 @@ import asyncio
 import inspect
 import json
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
-from judging.core.grids import combinations
+from judging.core.grids import combinations, require_shallow
 from judging.errors import JudgingError, Message, Option, counted, unknown_name
 from judging.workflows.baselines.retrievers import Retriever, guarded, read_answer
 from storage.formats.records import ReadOptions
 from storage.formats.run_folders.journal import Hit
 from storage.formats.run_folders.manifests import IndexState
 from storage.formats.run_folders.recipes import EngineSource, Recipe, engine_file_text, read_engine_file
-from storage.remote.engines.searching import Searcher, Session
-from storage.remote.engines.templates import settings_used
+from storage.remote.engines.searching import Searcher, Session, page_size_settings
+from storage.remote.engines.templates import DEFAULT_RESULTS, settings_used
 
 
 class Answer(NamedTuple):
     hits: Sequence[Hit]
     latency_ms: float
     prompt_tokens: float | None = None
+    # A hybrid search in which no hit came from the vectors.
+    keyword_only: bool = False
 
 
 class Configuration(Protocol):
@@ -42,7 +44,7 @@ class Configuration(Protocol):
     def companion(self, name: str) -> Any:
         """What the user's module says of the corpus or the index."""
 
-    def finish(self) -> list[str]:
+    def finish(self, queries: Iterable[str]) -> list[str]:
         """Checks the answers as a whole, and returns the warnings."""
 
 
@@ -62,7 +64,7 @@ def configurations(
     engine: EngineSource | None,
     settings: Mapping[str, Any],
     grid: Mapping[str, Sequence[Any]],
-    k: int,
+    k: int | None,
     session: Session,
     options: ReadOptions,
 ) -> dict[str, Configuration]:
@@ -75,7 +77,7 @@ def configurations(
         found, loop = Retriever.find(retriever), _EventLoop()
         session.callback(loop.close)
         return {
-            name: _Function(found, {**settings, **own}, k, loop, session)
+            name: _Function(found, {**settings, **own}, k or DEFAULT_RESULTS, loop, session)
             for name, (_, own) in combinations([""], grid).items()
         }
     recipes, used = read_recipes(engine or {}, options)
@@ -84,6 +86,12 @@ def configurations(
             raise unknown_name("setting", name, used)
         raise JudgingError(
             f'{name} would change nothing. Write "{{{{{name}}}}}" in the request, where it belongs.'
+        )
+    for name in (
+        one for recipe in recipes.values() for one in page_size_settings(recipe) if k and one in grid
+    ):
+        raise JudgingError(
+            Message(f"The grid's {name} is the number of results, and so is ", Option("k"), ". Keep one.")
         )
     return {
         name: _Engine(
@@ -99,6 +107,8 @@ def _storable(settings: Mapping[str, Any]) -> dict[str, Any]:
         raise JudgingError(
             Message("k is the number of results, and no setting. Give it with ", Option("k"), ".")
         )
+    for name, value in settings.items():
+        require_shallow(name, value)
     try:
         stored: dict[str, Any] = json.loads(json.dumps(dict(settings), allow_nan=False))
     except (TypeError, ValueError) as error:
@@ -107,15 +117,16 @@ def _storable(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class _Engine:
-    def __init__(self, recipe: Recipe, k: int, session: Session) -> None:
+    def __init__(self, recipe: Recipe, k: int | None, session: Session) -> None:
         self._searcher = Searcher(recipe, k, session)
-        self.name, self.settings = recipe.engine, recipe.settings
+        self.name, self.settings = recipe.engine, self._searcher.recipe.settings
         self.recipe: str | None = engine_file_text({"": self._searcher.recipe})
         self.address: str | None = self._searcher.address
         self.identity: str | None = self._searcher.identity
 
     def ask(self, query: str) -> Answer:
-        return Answer(*self._searcher.search(query))
+        hits, latency_ms, keyword_only = self._searcher.search(query)
+        return Answer(hits, latency_ms, keyword_only=keyword_only)
 
     def index(self) -> IndexState | None:
         return self._searcher.index()
@@ -123,10 +134,10 @@ class _Engine:
     def companion(self, name: str) -> None:
         return None
 
-    def finish(self) -> list[str]:
+    def finish(self, queries: Iterable[str]) -> list[str]:
         searcher = self._searcher
         retried = f"{counted(searcher.retried, 'request')} failed, and succeeded when sent again."
-        return [*searcher.finish(), *([retried] if searcher.retried else [])]
+        return [*searcher.finish(queries), *([retried] if searcher.retried else [])]
 
 
 class _Function:
@@ -168,7 +179,7 @@ class _Function:
     def companion(self, name: str) -> Any:
         return self._retriever.companion(name, self.settings)
 
-    def finish(self) -> list[str]:
+    def finish(self, queries: Iterable[str]) -> list[str]:
         return []
 
 

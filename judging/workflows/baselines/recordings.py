@@ -1,11 +1,13 @@
 """One configuration's answers: journalled as they arrive, and written as a run folder once all are in."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from judging.errors import Message, Option, counted, some
+from judging.errors import JudgingError, Message, Option, counted, some
 from judging.workflows.baselines.configurations import Answer, Configuration
 from storage.atomic import write_text
+from storage.formats.limits import MAX_DOCUMENT_CHARACTERS, MAX_LINE_BYTES, MB
 from storage.formats.records import Document, Query
 from storage.formats.run_folders import writing as run_folders
 from storage.formats.run_folders.costs import Request, write_costs
@@ -17,11 +19,13 @@ _HASH_IN_ID = 8
 
 
 class Recording:
-    def __init__(self, configuration: Configuration, journal: Journal, k: int, texts: bool) -> None:
+    def __init__(self, configuration: Configuration, journal: Journal, k: int | None, texts: bool) -> None:
         self.configuration, self.journal, self.folder = configuration, journal, journal.path.parent
         self._k, self._texts = k, texts
         self.hits: dict[str, list[Hit]] = {}
         self._costs: dict[str, Sequence[Sequence[Any]]] = {}
+        # The queries whose hybrid search found nothing by its vectors.
+        self.keyword_only: set[str] = set()
         # The index as it was before the first answer, in this attempt or an earlier one.
         self.first_index: IndexState | None = None
         # Each document as it last came back. Its texts are journalled, and kept, only when they are new.
@@ -35,6 +39,7 @@ class Recording:
             if query is not None and entry.get("query") == query.text:
                 self.hits[entry["query_id"]], self._costs[entry["query_id"]] = hits, entry["costs"]
                 self.first_index = self.first_index or IndexState.from_json(entry.get("index"))
+                self.keyword_only.update([entry["query_id"]] * entry.get("keyword_only", False))
 
     def _restored(self, doc_id: str, score: float | None, *texts: Any) -> Hit:
         if texts:
@@ -51,14 +56,15 @@ class Recording:
                 hits.append(Hit(hit.doc_id, hit.score, *known))
                 saved.append(hit[:2])
             else:
+                _require_readable(hit)
                 self._known[hit.doc_id] = hit[2:]
                 hits.append(hit)
                 saved.append(hit)  # type: ignore[arg-type]
         costs = [(round(answer.latency_ms, 4), answer.prompt_tokens) for answer in answers]
         index = self.first_index and self.first_index._asdict()
-        self.journal.add(
-            {"query_id": query_id, "query": query, "hits": saved, "costs": costs, "index": index}
-        )
+        entry = {"query_id": query_id, "query": query, "hits": saved, "costs": costs, "index": index}
+        self.journal.add(entry | {"keyword_only": answers[-1].keyword_only})
+        self.keyword_only.update([query_id] * answers[-1].keyword_only)
         self.hits[query_id], self._costs[query_id] = hits, costs
 
     def write(self, queries: Mapping[str, Query], manifest: RunManifest) -> list[str]:
@@ -97,6 +103,20 @@ class Recording:
             lack = "No result has a title or a text to grade. Name their fields as `title:` and `text:`, or give "
             warnings.append(Message(lack, Option("docs"), " when you compare."))
         return warnings
+
+
+def _require_readable(hit: Hit) -> None:
+    """Within the limits that hold when the folder is read."""
+    texts = (hit.text, hit.title, hit.url, hit.image, *(value for _, value in hit.fields))
+    # JSON spells a character in at most six bytes.
+    may_overflow = 6 * sum(map(len, texts)) > MAX_LINE_BYTES - MB
+    if max(map(len, texts)) > MAX_DOCUMENT_CHARACTERS or (
+        may_overflow and len(json.dumps(hit, ensure_ascii=False).encode()) > MAX_LINE_BYTES - 1024
+    ):
+        raise JudgingError(
+            f"The result {hit.doc_id!r} is longer than the limit of {MAX_DOCUMENT_CHARACTERS:,} characters "
+            f"or {MAX_LINE_BYTES // MB} MB. Split that document, or take a shorter field as its text."
+        )
 
 
 def _document(hit: Hit) -> Document:

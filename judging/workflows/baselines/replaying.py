@@ -11,7 +11,7 @@ from judging.errors import JudgingError, Message, Option, some
 from judging.inputs.run_folders import Location, MeasuredRun, refuse_diff_only
 from judging.inputs.runs import load_runs
 from judging.inputs.sources import Sources
-from judging.workflows.baselines.capturing import DEFAULT_RESULTS, capture_runs
+from judging.workflows.baselines.capturing import capture_runs
 from judging.workflows.baselines.configurations import read_recipes, require_one_source
 from judging.workflows.baselines.freezing import freeze, per_query_scores
 from judging.workflows.baselines.retrievers import Retriever
@@ -58,8 +58,8 @@ def replay(
     qrels = old.files.qrels if qrels is None else qrels
     if qrels is not None:
         refuse_diff_only(read_qrels(qrels, options))
-    k = own.get("k", old.manifest.settings.get("k", DEFAULT_RESULTS))
-    if type(k) is not int:
+    k = own.get("k", old.manifest.settings.get("k"))
+    if k is not None and type(k) is not int:
         raise JudgingError(
             f"{old.files.manifest}: its k is {k!r}. Give the number of results, with no quotes."
         )

@@ -10,10 +10,10 @@ from storage.formats.run_folders.journal import Hit
 from storage.formats.run_folders.recipes import EngineSource, engine_file_text
 from storage.remote.engines.catalogue import ENGINES, Engine
 from storage.remote.engines.errors import EngineError
-from storage.remote.engines.pacing import Pacer
 from storage.remote.engines.results import TEXTS, TITLES
 from storage.remote.engines.searching import Searcher, Session
 from storage.remote.engines.secrets import Secrets
+from storage.remote.pacing import Pacer
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Trial:
     text: str | None
     # Why there are fields to choose from, but no results yet.
     problem: str | None = None
+    warnings: Sequence[str] = ()
 
 
 def engines() -> Mapping[str, Engine]:
@@ -41,7 +42,7 @@ def try_query(
     *,
     variant: str | None = None,
     settings: Mapping[str, Any] | None = None,
-    k: int = 10,
+    k: int | None = None,
 ) -> Trial:
     """Asks once, with no retries, and writes nothing. The variant is the first unless one is named."""
     recipes, _ = read_recipes(engine, DEFAULT_OPTIONS)
@@ -50,12 +51,15 @@ def try_query(
         searcher = Searcher(
             replace(recipe, settings={**recipe.settings, **(settings or {})}, retries=0), k, session
         )
-        hits, latency_ms = searcher.hits(query)
+        hits, latency_ms, _ = searcher.hits(query)
         reader = searcher.reader
-    fields = {path: value for hit in hits for path, value in reader.fields_of(hit).items()}
+    with searcher.explaining():
+        fields = {path: value for hit in hits for path, value in reader.fields_of(hit).items()}
     title, text = (next((name for name in names if name in fields), None) for names in (TITLES, TEXTS))
     try:
-        return Trial(reader.read(hits), latency_ms, fields, title, text)
+        with searcher.explaining():
+            results = reader.read(hits)
+        return Trial(results, latency_ms, fields, title, text, warnings=searcher.alterations([query]))
     except EngineError as error:
         return Trial([], latency_ms, fields, title, text, str(error))
 

@@ -29,14 +29,14 @@ from storage.errors import InputError
 from storage.formats.records import Document, Progress, Reading, ReadOptions, Run
 from storage.formats.retrieval.documents import DOCUMENTS
 from storage.formats.run_folders.layout import locate
-from storage.formats.run_folders.manifests import IndexState
+from storage.formats.run_folders.manifests import RunManifest
 from storage.repositories.provenance import DocumentsSource
 
 USUAL_KEEP_DEPTH = 1_000
 BIG_RUN_KEEP_DEPTH = 100
 BIG_RUN_BYTES = 32 * 1024 * 1024
 # How the caveats begin that only the files could tell again, and that adding a run therefore keeps.
-LASTING_CAVEATS = ("The base qrels ", "The index changed ")
+LASTING_CAVEATS = ("The base qrels ", "The index ", "The engine ")
 
 
 class Measured(NamedTuple):
@@ -44,7 +44,7 @@ class Measured(NamedTuple):
 
     settings: dict[str, Any]
     costs: dict[str, float]
-    index_state: IndexState | None = None
+    manifest: RunManifest | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,9 +191,11 @@ def load(sources: Sources, depth: int, keep_depth: int | None, progress: Progres
             f"A stored run keeps only {runs.cut_at} results a query, too few for a top {depth}. Give its file."
         )
     measured, remarks = _measured(sources, runs)
-    indexes = {run.name: measured[run.role].index_state for run in runs.runs if run.role in measured}
+    manifests = {
+        run.name: one.manifest for run in runs.runs if (one := measured.get(run.role)) and one.manifest
+    }
     runs = replace(runs, remarks=(*runs.remarks, *remarks))
-    return Draft(sources, runs, (*runs.caveats, *index_warnings(indexes)), measured)
+    return Draft(sources, runs, (*runs.caveats, *index_warnings(manifests)), measured)
 
 
 def _size(source: object) -> int:
@@ -211,7 +213,7 @@ def _measured(sources: Sources, runs: RunSet) -> tuple[dict[str, Measured], list
         elif (path := path_of(sources.of(run.role))) and path.is_dir():
             try:
                 folder = MeasuredRun.open(path, sources.options_for(run.role))
-                measured[run.role] = Measured(dict(folder.manifest.settings), {}, folder.manifest.index)
+                measured[run.role] = Measured(dict(folder.manifest.settings), {}, folder.manifest)
                 measured[run.role].costs.update(folder.cost_summary(runs.queries))
             except (InputError, JudgingError) as error:
                 lost = "costs" if run.role in measured else "settings and costs"

@@ -7,12 +7,16 @@ from judging import shell
 from judging.core.alignment import key_by_id
 from judging.core.gate.observations import lacks_too_many
 from judging.errors import JudgingError, counted, some
+from judging.inputs.indexes import differ_greatly
 from judging.inputs.run_folders import MeasuredRun, queries_hash
 from judging.inputs.runs import RunSet
 from storage import fingerprints
 from storage.formats.retrieval.qrels import read_qrels
 from storage.formats.retrieval.queries import read_queries
 from storage.formats.run_folders.writing import SCORES_NAME
+
+# Chunked in another way, one corpus makes up to this many times the documents.
+_RECHUNKED = 20
 
 
 def refuse(baseline: MeasuredRun, what: str, detail: str, flag: str) -> NoReturn:
@@ -40,6 +44,14 @@ def require_same_corpus(baseline: MeasuredRun, candidate: MeasuredRun) -> list[s
     if before and after and before != after:
         detail = f"{baseline.path} was run on {before}, and {candidate.path} on {after}"
         refuse(baseline, "corpus snapshots", detail, "--corpus FILE")
+    old, new = baseline.manifest.index, candidate.manifest.index
+    if old and new and differ_greatly(old, new, _RECHUNKED if before and after else None):
+        raise JudgingError(
+            f"The indexes differ: {baseline.path} searched {old.documents:,} documents, and {candidate.path} "
+            f"{new.documents:,}. A delta would mix that up with the change itself. If an index is incomplete, "
+            "fill it and capture again. If the corpus has changed, replay the baseline on today's. "
+            "If it is one corpus in other chunks, capture both with the same --corpus-snapshot."
+        )
     if bool(before) == bool(after):
         return []
     silent = candidate if before else baseline

@@ -43,6 +43,10 @@ class _Own(TypedDict, total=False):
     files: dict[str, str]
     seal: str
     index: dict[str, str | int | None]
+    # How the index changed while the queries were asked.
+    drift: str
+    # How many hybrid searches found nothing by their vectors.
+    keyword_only: int
     # Among the configurations that were captured together.
     place: int
 

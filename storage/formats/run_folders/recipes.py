@@ -34,6 +34,8 @@ EngineSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
 _MAX_VALUES = 50_000
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,99})(\.\d+)?([eE][-+]?\d+)?\Z")
+# Not where it opens a clause or ends a word, and not in Solr's dates, such as NOW+1DAY.
+_ENCODED_SPACE = re.compile(r"(?<=[^(+])\+(?!\+*$|\d+(?:YEAR|MONTH|DAY|DATE|HOUR|MINUTE|SECOND|MILLI))")
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _QUOTE_PLACEHOLDERS = 'Put quotes around a placeholder, as in "{{boost}}". It keeps its setting\'s type.'
 
@@ -61,7 +63,8 @@ class Recipe:
     image: str = ""
     link: str = ""
     parent_id: str = ""
-    escape: bool = True
+    # None escapes all but the syntax that is made for people to type.
+    escape: bool | None = None
     timeout: float = 30
     retries: int = 3
     max_reply_mb: float = 32
@@ -88,6 +91,8 @@ def read_engine_file(source: EngineSource, options: ReadOptions = DEFAULT_OPTION
             return _engine_file(parse_yaml(_as_yaml(source), "The engine", "engine", if_empty), Path())
         except InputError as error:
             raise InputError(error.source, error.problem) from None
+        except RecursionError:
+            raise InputError("The engine", "it is nested too deeply. Make it smaller.") from None
     path = Path(source)
     if path.is_dir() and not (path := path / RECIPE_NAME).exists():
         raise InputError(
@@ -205,10 +210,14 @@ def _request(given: Setting) -> dict[str, Any]:
 
 
 def url_parameters(text: str) -> dict[str, Any]:
-    """A name that is given several times gets a list. A + stays a +, as Solr's syntax needs."""
+    """A name that is given several times gets a list.
+
+    A value with a space in it was typed, and its + is Solr's operator. In any other, + is a URL's space.
+    """
     found: dict[str, list[str]] = {}
     for pair in filter(None, map(str.strip, re.split(r"[&\n]", text))):
         name, _, value = pair.partition("=")
+        value = value if " " in value else _ENCODED_SPACE.sub(" ", value)
         found.setdefault(unquote(name), []).append(unquote(value))
     return {name: values[0] if len(values) == 1 else values for name, values in found.items()}
 

@@ -1,8 +1,9 @@
 """The engines: where each is asked, where its results are, and how it says that some are missing."""
 
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeAlias
 
 from storage.remote.engines import escaping
 from storage.remote.engines.paths import at
@@ -13,28 +14,46 @@ Json: TypeAlias = dict[str, Any]
 Lookup: TypeAlias = Callable[[str, Json], Any]
 
 
+class Served(NamedTuple):
+    """One query's hits, as the engine gave them."""
+
+    hits: list[Any]
+    milliseconds: float
+    # A hybrid search in which no hit came from the vectors.
+    keyword_only: bool = False
+
+
 @dataclass(frozen=True)
 class Engine:
     title: str
     example_url: str
     example_request: str
     path: str = ""
+    # Matches the end of a URL that already names where to search.
+    own_path: str = ""
     method: str = "POST"
     hits: str = ""
     # Within a hit: the stored fields, the id and the score.
     document: str = ""
     id: str = "id"
     score: str = "score"
-    # Laid over the user's request, given k. None removes a key.
-    overrides: Callable[[int], Json] = lambda k: {}
+    # The keys that can hold the page's size. A given k goes into the first.
+    sizes: tuple[str, ...] = ()
+    # The keys that can ask for a later page, each with its value for the first. None is its absence.
+    paging: Json = field(default_factory=dict)
+    # Laid over the user's request. None removes a key.
+    overrides: Json = field(default_factory=dict)
     # Laid under it.
     defaults: Json = field(default_factory=dict)
     parameters: Json = field(default_factory=dict)
     required: tuple[str, ...] = ()
     most_results: int | None = None
-    escape: Callable[[Keys, Slot, Mapping[str, Any]], Escape] = lambda keys, slot, request: str
+    escape: Callable[[Keys, Slot, Mapping[str, Any]], Escape | escaping.ForUsers] = (
+        lambda keys, slot, request: str
+    )
     # Given the reply and the request, the parts of the reply that may say it is incomplete.
     faults: Callable[[Any, Json], Json] = lambda reply, request: {}
+    keyword_only: Callable[[Any, Json], bool] = lambda reply, request: False
     # Any of documents, size_bytes and revision, which changes whenever the documents do.
     index: Callable[[Lookup], Json] = lambda get: {}
 
@@ -84,6 +103,12 @@ def _meilisearch_faults(reply: Any, request: Json) -> Json:
     return {"ranking was cut off": bool(at(reply, "hits._rankingScoreDetails.skipped"))}
 
 
+def _meilisearch_keyword_only(reply: Any, request: Json) -> bool:
+    """So it answers when its embedder fails, and also when the words alone did well enough."""
+    is_hybrid = "hybrid" in request and at(request, "hybrid.semanticRatio") != 0
+    return is_hybrid and at(reply, "semanticHitCount") == 0
+
+
 def _meilisearch_index(get: Lookup) -> Json:
     stats = get("/stats", {})
     return {
@@ -106,6 +131,17 @@ def _vespa_index(get: Lookup) -> Json:
     return {"documents": at(get("/search/", count), "root.coverage.documents")}
 
 
+def api_faults(reply: Any, hits: str) -> Json:
+    """The usual ways in which an API owns up, in its reply or in any object around the results."""
+    found: Json = {}
+    for place in ("", *(hits[: dot.end()] for dot in re.finditer(r"\.", hits))):
+        if isinstance(part := at(reply, place[:-1]) if place else reply, dict):
+            found |= {place + name: part.get(name) for name in ("error", "errors", "timed_out", "partial")}
+            found |= {f"{place}{name} is false": part.get(name) is False for name in ("ok", "success")}
+            found[f"{place}status"] = part.get("status") in ("error", "fail", "failed") and part["status"]
+    return found
+
+
 def _like_elasticsearch(title: str) -> Engine:
     return Engine(
         title,
@@ -116,8 +152,9 @@ def _like_elasticsearch(title: str) -> Engine:
         document="_source",
         id="_id",
         score="_score",
-        overrides=lambda k: {"size": k},
-        parameters={"allow_partial_search_results": False, "size": None, "filter_path": None},
+        sizes=("size",),
+        paging={"from": 0, "search_after": None},
+        parameters={"allow_partial_search_results": False, "filter_path": None},
         escape=escaping.elasticsearch,
         faults=_elasticsearch_faults,
         index=_elasticsearch_index,
@@ -132,9 +169,12 @@ ENGINES = {
         "http://localhost:8983/solr/products",
         "q={{query}}&defType=edismax&qf=title text",
         path="/select",
+        own_path=r"/solr/[^/]+(/.+)$|(/query)$",
         method="GET",
         hits="response.docs",
-        overrides=lambda k: {"rows": k, "wt": "json", "omitHeader": False},
+        sizes=("rows",),
+        paging={"start": 0, "cursorMark": "*"},
+        overrides={"wt": "json", "omitHeader": False},
         defaults={"fl": "*,score"},
         required=("q",),
         escape=escaping.solr,
@@ -148,11 +188,14 @@ ENGINES = {
         path="/search",
         hits="hits",
         score="_rankingScore",
-        overrides=lambda k: {"limit": k, "page": None, "hitsPerPage": None, "showRankingScoreDetails": True},
+        sizes=("limit", "hitsPerPage", "page"),
+        paging={"offset": 0, "page": 1},
+        overrides={"showRankingScoreDetails": True},
         defaults={"showRankingScore": True},
         most_results=1000,
         escape=escaping.meilisearch,
         faults=_meilisearch_faults,
+        keyword_only=_meilisearch_keyword_only,
         index=_meilisearch_index,
     ),
     "typesense": Engine(
@@ -164,7 +207,8 @@ ENGINES = {
         hits="hits",
         document="document",
         score="text_match",
-        overrides=lambda k: {"per_page": k, "limit": None},
+        sizes=("per_page", "limit"),
+        paging={"page": 1, "offset": 0},
         defaults={"enable_analytics": False},
         required=("q",),
         most_results=250,
@@ -180,7 +224,8 @@ ENGINES = {
         hits="root.children",
         document="fields",
         score="relevance",
-        overrides=lambda k: {"hits": k},
+        sizes=("hits", "count"),
+        paging={"offset": 0, "start": 0},
         # Its own default, half a second, cuts a cold query short.
         defaults={"timeout": "10s"},
         escape=escaping.vespa,
@@ -198,3 +243,20 @@ ENGINES = {
         "Any JSON API", "http://localhost:8000/search", '{"query": "{{query}}", "limit": "{{k}}"}'
     ),
 }
+
+_SOLR_JSON = replace(
+    ENGINES["solr"],
+    method="POST",
+    sizes=("limit", "rows", "params.rows"),
+    paging={"offset": 0, "start": 0, "params.start": 0, "params.cursorMark": "*", "cursorMark": "*"},
+    overrides={},
+    defaults={"fields": "*,score"},
+    parameters=ENGINES["solr"].overrides,
+    required=(),
+)
+
+
+def engine_for(name: str, request: Any) -> Engine:
+    """Solr takes either parameters, or a body for its JSON Request API."""
+    is_body = name == "solr" and request and "q" not in request and request.keys() & {"query", "params"}
+    return _SOLR_JSON if is_body else ENGINES[name]

@@ -7,10 +7,6 @@ class EngineError(StorageError):
     """An engine that cannot be asked as described, or a reply that cannot be trusted."""
 
 
-class PassingError(EngineError):
-    """A fault that another attempt may not meet."""
-
-
 def too_large(limit_mb: float) -> EngineError:
     return EngineError(
         f"The reply is larger than the limit of {limit_mb:g} MB. "

@@ -1,6 +1,7 @@
 """PostgreSQL, asked with the user's SQL. Every placeholder becomes a bound parameter."""
 
 import math
+import os
 import re
 import time
 from collections.abc import Iterator
@@ -8,19 +9,22 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote
 
+import certifi
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import dict_row
 from psycopg.sql import SQL, Identifier
 from psycopg.types.json import Jsonb
 
-from storage.formats.limits import MB
+from storage.formats.limits import MAX_DEPTH, MB
 from storage.remote.engines import escaping
-from storage.remote.engines.catalogue import ENGINES, Json
-from storage.remote.engines.errors import EngineError, PassingError, too_large
+from storage.remote.engines.catalogue import ENGINES, Json, Served
+from storage.remote.engines.errors import EngineError, too_large
 from storage.remote.engines.secrets import Secrets
 from storage.remote.engines.templates import (
+    DEFAULT_RESULTS,
     PLACEHOLDER,
+    Escape,
     QueryPart,
     Slot,
     Values,
@@ -28,6 +32,7 @@ from storage.remote.engines.templates import (
     in_own_spelling,
     no_query,
 )
+from storage.remote.pacing import PassingError
 
 _TOKEN = re.compile(
     r"""(?P<comment>--[^\n]*|/\*.*?\*/)"""
@@ -35,6 +40,9 @@ _TOKEN = re.compile(
     rf"|{PLACEHOLDER.pattern}",
     re.DOTALL,
 )
+# These two are of the outermost SELECT, which no bracket or quote follows.
+_OFFSET = re.compile(r"(?i)\boffset\s+0*[1-9]\d*(?:\s+rows?\b)?(?=[^()'\"]*$)")
+_LIMIT = re.compile(r"(?i)\b(?:limit|fetch\s+(?:first|next))\s+(?:[\d$]|\([^()]*\))[^()'\"]*$")
 _LOCAL_HOSTS = ("", "localhost", "127.0.0.1", "::1")
 # Past this, counting is too much to ask of production, and the planner's estimate stands in.
 _MOST_BYTES_TO_COUNT = 256 * MB
@@ -74,16 +82,19 @@ class Connections:
 
 
 class PostgresEngine:
-    def __init__(self, secrets: Secrets, k: int, connections: Connections) -> None:
+    def __init__(self, secrets: Secrets, k: int | None, connections: Connections) -> None:
         self._recipe, self._secrets, self._connections = secrets.recipe, secrets, connections
         values = Values(self._recipe.settings, k, secrets)
         self._login = self._read_url(values)
         self.address = " ".join(str(self._login.get(part, "")) for part in ("host", "port", "dbname"))
         self._parameters: list[Any] = []
         sql = self._bound(in_own_spelling(self._recipe.request or ""), values).strip().rstrip(";")
-        if not any(isinstance(one, Slot) for one in self._parameters):
+        self.slots = [one for one in self._parameters if isinstance(one, Slot)]
+        if not self.slots:
             raise no_query()
-        self._sql = f"SELECT * FROM (\n{sql}\n) AS results LIMIT {k:d}"
+        self.later_pages: list[str] = _OFFSET.findall(sql)
+        most = k or (MAX_DEPTH if _LIMIT.search(sql) else DEFAULT_RESULTS)
+        self._sql = f"SELECT * FROM (\n{_OFFSET.sub('', sql)}\n) AS results LIMIT {most:d}"
 
     def _read_url(self, values: Values) -> Json:
         recipe = self._recipe
@@ -105,7 +116,12 @@ class PostgresEngine:
             login["sslrootcert"] = recipe.ca_file
         if recipe.client_certificate:
             login |= {"sslcert": recipe.client_certificate, "sslkey": recipe.client_certificate}
-        return {**login, "keepalives_idle": math.ceil(recipe.timeout), "keepalives_interval": 2, **given}
+        login |= {"keepalives_idle": math.ceil(recipe.timeout), "keepalives_interval": 2, **given}
+        if login.get("sslrootcert") == "system":
+            # The OpenSSL that psycopg bundles looks for the system's authorities in a folder that is not there.
+            login["sslrootcert"] = os.environ.get("SSL_CERT_FILE") or certifi.where()
+            login.setdefault("sslmode", "verify-full")
+        return login
 
     def _bound(self, sql: str, values: Values) -> str:
         done, start = "", 0
@@ -123,23 +139,27 @@ class PostgresEngine:
                 )
             value = values.of(placeholder)
             if isinstance(value, QueryPart):
-                value = Slot([value], escaping.postgres(done) if self._recipe.escape else str)
+                value = Slot([value], self._escape(done))
             self._parameters.append(Jsonb(value) if isinstance(value, dict) else _one_type(value))
             done += f"${len(self._parameters)}"
         return done + sql[start:]
 
-    def search(self, query: str) -> tuple[list[Any], float]:
-        """The rows, and the milliseconds that they took."""
+    def _escape(self, sql_before: str) -> Escape:
+        wanted = self._recipe.escape
+        escape = str if wanted is False else escaping.chosen(escaping.postgres(sql_before), wanted)
+        # PostgreSQL's text cannot hold a NUL.
+        return lambda text: escape(text.replace("\0", " "))
+
+    def search(self, query: str) -> Served:
         rows, size = [], 0
         with self._cursor() as cursor:
             start = time.perf_counter()
-            # PostgreSQL's text cannot hold a NUL.
-            for row in cursor.stream(self._sql, filled(self._parameters, query.replace("\0", " "))):
+            for row in cursor.stream(self._sql, filled(self._parameters, query)):
                 rows.append(row)
                 size += sum(len(value if isinstance(value, str) else str(value)) for value in row.values())
                 if size > self._recipe.max_reply_mb * MB:
                     raise too_large(self._recipe.max_reply_mb)
-            return rows, (time.perf_counter() - start) * 1000
+            return Served(rows, (time.perf_counter() - start) * 1000)
 
     def id_field(self) -> str:
         return ENGINES["postgres"].id
@@ -153,7 +173,7 @@ class PostgresEngine:
                 )
                 names = sorted(set(_tables(cursor.fetchall())))
                 tables = [self._table(cursor, Identifier(*name)) for name in names]
-        except EngineError:
+        except (EngineError, PassingError):
             return {}
         if not tables:
             return {}

@@ -81,13 +81,15 @@ class ResultReader:
         if doc_id is None and not recipe.id and not self._engine.document:
             doc_id = next((hit[name] for name in (*DOC_ID, "_id") if name in hit), None)
         texts = [text(path, "\n") for path in recipe.text] if recipe.text else [first(TEXTS)]
+        if (parent_id := text(recipe.parent_id)) and (fault := id_problem(parent_id)):
+            raise EngineError(f"A result's {recipe.parent_id} {fault} It was: {self._secrets.excerpt(hit)}")
         return Hit(
             self._id(doc_id, hit),
             _score(at(hit, self._score)),
             "\n\n".join(filter(None, texts)),
             text(recipe.title) if recipe.title else first(TITLES),
             text(recipe.link),
-            text(recipe.parent_id),
+            parent_id,
             tuple((path, shown) for path in recipe.show if (shown := text(path))),
             text(recipe.image, "\n").partition("\n")[0],
         )

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -12,14 +12,14 @@ from storage import fingerprints
 from storage.formats.run_folders.journal import Hit
 from storage.formats.run_folders.manifests import IndexState
 from storage.formats.run_folders.recipes import Recipe
-from storage.remote.engines.catalogue import ENGINES, Json
-from storage.remote.engines.errors import EngineError, PassingError
-from storage.remote.engines.pacing import Pacer
+from storage.formats.tables.columns import shown
+from storage.remote.engines.catalogue import ENGINES, Json, Served, engine_for
+from storage.remote.engines.errors import EngineError
+from storage.remote.engines.paging import laid_over
 from storage.remote.engines.results import ResultReader
 from storage.remote.engines.secrets import PREFIX, Secrets
-
-FIRST_PAUSE_SECONDS = 0.25
-_LONGEST_BACK_OFF_SECONDS = 30
+from storage.remote.engines.templates import Slot, settings_used
+from storage.remote.pacing import Pacer, PassingError
 
 T = TypeVar("T")
 
@@ -27,8 +27,12 @@ T = TypeVar("T")
 class _Backend(Protocol):
     # Says which index this is. It may hold what a variable expanded to.
     address: str
+    # Where the query lands.
+    slots: list[Slot]
+    # What in the request asked for a later page, and is not sent.
+    later_pages: list[str]
 
-    def search(self, query: str) -> tuple[list[Any], float]: ...
+    def search(self, query: str) -> Served: ...
 
     def id_field(self) -> str: ...
 
@@ -43,7 +47,7 @@ class Session(ExitStack):
         self.pacer = pacer
         self._shared: dict[object, Any] = {}
 
-    def backend(self, secrets: Secrets, k: int) -> _Backend:
+    def backend(self, secrets: Secrets, k: int | None) -> _Backend:
         recipe = secrets.recipe
         if recipe.engine != "postgres":
             from storage.remote.engines.web import WebEngine, open_transport
@@ -65,19 +69,32 @@ class Session(ExitStack):
         return self._shared[key]
 
 
-class Searcher:
-    """One configuration of an engine. Making it checks the recipe, and sends nothing."""
+def page_size_settings(recipe: Recipe) -> set[str]:
+    """The settings that only fill the page's size, and so do nothing once k is given."""
+    if recipe.engine == "postgres":
+        return set()
+    sizes = dict.fromkeys(engine_for(recipe.engine, recipe.request).sizes)
+    url = re.sub(rf"[?&](?:{'|'.join(sizes)})=[^&]*", "", recipe.url)
+    rest = replace(recipe, url=url, request=laid_over(recipe.request or {}, sizes))
+    return settings_used(recipe) - settings_used(rest)
 
-    def __init__(self, recipe: Recipe, k: int, session: Session) -> None:
+
+class Searcher:
+    """One configuration of an engine. Making it checks the recipe, and sends nothing.
+
+    Without k, the engine is asked for as many results as the request says.
+    """
+
+    def __init__(self, recipe: Recipe, k: int | None, session: Session) -> None:
         engine = ENGINES[recipe.engine]
-        if engine.most_results and k > engine.most_results:
+        if engine.most_results and k and k > engine.most_results:
             raise EngineError(
                 f"{engine.title} serves at most {engine.most_results:,} results. Ask for fewer."
             )
         self._secrets, self._pacer, self._k = Secrets(recipe), session.pacer, k
         # Without its secrets.
         self.recipe = self._secrets.recipe
-        with self._redacting():
+        with self.explaining():
             self._backend = session.backend(self._secrets, k)
         self.address = fingerprints.of_text(self._backend.address)
         # How patiently the engine is asked has no bearing on its answers.
@@ -89,14 +106,33 @@ class Searcher:
     def reader(self) -> ResultReader:
         return ResultReader(self._secrets, self.recipe.id or self._persisting(self._backend.id_field))
 
-    def hits(self, query: str) -> tuple[list[Any], float]:
-        """As the engine gave them, with the milliseconds of the attempt that succeeded."""
-        hits, elapsed = self._persisting(lambda: self._backend.search(query))
-        return hits[: self._k], elapsed
+    def hits(self, query: str) -> Served:
+        """With the milliseconds of the attempt that succeeded."""
+        served = self._persisting(lambda: self._backend.search(query))
+        return served._replace(hits=served.hits[: self._k])
 
-    def search(self, query: str) -> tuple[list[Hit], float]:
-        hits, elapsed = self.hits(query)
-        return self.reader.read(hits), elapsed
+    def search(self, query: str) -> tuple[list[Hit], float, bool]:
+        """As `Served`, with the hits read."""
+        served = self.hits(query)
+        with self.explaining():
+            return self.reader.read(served.hits), served.milliseconds, served.keyword_only
+
+    def alterations(self, queries: Iterable[str]) -> list[str]:
+        """How what is sent differs from what the application would send."""
+        slots, found = self._backend.slots, []
+        sent = {query: text for query in queries for slot in slots if (text := slot.altered(query))}
+        if sent:
+            examples = "; ".join(f"{shown(query)} as {shown(sent[query])}" for query in list(sent)[:3])
+            found.append(
+                f"{len(sent):,} {'query was' if len(sent) == 1 else 'queries were'} altered, so that the engine "
+                f"reads no syntax in them: {examples}{'; and more' * (len(sent) > 3)}. "
+                "If your application sends queries as they are typed, set `escape: false`."
+            )
+        if later := self._backend.later_pages:
+            found.append(
+                f"The request asks for a later page ({', '.join(later)}). The first was taken instead."
+            )
+        return found
 
     def index(self) -> IndexState | None:
         """None where the engine, or this key, tells nothing of it."""
@@ -106,10 +142,11 @@ class Searcher:
         address = fingerprints.of_value([self.address, told.get("tables")])
         return IndexState(address, revision=revision, **counts) if counts or revision else None
 
-    def finish(self) -> list[str]:
+    def finish(self, queries: Iterable[str]) -> list[str]:
         """Checks the results as a whole, and returns the warnings."""
-        self.reader.require_texts()
-        found = self.reader.warnings()
+        with self.explaining():
+            self.reader.require_texts()
+            found = [*self.reader.warnings(), *self.alterations(queries)]
         if written := ", ".join(self._secrets.written):
             found.append(
                 "The engine file spells out a header, key or password. It was not stored: the stored recipe "
@@ -122,23 +159,21 @@ class Searcher:
         return [f"{name} stays as it is: only variables that start with {PREFIX} expand." for name in names]
 
     def _persisting(self, attempt: Callable[[], T]) -> T:
-        failures = 0
-        with self._redacting():
-            while True:
-                self._pacer.wait()
-                try:
-                    return attempt()
-                except PassingError as error:
-                    if failures == self.recipe.retries:
-                        tries = f"After {failures + 1} tries: " if failures else ""
-                        raise EngineError(f"{tries}{error}") from None
-                self._pacer.hold(min(FIRST_PAUSE_SECONDS * 2**failures, _LONGEST_BACK_OFF_SECONDS))
-                failures += 1
-                self.retried += 1
+        with self.explaining():
+            result, failures = self._pacer.persist(attempt, self.recipe.retries)
+        self.retried += failures
+        return result
 
     @contextmanager
-    def _redacting(self) -> Iterator[None]:
+    def explaining(self) -> Iterator[None]:
+        """Every fault leaves as an `EngineError`, with no secret in it."""
         try:
             yield
-        except EngineError as error:
-            raise EngineError(" ".join([self._secrets.redacted(str(error)), *self._unexpanded()])) from None
+        except (EngineError, PassingError) as error:
+            said = self._secrets.redacted(str(error))
+            notes = (note for note in self._unexpanded() if note not in said)
+            raise EngineError(" ".join([said, *notes]), code=error.code) from None
+        except RecursionError:
+            raise EngineError(
+                "The reply is nested too deeply to be read. Ask only for the fields that you need."
+            ) from None

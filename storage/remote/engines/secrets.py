@@ -16,9 +16,16 @@ PREFIX = "DIFFSET_ENGINE_"
 VARIABLE = rf"\$\{{(?P<variable>{PREFIX}\w+)\}}"
 
 _PLAIN_HEADERS = {"accept", "accept-language", "content-type", "host", "user-agent", "solr-request-type"}
-_SECRET_NAME = (
-    r"(?:[\w.-]*(?:api[-_]?key|access[-_]?token|auth[-_]?token|password|secret)|key|token|auth|sig)"
+# These match a name in lower case, without its separators.
+_SECRET_NAME = re.compile(
+    r".*(?:(?:api|access|admin|app|auth|client|functions?|license|master|private|secret|subscription)key"
+    r"|(?:access|api|auth|bearer|id|refresh|security|session)token"
+    r"|password|passwd|secret|credentials?|authorization|signature)|auth|bearer|jwt|pwd|sig|token"
 )
+# In a URL these are keys. Deep in a request they are mostly a field's name or a product's code.
+_DOUBTFUL_NAME = re.compile(r"(?:x.*)?(?:key|code)|.*token|appid|pass")
+_LOOKS_LIKE_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.~-]{16,}")
+_LOGIN = re.compile(r"^https?://([^:/@?]+)(?::([^/]*))?@", re.IGNORECASE)
 _PASSWORD = re.compile(r"^\w+://[^:/@]*:([^/]+)@")
 _SHORTEST_HIDDEN = 3
 
@@ -29,14 +36,17 @@ class Secrets:
     def __init__(self, recipe: Recipe) -> None:
         self.written: dict[str, str] = {}
         self._hidden: dict[str, str] = {}
-        url = _PASSWORD.sub(lambda found: self._swap_within(found, "PASSWORD"), recipe.url)
-        url = re.sub(rf"(?i)[?&]{_SECRET_NAME}=([^&]+)", lambda found: self._swap_within(found, "KEY"), url)
         headers = {name: self._swap_header(name, value) for name, value in recipe.headers.items()}
-        request = recipe.request
-        if isinstance(request, dict):
-            request = {name: self._swap_parameter(name, value) for name, value in request.items()}
+        request = self._swap_in(recipe.request) if isinstance(recipe.request, dict) else recipe.request
         # What may be stored and shown.
-        self.recipe = replace(recipe, url=url, headers=headers, request=request)
+        self.recipe = replace(recipe, url=self._swap_in_url(recipe.url), headers=headers, request=request)
+        for name, value in recipe.settings.items():
+            if (
+                isinstance(value, str)
+                and is_secret(name, value)
+                and (variable := self._swap(name, value)) != value
+            ):
+                self.recipe = _without_setting(self.recipe, name, variable)
 
     def value_of(self, variable: str) -> str:
         value = (self.written.get(variable) or os.environ.get(variable, "")).strip()
@@ -93,6 +103,43 @@ class Secrets:
             return f"{scheme} {self._swap('KEY', key)}"
         return self._swap(name, value)
 
-    def _swap_parameter(self, name: str, value: Any) -> Any:
-        is_secret = isinstance(value, str) and re.fullmatch(_SECRET_NAME, name, re.IGNORECASE)
-        return self._swap(name, value) if is_secret else value
+    def _swap_in_url(self, url: str) -> str:
+        login = _LOGIN.match(url)
+        # A token goes in the user's place, with no password or a dummy.
+        if login and (len(login[2] or "") <= 1 or _LOOKS_LIKE_KEY.fullmatch(unquote(login[1]))):
+            url = self._swap_within(login, "KEY") + url[login.end() :]
+        url = _PASSWORD.sub(lambda found: self._swap_within(found, "PASSWORD"), url)
+
+        def parameter(found: re.Match[str]) -> str:
+            return self._swap_within(found, "KEY") if is_secret(found[0].partition("=")[0]) else found[0]
+
+        return re.sub(r"[?&][^?&=]+=([^&]+)", parameter, url)
+
+    def _swap_in(self, value: Any, keys: tuple[str, ...] = ()) -> Any:
+        if isinstance(value, dict):
+            return {name: self._swap_in(one, (*keys, name)) for name, one in value.items()}
+        if isinstance(value, list):
+            return [self._swap_in(one, keys) for one in value]
+        if not isinstance(value, str):
+            return value
+        is_within_login = any(is_secret(name, "") for name in keys[:-1])
+        if is_secret(keys[-1], None if len(keys) == 1 or is_within_login else value):
+            return self._swap(keys[-1], value)
+        return self._swap_in_url(value) if re.match(r"\w+://", value) else value
+
+
+def is_secret(name: str, value: str | None = None) -> bool:
+    """Whether a parameter holds a key. Where its name leaves a doubt, a value that is given decides."""
+    name = re.sub(r"[\W_]", "", name).lower()
+    if _DOUBTFUL_NAME.fullmatch(name) and (value is None or _LOOKS_LIKE_KEY.fullmatch(value)):
+        return True
+    return bool(_SECRET_NAME.fullmatch(name))
+
+
+def _without_setting(recipe: Recipe, name: str, variable: str) -> Recipe:
+    """With the variable in each of the setting's places, since settings are stored with the run."""
+    places = rf"\{{\{{\s*{re.escape(name)}\s*\}}\}}|#\$qOption\.{re.escape(name)}##"
+    spelt = json.dumps([recipe.url, dict(recipe.headers), recipe.request], ensure_ascii=False)
+    url, headers, request = json.loads(re.sub(places, variable, spelt))
+    settings = {other: value for other, value in recipe.settings.items() if other != name}
+    return replace(recipe, url=url, headers=headers, request=request, settings=settings)

@@ -14,6 +14,9 @@ from storage.remote.engines.secrets import VARIABLE, Secrets
 Escape: TypeAlias = Callable[[str], str]
 Keys: TypeAlias = tuple[str, ...]
 
+# Where neither the user nor the request says how many.
+DEFAULT_RESULTS = 100
+
 PLACEHOLDER = re.compile(rf"\{{\{{\s*(?P<name>[\w.-]+)\s*\}}\}}|{VARIABLE}")
 _BORROWED = re.compile(r"%SearchText%|#\$(?:qOption\.([\w.-]+)|(query|keyword\d+))##")
 _QUERY = re.compile(r"query|keyword([1-9]\d*)")
@@ -52,12 +55,17 @@ class Slot:
     def filled(self, query: str) -> str:
         return "".join(part if isinstance(part, str) else self.escape(part.of(query)) for part in self.parts)
 
+    def altered(self, query: str) -> str | None:
+        """The query as it is sent here, if that is not as it was typed."""
+        typed = (part.of(query) for part in self.parts if isinstance(part, QueryPart))
+        return next((sent for text in typed if (sent := self.escape(text)) != text), None)
+
 
 class Values:
     """Everything that a placeholder can stand for, but the query."""
 
-    def __init__(self, settings: Mapping[str, Any], k: int, secrets: Secrets) -> None:
-        self._settings = {**settings, "k": k}
+    def __init__(self, settings: Mapping[str, Any], k: int | None, secrets: Secrets) -> None:
+        self._settings = {**settings, "k": k or DEFAULT_RESULTS}
         self._secrets = secrets
 
     def of(self, found: re.Match[str]) -> Any:

@@ -3,24 +3,23 @@
 import json
 import re
 import ssl
-import time
-from collections.abc import Mapping
-from email.utils import parsedate_to_datetime
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlencode
 
 import httpx
 
-from storage.formats.limits import MB
 from storage.formats.run_folders.recipes import Recipe, url_parameters
-from storage.remote.engines.catalogue import ENGINES, Json
-from storage.remote.engines.errors import EngineError, PassingError, too_large
-from storage.remote.engines.pacing import Pacer
+from storage.remote.engines.catalogue import Json, Served, api_faults, engine_for
+from storage.remote.engines.errors import EngineError, too_large
+from storage.remote.engines.escaping import chosen
+from storage.remote.engines.paging import first_page, laid_over
 from storage.remote.engines.paths import at
 from storage.remote.engines.secrets import Secrets
 from storage.remote.engines.templates import Slot, Values, as_text, filled, in_own_spelling, no_query, slots
+from storage.remote.pacing import LONGEST_PAUSE_SECONDS, Pacer, PassingError
+from storage.remote.transport import Reply, TooLargeError, Transport
 
-LONGEST_PAUSE_SECONDS = 300
 _LOOKUP_SECONDS = 5
 # Typesense takes no longer a query string, and Solr's container little more.
 _LONGEST_QUERY_STRING = 4000
@@ -38,8 +37,7 @@ _ADVICE = {
 }
 
 
-def open_transport(ca_file: str, client_certificate: str) -> httpx.HTTPTransport:
-    """Unlike httpx's client, it follows no redirect, uses no proxy, keeps no cookie and logs no URL."""
+def open_transport(ca_file: str, client_certificate: str) -> Transport:
     try:
         context = ssl.create_default_context(cafile=ca_file) if ca_file else httpx.create_ssl_context()
         if client_certificate:
@@ -47,7 +45,7 @@ def open_transport(ca_file: str, client_certificate: str) -> httpx.HTTPTransport
     except OSError as error:
         files = " or ".join(filter(None, (ca_file, client_certificate)))
         raise EngineError(f"Cannot use {files}: {error.strerror}. Give a file in PEM format.") from None
-    return httpx.HTTPTransport(verify=context, limits=httpx.Limits(max_keepalive_connections=None))
+    return Transport(context)
 
 
 def _in_path(text: str) -> str:
@@ -56,9 +54,9 @@ def _in_path(text: str) -> str:
 
 
 class WebEngine:
-    def __init__(self, secrets: Secrets, k: int, transport: httpx.HTTPTransport, pacer: Pacer) -> None:
+    def __init__(self, secrets: Secrets, k: int | None, transport: Transport, pacer: Pacer) -> None:
         self._recipe: Recipe = secrets.recipe
-        self._engine = ENGINES[self._recipe.engine]
+        self._engine = engine_for(self._recipe.engine, self._recipe.request)
         self._secrets, self._transport, self._pacer = secrets, transport, pacer
         values = Values(self._recipe.settings, k, secrets)
         self._headers = httpx.Headers({"Accept": "application/json", "User-Agent": "diffset"})
@@ -84,10 +82,15 @@ class WebEngine:
             user = httpx.URL(f"http://{login}@host")
             self._headers["Authorization"] = self._secrets.basic_authorization(user.username, user.password)
         self._origin = url["scheme"] + values.into_text(url["host"], "the host's name")
-        path = url["path"]
+        path, self._search_path = url["path"], self._engine.path
         if self._engine.path:
             # People paste the whole search URL too.
-            path = path.rstrip("/").removesuffix(self._engine.path.rstrip("/"))
+            path = path.rstrip("/")
+            if self._engine.own_path and (own := re.search(self._engine.own_path, path)):
+                path = path.removesuffix(handler := own[own.lastindex or 0])
+                self._search_path = values.into_text(handler, "the name of the handler")
+            else:
+                path = path.removesuffix(self._engine.path.rstrip("/"))
             values.into_text(path, "the name of the index")
         self._path = values.into_string(path, _in_path)
         self.address = f"{self._origin}{self._path}"
@@ -98,7 +101,7 @@ class WebEngine:
         parameters: Json = values.into(url_parameters(url["rest"].replace("+", " ")))
         return parameters
 
-    def _read_request(self, request: Json, parameters: Json, k: int) -> None:
+    def _read_request(self, request: Json, parameters: Json, k: int | None) -> None:
         engine = self._engine
         by_hand = self._recipe.engine == "http"
         self._method = self._recipe.method or ("GET" if by_hand and not request else engine.method)
@@ -111,14 +114,15 @@ class WebEngine:
             raise no_query()
         for name in set(engine.required) - request.keys():
             raise EngineError(f"The request has no {name}. Follow {engine.example_request}.")
-        for keys, slot in places if self._recipe.escape else ():
-            slot.escape = engine.escape(keys, slot, request)
-        self._request = _laid_over({**engine.defaults, **request}, engine.overrides(k))
-        self._parameters = _laid_over(parameters, engine.parameters)
+        for keys, slot in () if self._recipe.escape is False else places:
+            slot.escape = chosen(engine.escape(keys, slot, parameters | request), self._recipe.escape)
+        self.slots = [slot for _, slot in places]
+        request, parameters, self.later_pages = first_page(engine, request, parameters, k)
+        self._request = laid_over({**engine.defaults, **request}, engine.overrides)
+        self._parameters = laid_over(parameters, engine.parameters)
 
-    def search(self, query: str) -> tuple[list[Any], float]:
-        """The hits as the engine gave them, and the milliseconds that it took."""
-        request, path = filled(self._request, query), filled(self._path, query) + self._engine.path
+    def search(self, query: str) -> Served:
+        request, path = filled(self._request, query), filled(self._path, query) + self._search_path
         if self._method == "POST":
             try:
                 reply, elapsed = self._send("POST", path, filled(self._parameters, query), json=request)
@@ -128,7 +132,7 @@ class WebEngine:
                     error
                 ):
                     raise
-                self._request = _laid_over(self._request, {"showRankingScoreDetails": None})
+                self._request = laid_over(self._request, {"showRankingScoreDetails": None})
                 self._pacer.wait()
                 return self.search(query)
         elif len(encoded := _encoded(request)) <= _LONGEST_QUERY_STRING or self._recipe.engine == "http":
@@ -140,10 +144,12 @@ class WebEngine:
             searches = {"searches": [{**request, "collection": collection}]}
             replies, elapsed = self._send("POST", f"{root}/multi_search", {}, json=searches)
             reply = at(replies, "results.0")
-        return self._hits_of(reply, request), elapsed
+        return Served(self._hits_of(reply, request), elapsed, self._engine.keyword_only(reply, request))
 
     def _hits_of(self, reply: Any, request: Json) -> list[Any]:
         signs = self._engine.faults(reply, request) | {path: at(reply, path) for path in self._recipe.fail_if}
+        if self._recipe.engine == "http":
+            signs |= api_faults(reply, self._recipe.hits)
         if faults := {name: value for name, value in signs.items() if value}:
             raise PassingError(f"The engine's reply is incomplete: {self._secrets.excerpt(faults)}.")
         path = self._recipe.hits or self._engine.hits
@@ -156,8 +162,9 @@ class WebEngine:
                 f"The reply has no list of results{f' at {path}' if path else ''}. Check the URL, or give the "
                 f"list's path as `hits:`. It was: {self._secrets.excerpt(reply)}"
             )
-        if not hits and self._recipe.engine == "http" and (said := at(reply, "error") or at(reply, "errors")):
-            raise PassingError(f"The engine gave no results, and an error: {self._secrets.excerpt(said)}.")
+        if path == "root.children":
+            # The output of Vespa's grouping stands among the hits.
+            return [hit for hit in hits if not str(at(hit, "id")).startswith("group:root:")]
         return hits
 
     def index(self) -> Json:
@@ -168,8 +175,6 @@ class WebEngine:
             return self._engine.id
         try:
             return at(self._send("GET", str(self._path), {})[0], "primaryKey") or self._engine.id
-        except PassingError:
-            raise
         except EngineError:
             # A key that may only search.
             return self._engine.id
@@ -178,7 +183,7 @@ class WebEngine:
         try:
             self._pacer.wait()
             return self._send("GET", f"{self._path}{path}", parameters, seconds=_LOOKUP_SECONDS)[0]
-        except EngineError:
+        except (EngineError, PassingError):
             return None
 
     def _send(
@@ -193,19 +198,15 @@ class WebEngine:
     ) -> tuple[Any, float]:
         limit = min(seconds or self._recipe.timeout, self._recipe.timeout)
         where = self._origin + path
-        timeouts = {"timeout": httpx.Timeout(limit).as_dict()}
         try:
             url = f"{where}?{_encoded(parameters)}" if parameters else where
-            request = httpx.Request(
-                method, url, headers=self._headers, json=json, content=form or None, extensions=timeouts
-            )
+            request = httpx.Request(method, url, headers=self._headers, json=json, content=form or None)
             if form:
                 request.headers["Content-Type"] = "application/x-www-form-urlencoded"
-            start = time.perf_counter()
-            response = self._transport.handle_request(request)
-            body = self._read(response, start + limit)
-            elapsed = (time.perf_counter() - start) * 1000
-        except httpx.TimeoutException:
+            reply = self._transport.send(request, limit, self._recipe.max_reply_mb)
+        except TooLargeError:
+            raise too_large(self._recipe.max_reply_mb) from None
+        except (httpx.ReadTimeout, httpx.WriteTimeout):
             raise PassingError(
                 f"{where} timed out after {limit:g} s. To allow more, raise `timeout:`."
             ) from None
@@ -219,60 +220,29 @@ class WebEngine:
             raise kind(
                 f"No whole reply from {where}: {str(error).rstrip('.')}. Check the URL, and that the engine runs."
             ) from None
-        return self._parsed(response, body, where), elapsed
+        return self._parsed(reply, where), reply.milliseconds
 
-    def _read(self, response: httpx.Response, deadline: float) -> bytearray:
-        body = bytearray()
-        try:
-            for chunk in response.iter_bytes():
-                body += chunk
-                if len(body) > self._recipe.max_reply_mb * MB:
-                    raise too_large(self._recipe.max_reply_mb)
-                if time.perf_counter() > deadline:
-                    raise httpx.ReadTimeout("")
-        finally:
-            response.close()
-        return body
-
-    def _parsed(self, response: httpx.Response, body: bytearray, where: str) -> Any:
-        status = response.status_code
+    def _parsed(self, reply: Reply, where: str) -> Any:
+        status = reply.status
         if status == 200:
-            try:
-                return json.loads(body)
-            except (ValueError, RecursionError):
-                pass
-        said = self._secrets.excerpt(body[:100_000].decode(errors="replace"))
+            with suppress(ValueError):
+                return json.loads(reply.body)
+        said = self._secrets.excerpt(reply.start)
         if status == 200:
             raise EngineError(f"The reply from {where} is not JSON. Check the URL. It was: {said}")
-        if response.is_redirect:
+        if 300 <= status < 400:
             raise EngineError(
-                f"{where} redirects to {self._secrets.excerpt(response.headers.get('Location', ''))}. No redirect "
+                f"{where} redirects to {self._secrets.excerpt(reply.headers.get('Location', ''))}. No redirect "
                 "is followed, since the key would go with it. If that is the engine, give its URL."
             )
-        pause = _retry_after(response.headers) if status in _PASSING_STATUSES else 0
+        pause = reply.pause if status in _PASSING_STATUSES else None
         advice = f"It asks for a pause of {pause:,.0f} s." if pause else _ADVICE.get(status, "")
         message = " ".join(filter(None, (f"{where} answered HTTP {status}.", advice, f"It said: {said}")))
-        if status not in _PASSING_STATUSES or pause > LONGEST_PAUSE_SECONDS:
+        if status not in _PASSING_STATUSES or (pause or 0) > LONGEST_PAUSE_SECONDS:
             raise EngineError(message)
-        self._pacer.hold(pause)
-        raise PassingError(message)
-
-
-def _laid_over(given: Json, overrides: Json) -> Json:
-    return {key: value for key, value in (given | overrides).items() if overrides.get(key, "") is not None}
+        raise PassingError(message, pause)
 
 
 def _encoded(parameters: Json) -> str:
     lists = ((name, value if isinstance(value, list) else [value]) for name, value in parameters.items())
     return urlencode([(name, as_text(one)) for name, values in lists for one in values if one is not None])
-
-
-def _retry_after(headers: Mapping[str, str]) -> float:
-    """Seconds. The header gives those, or a date."""
-    given = headers.get("Retry-After", "").strip()
-    if re.fullmatch(r"\d+(\.\d+)?", given):
-        return float(given)
-    try:
-        return max(0, parsedate_to_datetime(given).timestamp() - time.time())
-    except ValueError:
-        return 0
