@@ -1,6 +1,7 @@
 """How often each query of a log was searched. DuckDB counts, and spills to a temporary folder."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,22 @@ _MEMORY = "350MB"
 # Longer than anything that a person types. Such rows are pasted pages, or a scanner's.
 LONGEST_QUERY = 2_000
 
+# Searched this often, a query is no longer one person's, as a shop's own phone number is not.
+_COMMON = 10
+_PERSONAL = "|".join(
+    [
+        r"[\pL\d._%+-]+(@|%40)[\pL\d-]+\.\pL{2}",
+        # Phone, card, account and order numbers. Thirteen digits are a product's or a book's code.
+        r"(^|\D)(\d{9,12}|\d{14,})(\D|$)",
+        r"\+\d[\d ()./-]{7,}\d|\b0\d{1,4}[ /-]\d[\d -]{4,}\d\b|\b\d{3}\)?[ .-]?\d{3}[ .-]\d{4}\b",
+        r"\b\d{3}-\d\d-\d{4}\b|\b(\d{4}[ -]){3}\d{2}|\b(\d{1,3}\.){3}\d{1,3}\b",
+        r"\b\d+[a-z]?,? (\pL+ ){1,3}(street|st|road|rd|avenue|ave|lane|boulevard|blvd)(\.?,|\.?$| apt\b)",
+        r"\b(password|passwd|pwd|token|api.?key) ?[:=] ?\S",
+    ]
+)
+# What analytics tools and engines log where nothing was typed.
+_PLACEHOLDERS = r"\((not set|not provided|other|none|empty|blank|data not available)\)|\*|\*:\*|-"
+
 
 class CountedQuery(NamedTuple):
     # What its spellings have in common.
@@ -30,9 +47,30 @@ class SearchCounts:
         self._connection = connection
 
     def unusable(self) -> int:
-        """The searches that were blank, or too long."""
+        """The searches that were blank, a placeholder, or too long."""
         [(searches,)] = self._connection.sql("SELECT sum(searches) FROM queries WHERE key = ''").fetchall()
         return int(searches or 0)
+
+    def drop_totals(self, label: str) -> list[str]:
+        """Leaves out a "query" that is called a total, and was searched as often as all the others together."""
+        rows = self._connection.execute(
+            """
+            DELETE FROM queries WHERE regexp_full_match(rtrim(key, ':'), ?)
+            AND searches >= (SELECT sum(searches) FROM queries WHERE key <> '') / 2
+            AND (SELECT count(*) FROM queries) > 2
+            RETURNING key
+            """,
+            [label],
+        )
+        return [key for (key,) in rows.fetchall()]
+
+    def drop_personal(self) -> dict[int, int]:
+        """Leaves out the rare queries that look like someone's details, and gives their histogram."""
+        rows = self._connection.execute(
+            f"DELETE FROM queries WHERE searches < {_COMMON} AND regexp_matches(key, ?) RETURNING searches",
+            [_PERSONAL],
+        )
+        return Counter(searches for (searches,) in rows.fetchall())
 
     def histogram(self) -> dict[int, int]:
         """How many queries were searched each number of times."""
@@ -70,7 +108,10 @@ class SearchCounts:
 
 @contextmanager
 def count_searches(batches: Iterable[Any]) -> Iterator[SearchCounts]:
-    """From Arrow tables of `query` and `count`. Spellings that differ in case or spacing are one query."""
+    """From Arrow tables of `query` and `count`. Spellings that differ in case or spacing are one query.
+
+    Rows with the same query and `search_id` are one search.
+    """
     with (
         TemporaryDirectory(prefix="diffset-log-") as folder,
         connect() as connection,
@@ -81,18 +122,22 @@ def count_searches(batches: Iterable[Any]) -> Iterator[SearchCounts]:
             connection.execute(
                 "SET enable_progress_bar = false; CREATE TABLE spellings (text VARCHAR, searches BIGINT)"
             )
+            connection.execute("CREATE TABLE events (query VARCHAR, search_id VARCHAR)")
             for batch in batches:
                 connection.register("batch", batch)
-                connection.execute(rf"""
-                    INSERT INTO spellings
-                    SELECT CASE WHEN query IS NULL OR length(query) > {LONGEST_QUERY} THEN ''
-                        ELSE trim(regexp_replace(nfc_normalize(query), '[\pZ\p{{Cc}}\x{{feff}}]+', ' ', 'g'))
-                    END, searches
-                    FROM (SELECT query, sum(count) AS searches FROM batch WHERE count > 0 GROUP BY query)
-                """)
+                if "search_id" in batch.column_names:
+                    connection.execute(
+                        "INSERT INTO events SELECT DISTINCT query, search_id FROM batch WHERE search_id <> ''"
+                    )
+                    _add(connection, "(FROM batch WHERE search_id = '')")
+                else:
+                    _add(connection, "batch")
+            _add(connection, "(SELECT query, 1 AS count FROM (SELECT DISTINCT * FROM events))")
             connection.execute(
-                "CREATE TABLE queries AS SELECT lower(text) AS key, sum(searches)::BIGINT AS searches "
-                "FROM spellings GROUP BY key"
+                "CREATE TABLE queries AS SELECT key, sum(searches)::BIGINT AS searches FROM ("
+                "SELECT if(regexp_full_match(lower(text), ?), '', lower(text)) AS key, searches FROM spellings"
+                ") GROUP BY key",
+                [_PLACEHOLDERS],
             )
             yield SearchCounts(connection)
         except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
@@ -100,3 +145,13 @@ def count_searches(batches: Iterable[Any]) -> Iterator[SearchCounts]:
                 f"Cannot count the log in {Path(folder).parent}: {str(error).splitlines()[0]} "
                 "Make room there, or name a larger folder as TMPDIR."
             ) from error
+
+
+def _add(connection: Connection, rows: str) -> None:
+    connection.execute(rf"""
+        INSERT INTO spellings
+        SELECT CASE WHEN query IS NULL OR length(query) > {LONGEST_QUERY} THEN ''
+            ELSE trim(regexp_replace(nfc_normalize(query), '[\pZ\p{{Cc}}\x{{feff}}]+', ' ', 'g'))
+        END, searches
+        FROM (SELECT query, sum(count) AS searches FROM {rows} WHERE count > 0 GROUP BY query)
+    """)

@@ -86,7 +86,7 @@ def read_options(command: Callable[..., None]) -> Callable[..., None]:
         "--encoding",
         multiple=True,
         metavar="[FILE=]NAME",
-        help="One file's text encoding, as in qrels.csv=cp1252, or every file's. Repeatable. Default: utf-8.",
+        help="One file's text encoding, as in qrels.csv=cp1252, or that of every file that is not UTF-8. Repeatable.",
     )
     @click.option(
         "--column",

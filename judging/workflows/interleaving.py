@@ -10,7 +10,6 @@ from storage.errors import InputError
 from storage.formats.records import DEFAULT_OPTIONS, ReadOptions, Source
 from storage.formats.retrieval.click_logs import Shown, may_hold_clicks, open_click_log, results_shown
 from storage.formats.tables.columns import NO_COLUMN, column_option, shown
-from storage.formats.tables.rows import Row
 from storage.formats.tables.table import Table
 
 # A fair coin splits the results shown this unevenly once in a million logs.
@@ -57,8 +56,7 @@ class Interleaving:
     ) -> Credit:
         """Each impression goes to the team with more clicks, and each user to the team that won more."""
         table = open_click_log(log, options)  # type: ignore[arg-type]
-        totals: list[Row] = []
-        tally = _Tally(results_shown(table, totals))
+        tally = _Tally(results_shown(table))
         if not tally.leads:
             raise InputError(table.source, "it is empty. Give an impression_id and a team on each row.")
         votes: dict[tuple[str, str], int] = {}
@@ -67,10 +65,6 @@ class Interleaving:
             voter = (user, "") if user else ("", impression)
             votes[voter] = votes.get(voter, 0) + (lead > 0) - (lead < 0)
         warnings = list(table.reading(len(tally.leads)).warnings)
-        if totals:
-            warnings.append(
-                f"{table.source}: {counted(len(totals), 'row')} of totals left out, from line {totals[0].line} on."
-            )
         if "clicked" not in table.columns:
             if options.columns.get("clicked") != NO_COLUMN:
                 _require_clicks_alone(table, tally)

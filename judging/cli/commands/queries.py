@@ -47,10 +47,7 @@ def sample(out: Path, **given: Any) -> None:
 
     def show() -> None:
         rows = drawn.table()
-        columns = ", ".join(
-            f"{role} from {name!r}" for role, name in drawn.reading.columns.items() if name != role
-        )
-        say(f"Read as {drawn.reading.layout}" + (f", with the {columns}." if columns else "."))
+        say(drawn.how_read)
         say(drawn.headline, bold=True)
         show_table(list(rows[0]), (list(row.values()) for row in rows), numeric=range(1, 5))
         say(f"\nWrote {out}. Give it as --queries, and scores follow the traffic.")

@@ -53,6 +53,7 @@ def _sample(log: Path, size: int, seed: int, min_count: int) -> None:
 
 def _show(sample: QuerySample) -> None:
     literal.success(sample.headline)
+    st.text(sample.how_read)
     messages.warn(sample.warnings)
     st.dataframe(sample.table(), hide_index=True)
     st.download_button(

@@ -1,11 +1,11 @@
 """Recording a file of grades: all of them, or none."""
 
 import uuid
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from judging.core.alignment import key_by_id
+from judging.core.alignment import key_by_id, plain_text
 from judging.core.diffset import Pair
 from judging.core.grades import GRADE, MAX_NOTE_LENGTH, MODEL, PERSON, SCORE, UNTOUCHED, Event, Standing
 from judging.display import Displayed
@@ -18,7 +18,7 @@ from storage.errors import InputError
 from storage.formats.records import GradeRow, ReadOptions, Source
 from storage.formats.retrieval.model_grades import read_model_file
 from storage.formats.retrieval.qrels import read_grade_rows
-from storage.formats.tables.columns import unused_mappings
+from storage.formats.tables import columns
 from storage.workspace import Workspace
 
 # Starts the request id of each grade that a file gave.
@@ -76,6 +76,7 @@ def record(
         (rows, reading), scores, is_raw = read_grade_rows(source, options), {}, False
     if not rows:
         raise InputError(reading.source, "it holds no grades. Fill in the grade column, and save the file.")
+    rows, scores = _by_id(state.contents, rows, scores)
     matched, in_base, ignored = _match(state, rows, reading.source, ignore_extra, model, is_raw)
     text_hashes = state.contents.text_hashes
     events = [
@@ -109,7 +110,7 @@ def record(
         for pair, answer in newer.items()
     )
 
-    warnings = [*reading.warnings, *unused_mappings(options, [reading])]
+    warnings = [*reading.warnings, *columns.unused_mappings(options, [reading])]
     if conflicts:
         warnings.append(_about(conflicts))
     if ignored:
@@ -198,7 +199,7 @@ def _match(
     matched: dict[Pair, GradeRow] = {}
     in_base = ignored = 0
     for row in rows:
-        about = f"query {row.query_id!r} and document {row.doc_id!r}"
+        about = f"query {row.query_id!r} and document {columns.shown(row.doc_id)}"
         pairs = [
             pair for query_id in ids_for.get(row.query_id, ()) if (pair := _pooled(contents, query_id, row))
         ]
@@ -250,6 +251,33 @@ def _query_ids(contents: Contents, rows: Sequence[GradeRow]) -> dict[str, list[s
     for query_id, key in key_by_id(keys, texts, texts).items():
         ids_for.setdefault(key, []).append(query_id)
     return ids_for
+
+
+def _by_id(
+    contents: Contents, rows: list[GradeRow], scores: Mapping[Pair, float]
+) -> tuple[list[GradeRow], Mapping[Pair, float]]:
+    """A judge's output may give a document's text, with or without its title, in place of its id."""
+    known = {doc_id for _, doc_id in contents.text_hashes}
+    if all(row.doc_id in known or row.doc_id in contents.pair_by_token for row in rows):
+        return rows, scores
+    ids_for = _query_ids(contents, rows)
+    asked = {query_id for query_ids in ids_for.values() for query_id in query_ids}
+    having: dict[Pair, dict[str, str]] = {}
+    for (query_id, doc_id), one in contents.texts(
+        pair for pair in contents.text_hashes if pair[0] in asked
+    ).items():
+        for text in one.text, f"{one.title} {one.text}":
+            having.setdefault((query_id, plain_text(text)), {})[doc_id] = one.text_hash
+    found, moved = [], dict(scores)
+    for row in rows:
+        texts = (having.get((query_id, plain_text(row.doc_id))) for query_id in ids_for.get(row.query_id, ()))
+        documents = next(filter(None, texts), {}) if row.doc_id not in known else {}
+        # One text under two titles could be either document.
+        for doc_id in documents if len(set(documents.values())) == 1 else [row.doc_id]:
+            found.append(replace(row, doc_id=doc_id))
+            if (row.query_id, row.doc_id) in scores:
+                moved[row.query_id, doc_id] = scores[row.query_id, row.doc_id]
+    return found, moved
 
 
 def _pooled(contents: Contents, query_id: str, row: GradeRow) -> Pair | None:

@@ -1,7 +1,7 @@
 """The calls of `workbench.queries`."""
 
 import os
-import re
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from storage.formats.records import DEFAULT_OPTIONS, Progress, Query, ReadOption
 from storage.formats.retrieval.query_samples import require_free, sampled_id, write_sample
 from storage.formats.retrieval.search_logs import SEARCH_LOG, open_search_log, searches
 from storage.formats.tables.columns import unused_mappings
+from storage.formats.tables.totals import LABEL
 from storage.search_counts import LONGEST_QUERY, count_searches
 
 MAX_SAMPLE = 100_000
@@ -44,24 +45,25 @@ class Queries:
         table = open_search_log(log, options, progress)
         with count_searches(searches(table)) as counts:
             progress("Drawing the sample", None)
+            totals = counts.drop_totals(LABEL.pattern) if "count" in table.columns else []
             whole, unusable = counts.histogram(), counts.unusable()
+            personal = counts.drop_personal()
+            usable = Counter(whole) - Counter(personal)
             if not whole:
                 raise JudgingError(
                     f"{table.source} holds no searches. Give a log with one on each line or row."
                 )
-            kept = {times: queries for times, queries in whole.items() if times >= min_count}
+            if not usable:
+                raise JudgingError(
+                    f"Every query in {table.source} is rare and looks personal, so none is sampled."
+                )
+            kept = {times: queries for times, queries in usable.items() if times >= min_count}
             if not kept:
-                most = f"No query was searched {min_count:,} times: the most is {max(whole):,}. Lower "
+                most = f"No query was searched {min_count:,} times: the most is {max(usable):,}. Lower "
                 raise JudgingError(Message(most, Option("min_count"), "."))
             strata = stratified(kept)
             draws = plan_draws(strata, n, seed)
             drawn = counts.draw({times: draw.queries for times, draw in draws.items()}, kept, seed)
-        top = drawn[0]
-        if 2 * top.searches == traffic(whole) + unusable and re.search(r"\b(totals?|sum)\b", top.key):
-            raise JudgingError(
-                f"{table.source}: {top.text!r} has as many searches as all other rows together, so it is a row "
-                "of totals. Remove it."
-            )
         queries = {
             sampled_id(key): Query(text, draw.stratum, weight=draw.weight, chance=draw.chance)
             for key, text, times in drawn
@@ -69,11 +71,14 @@ class Queries:
         }
         if out is not None:
             write_sample(Path(out), queries)
-        reading = table.reading(traffic(whole) + unusable)
+        reading = table.reading(
+            traffic(whole) + unusable,
+            [f"{label!r} is a row of totals, and was left out." for label in totals],
+        )
         warnings = [
             *reading.warnings,
             *unused_mappings(options, [reading]),
-            *_caveats(whole, kept, n, unusable),
+            *_caveats(whole, personal, kept, n, unusable),
         ]
         return QuerySample(
             queries,
@@ -84,6 +89,7 @@ class Queries:
             seed,
             reading,
             tuple(warnings),
+            sum(personal.values()),
         )
 
 
@@ -92,15 +98,23 @@ def _stratum(name: str, histogram: Histogram, draws: Mapping[int, Draw]) -> Stra
     return Stratum(name, sum(histogram.values()), traffic(histogram), min(histogram), max(histogram), sampled)
 
 
-def _caveats(whole: Histogram, kept: Histogram, size: int, unusable: int) -> list[str]:
+def _caveats(whole: Histogram, personal: Histogram, kept: Histogram, size: int, unusable: int) -> list[str]:
     found: list[str] = []
     if unusable:
         found.append(
-            f"Left out {counted(unusable, 'search', 'searches')} of no text, or over {LONGEST_QUERY:,} characters."
+            f"Left out {counted(unusable, 'search', 'searches')} of no text, of a placeholder such as "
+            f"(not set), or of over {LONGEST_QUERY:,} characters."
         )
-    if rare := sum(whole.values()) - sum(kept.values()):
+    if personal:
         found.append(
-            f"Left out {counted(rare, 'rare query', 'rare queries')}, with {1 - traffic(kept) / traffic(whole):.1%} "
+            f"Left out {counted(sum(personal.values()), 'rare query', 'rare queries')} with what looks like personal "
+            f"details, such as an email address or a phone number ({traffic(personal) / traffic(whole):.1%} of the "
+            "traffic)."
+        )
+    if rare := sum(whole.values()) - sum(personal.values()) - sum(kept.values()):
+        share = (traffic(whole) - traffic(personal) - traffic(kept)) / traffic(whole)
+        found.append(
+            f"Left out {counted(rare, 'rare query', 'rare queries')}, with {share:.1%} "
             "of the traffic. A score on this sample says nothing of them."
         )
     if sum(kept.values()) < size:

@@ -31,6 +31,15 @@ class QuerySample:
     seed: int
     reading: Reading
     warnings: tuple[str, ...]
+    # The rare queries that were left out because they look personal.
+    personal: int = 0
+
+    @property
+    def how_read(self) -> str:
+        columns = self.reading.columns
+        named = ", ".join(f"the {role.replace('_', ' ')} from {name!r}" for role, name in columns.items())
+        each = "" if columns.keys() & {"count", "search_id"} else " Each row is one search."
+        return f"Read as {self.reading.layout}, with {named}.{each}"
 
     @property
     def traffic_covered(self) -> float:
@@ -39,7 +48,7 @@ class QuerySample:
 
     @property
     def traffic_represented(self) -> float:
-        """The share that the weights stand for: all, but for queries left out as too rare."""
+        """The share that the weights stand for: all, but for queries left out as rare."""
         return sum(stratum.searches for stratum in self.strata) / self.searches
 
     @property
@@ -77,6 +86,7 @@ class QuerySample:
             "traffic_covered": self.traffic_covered,
             "traffic_represented": self.traffic_represented,
             "strata": [stratum._asdict() for stratum in self.strata],
+            "personal": self.personal,
             "seed": self.seed,
             "columns": dict(self.reading.columns),
             "warnings": list(self.warnings),

@@ -29,7 +29,6 @@ _TEAMS: dict[str, str | None] = {
     **dict.fromkeys(("candidate", "b", "treatment"), "candidate"),
     **dict.fromkeys(("", "none", "null", "both", "shared")),
 }
-_TOTAL = re.compile(r"(grand |sub ?)?totals?( clicks)?|sum|all|overall|average|mean")
 _EVENT = re.compile(r"^(?!not? )(?:.* )?(?:(click(?:ed)?)|impression|view|shown)\b")
 _ANSWERS = {
     "true": True,
@@ -71,19 +70,12 @@ def may_hold_clicks(table: Table) -> list[str]:
     return [name for name in table.header if name not in table.columns.values() and fits(name)]
 
 
-def results_shown(table: Table, totals: list[Row] | None = None) -> Iterator[Shown]:
-    """With no `clicked` column, every row is a click. Rows of totals are left out, and added to `totals`."""
+def results_shown(table: Table) -> Iterator[Shown]:
+    """With no `clicked` column, every row is a click."""
     only_clicks = "clicked" not in table.columns
     events = simplified(table.columns.get("clicked")) in map(simplified, _EVENTS)
-    clicks = 0.0
     for row in table:
         team = row.text("team").strip().lower()
-        count = as_number(row.raw("clicked")) or 0
-        if not _TEAMS.get(team) and _is_total(row, count > 1 and count == clicks):
-            if totals is not None:
-                totals.append(row)
-            continue
-        clicks += count
         if team not in _TEAMS:
             raise row.error(
                 f"the team is {shown(row.raw('team'))}. Give baseline or candidate, "
@@ -93,14 +85,6 @@ def results_shown(table: Table, totals: list[Row] | None = None) -> Iterator[Sho
         clicked = only_clicks or (event[1] is not None if event else _clicked(row, events))
         ids = row.optional_id("user_id"), row.optional_id("doc_id")
         yield Shown(row.id("impression_id"), _TEAMS[team], clicked, not (event and clicked), *ids, row)
-
-
-def _is_total(row: Row, adds_up: bool) -> bool:
-    """It says so, or in another language has a word for an id and the sum of the clicks above it."""
-    labels = [words(row.text(role)) for role in ("impression_id", "team", "user_id", "doc_id")]
-    if any(map(_TOTAL.fullmatch, labels)) and not any(map(str.isdigit, labels[0])):
-        return True
-    return adds_up and not any(map(str.isdigit, labels[0])) and not any(labels[1:])
 
 
 def _clicked(row: Row, events: bool) -> bool:

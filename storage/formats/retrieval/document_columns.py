@@ -8,6 +8,7 @@ from typing import Any
 
 from storage.errors import InputError
 from storage.formats.records import Document, Reading, ReadOptions
+from storage.formats.retrieval.layouts.sgml import without_markup
 from storage.formats.retrieval.layouts.table import SPARE_IDS
 from storage.formats.tables.columns import DOC_TEXT, listed, shown, simplified
 from storage.formats.tables.rows import Row, Shape, as_text
@@ -44,6 +45,8 @@ class DocumentColumns:
         self._other_texts = [key for key in map(simplified, DOC_TEXT) if guessed and key in self._names]
         self._used = {self._image, "metadata", *map(simplified, [*roles, *self._text, *self._show, *spare])}
         self._plain = self._names.keys() <= set(map(simplified, roles)) and not (self._text or self._show)
+        self._described = _is_description(table.columns.get("text", ""))
+        self._used |= {simplified(name.partition(".")[0]) for name in (*roles, *self._text, *self._show)}
         self._left_out: dict[str, None] = {}
         self._simplified: dict[Any, str] = {}
 
@@ -62,6 +65,8 @@ class DocumentColumns:
 
     def document(self, row: Row, parent_id: str) -> Document:
         document = Document(row.text("text"), row.text("title"), row.text("url"), parent_id)
+        if self._described:
+            document = replace(document, text=without_markup(document.text))
         if self._plain:
             return document
         cells = {self._key(name): cell for name, cell in reversed(self._table.by_name(row).items())}
@@ -77,6 +82,7 @@ class DocumentColumns:
         fields += [(self._names[key], cells.get(key)) for key in map(self._key, self._show)]
         values = {_text(row, _FIELDS, name): _text(row, name, value, ", ") for name, value in fields}
         parts = [(self._names[key], _text(row, key, cells.get(key))) for key in map(self._key, self._text)]
+        parts = [(name, without_markup(text) if _is_description(name) else text) for name, text in parts]
         labelled = "\n".join(f"{name}: {text}" if len(parts) > 1 else text for name, text in parts if text)
         return replace(
             document,
@@ -103,6 +109,11 @@ class DocumentColumns:
             used=tuple(name for key, name in self._names.items() if key in self._used),
             left_out=tuple(name for name in self._table.header if simplified(name) in self._left_out),
         )
+
+
+def _is_description(name: str) -> bool:
+    """Shops keep these as HTML. In any other text, a tag may be what the text is about."""
+    return bool(re.search("description|html", name, re.IGNORECASE))
 
 
 def _holds_something(cell: object) -> bool:

@@ -27,18 +27,18 @@ from storage.formats.tables.reader import Row, Schema, Table, bulk_rows, open_ta
 DOCUMENTS = Schema(
     "documents",
     roles={
-        "doc_id": (*columns.DOC_ID, "id"),
-        "text": columns.DOC_TEXT,
-        "title": ("title",),
+        "doc_id": (*columns.DOC_ID, "id", "product_id", "handle", "url_handle"),
+        "text": (*columns.DOC_TEXT, "product_description", "body_html"),
+        "title": ("title", "product_title", "product_name"),
         "parent_id": ("parent_id",),
-        "url": ("url",),
+        "url": ("url", "product_url"),
     },
     required=("doc_id", ("text", "title")),
     headerless=documents_layout,
     unnest=document_records,
     layouts=layouts.DOCUMENTS,
     parts=("corpus", "documents", "docs", "examples"),
-    also="a folder of text files, TREC SGML, or JSON such as {id: text}",
+    also="a folder of text files, TREC SGML, an RSS or Atom feed, or JSON such as {id: text}",
 )
 
 
@@ -58,7 +58,13 @@ def read_documents(
     for row, doc_id, parent_id in rows:
         document = other_columns.document(row, parent_id)
         known = documents.setdefault(doc_id, document)
-        if (known.text, known.title) != (document.text, document.title):
+        # A product's further rows, for its variants and pictures, leave its title and description blank.
+        variant = not document.title and (
+            not document.text or (known.title and "text" in table.columns and row.is_blank("text"))
+        )
+        if document != known and not (known.text or known.title):
+            documents[doc_id] = document
+        elif not variant and (known.text, known.title) != (document.text, document.title):
             raise row.error(
                 f"document {shown(doc_id)} has two texts, {shown(f'{known.title} {known.text}'.strip())} "
                 f"and {shown(f'{document.title} {document.text}'.strip())}. "
@@ -117,7 +123,7 @@ def _open(
     # Any of the named columns does for a text, so that a catalogue needs none called that.
     roles = {**DOCUMENTS.roles, STAND_IN: tuple(filter(None, stand_ins))}
     schema = replace(DOCUMENTS, roles=roles, required=("doc_id", ("text", "title", STAND_IN)))
-    return open_table(source, schema, options, progress=progress)
+    return open_table(source, schema, replace(options, text=text_columns(options)), progress=progress)
 
 
 def has_parents(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> bool:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from statistics import fmean
+from typing import Any, NamedTuple
 
 from storage import fingerprints
 from storage.errors import InputError, UnknownColumnsError
@@ -18,7 +19,11 @@ from storage.formats.retrieval.layouts import table as layouts
 from storage.formats.retrieval.nested import LISTED_GRADE, qrels_records
 from storage.formats.tables import columns
 from storage.formats.tables.columns import shown, simplified, words
+from storage.formats.tables.json_tables import is_list
+from storage.formats.tables.paths import WITHDRAWN, decoded, values_in
+from storage.formats.tables.reaching import named_like
 from storage.formats.tables.reader import Row, Schema, Table, open_table
+from storage.formats.tables.rows import Shape, as_number, as_text
 from storage.messages import Message, Option
 
 # These come before `score`, and the rest after it.
@@ -28,7 +33,7 @@ QRELS = Schema(
     "qrels",
     roles={
         "query_id": (*columns.QUERY_ID, *columns.QUERY_TEXT),
-        "doc_id": columns.DOC_ID,
+        "doc_id": (*columns.DOC_ID, "product_id"),
         "grade": (*GRADE_NAMES[:_OLDER_NAMES], "score", *GRADE_NAMES[_OLDER_NAMES:], LISTED_GRADE),
         "note": ("note", "notes", "comment"),
         "text_hash": ("text_hash",),
@@ -51,6 +56,29 @@ _NO_JUDGE = re.compile(
     r"|round|batch|version|weight|length|page|clicked|no|nr|num|number|rank|position)$"
     r"|^(annotator|assessor|judge|rater|worker|user)$"
 )
+# Columns that say whether a judge's reply gave a grade, and what they say when it did not.
+_SUCCESS = {
+    "resultstatus",
+    "success",
+    "ok",
+    "valid",
+    "isvalid",
+    "isparsed",
+    "parseok",
+    "parsesuccess",
+}
+_FAILURE = {
+    "error",
+    "iserror",
+    "errormessage",
+    "failed",
+    "parseerror",
+    "parsefailed",
+    "fallback",
+    "isfallback",
+}
+_NO = ("false", "no", "none", "null", "nan")
+_FAILED = ("error", "failed", "failure", "invalid", "timeout", "unparsed", "parse_error", *WITHDRAWN)
 _RANK_NAMES = set(map(simplified, columns.RANK))
 
 
@@ -122,12 +150,18 @@ def read_grade_file(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> G
 
 
 def _open(source: Source, options: ReadOptions, *, pairs: bool = False) -> Table:
-    """With `pairs`, a table of queries and documents alone lists what is relevant."""
+    """With `pairs`, a table of queries and documents alone lists what is relevant.
+
+    Without it, the grades are for a comparison, which can know a document by its text.
+    """
     try:
         choice = rivals.Choice(lambda chosen: open_table(source, QRELS, chosen), options)
     except UnknownColumnsError as error:
         if pairs and len(error.found) == 2 and error.missing == ("grade",):
             return open_table(source, replace(QRELS, required=QRELS.required[:2]), options)
+        passages = named_like(error.found, (*columns.DOC_TEXT, "document"))
+        if not pairs and error.missing == ("doc_id",) and passages and "doc_id" not in options.columns:
+            return _open(source, replace(options, columns={**options.columns, "doc_id": passages[0]}))
         if not _is_book(error.found):
             raise
         return _open_book(source, options, error)
@@ -162,12 +196,55 @@ class _Grader:
         self.notes: list[str] = [
             "it has no grades, so each relevant document that it lists has the grade 1."
         ] * self.implied
+        self._flags = [
+            name
+            for name in table.header
+            if simplified(name) in _SUCCESS | _FAILURE | {"status"} and name not in table.columns.values()
+        ]
+        self._statuses = f"{table.columns.get('grade')}.status"
 
     def grade(self, row: Row) -> float | None:
+        if self._flags and (flag := self._failure(row)):
+            self._note(f"the rows whose {flag} says that no grade was given or could be read were left out.")
+            return None
         if self._table.layout == _BOOK:
             return _mean_grade(row)
         if self.implied and "grade" not in row.shape.positions:
             return None if row.is_blank("doc_id") else 1
+        answers = self._answers(row)
+        if answers is None:
+            return self._one(row)
+        shape = Shape(row.shape.source, {"grade": 0}, unit=row.shape.unit)
+        grades = [one for answer in answers if (one := self._one(Row(shape, row.line, [answer]))) is not None]
+        if len(set(grades)) > 1:
+            self._note("where several people graded a pair, its grade is their mean.")
+        return fmean(grades) if grades else None
+
+    def _note(self, note: str) -> None:
+        self.notes += [note] * (note not in self.notes)
+
+    def _failure(self, row: Row) -> str | None:
+        """The column that says so, where a judge's script wrote a grade for a reply that it could not read."""
+        cells = self._table.by_name(row)
+        for name in self._flags:
+            said, flag = as_text(cells.get(name)).strip().lower(), simplified(name)
+            no = said in _NO or as_number(said) == 0
+            if (said and not no) if flag in _FAILURE else (said in _FAILED or (no and flag in _SUCCESS)):
+                return name
+        return None
+
+    def _answers(self, row: Row) -> list[Any] | None:
+        """A labelling tool keeps a list, with an answer from each person. None for a plain cell."""
+        cell = row.raw("grade")
+        if not (is_list(cell) or isinstance(decoded(cell), list | dict)):
+            return None
+        answers = values_in(cell)
+        statuses = values_in(self._table.by_name(row).get(self._statuses))
+        if len(statuses) != len(answers):
+            return answers
+        return [one for one, status in zip(answers, statuses, strict=True) if status not in WITHDRAWN]
+
+    def _one(self, row: Row) -> float | None:
         if self._words and (known := self._words.get(str(row.raw("grade")))) is not None:
             return known
         try:
@@ -195,8 +272,8 @@ class _Grader:
         found: dict[str, None] = {}
         with suppress(InputError):
             for row in self._table:
-                if _is_word(word := row.raw("grade")) and len(found) < 100:
-                    found[word] = None
+                if len(found) < 100 and not (self._flags and self._failure(row)):
+                    found |= dict.fromkeys(filter(_is_word, values_in(row.raw("grade"))))
         plain = {word: grade for word in found if (grade := plain_grade(word)) is not None}
         scale = {**plain, **self._scale}
         grades, assumed = grades_for(found, scale)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 from storage.errors import InputError, UnknownColumnsError
 from storage.formats.limits import MAX_WEIGHT
@@ -12,13 +13,24 @@ from storage.formats.retrieval.layouts import table as layouts
 from storage.formats.retrieval.nested import query_records
 from storage.formats.tables import columns
 from storage.formats.tables.columns import shown, simplified
+from storage.formats.tables.paths import last_name
 from storage.formats.tables.reader import Row, Schema, Table, open_table
 from storage.formats.tables.rows import is_number
 
 QUERIES = Schema(
     "queries",
     roles={
-        "text": ("text", "query_text", "query", "question", "title", "user_input", "search_term", "keywords"),
+        "text": (
+            "text",
+            "query_text",
+            "query",
+            "question",
+            "title",
+            "user_input",
+            "search_term",
+            "keywords",
+            "input",
+        ),
         "query_id": (*columns.QUERY_ID, "id", "query"),
         "stratum": ("stratum",),
         "description": ("description", "narrative", "information_need"),
@@ -75,21 +87,22 @@ def read_queries(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> Quer
 def _open(source: Source, options: ReadOptions) -> Table:
     """A table with no ids is keyed by its texts, as Quepid's and OpenSearch's runs and grades are."""
     try:
-        choice = rivals.Choice(lambda chosen: open_table(source, QUERIES, chosen), options)
+        choice = rivals.Choice(partial(open_table, source, QUERIES), options)
+        rivals.check_queries(choice)
     except UnknownColumnsError as error:
         if (
             error.missing == ("text",)
             and (key := options.columns.get("query_id", ""))
-            and simplified(key) in map(simplified, QUERIES.roles["text"])
+            and simplified(last_name(key)) in map(simplified, QUERIES.roles["text"])
         ):
             return open_table(source, QUERIES, replace(options, columns={**options.columns, "text": key}))
-        may_be_ids = [name for name in error.found if rivals.is_named_as_id(name)]
+        may_be_ids = [name for name in error.found if "." not in name and rivals.is_named_as_id(name)]
         if error.missing != ("query_id",) or (
             may_be_ids and options.columns.get("query_id") != columns.NO_COLUMN
         ):
             raise
-        return open_table(source, replace(QUERIES, required=("text",)), options)
-    rivals.check_queries(choice)
+        choice = rivals.Choice(partial(open_table, source, replace(QUERIES, required=("text",))), options)
+    rivals.check_typed(choice, "text", QUERIES.roles["text"])
     return choice.table
 
 

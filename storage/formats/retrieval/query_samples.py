@@ -25,7 +25,7 @@ def sampled_id(key: str) -> str:
 
 def sample_bytes(name: str, queries: Mapping[str, Query]) -> bytes:
     suffix, header = _format_of(Path(name)), list(_TYPES)
-    rows = [
+    rows: list[writers.Cells] = [
         (key, one.text, one.stratum, *map(writers.plain_number, (one.weight or 0, one.chance or 1)))
         for key, one in queries.items()
     ]
@@ -37,7 +37,7 @@ def sample_bytes(name: str, queries: Mapping[str, Query]) -> bytes:
         data = writers.as_json([dict(zip(header, row, strict=True)) for row in rows])
     else:
         # Strangers typed these, and a spreadsheet would run one that starts as a formula does.
-        rows = [(key, writers.as_spreadsheet_text(text), *rest) for key, text, *rest in rows]  # type: ignore[misc]
+        rows = [(key, writers.as_spreadsheet_text(text), *rest) for key, text, *rest in rows]
         data = writers.separated(header, rows, "," if suffix == ".csv" else "\t")
     return writers.packed_for(Path(name), data)
 

@@ -1,7 +1,7 @@
 """Two columns that could play one role. Their values decide, and the user is told or asked."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -12,10 +12,12 @@ from storage.formats.records import ReadOptions
 from storage.formats.retrieval.grade_words import GRADE_NAMES, is_grade
 from storage.formats.retrieval.nested import LISTED_GRADE
 from storage.formats.tables import columns
-from storage.formats.tables.columns import column_option, listed, shown, simplified, words
+from storage.formats.tables.columns import column_option, could_each_hold, listed, shown, simplified, words
+from storage.formats.tables.paths import at, decoded, last_name, paths_in, values_in
+from storage.formats.tables.reaching import confirmed, named_like
 from storage.formats.tables.rows import as_number, as_text
 from storage.formats.tables.table import Table
-from storage.messages import Message
+from storage.messages import Message, Option
 
 _SAMPLE_ROWS = 200
 _ID = re.compile(
@@ -28,6 +30,7 @@ _NOT_A_DOCUMENT = re.compile(
 _GRADE = re.compile(
     r"\b(grade|relevan(ce|cy|t)|rating|label|judge?ment|judged|rel|verdict|assessment|human|gold|truth|annotation)\b"
 )
+_ANSWER = re.compile(r"^responses\.[^.]+\.value$|\.responses$|^annotations\.result\..*\.value\.[^.]+$")
 _QUESTIONS = ("query_text", "query", "question", "user_input")
 _ASKED = re.compile(r"\b(query|question|prompt)( text| str)?$")
 # Letters with digits, as in B07X3 or faq-12, and no date.
@@ -56,8 +59,16 @@ class Choice:
     def _sample(self) -> list[dict[str, Any]]:
         return self._table.sample(_SAMPLE_ROWS)
 
+    @cached_property
+    def paths(self) -> list[str]:
+        return confirmed(paths_in(self._sample))
+
+    def holds_objects(self, name: str) -> bool:
+        cells = [decoded(record[name]) for record in self._sample if as_text(record.get(name))]
+        return 2 * sum(isinstance(cell, Mapping) for cell in cells) > len(cells)
+
     def texts(self, name: str) -> list[str]:
-        return [as_text(record.get(name)).strip() for record in self._sample]
+        return [as_text(at(record, name)).strip() for record in self._sample]
 
     def numbers(self, name: str) -> list[float]:
         """Empty unless every cell that is filled holds one."""
@@ -78,16 +89,9 @@ class Choice:
 
     def tell(self, role: str, what: str, rivals: Sequence[str]) -> None:
         chosen = self._table.columns[role]
-        names = [name for name in self._table.header if name in (chosen, *rivals)]
-        self._notes.append(
-            Message(
-                f"the columns {listed(names)} could each hold {what}, and {chosen} was read. Choose with ",
-                column_option(role, chosen),
-                " or ",
-                column_option(role, rivals[0]),
-                ".",
-            )
-        )
+        every = dict.fromkeys([*self._table.header, *rivals])
+        names = [name for name in every if name in (chosen, *rivals)]
+        self._notes.append(could_each_hold(role, what, names, chosen, rivals[0]))
 
     def note(self, warning: str) -> None:
         self._notes.append(warning)
@@ -218,7 +222,12 @@ def check_grades(choice: Choice) -> None:
         texts = set(filter(None, choice.texts(column)))
         return 2 <= len(texts) <= 5 and all(len(text) <= 30 and text[0].isalpha() for text in texts)
 
+    if last_name(name) == "score" and (answers := _answers(choice, name)):
+        choice.switch("grade", answers[0])
+        choice.tell("grade", "the grades", [name, *answers[1:]])
+        return
     rivals = choice.rivals(name, lambda one: _among(GRADE_NAMES)(one) or _GRADE.search(words(one)))
+    rivals = [one for one in rivals if not choice.holds_objects(one) and not one.startswith(name + ".")]
     rivals = [one for one in rivals if _among(GRADE_NAMES)(one) or are_grades(one)]
     numbers = choice.numbers(name)
     scored = simplified(name) == "score" and not are_grades(name) and 2 * len(set(numbers)) > len(numbers)
@@ -242,6 +251,39 @@ def check_grades(choice: Choice) -> None:
                 ".",
             )
         )
+
+
+def _answers(choice: Choice, name: str) -> list[str]:
+    """What people answered in a labelling tool, where those answers may be grades."""
+    found = [path for path in choice.paths if _ANSWER.search(path) and path != name]
+    return [path for path in found if any(choice.texts(path)) and all(map(_may_be_grade, choice.texts(path)))]
+
+
+def _may_be_grade(text: str) -> bool:
+    return all(len(str(one).split()) <= 3 for line in text.splitlines() for one in values_in(line))
+
+
+def check_typed(choice: Choice, role: str, aliases: Sequence[str]) -> None:
+    """Nobody types an object. The query is within it, or it is the request that an engine was sent."""
+    name = choice.table.columns.get(role)
+    if name is None or not choice.holds_objects(name):
+        return
+    inner = [path for path in choice.paths if path.startswith(name + ".")]
+    likely = [path for path in named_like(inner, aliases) if path.count(".") <= name.count(".") + 2]
+    if not likely and len(inner) != 1:
+        raise InputError(
+            choice.table.source,
+            Message(
+                f"the column {name} holds objects, not what someone asked. Their fields are {listed(inner, 20)}. "
+                "Name the one that is the query, or another column, with ",
+                Option("column", f"{role}=COLUMN"),
+                ".",
+            ),
+            code="rival_columns",
+        )
+    choice.switch(role, (likely or inner)[0])
+    if likely[1:]:
+        choice.tell(role, "the queries' texts", likely[1:])
 
 
 def check_queries(choice: Choice) -> None:
@@ -285,6 +327,21 @@ def check_text(choice: Choice) -> None:
         if fuller != name:
             choice.switch("text", fuller)
         choice.tell("text", "the documents' texts", [one for one in (name, *rivals) if one != fuller])
+
+
+def check_unread_text(choice: Choice) -> None:
+    """A run that gives titles passes for one that brings its documents."""
+    found = choice.table.columns
+    if "title" not in found or "text" in found or simplified(found.get("rank")) == "docposition":
+        return
+
+    def length(name: str) -> int:
+        return sum(len(text.split()) for text in choice.texts(name))
+
+    spare = choice.rivals(found["title"], lambda one: not columns.gives_away(one))
+    if (name := max(spare, key=length, default=None)) and length(name) > 5 * len(choice.texts(name)):
+        note = f"the labeller will not see the column {name}. If it is the documents' text, use "
+        choice.note(Message(note, column_option("text", name), "."))
 
 
 def other_document_ids(choice: Choice) -> list[str]:

@@ -28,7 +28,7 @@ RUN = Schema(
     "a run",
     roles={
         "query_id": (*columns.QUERY_ID, *columns.QUERY_TEXT),
-        "doc_id": (*columns.DOC_ID, "id"),
+        "doc_id": (*columns.DOC_ID, "id", "product_id"),
         "score": ("score",),
         "rank": (*columns.RANK, LIST_ORDER),
         "query_text": columns.QUERY_TEXT,
@@ -90,6 +90,7 @@ def read_runs(
         )
     rivals.check_ids(choice)
     rivals.check_text(choice)
+    rivals.check_unread_text(choice)
     saved = SavedOrder(choice.table, options)
     ordered_by = _ordering_role(choice.table, options, saved)
     rivals.check_order(choice, ordered_by)

@@ -17,7 +17,10 @@ QUERY_ID = ("query_id", "qid", "q_id", "topic_id", "question_id")
 QUERY_TEXT = ("query", "query_text")
 # PyTerrier's frames have both: docno is the id, and docid a number inside its index.
 DOC_ID = ("docno", "doc_id", "corpus_id", "document_id", "chunk_id", "passage_id", "pid")
-DOC_TEXT = ("text", "contents", "content", "body", "passage", "page_content", "doc_text", "document_text")
+DOC_TEXT = (
+    *("text", "contents", "content", "body", "passage", "page_content", "doc_text", "document_text"),
+    *("segment", "passage_text", "chunk_text", "document_content"),
+)
 RANK = ("rank", "position", "doc_position")
 
 # Mapped to a role, it leaves that role with no column.
@@ -39,6 +42,10 @@ class Recognised(NamedTuple):
     layout: str
     records: Callable[[], Records]
     warnings: tuple[str, ...] = ()
+    # The fields of the file that roles were taken from, where the records call them otherwise.
+    origins: Mapping[str, str] = {}
+    # The columns that play roles in this layout alone.
+    roles: Mapping[str, str] = {}
 
 
 @dataclass(frozen=True)
@@ -131,6 +138,14 @@ class Matcher:
     source: str
     # The line that the user says holds the names, or 0 if none does.
     header_row: int | None = None
+    # Columns that the user named and that play no role, such as those to display.
+    others: Sequence[str] = ()
+
+    @property
+    def paths(self) -> list[str]:
+        """The names that may lead to a field within another."""
+        roles = (name for role, name in self.mapped.items() if role in self.schema.roles)
+        return [name for name in dict.fromkeys((*roles, *self.others)) if "." in name]
 
     def positions(self, header: Sequence[object]) -> Positions:
         names = [simplified(name) for name in header]
@@ -153,6 +168,9 @@ class Matcher:
         found = self.positions(header)
         return [group for group in self.schema.groups if not found.keys() & set(group)]
 
+    def needed(self, positions: Positions) -> list[set[int]]:
+        return [{positions[role] for role in group if role in positions} for group in self.schema.groups]
+
     def require(self, header: Sequence[object], line: int | None = None) -> Positions:
         if self.missing(header):
             raise self.unknown(header)
@@ -167,12 +185,14 @@ class Matcher:
                 raise InputError(self.source, f"two columns are named {name!r}. Rename or remove one.", line)
         return found
 
-    def unknown(self, header: Sequence[object], line: int | None = None) -> UnknownColumnsError:
+    def unknown(
+        self, header: Sequence[object], line: int | None = None, inner: Iterable[str] = ()
+    ) -> UnknownColumnsError:
         """`line` is where the header was taken from, in a file that has rows to choose among."""
-        found = named(header)
+        found = list(dict.fromkeys([*named(header), *inner])) if inner else named(header)
         groups = self.missing(header)
         missing = [group[0] for group in groups]
-        listed = ", ".join(shown(name) for name in found[:30]) + (", ..." if len(found) > 30 else "")
+        listed = ", ".join(shown(name) for name in found[:60]) + (", ..." if len(found) > 60 else "")
         problem = Message(
             f"cannot be read as {self.schema.kind}: no column for {', '.join(map(' or '.join, groups))}. "
             f"The columns found are {listed or 'none'}. Map them with",
@@ -206,7 +226,12 @@ class Matcher:
 
 def unused_mappings(options: ReadOptions, readings: Iterable[Reading]) -> list[str]:
     """A mapping is offered to every input, so only all of them together show that one is misspelt."""
-    used = {(role, simplified(name)) for reading in readings for role, name in reading.columns.items()}
+    used = {
+        (role, simplified(name))
+        for reading in readings
+        for role, path in reading.columns.items()
+        for name in (path, path.partition(".")[0])
+    }
     return [
         Message(
             Option("column", f"{role}={name}"),
@@ -216,6 +241,16 @@ def unused_mappings(options: ReadOptions, readings: Iterable[Reading]) -> list[s
         for role, name in options.columns.items()
         if (role, simplified(name)) not in used and name != NO_COLUMN
     ]
+
+
+def could_each_hold(role: str, what: str, names: Sequence[str], chosen: str, rival: str) -> Message:
+    return Message(
+        f"the columns {listed(names)} could each hold {what}, and {chosen} was read. Choose with ",
+        column_option(role, chosen),
+        " or ",
+        column_option(role, rival),
+        ".",
+    )
 
 
 def column_option(role: str, name: str) -> Option:

@@ -60,6 +60,9 @@ class TextRows:
                 cells = self._split(separator, number, line, lines)
                 if not any(cells):
                     continue
+                whole = len(cells) == len(fields) and all(cells)
+                if not whole and self.shape.leaves_out(number, cells, len(fields)):
+                    continue
             if len(cells) != len(fields):
                 if line[0] == "#" and len(cells) < len(fields):
                     continue
@@ -180,8 +183,9 @@ def open_text(file: InputFile, matcher: Matcher) -> Table:
     # A header is short, and the start of a long line shows its layout.
     sample = ((number, line[:20_000]) for number, line in filled)
     lines = list(islice((entry for entry in sample if not entry[1].lstrip().startswith("#")), SAMPLE_ROWS))
-    if any("\0" in line for _, line in lines[:2]):
-        raise file.not_text()
+    for number, line in lines[:2]:
+        if "\0" in line:
+            raise file.has_nul(number)
     if matcher.header_row is not None and lines:
         return _with_given_header(file, matcher, matcher.header_row, lines)
     table = _with_header(file, matcher, lines) or _without_header(file, matcher, lines)
@@ -220,7 +224,8 @@ def _under_header(
     separator: str | None,
     below: Sequence[tuple[int, str]],
 ) -> Table:
-    shape = Shape(str(file.path), matcher.require(header, number))
+    positions = matcher.require(header, number)
+    shape = Shape(str(file.path), positions, needed=matcher.needed(positions))
     quepid = separator == "," and {"querytext", "docid", "docposition"} <= set(map(simplified, header))
     name = (
         QUEPID if quepid and matcher.schema.roles.keys() >= {"query_id", "doc_id"} else SEPARATORS[separator]
@@ -279,7 +284,8 @@ def _without_header(file: InputFile, matcher: Matcher, lines: Sequence[tuple[int
     if chosen and any(positions.keys().isdisjoint(group) for group in matcher.schema.groups):
         return None
     last_title = lines[titles - 1][0] if titles else 0
-    table = _table(TextRows(file, layout, Shape(str(file.path), positions), last_title), below)
+    shape = Shape(str(file.path), positions, needed=[*filter(None, matcher.needed(positions))])
+    table = _table(TextRows(file, layout, shape, last_title), below)
     notes = (
         f"line {number}, {shown(line.strip())}, was taken for a title." for number, line in lines[:titles]
     )

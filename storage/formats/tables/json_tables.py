@@ -12,10 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from storage.errors import InputError
+from storage.errors import InputError, UnknownColumnsError
 from storage.formats import limits
 from storage.formats.tables.columns import Matcher, Recognised, Records, shown, simplified
 from storage.formats.tables.frames import about_grid, differ_in_kind, frame_records
+from storage.formats.tables.paths import at, paths_in
+from storage.formats.tables.reaching import SAMPLE_RECORDS, guessed, reached
 from storage.formats.tables.rows import Row, Shape
 from storage.formats.tables.streams import Block, InputFile
 from storage.formats.tables.table import Table
@@ -23,8 +25,6 @@ from storage.formats.tables.table import Table
 _START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\[\]])')
 _TEXTS = re.compile(r'\s*\[\s*"')
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
-# How many records are searched for keys that not every record has.
-_SAMPLE_RECORDS = 1_000
 
 
 class _Repeating(dict[str, Any]):
@@ -136,9 +136,9 @@ class NestedRows:
 
 def open_json(file: InputFile, matcher: Matcher) -> Table:
     if _has_a_record_a_line(file):
-        if table := in_record_layout(lambda: _lines(file), matcher, file.path, "line"):
+        table = open_records("JSON Lines", lambda: _lines(file), matcher, file.path, "line")
+        if table.fixed or matcher.paths or any("." in name for name in table.columns.values()):
             return table
-        table = _of_records("JSON Lines", lambda: _lines(file), matcher, file.path, "line")
         return replace(table, rows=JsonLines(file, matcher, table.columns))
     value = parse(file, file.text(), decoder=_FILE_DECODER)
     if isinstance(value, list):
@@ -147,9 +147,7 @@ def open_json(file: InputFile, matcher: Matcher) -> Table:
         raise file.error("the JSON is a single value. Give an object or a list of records.")
     scalars = [key for key, cell in value.items() if not isinstance(cell, dict | list)]
     if matcher.positions(scalars) and not matcher.missing(list(value)):
-        return in_record_layout(lambda: [(1, value)], matcher, file.path, "line") or _of_records(
-            "JSON Lines", lambda: [(1, value)], matcher, file.path, "line"
-        )
+        return open_records("JSON Lines", lambda: [(1, value)], matcher, file.path, "line")
     return open_mapping(value, matcher, "nested JSON", file.path)
 
 
@@ -165,8 +163,28 @@ def _has_a_record_a_line(file: InputFile) -> bool:
 def open_list(records: Sequence[Any], matcher: Matcher, layout: str, path: Path | None = None) -> Table:
     if matcher.schema.of_texts and len(records) and all(isinstance(one, str) for one in records):
         records = [{"text": text} for text in records]
-    table = in_record_layout(lambda: enumerate(records, 1), matcher, path, "record")
-    return table or _of_records(layout, lambda: enumerate(records, 1), matcher, path, "record")
+    return open_records(layout, lambda: enumerate(records, 1), matcher, path, "record")
+
+
+def open_records(
+    layout: str, records: Callable[[], Records], matcher: Matcher, path: Path | None, unit: str
+) -> Table:
+    """Roles that no field of the records plays are looked for within those fields."""
+
+    def opened(matcher: Matcher, notes: Sequence[str] = ()) -> Table:
+        widened, left_out = reached(records, matcher)
+        table = in_record_layout(widened, matcher, path, unit)
+        table = table or _of_records(layout, widened, matcher, path, unit)
+        return replace(table, warnings=(*table.warnings, *notes, *left_out))
+
+    try:
+        return opened(matcher)
+    except UnknownColumnsError:
+        header = _header(reached(records, matcher)[0], matcher, unit)
+        paths, notes = guessed(records, header, matcher)
+        if not paths:
+            raise
+    return opened(replace(matcher, mapped={**matcher.mapped, **paths}), notes)
 
 
 def in_record_layout(
@@ -192,9 +210,9 @@ def first_recognised(
         with _wrong_shape_reported(matcher, found.layout):
             yield from found.records()
 
-    return replace(
-        _of_records(found.layout, records, matcher, path, unit), warnings=found.warnings, fixed=True
-    )
+    matcher = replace(matcher, mapped={**found.roles, **matcher.mapped})
+    table = _of_records(found.layout, reached(records, matcher)[0], matcher, path, unit)
+    return replace(table, warnings=found.warnings, fixed=True, origins=found.origins)
 
 
 @contextmanager
@@ -222,17 +240,22 @@ def open_mapping(value: Mapping[Any, Any], matcher: Matcher, layout: str, path: 
     if all(is_list(column) for column in value.values()) and _are_columns(value, matcher):
         if len({len(column) for column in value.values()}) > 1:
             raise InputError(matcher.source, "its columns differ in length. Give each a value for every row.")
-        records = [dict(zip(value, cells, strict=True)) for cells in zip(*value.values(), strict=True)]
-        return open_list(records, matcher, layout, path)
+        listed = [dict(zip(value, cells, strict=True)) for cells in zip(*value.values(), strict=True)]
+        return open_list(listed, matcher, layout, path)
     if (rows := frame_records(value, matcher)) is not None:
         return open_list(rows, matcher, "pandas JSON" if path else layout, path)
     if (part := _part(value, matcher)) is not None:
         return (open_mapping if isinstance(part, Mapping) else open_list)(part, matcher, layout, path)
     if table := in_record_layout(lambda: [(1, value)], matcher, path, "record"):
         return table
-    table = _of_records(layout, lambda: _unnested(value, matcher), matcher, path, "record")
+    if any(at(value, name) is not None for name in matcher.paths):
+        return open_list([value], matcher, layout, path)
+    records = partial(_unnested, value, matcher)
+    widened, notes = reached(records, matcher)
+    table = _of_records(layout, widened, matcher, path, "record")
+    notes += () if matcher.schema.of_texts else about_grid(value)
     return replace(
-        table, rows=NestedRows(value, matcher), warnings=() if matcher.schema.of_texts else about_grid(value)
+        table, rows=NestedRows(value, matcher) if widened is records else table.rows, warnings=notes
     )
 
 
@@ -272,7 +295,9 @@ def _part(value: Mapping[Any, Any], matcher: Matcher) -> Any:
     lists = [part for part in filled.values() if is_list(part) and isinstance(part[0], Mapping)]
     if len(lists) == 1 and len([part for part in value.values() if is_list(part)]) == 1:
         (records,) = lists
-        whole = not matcher.missing(list(records[0]))
+        # A page of an API's replies, whose records may yet be mapped.
+        whole = by_id or matcher.schema.unnest is None or not matcher.missing(list(records[0]))
+        whole = whole or any(at(one, name) is not None for one in records[:50] for name in matcher.paths)
         return (
             records if whole or in_record_layout(lambda: [(1, records[0])], matcher, None, "record") else None
         )
@@ -289,14 +314,14 @@ def _lines(file: InputFile, blocks: Iterable[Block] | None = None) -> Records:
 
 def _unnested(value: Mapping[Any, Any], matcher: Matcher) -> Records:
     if matcher.schema.unnest is None:
-        raise matcher.unknown(list(value))
+        raise matcher.no_table("a JSON object with no one list of records in it")
     with _wrong_shape_reported(matcher):
         for record in matcher.schema.unnest(value):
             yield None, record
 
 
 def _flat(records: Records, matcher: Matcher, unit: str) -> Records:
-    @lru_cache(_SAMPLE_RECORDS)
+    @lru_cache(SAMPLE_RECORDS)
     def gap_fillers(keys: tuple[str, ...], metadata_keys: tuple[str, ...]) -> list[str]:
         """A doc_id among a chunk's metadata must not displace the chunk's own id."""
         filled = matcher.positions(keys).keys() - matcher.mapped.keys()
@@ -317,18 +342,22 @@ def _rows(records: Records, matcher: Matcher, unit: str) -> Iterator[Row]:
     for line, record in _flat(records, matcher, unit):
         keys = tuple(record)
         if keys not in shapes:
-            if len(shapes) > _SAMPLE_RECORDS:
+            if len(shapes) > SAMPLE_RECORDS:
                 shapes.clear()
             shapes[keys] = Shape(matcher.source, matcher.positions(keys), unit=unit, names=keys)
         yield Row(shapes[keys], line, tuple(record.values()))
 
 
+def _header(records: Callable[[], Records], matcher: Matcher, unit: str) -> list[Any]:
+    sample = islice(_flat(records(), matcher, unit), SAMPLE_RECORDS)
+    return list({key: None for _, record in sample for key in record})
+
+
 def _of_records(
     layout: str, records: Callable[[], Records], matcher: Matcher, path: Path | None, unit: str
 ) -> Table:
-    sample = islice(_flat(records(), matcher, unit), _SAMPLE_RECORDS)
-    header = list({key: None for _, record in sample for key in record})
+    header = _header(records, matcher, unit)
     if header and matcher.missing(header):
-        raise matcher.unknown(header)
+        raise matcher.unknown(header, inner=paths_in(record for _, record in records()))
     shape = Shape(matcher.source, matcher.positions(header), unit=unit)
     return Table(layout, [str(key) for key in header], shape, lambda: _rows(records(), matcher, unit), path)

@@ -13,7 +13,8 @@
 
 The format is known by the content: CSV, TSV, xlsx, Parquet, JSON Lines or a JSON list, any of them compressed,
 or a DataFrame, a list of dicts or a dict of columns. Column names match in any case and spacing, and
-`options.columns` maps others. Title rows, blank rows and decimal commas are understood.
+`options.columns` maps others, by a dotted path if they lie within a field. Title rows, blank rows and decimal
+commas are understood.
 
 A row has `id`, `optional_id`, `number`, `optional_number`, `text`, `raw` and `is_blank`, each taking a role.
 A table has `columns`, `header`, `source` and `reading(rows, warnings)`. An empty file has no rows.
@@ -21,7 +22,8 @@ A table has `columns`, `header`, `source` and `reading(rows, warnings)`. An empt
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -31,7 +33,7 @@ from typing import TypeAlias
 from storage.errors import InputError, UnknownColumnsError
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
 from storage.formats.tables import json_tables, parquet, typed_tables
-from storage.formats.tables.columns import QUERY_ID, Matcher, Schema
+from storage.formats.tables.columns import QUERY_ID, Matcher, Records, Schema
 from storage.formats.tables.delimited import TextRows, open_text, separator_of, split_line
 from storage.formats.tables.rows import Row, as_text
 from storage.formats.tables.streams import InputFile
@@ -65,12 +67,15 @@ def open_table(
     progress: Progress = no_progress,
 ) -> Table:
     """Finds the layout and the columns. Raises UnknownColumnsError if a required role has none."""
+    others = (*options.text, *options.show, options.image or "") if "title" in schema.roles else ()
     if isinstance(source, str | os.PathLike):
         file = InputFile(Path(source), options.encoding_of(Path(source)), progress)
         return _open_file(
-            file, Matcher(schema, options.columns, str(file.path), options.header_row_of(file.path))
+            file, Matcher(schema, options.columns, str(file.path), options.header_row_of(file.path), others)
         )
-    matcher = Matcher(schema, options.columns, f"The {type(source).__name__} given as {schema.kind}")
+    matcher = Matcher(
+        schema, options.columns, f"The {type(source).__name__} given as {schema.kind}", None, others
+    )
     if isinstance(source, Mapping):
         return json_tables.open_mapping(source, matcher, "dict")
     if isinstance(source, list | tuple):
@@ -123,25 +128,37 @@ def _open_file(file: InputFile, matcher: Matcher) -> Table:
 
 
 def _open_rows(opener: Callable[[Matcher], Table], matcher: Matcher) -> Table:
-    """A table that lacks the columns may have a row for each query, with its results in a list."""
+    """What a table's columns lack may lie within its cells, as objects or as a list of results."""
     try:
-        return opener(matcher)
+        table = opener(matcher)
     except UnknownColumnsError as error:
-        if not (error.found and matcher.schema.layouts.records):
+        if not (plain := _unmapped(opener, matcher, error.found)):
             raise
-        names = {name: (name,) for name in error.found if not re.fullmatch(r"column \d+", name)}
         try:
-            plain = opener(
-                replace(matcher, schema=Schema(matcher.schema.kind, names, list(names)), mapped={})
-            )
-            table = json_tables.in_record_layout(
-                lambda: ((row.line, plain.by_name(row)) for row in plain),
-                matcher,
-                plain.path,
-                plain.shape.unit,
-            )
-        except InputError:
-            table = None
-        if table is None:
-            raise
-        return table
+            return _as_records(plain, matcher)
+        except UnknownColumnsError as deeper:
+            deeper.header_row = error.header_row
+            raise (
+                deeper if any("." in name for name in {*deeper.found} - {*error.found}) else error
+            ) from None
+    inner = (path for path in matcher.paths if path not in table.header)
+    if any(path.startswith(f"{name}.") for path in inner for name in table.header):
+        return _as_records(_unmapped(opener, matcher, table.header) or table, matcher)
+    return table
+
+
+def _unmapped(opener: Callable[[Matcher], Table], matcher: Matcher, header: Sequence[str]) -> Table | None:
+    names = {name: (name,) for name in header if not re.fullmatch(r"column \d+", name)}
+    with suppress(InputError):
+        plain = opener(replace(matcher, schema=Schema(matcher.schema.kind, names, list(names)), mapped={}))
+        list(islice(plain, SAMPLE_ROWS))
+        return plain if names and plain.sample(1) else None
+    return None
+
+
+def _as_records(plain: Table, matcher: Matcher) -> Table:
+    def records() -> Records:
+        return ((row.line, plain.by_name(row)) for row in plain)
+
+    table = json_tables.open_records(plain.layout, records, matcher, plain.path, plain.shape.unit)
+    return table if table.fixed else replace(table, header_row=plain.header_row)

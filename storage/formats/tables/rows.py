@@ -4,7 +4,7 @@ import math
 import numbers
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
@@ -13,6 +13,8 @@ import numpy as np
 from storage.errors import InputError
 from storage.formats import limits
 from storage.formats.tables.columns import gives_away, shown
+from storage.formats.tables.paths import sole
+from storage.formats.tables.totals import is_totals
 from storage.messages import Message, Option
 from storage.rankings import SEPARATOR
 
@@ -39,6 +41,15 @@ class Shape:
     unit: str = "line"
     # The name of each cell, where rows differ in that, as JSON records do.
     names: Sequence[Any] | None = None
+    # The places of each required role, or group of them.
+    needed: Sequence[Collection[int]] = ()
+    # The lines that were met so far and left out as totals.
+    totals: set[int] = field(default_factory=set, compare=False)
+
+    def leaves_out(self, line: int, cells: Sequence[Any], width: int) -> bool:
+        if is_totals(cells, width, self.needed):
+            self.totals.add(line)
+        return line in self.totals
 
 
 class Row:
@@ -74,7 +85,7 @@ class Row:
             return value
         if _is_blank(value):
             raise self.error(f"the {role} is blank. Fill it in, or remove the row.")
-        text = self._id_text(role, value)
+        text = self._id_text(role, sole(value))
         if problem := id_problem(text):
             raise self.error(f"the {role} {shown(text)} " + problem)
         return text
@@ -96,7 +107,7 @@ class Row:
     def number(self, role: str) -> float:
         """Never NaN, but possibly infinite."""
         value = self.raw(role)
-        if isinstance(value, str):
+        if isinstance(value, str) or isinstance(value := sole(value), str):
             number = self._parse(role, value)
         else:
             try:

@@ -6,10 +6,12 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import webencodings
 
 from storage.errors import InputError
 from storage.formats import limits
@@ -116,7 +118,19 @@ class InputFile:
             Message(
                 f"this is not {self.encoding} text. Save it as UTF-8, or name its encoding with ",
                 Option("encoding", "FILE=NAME"),
-                " (Windows programs use cp1252 or utf-16).",
+                " (Windows programs use cp1252).",
+            ),
+            line,
+            code="encoding",
+        )
+
+    def has_nul(self, line: int) -> InputError:
+        return self.error(
+            Message(
+                "it holds a NUL character, which no text has. Remove it or, if this is UTF-16 with no byte order "
+                "mark, say so with ",
+                Option("encoding", "FILE=utf-16-le"),
+                ".",
             ),
             line,
             code="encoding",
@@ -161,11 +175,11 @@ class InputFile:
 
     def _as_utf8(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         try:
-            "".encode(self.encoding)
-            if codecs.lookup(self.encoding).name == "utf-8":
+            codec = self._codec
+            if codec.name == "utf-8":
                 yield from chunks
             else:
-                yield from (text.encode() for text in codecs.iterdecode(chunks, self.encoding))
+                yield from (text.encode() for text in webencodings.iter_decode(chunks, codec, "strict")[0])
         except LookupError:
             raise self.error(
                 Message("unknown ", Option("encoding"), f" {self.encoding!r}. Try utf-8, cp1252 or utf-16."),
@@ -173,6 +187,22 @@ class InputFile:
             ) from None
         except UnicodeError:
             raise self.not_text() from None
+
+    @cached_property
+    def _codec(self) -> Any:
+        """A byte order mark names the encoding. One that is named for a whole command passes over UTF-8 files."""
+        "".encode(self.encoding)
+        named = codecs.lookup(self.encoding)
+        if named.name != "utf-8" and self._is_utf8():
+            return webencodings.UTF8
+        with self._opened() as (_, stream):
+            return webencodings.decode(stream.read(3), webencodings.Encoding(named.name, named))[1]
+
+    def _is_utf8(self) -> bool:
+        with suppress(UnicodeError):
+            texts = codecs.iterdecode(self._unpacked(BLOCK_BYTES), "utf-8")
+            return sum(not text.isascii() for text in texts) > 0
+        return False
 
     def _unpacked(self, size: int) -> Iterator[bytes]:
         with self._opened() as (raw, stream):

@@ -1,14 +1,15 @@
 """What every reader of a table returns."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from storage.errors import InputError
 from storage.formats.records import Reading
+from storage.formats.tables.columns import listed
 from storage.formats.tables.rows import Row, Shape
 
 _ENDINGS = {".gz", ".txt", ".trec", ".run", ".res", ".qrels", ".qrel", ".csv", ".tsv", ".tab", ".xlsx"}
@@ -32,6 +33,8 @@ class Table:
     header_row: int | None = None
     # Whether the layout settles each column's role, so that no other column can be meant.
     fixed: bool = False
+    # The fields of the file that roles were taken from, where a layout calls them otherwise.
+    origins: Mapping[str, str] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[Row]:
         return self.rows()
@@ -58,9 +61,12 @@ class Table:
         return records
 
     def reading(self, rows: int, warnings: Sequence[str] = ()) -> Reading:
+        if totals := sorted(self.shape.totals):
+            lines = listed(list(map(str, totals)))
+            warnings = (*warnings, f"the totals on line{'s' * (len(totals) > 1)} {lines} were left out.")
         named = tuple(f"{self.source}: " + warning for warning in (*self.warnings, *warnings))
         name = bare_name(self.path) if self.path else ""
-        return Reading(self.source, name, self.layout, rows, self.columns, named)
+        return Reading(self.source, name, self.layout, rows, {**self.columns, **self.origins}, named)
 
 
 def rows_above(

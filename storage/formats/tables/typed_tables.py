@@ -119,12 +119,17 @@ def open_workbook(file: InputFile, matcher: Matcher) -> Table:
     title, *others = found
     header_line, header = found[title]
     commas = comma_columns([cells for _, cells in samples[title]])
-    shape = Shape(matcher.source, matcher.require(header, header_line), commas)
+    positions = matcher.require(header, header_line)
+    shape = Shape(matcher.source, positions, commas, needed=matcher.needed(positions))
 
     def rows() -> Iterator[Row]:
         with _workbook(file) as book:
             for number, cells in _filled_rows(book[title]):
-                if number > header_line and cells != header:
+                if (
+                    number > header_line
+                    and cells != header
+                    and not shape.leaves_out(number, cells, len(header))
+                ):
                     yield Row(shape, number, cells + [None] * (len(header) - len(cells)))
                 if number % _BATCH_ROWS == 0:
                     file.report(None)

@@ -35,7 +35,7 @@ def path(tmp_path):
     return tmp_path / "input"
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_another_encoding_has_to_be_named(reader, encoding, path):
     path.write_bytes(TABLE.encode())
     expected = reader(path)
@@ -44,6 +44,18 @@ def test_another_encoding_has_to_be_named(reader, encoding, path):
     with pytest.raises(InputError, match="--encoding"):
         reader(path)
     assert reader(path, ReadOptions(encoding)) == expected
+
+
+@pytest.mark.parametrize("named", ["utf-8", "cp1252"])
+@pytest.mark.parametrize(
+    ("mark", "encoding"), [("", "utf-8"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be")]
+)
+def test_a_file_whose_encoding_is_known_is_never_garbled(reader, mark, encoding, named, path):
+    path.write_bytes(TABLE.encode())
+    expected = reader(path)
+    path.write_bytes((mark + TABLE).encode(encoding))
+
+    assert not TABLE.isascii() and reader(path, ReadOptions(named)) == expected
 
 
 @pytest.mark.parametrize(

@@ -128,7 +128,6 @@ def test_only_an_earlier_sample_is_replaced(diffset):
         ("time,kw\n1,mug\n2,tea\n", (), "--column query="),
         ("query,count\nmug,3\ntea,-1\n", (), "line 3: the count is '-1'"),
         ("query;count\nmug;1.000\n", (), "line 2: the count is '1.000'"),
-        ("query,count\nmug,3\ntea,2\nTotal,5\n", (), "a row of totals"),
         ("query,count\nmug,\n", (), "line 2: the count is blank"),
         ("mug\ntea\n", ("--min-count", 5), "the most is 1. Lower --min-count"),
     ],

@@ -1,6 +1,7 @@
 """What Elasticsearch, OpenSearch and Solr reply, dump and take for `_rank_eval`."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from storage.formats.retrieval.layouts.results import LIST_ORDER, unwrapped
@@ -11,6 +12,8 @@ from storage.messages import Message, Option
 # A column that tells apart equal ids from two indices, as in products/17.
 WITH_INDEX = "index_and_id"
 _ACTIONS = ("index", "create", "update")
+
+_HitReader = Callable[[Any], dict[Any, Any]]
 
 
 def hits_of(reply: Any) -> list[Any] | None:
@@ -171,28 +174,28 @@ def rank_eval_ratings(value: Mapping[Any, Any], matcher: Matcher) -> Recognised 
     return Recognised("_rank_eval ratings", lambda: ((None, record) for record in records), notes)
 
 
-def replied_documents(value: Mapping[Any, Any], matcher: Matcher) -> Recognised | None:
+def _replied(read: _HitReader, value: Mapping[Any, Any], matcher: Matcher) -> Recognised | None:
     """The documents in one reply, or in one for each query."""
     hits = hits_of(value)
     if hits is None:
         if hits_of(next(iter(value.values()), None)) is None:
             return None
         hits = [hit for reply in value.values() for hit in hits_of(reply) or ()]
-    return Recognised("search replies", lambda: enumerate(map(_document, hits), 1))
+    return Recognised("search replies", lambda: enumerate(map(read, hits), 1))
 
 
-def dumped_documents(
-    first: Mapping[Any, Any], records: Callable[[], Records], matcher: Matcher
+def _dumped(
+    read: _HitReader, first: Mapping[Any, Any], records: Callable[[], Records], matcher: Matcher
 ) -> Recognised | None:
     """A bulk request, with an action above each document, or a dump with a hit on each line."""
     if isinstance(first.get("_source"), Mapping):
-        return Recognised("Elasticsearch dump", lambda: ((line, _document(hit)) for line, hit in records()))
+        return Recognised("Elasticsearch dump", lambda: ((line, read(hit)) for line, hit in records()))
     if len(first) == 1 and any(isinstance(first.get(action), Mapping) for action in (*_ACTIONS, "delete")):
-        return Recognised("Elasticsearch bulk file", lambda: _bulk(iter(records())))
+        return Recognised("Elasticsearch bulk file", lambda: _bulk(read, iter(records())))
     return None
 
 
-def _bulk(lines: Iterator[tuple[int | None, Any]]) -> Records:
+def _bulk(read: _HitReader, lines: Iterator[tuple[int | None, Any]]) -> Records:
     for line, action in lines:
         verb = next(iter(action), None)
         if len(action) != 1 or verb not in _ACTIONS:
@@ -206,4 +209,13 @@ def _bulk(lines: Iterator[tuple[int | None, Any]]) -> Records:
         if verb == "update":
             source = source["doc"]
         named = {key: action[verb][key] for key in ("_index", "_id") if key in action[verb]}
-        yield below, _document({**named, "_source": source})
+        yield below, read({**named, "_source": source})
+
+
+def _event(hit: Any) -> dict[Any, Any]:
+    """A logged search has a query of its own, which a document's fields may not bring."""
+    return {**hit.get("_source", hit.get("fields", {})), **hit}
+
+
+replied_documents, dumped_documents = partial(_replied, _document), partial(_dumped, _document)
+replied_events, dumped_events = partial(_replied, _event), partial(_dumped, _event)

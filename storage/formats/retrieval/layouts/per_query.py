@@ -3,7 +3,6 @@
 Ragas, LlamaIndex, RankLLM, DPR and Quepid write these. One such file can be a run, qrels, queries and documents.
 """
 
-import ast
 import re
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from itertools import islice
@@ -16,6 +15,7 @@ from storage.formats.retrieval.layouts.results import LIST_ORDER, listed_results
 from storage.formats.retrieval.nested import graded_documents
 from storage.formats.tables.columns import DOC_ID, QUERY_ID, Matcher, Recognised, Records, shown, simplified
 from storage.formats.tables.json_tables import is_list
+from storage.formats.tables.paths import decoded
 from storage.formats.tables.rows import as_text
 
 LAYOUT = "a record for each query"
@@ -78,6 +78,9 @@ _NOT_RELEVANT = ("negative_ids", "negative_passages", "negative_ctxs", "hard_neg
 # Lists of passages, whose ids are in the lists above or are missing.
 _RETRIEVED_TEXTS = ("retrieved_contexts", "retrieved_texts", "contexts", "retrieval_context")
 _RELEVANT_TEXTS = ("reference_contexts", "expected_texts", "ground_truth_contexts")
+# Ragas marks each reference passage of a question that needs several.
+_HOP = re.compile(r"\A<\d+-hop>\s*")
+_CUT_SHORT = re.compile(r"['\"\d],?\s+\.\.\.,?\s+['\"\d]")
 _GRADES = (*GRADE_NAMES, *(name + "s" for name in GRADE_NAMES), "relevance_scores")
 
 
@@ -97,30 +100,30 @@ class _Record:
 
     def name_of(self, role: str, names: Sequence[str]) -> str | None:
         """The first that holds a single value."""
-        mapped = [self._mapped[role]] if role in self._mapped else []
-        return next((one for one in (*mapped, *names) if _is_single(self.get(one))), None)
+        return next((one for one in self.names(role, names) if _is_single(self.get(one))), None)
+
+    def names(self, role: str, names: Sequence[str] = ()) -> Sequence[str]:
+        """With the one that the user gave first."""
+        return (self._mapped[role], *names) if role in self._mapped else names
 
     def get(self, name: str | None) -> Any:
         return self._cells.get(simplified(name)) if name else None
 
     def list_name(self, names: Sequence[str], *, ids: bool = False) -> str | None:
-        mapped = [self._mapped["doc_id"]] if ids and "doc_id" in self._mapped else []
-        return next((one for one in (*mapped, *names) if self.listed(one) is not None), None)
+        names = self.names("doc_id", names) if ids else names
+        return next((one for one in names if self.listed(one) is not None), None)
 
     def listed(self, name: str | None) -> Any:
         """A CSV file holds a list as Python prints it, or as ids with a mark between them."""
         cell = self.get(name)
-        if isinstance(cell, str) and cell[:1] == "[" and cell[-1:] == "]":
-            if "' '" in cell and "', '" not in cell:
+        if isinstance(cell, str) and cell[:1] + cell[-1:] == "[]" and isinstance(cell := decoded(cell), str):
+            if _CUT_SHORT.search(cell):
                 raise ValueError(
-                    f"the list {shown(cell)} has no commas. Save the table as JSON Lines or Parquet."
+                    f"the list {shown(cell)} was cut short. Save the table as JSON Lines or Parquet."
                 )
-            try:
-                cell = ast.literal_eval(cell)
-            except (ValueError, SyntaxError, RecursionError, MemoryError):
-                if not (name and (name.endswith("ids") or name in self._lists)):
-                    return None
-                cell = cell[1:-1]
+            if not (name and (name.endswith("ids") or name in self._lists)):
+                return None
+            cell = cell[1:-1]
         if name and _is_single(cell) and as_text(cell) and (name.endswith("ids") or name in self._lists):
             parts = re.split("[,;|]", cell) if isinstance(cell, str) and name.endswith("ids") else [cell]
             return [part.strip() if isinstance(part, str) else part for part in parts if as_text(part)]
@@ -135,9 +138,11 @@ class _Record:
 
     def passages(self, id_names: Sequence[str], text_names: Sequence[str]) -> Any:
         """The listed documents, with their texts where the record has them."""
-        ids, texts = self.listed(self.list_name(id_names, ids=True)), self.listed(self.list_name(text_names))
+        ids = self.listed(self.list_name(id_names, ids=True))
+        texts = self.listed(self.list_name(self.names("text", text_names)))
         if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
             return texts if ids is None else ids
+        texts = [_HOP.sub("", text) for text in texts]
         if ids is None:
             known = self._ids_by_text()
             ids = [
@@ -152,7 +157,8 @@ class _Record:
         known: dict[str, Any] = {}
         for names in (_RETRIEVED, _RETRIEVED_TEXTS), (_RELEVANT, _RELEVANT_TEXTS):
             ids, texts = (self.listed(self.list_name(some)) or [] for some in names)
-            known |= dict(zip(texts, ids, strict=True)) if len(ids) == len(texts) else {}
+            if len(ids) == len(texts):
+                known |= {_HOP.sub("", as_text(text)): one for text, one in zip(texts, ids, strict=True)}
         return known
 
 
@@ -196,6 +202,13 @@ def _recognised(
     return Recognised(
         LAYOUT,
         lambda: ((line, one) for line, fields in records() for one in flat(_Record(fields, matcher, names))),
+        origins={
+            role: name
+            for role, name in matcher.mapped.items()
+            if role in ("doc_id", "query_text", "text", "score", "grade")
+            and role in matcher.schema.roles
+            and any(record.get(name) is not None for record in start)
+        },
     )
 
 
@@ -212,7 +225,7 @@ def results(first: Mapping[Any, Any], records: Callable[[], Records], matcher: M
             rows = [{"doc_id": doc_id, "score": score} for doc_id, score in found.items()]
         else:
             rows = list(listed_results(found or []))
-        scores = record.listed(record.list_name(("scores", "score"))) or []
+        scores = record.listed(record.list_name(record.names("score", ("scores", "score")))) or []
         if len(scores) == len(rows) and isinstance(scores, list):
             rows = [{**row, "score": score} for row, score in zip(rows, scores, strict=True)]
         system = {
@@ -232,7 +245,7 @@ def grades(first: Mapping[Any, Any], records: Callable[[], Records], matcher: Ma
         rows = list(graded_documents(record.passages(names, _RELEVANT_TEXTS) or []))
         ids = record.list_name(names, ids=True)
         # Beside relevant documents, scores would be those of the retrieved ones.
-        others = (*_GRADES, *(("score", "scores") if ids in DOC_ID else ()))
+        others = record.names("grade", (*_GRADES, *(("score", "scores") if ids in DOC_ID else ())))
         beside = record.listed(record.list_name([name for name in others if name != ids]))
         if isinstance(beside, list) and all(map(_is_single, filter(None, beside))):
             if len(beside) != len(rows):
@@ -249,13 +262,36 @@ def grades(first: Mapping[Any, Any], records: Callable[[], Records], matcher: Ma
     # With no grades beside them, `doc_ids` may be what was retrieved.
     graded = any(is_list(first.get(name)) for name in _GRADES if name not in _RELEVANT)
     names = (*_RELEVANT, "doc_ids") if graded else _RELEVANT
-    return _recognised(first, records, matcher, (*names, *_RELEVANT_TEXTS), flat)
+    found = _recognised(first, records, matcher, (*names, *_RELEVANT_TEXTS), flat)
+    return found and found._replace(warnings=_about_near_misses(records, matcher))
+
+
+def _about_near_misses(records: Callable[[], Records], matcher: Matcher) -> tuple[str, ...]:
+    """A reference that is known by its text alone matches only a passage that was cut the same way."""
+    references = missed = 0
+    for _, fields in islice(records(), 200):
+        record = _Record(fields, matcher)
+        if record.list_name(_RELEVANT, ids=True) is None:
+            listed = (record.listed(record.list_name(names)) for names in (_RETRIEVED_TEXTS, _RELEVANT_TEXTS))
+            retrieved, wanted = (
+                {" ".join(_HOP.sub("", as_text(one)).split()) for one in texts or ()} - {""}
+                for texts in listed
+            )
+            references += len(wanted)
+            missed += sum(
+                any(one in other or other in one for other in retrieved) for one in wanted - retrieved
+            )
+    note = (
+        f"{missed:,} of the first {references:,} reference passages overlap a retrieved one without being the same "
+        "text, so they count as not retrieved. Cut both the same way, or give their ids."
+    )
+    return (note,) if missed else ()
 
 
 def queries(first: Mapping[Any, Any], records: Callable[[], Records], matcher: Matcher) -> Recognised | None:
     def flat(record: _Record) -> Iterator[dict[str, Any]]:
         query = record.query()
-        text = query.get("query", query.get("query_text"))
+        text = record.get(record.name_of("text", ())) or query.get("query", query.get("query_text"))
         key = next(iter(query.items()))
         yield {
             **{name: cell for name, cell in record.fields.items() if _is_single(cell)},

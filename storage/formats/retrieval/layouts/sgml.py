@@ -1,7 +1,8 @@
-"""TREC's topics and documents, in SGML or XML. Neither needs to close its tags."""
+"""Markup: TREC's topics and documents, which need not close their tags, product feeds, and HTML."""
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from html import escape
 from html.parser import HTMLParser
@@ -16,6 +17,7 @@ _TITLES = ("headline", "title", "head", "hl", "ti", "doctitle")
 _INLINE = ("a", "b", "i", "u", "em", "strong", "span", "sub", "sup")
 # HTML's parser would swallow the rest of "x<y", and make a sign of "cut&copy".
 _STRAY = re.compile(r"(<!\[CDATA\[(?:[^]]|](?!]>))*+)|<(?![!?]|/?[A-Za-z][^<>]*>)|&(?!#?\w+;)")
+_HTML = re.compile(r"</(p|div|li|span|b|i|em|strong|a|td|h\d)>|<(p|li|br ?/?)>", re.IGNORECASE)
 _NOT_CONTENT = ("id", "docno", "docid", "docoldno", "dochdr", "url", "script", "style")
 
 
@@ -60,6 +62,8 @@ class _Parser(HTMLParser):
             self.current, self._open, self._names = _Element(self.getpos()[0], dict(attrs)), (), (tag,)
         elif tag in ("p", "br", "div", "li", "tr", "h1", "h2", "h3"):
             self.handle_data("\n")
+        elif tag in ("td", "th"):
+            self.handle_data(" ")
         elif self.current and tag not in _INLINE:
             # Solr names a field in an attribute, and CLEF puts the language before the name.
             tag = (dict(attrs).get("name") if tag == "field" else None) or _LANGUAGE.sub("", tag)
@@ -82,12 +86,26 @@ class _Parser(HTMLParser):
         self.handle_data(data.removeprefix("CDATA["))
 
 
+def _escaped(text: str) -> str:
+    return _STRAY.sub(lambda found: found[1] or escape(found[0]), text)
+
+
+def without_markup(text: str) -> str:
+    """What a browser would show, if the text is HTML."""
+    if not _HTML.search(text):
+        return text
+    parser = _Parser(("whole-text",))
+    with suppress(AssertionError):
+        parser.feed(f"<whole-text>{_escaped(text)}</whole-text>")
+    return parser.done[0].within(without=("script", "style")) if len(parser.done) == 1 else text
+
+
 def _elements(file: InputFile, *names: str) -> Iterator[_Element]:
     parser, unfinished = _Parser(names), 0
     for block in file.blocks():
         try:
             text = "".join(line + "\n" for _, line in file.lines([block]))
-            parser.feed(_STRAY.sub(lambda found: found[1] or escape(found[0]), text))
+            parser.feed(_escaped(text))
         except AssertionError:
             raise file.error("a <![ marker cannot be read. Remove it.", parser.getpos()[0]) from None
         unfinished = 0 if parser.done else unfinished + len(block.data)
@@ -146,3 +164,18 @@ def documents(file: InputFile) -> Recognised | None:
             )
 
     return Recognised("TREC SGML", records) if _has(file, "doc") else None
+
+
+def feed(file: InputFile) -> Recognised | None:
+    """RSS or Atom, as in a Google Merchant feed. Each element of an item is a column, without its prefix."""
+
+    def records() -> Records:
+        for item in _elements(file, "item", "entry"):
+            tags = dict.fromkeys(within[0] for within, _ in item.pieces if within)
+            parts = {tag: [text for within, text in item.pieces if within[:1] == (tag,)] for tag in tags}
+            yield item.line, {tag.rpartition(":")[2]: "".join(parts[tag]).strip() for tag in tags}
+
+    if not _has(file, "rss|feed|rdf:RDF"):
+        return None
+    text = "description" if re.search(r"[<:]description>", file.head()) else "summary"
+    return Recognised("RSS or Atom feed", records, roles={"text": text, "url": "link"})

@@ -32,5 +32,6 @@ QUERIES = Layouts(
 DOCUMENTS = Layouts(
     objects=(elasticsearch.replied_documents,),
     records=(elasticsearch.dumped_documents, per_query.documents),
-    files=(folders.documents, sgml.documents, smart.documents),
+    files=(folders.documents, sgml.feed, sgml.documents, smart.documents),
 )
+SEARCH_LOGS = Layouts(objects=(elasticsearch.replied_events,), records=(elasticsearch.dumped_events,))
