@@ -1,8 +1,10 @@
 """The Python API: opens a workspace, and exposes each workflow as an attribute."""
 
 import os
-from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from collections.abc import Callable
+from functools import cached_property, wraps
+from inspect import isfunction
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from judging.core.settings import Changes
 from judging.inputs.sources import Given
@@ -40,6 +42,8 @@ __all__ = [
     "Workload",
 ]
 
+_Workflow = TypeVar("_Workflow")
+
 
 class Workbench:
     """The workspace is `path`, else $DIFFSET_WORKSPACE, else ./diffset-workspace. It is created on first use.
@@ -51,10 +55,10 @@ class Workbench:
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.workspace = WorkspaceInUse(path)
-        self.comparisons = Comparisons(self.workspace)
-        self.labelling = Labelling(self.workspace)
-        self.reports = Reports(self.workspace)
-        self.versions = Versions(self.workspace)
+        self.comparisons = self._steadied(Comparisons(self.workspace))
+        self.labelling = self._steadied(Labelling(self.workspace))
+        self.reports = self._steadied(Reports(self.workspace))
+        self.versions = self._steadied(Versions(self.workspace))
 
     # The rest are imported on first use, to keep the main commands quick to start.
 
@@ -62,7 +66,7 @@ class Workbench:
     def gates(self) -> "Gates":
         from judging.workflows.gates import Gates
 
-        return Gates(self.workspace)
+        return self._steadied(Gates(self.workspace))
 
     @cached_property
     def baselines(self) -> "Baselines":
@@ -92,31 +96,43 @@ class Workbench:
     def pregrading(self) -> "Pregrading":
         from judging.workflows.pregrading import Pregrading
 
-        return Pregrading(self.workspace)
+        return self._steadied(Pregrading(self.workspace))
 
     @cached_property
     def review(self) -> "Review":
         from judging.workflows.review import Review
 
-        return Review(self.workspace)
+        return self._steadied(Review(self.workspace))
 
     @cached_property
     def bundles(self) -> "Bundles":
         from judging.workflows.bundles import Bundles
 
-        return Bundles(self.workspace)
+        return self._steadied(Bundles(self.workspace))
 
     @cached_property
     def upkeep(self) -> "Upkeep":
         from judging.workflows.upkeep import Upkeep
 
-        return Upkeep(self.workspace)
+        return self._steadied(Upkeep(self.workspace))
 
     @cached_property
     def removal(self) -> "Removal":
         from judging.workflows.removal import Removal
 
-        return Removal(self.workspace)
+        return self._steadied(Removal(self.workspace))
+
+    def _steadied(self, workflow: _Workflow) -> _Workflow:
+        """Lets each of its calls outlast an erasure by another process."""
+        workspace = self.workspace
+
+        def steady(call: Callable[..., Any]) -> Callable[..., Any]:
+            return wraps(call)(lambda *args, **kwargs: workspace.rereading(lambda: call(*args, **kwargs)))
+
+        for name in dir(type(workflow)):
+            if not name.startswith("_") and isfunction(getattr(type(workflow), name)):
+                setattr(workflow, name, steady(getattr(workflow, name)))
+        return workflow
 
     def close(self) -> None:
         self.labelling.finish()

@@ -92,7 +92,7 @@ def draft_folder(parent: Path) -> Iterator[Path]:
     made = [folder for folder in (parent, *parent.parents) if not folder.exists()]
     drafts = _draft_in(parent)
     try:
-        drafts.mkdir(parents=True)
+        drafts.mkdir(0o700, parents=True)
         with FileLock(drafts / _IN_USE):
             yield drafts
     finally:

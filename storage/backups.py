@@ -2,13 +2,14 @@
 
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from storage import archives, fingerprints
+from storage import archives, atomic, cleanup, fingerprints, privacy, tally
 from storage.archives import BACKUP, ArchiveSource
-from storage.errors import InputError
+from storage.errors import DamagedError, InputError, WorkspaceError
 from storage.formats.limits import MB
 from storage.workspace import DATABASE_NAME, Workspace
 
@@ -24,12 +25,56 @@ def files_of(workspace: Workspace) -> dict[str, Path]:
     return {name: path for name, path in named.items() if _MEMBER.fullmatch(name)}
 
 
-def write(path: Path, files: Mapping[str, Path]) -> None:
-    with archives.writing(path, BACKUP) as archive:
+def copy_database(workspace: Workspace, folder: Path) -> Workspace:
+    """The database must be closed. The copy is wiped of what a full disk has kept the workspace from wiping."""
+    copy = Workspace(folder)
+    folder.mkdir(exist_ok=True)
+    for file in (workspace.database.path, workspace.path / WAL_NAME, tally.file_of(workspace.database.path)):
+        if file.exists():
+            shutil.copyfile(file, folder / file.name)
+    if cleanup.is_due(workspace.database.path):
+        copy.ask_for_cleanup()
+    return copy
+
+
+def data_of(workspace: Workspace) -> set[Path]:
+    return {file for file in files_of(workspace).values() if file.parent == workspace.bulk.folder}
+
+
+def write(path: Path, copy: Workspace, data: Collection[Path]) -> None:
+    """Of a database that nobody else uses, and the `data` that it needs: all, if it is too damaged to say."""
+    with suppress(DamagedError, ValueError), closing(copy):
+        if copy.exists():
+            needed = {file.name for file in copy.needed_files()}
+            data = [file for file in data if file.name in needed]
+            if copy.clean_up():
+                raise WorkspaceError(
+                    f"Cannot write {path} without what was erased or deleted, for want of room. "
+                    "Free some disk space, then try again."
+                )
+    files = {name: file for name, file in files_of(copy).items() if file.parent == copy.path}
+    files |= {f"data/{file.name}": file for file in sorted(data)}
+    # In the copy's locked folder, so that the next command can tell what a killed one left.
+    with archives.writing(packed := copy.path / "backup.zip", BACKUP) as archive:
         archive.add_header({"files": {name: fingerprints.of_file(file) for name, file in files.items()}})
         for name, file in files.items():
             with file.open("rb") as stream:
                 archive.add(name, iter(partial(stream.read, MB), b""))
+    with atomic.replacing(path) as draft:
+        shutil.move(packed, draft)
+        privacy.close(draft)
+
+
+def kept_by_restores(workspace: Workspace) -> list[Path]:
+    return sorted(workspace.path.glob("backups/before-restore-*.zip"))
+
+
+@contextmanager
+def opened(path: Path, beside: Workspace) -> Iterator[Workspace]:
+    """The backup as a workspace that lasts for the block."""
+    with atomic.draft_folder(beside.path) as drafts, closing(Workspace(drafts)) as copy:
+        unpack(path, drafts)
+        yield copy
 
 
 def unpack(source: ArchiveSource, folder: Path) -> str:

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 import duckdb
 
 from storage import atomic, engine
-from storage.errors import WorkspaceError
+from storage.errors import MissingFileError, WorkspaceError
 from storage.fingerprints import HASH_LENGTH
 from storage.messages import Action, Message
 
@@ -159,15 +159,14 @@ def _trimmed(row: Row, shortest: int) -> Row:
 
 
 def _damaged(path: Path, cause: str) -> WorkspaceError:
-    return WorkspaceError(
-        Message(
-            f"{path} is missing or damaged ({cause}). Run ",
-            Action("check"),
-            ", and bring a backup back with ",
-            Action("restore"),
-            ".",
-        )
+    message = Message(
+        f"{path} is missing or damaged ({cause}). Run ",
+        Action("check"),
+        ", and bring a backup back with ",
+        Action("restore"),
+        ".",
     )
+    return WorkspaceError(message) if path.exists() else MissingFileError(message, path)
 
 
 @dataclass(frozen=True)

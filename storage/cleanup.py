@@ -12,7 +12,6 @@ import duckdb
 from storage import atomic, engine, integrity, schema
 from storage.bulk import BulkStore
 from storage.errors import StorageError
-from storage.repositories import comparisons
 
 
 def _marker(database: Path) -> Path:
@@ -33,11 +32,11 @@ def finish(database: Path, store: BulkStore) -> None:
         return
     with suppress(OSError, ValueError, duckdb.Error, StorageError):
         with closing(schema.open_current(database)) as connection:
-            needed = {file for record in comparisons.newest_first(connection) for file in record.files}
-            needed |= integrity.named_files(connection).keys()
+            needed = {store.path(*file) for file in integrity.needed_files(connection)}
+            # First, since it takes no room, and makes some.
+            for path in set(store.folder.glob("*-*.parquet")) - needed:
+                path.unlink()
             connection.execute("CHECKPOINT")
-        for path in set(store.folder.glob("*-*.parquet")) - {store.path(*file) for file in needed}:
-            path.unlink()
         _rewrite(database)
         atomic.clear_abandoned(database.parent)
         _marker(database).unlink()

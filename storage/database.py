@@ -18,7 +18,7 @@ from pathlib import Path
 import duckdb
 from filelock import FileLock, Timeout
 
-from storage import engine, read_only, schema
+from storage import engine, read_only, schema, tally
 from storage.engine import Connection
 from storage.errors import DamagedError, WorkspaceError
 from storage.messages import Action, Message
@@ -98,7 +98,8 @@ class Database:
                     yield connection
                     if self._copy and read_only.content(connection) != before:
                         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-                    connection.commit()
+                    with tally.following(self._copy.path if self._copy else self.path, connection):
+                        connection.commit()
                 except BaseException:
                     with suppress(duckdb.Error):
                         connection.rollback()

@@ -1,6 +1,7 @@
 """Errors that a user can act on. Each message names the file, the line where there is one, and the fix."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from storage.messages import ActionableError
 
@@ -42,3 +43,15 @@ class WorkspaceError(StorageError):
 
 class DamagedError(WorkspaceError):
     """A database that no retry will open."""
+
+
+class LossError(DamagedError):
+    """A database that lacks work which it had acknowledged."""
+
+
+class MissingFileError(WorkspaceError):
+    """A file of data/ that is not there. `Workspace.rereading` tells a loss from one that has just been replaced."""
+
+    def __init__(self, message: str, path: Path) -> None:
+        super().__init__(message)
+        self.path = path

@@ -1,6 +1,7 @@
 """The references between tables, which no foreign key guards."""
 
 from storage.engine import Connection
+from storage.repositories import comparisons
 
 
 def faults_in_tables(connection: Connection) -> list[str]:
@@ -35,6 +36,12 @@ def named_files(connection: Connection) -> dict[tuple[str, str], list[str]]:
         "SELECT kind, hash, list(name ORDER BY name) FROM inputs GROUP BY ALL ORDER BY ALL"
     )
     return {(kind, content_hash): names for kind, content_hash, names in rows.fetchall()}
+
+
+def needed_files(connection: Connection) -> set[tuple[str, str]]:
+    """The kind and hash of each bulk file that a row refers to."""
+    used = {file for record in comparisons.newest_first(connection) for file in record.files}
+    return used | named_files(connection).keys()
 
 
 def event_ids(connection: Connection) -> set[tuple[str, str]]:

@@ -35,6 +35,11 @@ def _noted(workspace: Path) -> list[Path]:
     return found
 
 
+def newest(workspace: Path, count: int) -> list[Path]:
+    found = filter(os.path.isfile, {*_noted(workspace), *workspace.glob("backups/*.zip")})
+    return sorted(found, key=os.path.getmtime, reverse=True)[:count]
+
+
 def holding(workspace: Path, tests: Mapping[str, Callable[[Row], bool]]) -> list[Path]:
     """Those with a row that passes the test for its kind of bulk file.
 

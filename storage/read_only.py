@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from storage import tally
 from storage.engine import Connection
 from storage.errors import WorkspaceError
 
@@ -24,7 +25,9 @@ def applies_to(database: Path) -> bool:
 
 
 def _versions(database: Path) -> dict[Path, tuple[int, int]]:
-    files = filter(Path.exists, (database, database.with_name(f"{database.name}.wal")))
+    files = filter(
+        Path.exists, (tally.file_of(database), database, database.with_name(f"{database.name}.wal"))
+    )
     return {file: (file.stat().st_mtime_ns, file.stat().st_size) for file in files}
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import duckdb
 
-from storage import atomic, engine, migrations
+from storage import atomic, engine, migrations, privacy, tally
 from storage.engine import Connection
 from storage.errors import DamagedError, WorkspaceError
 from storage.messages import Action, Message, Option
@@ -21,7 +21,13 @@ def open_current(path: Path, spare: Connection | None = None) -> Connection:
         if not path.exists():
             _create(path, known)
         engine.attach(connection, path)
-        if (found := _format_of(connection, path, known[-1].number)) != known[-1].number:
+        found = _format_of(connection, path, known[-1].number)
+        tally.require_met(path, connection)
+        if not tally.file_of(path).exists():
+            with suppress(OSError):
+                privacy.protect(path)
+                tally.write(path, tally.count(connection))
+        if found != known[-1].number:
             engine.detach(connection.execute("CHECKPOINT"))
             _upgrade(path, found, known)
             engine.attach(connection, path)

@@ -1,17 +1,21 @@
 """A workspace folder: workbench.duckdb for what changes, and data/ for what never does."""
 
 import os
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-from storage import cleanup
+from storage import cleanup, integrity
 from storage.bulk import BulkStore
 from storage.database import Database
-from storage.errors import DamagedError, WorkspaceError
+from storage.errors import DamagedError, MissingFileError, WorkspaceError
 from storage.messages import Action, Message, Option
 
 DEFAULT_FOLDER = "diffset-workspace"
 DATABASE_NAME = "workbench.duckdb"
+
+_Result = TypeVar("_Result")
 
 
 class Workspace:
@@ -49,6 +53,24 @@ class Workspace:
                     " or DIFFSET_WORKSPACE.",
                 )
             )
+
+    def needed_files(self) -> set[Path]:
+        with self.database.transaction() as connection:
+            return {self.bulk.path(*file) for file in integrity.needed_files(connection)}
+
+    def rereading(self, work: Callable[[], _Result]) -> _Result:
+        """Starts the work again if an erasure, a deletion or a correction takes a file from under it.
+
+        Files are read outside transactions, and an erased text must not wait for its last reader.
+        """
+        missed: set[Path] = set()
+        while True:
+            try:
+                return work()
+            except MissingFileError as error:
+                if error.path in missed or (error.path in self.needed_files() and not error.path.exists()):
+                    raise
+                missed.add(error.path)
 
     def ask_for_cleanup(self) -> None:
         """Call it in the transaction that lets go of a text, and `clean_up` after it."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -113,7 +113,10 @@ def _kept(
             if record.uid in kept:
                 yield record.uid, msgspec.convert(kept[record.uid], kind)
             else:
-                yield record.uid, _renewed(workspace, record.name, kind, work_out)
+                yield (
+                    record.uid,
+                    workspace.rereading(partial(_renewed, workspace, record.name, kind, work_out)),
+                )
         except (JudgingError, StorageError) as error:
             yield record.uid, error
 

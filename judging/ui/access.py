@@ -5,11 +5,17 @@ import ipaddress
 import json
 import os
 import re
+import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
 from urllib.parse import quote, urlencode
 
+import click
+
 from judging.errors import JudgingError
+from judging.ui import accounts
 
 SECRET_VARIABLE = "DIFFSET_SECRET"
 URL_VARIABLE = "DIFFSET_URL"
@@ -38,12 +44,35 @@ Visitor = Engineer | Labeller
 
 
 def secret() -> str | None:
+    """None if the app can tell its owner's connections from those of other accounts, and needs no keys."""
+    return _given_secret() or (None if accounts.can_be_told() else _account_secret())
+
+
+def _given_secret() -> str | None:
     value = os.environ.get(SECRET_VARIABLE)
     if value and len(value) < MIN_SECRET_LENGTH:
         raise JudgingError(
             f"{SECRET_VARIABLE} needs {MIN_SECRET_LENGTH} characters or more. Make one with: {_MAKE_ONE}"
         )
     return value or None
+
+
+@cache
+def _account_secret() -> str:
+    """Kept in a file, so that `link` signs as the app does, and open tabs outlast a restart."""
+    path = Path(click.get_app_dir("diffset"), "link-secret")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(path, "a+", encoding="ascii", opener=partial(os.open, mode=0o600)) as file:
+            if not file.tell():
+                print(secrets.token_urlsafe(), file=file, flush=True)
+            # Of two processes that start together, the first to write decides.
+            file.seek(0)
+            return file.readline().strip() or secrets.token_urlsafe()
+    except OSError as error:
+        raise JudgingError(
+            f"Cannot keep the secret for links in {path}: {error.strerror}. Set one instead: {_MAKE_ONE}"
+        ) from error
 
 
 def is_loopback(host: str | None) -> bool:
@@ -55,7 +84,7 @@ def is_loopback(host: str | None) -> bool:
 
 def check_address(host: str | None) -> None:
     """Refuses to serve other machines without a secret. No host means every address."""
-    if secret() is None and not is_loopback(host):
+    if _given_secret() is None and not is_loopback(host):
         raise JudgingError(
             f"Serving on {host or 'every address'} lets other machines in, so it needs a secret. "
             f"Set one, then start the app again: {_MAKE_ONE}"

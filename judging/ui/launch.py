@@ -76,7 +76,7 @@ def address_of(host: str = DEFAULT_HOST, port: int = DEFAULT_PORT) -> str:
 def _greet(host: str, port: int, path: str, open_browser: bool, announce: Callable[[str], None]) -> None:
     local = _EVERY_ADDRESS.get(host, host)
     # Checked now, since the thread could only fail in silence.
-    access.base_url(DEFAULT_URL)
+    access.engineer_link(access.base_url(DEFAULT_URL))
 
     def once_listening() -> None:
         _wait_until_listening(local, port)

@@ -1,5 +1,9 @@
 """The web application: Streamlit's pages, the grading route, and a guard before both."""
 
+import signal
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,13 +18,14 @@ from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from judging.ui import access
+from judging.ui import access, accounts, uploads
 from judging.ui.grader import route
 
 SCRIPT = Path(__file__).with_name("main.py")
 
 _LOCAL_ONLY = (
-    f"Without {access.SECRET_VARIABLE}, Diffset answers only its own machine, at 127.0.0.1 or localhost.\n"
+    f"Without {access.SECRET_VARIABLE}, Diffset answers only its own machine, at 127.0.0.1 or localhost, and only "
+    "the account that started it. Anyone else needs a link with a key, from an app that has a secret.\n"
 )
 
 
@@ -83,8 +88,29 @@ def _is_foreign(connection: HTTPConnection) -> bool:
 
 
 def _is_local(connection: HTTPConnection) -> bool:
-    peer = connection.client.host if connection.client else None
-    return access.is_loopback(peer) and access.is_loopback(connection.url.hostname)
+    client, server = connection.client, connection.scope.get("server")
+    # Uvicorn lets this header stand in for the client's address, and so for its account.
+    if client is None or server is None or "x-forwarded-for" in connection.headers:
+        return False
+    on_loopback = access.is_loopback(client.host) and access.is_loopback(connection.url.hostname)
+    return on_loopback and accounts.is_own(client, server)
+
+
+@asynccontextmanager
+async def _leaving_no_uploads(_: st.App) -> AsyncIterator[None]:
+    """Uvicorn ends by raising again the signal that stopped it, so Python's own tidying at exit never runs."""
+    hang_up = getattr(signal, "SIGHUP", None)
+    if (
+        hang_up
+        and signal.getsignal(hang_up) == signal.SIG_DFL
+        and threading.current_thread() is threading.main_thread()
+    ):
+        # Closing the terminal would end the process on the spot.
+        signal.signal(hang_up, lambda *_: signal.raise_signal(signal.SIGTERM))
+    try:
+        yield
+    finally:
+        uploads.remove_all()
 
 
 def parts() -> dict[str, Any]:
@@ -92,6 +118,7 @@ def parts() -> dict[str, Any]:
     path = "/".join(filter(None, [st.get_option("server.baseUrlPath").strip("/"), route.PATH]))
     return {
         "script_path": SCRIPT,
+        "lifespan": _leaving_no_uploads,
         "routes": [Route(f"/{path}", route.grade, methods=["POST"])],
         "middleware": [
             Middleware(own_origin_only),

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from weakref import WeakSet
 
 import streamlit as st
 from streamlit.typing import UploadedFile
@@ -14,6 +15,7 @@ from judging import StorageError
 
 _KEPT = "uploads.kept"
 _MOST_NAME_BYTES = 240
+_folders: WeakSet[TemporaryDirectory[str]] = WeakSet()
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,16 @@ class _Kept:
     # Removes itself once the session, or a later upload, lets go of it.
     folder: TemporaryDirectory[str]
     paths: tuple[Path, ...]
+
+
+def _folder() -> TemporaryDirectory[str]:
+    _folders.add(folder := TemporaryDirectory(prefix="diffset-upload-", ignore_cleanup_errors=True))
+    return folder
+
+
+def remove_all() -> None:
+    for folder in list(_folders):
+        folder.cleanup()
 
 
 def file_name(name: str) -> str:
@@ -41,7 +53,7 @@ def keep(field: str, files: Sequence[UploadedFile]) -> tuple[Path, ...]:
         return ()
     if field not in kept or kept[field].file_ids != file_ids:
         try:
-            folder = TemporaryDirectory(prefix="diffset-upload-")
+            folder = _folder()
             inside = Path(folder.name, field)
             inside.mkdir()
             paths = tuple(inside / file_name(file.name) for file in files)
@@ -57,7 +69,7 @@ def keep(field: str, files: Sequence[UploadedFile]) -> tuple[Path, ...]:
 
 def new_folder(field: str) -> Path:
     """An empty folder for files that stand in for uploads. It takes the place of the field's last one."""
-    folder = TemporaryDirectory(prefix="diffset-upload-")
+    folder = _folder()
     st.session_state.setdefault(_KEPT, {})[field] = _Kept((), folder, (Path(folder.name, field),))
     return Path(folder.name, field)
 

@@ -149,3 +149,11 @@ def write_and_die(pipe, path, sql):
     connection = duckdb.connect(str(path))
     connection.execute(sql)
     os._exit(0)
+
+
+def grade_and_die(pipe, workspace, count):
+    """Leaves the grades in the .wal."""
+    workbench = Workbench(workspace)
+    for entry in itertools.islice(_entries(workbench), count):
+        assert workbench.labelling.submit("c", "labeller-b", [entry]).saved
+    os._exit(0)

@@ -1,6 +1,8 @@
+import os
 import runpy
 import socket
 import tomllib
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
@@ -8,7 +10,7 @@ import pytest
 from streamlit import config
 
 from judging import JudgingError, Workbench
-from judging.ui import access, launch, server
+from judging.ui import access, accounts, launch, server
 from judging.ui.grader.exchange import NOT_HERE, answer
 from storage.formats.limits import MAX_UPLOAD_MB
 
@@ -90,14 +92,53 @@ def test_only_this_machine_is_answered_without_a_secret(kind, peer, host, local,
         async def note(scope, *_):
             reached.append(scope["type"])
 
-        scope = {"type": kind, "client": (peer, 1), "path": "/", "headers": [(b"host", host.encode())]}
-        # Nothing here waits, so the coroutine ends in one step, without an event loop.
-        next(server.local_unless_secret(note)(scope, None, note).__await__(), None)
+        with connected(peer if access.is_loopback(peer) else "127.0.0.1") as (client, listener):
+            ends = {"client": (peer, client.getsockname()[1]), "server": listener.getsockname()[:2]}
+            scope = {"type": kind, **ends, "path": "/", "headers": [(b"host", host.encode())]}
+            # Nothing here waits, so the coroutine ends in one step, without an event loop.
+            next(server.local_unless_secret(note)(scope, None, note).__await__(), None)
         return reached == [kind]
 
     assert gets_through() == local
     request.getfixturevalue("secret")
     assert gets_through()
+
+
+@contextmanager
+def connected(host):
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with (
+        socket.create_server((host, 0), family=family) as listener,
+        socket.create_connection(listener.getsockname()[:2]) as client,
+    ):
+        yield client, listener
+
+
+def test_a_connection_is_ours_only_while_our_account_holds_it(monkeypatch):
+    with connected("127.0.0.1") as (client, listener):
+        ends = client.getsockname(), listener.getsockname()
+        assert accounts.is_own(*ends)
+        assert not accounts.is_own(listener.getsockname(), ("127.0.0.1", 1))
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+            assert not accounts.is_own(*ends)
+        client.close()
+        assert not accounts.is_own(*ends)
+
+
+def test_where_accounts_cannot_be_told_every_link_carries_a_key(monkeypatch, tmp_path):
+    monkeypatch.delenv(access.SECRET_VARIABLE, raising=False)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    monkeypatch.setattr(accounts, "can_be_told", lambda: False)
+    keys = []
+    for _ in range(2):
+        access._account_secret.cache_clear()
+        keys.append(access.credentials(access.Engineer()))
+    assert keys[0] == keys[1]
+    assert (access.identify({}), access.identify(keys[0])) == (None, access.Engineer())
+    assert (tmp_path / "diffset/link-secret").stat().st_mode & 0o077 == 0
+    with pytest.raises(JudgingError, match="needs a secret"):
+        access.check_address("0.0.0.0")
 
 
 def test_a_taken_port_is_refused_if_asked_for_and_passed_over_if_not(monkeypatch):

@@ -1,4 +1,6 @@
 import asyncio
+import os
+import socket
 
 import httpx
 import pytest
@@ -39,3 +41,20 @@ def test_the_printed_link_opens_under_a_base_path(tmp_path, serve):  # noqa: F81
 def test_the_address_follows_streamlits_tls(monkeypatch):
     monkeypatch.setenv("STREAMLIT_SERVER_SSL_CERT_FILE", "certificate.pem")
     assert launch.address_of("::1", 8443) == "https://[::1]:8443"
+
+
+def test_another_account_is_refused(tmp_path, serve):  # noqa: F811
+    running = serve(tmp_path)
+    assert httpx.get(running.url).status_code == 200
+    assert httpx.get(running.url, headers={"X-Forwarded-For": "127.0.0.1"}).status_code == 403
+    if os.geteuid():
+        pytest.skip("Only root can act as another account.")
+    os.seteuid(65534)
+    try:
+        theirs = socket.socket()
+    finally:
+        os.seteuid(0)
+    with theirs:
+        theirs.connect(("127.0.0.1", running.port))
+        theirs.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert theirs.recv(100).startswith(b"HTTP/1.1 403")

@@ -8,13 +8,16 @@ from judging.errors import counted
 
 
 @click.command("check")
+@click.option(
+    "--accept-loss", is_flag=True, help="Go on without the acknowledged grades that the workspace is missing."
+)
 @common_options
-def command() -> None:
+def command(accept_loss: bool) -> None:
     """Verify the workspace's hashes and references. The exit status is 2 if anything is damaged.
 
     It also clears the drafts that killed processes left.
     """
-    checked = open_workbench().upkeep.check()
+    checked = open_workbench().upkeep.check(accept_loss=accept_loss)
 
     def show() -> None:
         if checked.cleared:

@@ -8,7 +8,7 @@ from judging.ui import access, launch
 
 _UNSIGNED = (
     f"${access.SECRET_VARIABLE} is not set, so this link has no key. "
-    "It works only on this machine, with an app that has no secret either."
+    "It works only for your account on this machine, with an app that has no secret either."
 )
 
 

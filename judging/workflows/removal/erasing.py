@@ -1,9 +1,11 @@
 """Erasing texts from a whole workspace. A mark with the text's hash takes each one's place, so the grades still fit."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Set
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
@@ -12,14 +14,20 @@ from judging.errors import Action, JudgingError, Message, Option, counted, some
 from judging.state.pool_index import Access, indexed_logs, query_hash
 from judging.state.replacing import about_copies, copies_holding
 from judging.workflows.removal.tracing import Traces, trace
-from storage import erased, fingerprints
+from storage import backups, erased, fingerprints
 from storage.bulk import BulkStore, Row, Staging
 from storage.engine import Connection
+from storage.errors import StorageError
 from storage.formats.records import Query
 from storage.repositories import comparisons, inputs, model_replies, removal
 from storage.repositories.comparisons import ComparisonRecord
 from storage.repositories.provenance import stored_caveats
 from storage.workspace import Workspace
+
+# What a damaged backup, or a lack of room for it, can raise.
+_UNUSABLE = StorageError, OSError, ValueError
+# The comparisons, and the files of all query sets.
+_Stored = tuple[list[ComparisonRecord], set[str]]
 
 
 @dataclass(frozen=True)
@@ -32,13 +40,16 @@ class Erasure:
     notes: int
     comparisons: tuple[str, ...]
     # Older backups and bundles that still hold one of the texts.
-    backups: tuple[str, ...]
+    backups: tuple[str, ...] = ()
+    # The copies that restores and upgrades have left in the workspace's backups/.
+    rewritten: tuple[str, ...] = ()
+    deleted: tuple[str, ...] = ()
     erased: bool = False
     warnings: tuple[str, ...] = ()
 
     @property
     def what_goes(self) -> list[str]:
-        if not self.texts and not self.notes:
+        if not (self.texts or self.notes or self.rewritten):
             return ["Nothing: the workspace no longer holds these texts."]
         of = [
             f"{counted(len(ids), *nouns)} ({some(ids, 10)})"
@@ -49,6 +60,8 @@ class Erasure:
         return [
             f"The texts of {' and '.join(of)}{where}.",
             *([f"{counted(self.notes, 'note')} that may quote them."] if self.notes else []),
+            *(f"The same in {path}, which a restore kept." for path in self.rewritten),
+            *(f"The whole of {path}, which an upgrade kept." for path in self.deleted),
             "The ids and the grades stay, and still count wherever they do now. Ungraded pairs leave the queue.",
         ]
 
@@ -59,16 +72,75 @@ class Erasure:
 def erase(workspace: Workspace, doc_ids: Set[str], query_ids: Set[str], dry_run: bool) -> Erasure:
     if not doc_ids and not query_ids:
         raise JudgingError(Message("Say what to erase, with ", Option("doc"), " or ", Option("query"), "."))
+    ids = doc_ids, query_ids
+    replaced = {path: _look_into(workspace, path, *ids) for path in backups.kept_by_restores(workspace)}
+    traces = _traced(workspace, *ids)[1]
+    _require_found(traces.found.union(*(one.found for one in replaced.values())), *ids)
+    holding = copies_holding(workspace, traces.documents, traces.queries, *ids)
+    plan = _plan(workspace, traces, *ids)
+    to_rewrite = [
+        path for path, one in replaced.items() if one.texts or one.notes or path.resolve() in holding
+    ]
+    # The copy that an upgrade keeps has no texts, but it has the notes. Without the texts' files it is of no use.
+    to_delete = sorted(workspace.path.glob("backups/format-*.duckdb")) if plan.texts or plan.notes else []
+    plan = replace(
+        plan,
+        texts=max([plan.texts, *(one.texts for one in replaced.values())]),
+        rewritten=tuple(map(str, to_rewrite)),
+        deleted=tuple(map(str, to_delete)),
+    )
+    warnings = list(plan.warnings)
+    if dry_run:
+        holding = [path for path in holding if path not in map(Path.resolve, to_rewrite)]
+    else:
+        warnings += _erase_from(workspace, *ids)
+        for path in to_delete:
+            path.unlink(missing_ok=True)
+        for path in to_rewrite:
+            try:
+                with backups.opened(path, workspace) as copy:
+                    _erase_from(copy, *ids)
+                    backups.write(path, copy, backups.data_of(copy))
+                holding = [other for other in holding if other != path.resolve()]
+            except _UNUSABLE:
+                holding = sorted({*holding, path.resolve()})
+        plan = replace(
+            plan, rewritten=tuple(str(path) for path in to_rewrite if path.resolve() not in holding)
+        )
+    return replace(
+        plan,
+        backups=tuple(map(str, holding)),
+        erased=not dry_run,
+        warnings=(*about_copies(holding, "what is erased"), *warnings),
+    )
+
+
+class _Held(NamedTuple):
+    found: Set[tuple[str, str]] = frozenset()
+    texts: int = 0
+    notes: int = 0
+
+
+def _look_into(workspace: Workspace, backup: Path, doc_ids: Set[str], query_ids: Set[str]) -> _Held:
+    with suppress(*_UNUSABLE), backups.opened(backup, workspace) as copy:
+        traces = _traced(copy, doc_ids, query_ids)[1]
+        plan = _plan(copy, traces, doc_ids, query_ids)
+        return _Held(traces.found, plan.texts, plan.notes)
+    return _Held()
+
+
+def _traced(workspace: Workspace, doc_ids: Set[str], query_ids: Set[str]) -> tuple[_Stored, Traces]:
+    with workspace.database.transaction() as connection:
+        stored = _stored(connection)
+    return stored, trace(workspace.bulk, *stored, doc_ids, query_ids)
+
+
+def _erase_from(workspace: Workspace, doc_ids: Set[str], query_ids: Set[str]) -> list[str]:
     # An event that is indexed after its text is gone would not find its likeness.
     indexed_logs(Access.to(workspace))
     while True:
-        with workspace.database.transaction() as connection:
-            records, query_files = stored = _stored(connection)
-        traces = trace(workspace.bulk, records, query_files, doc_ids, query_ids)
-        _require_found(traces, doc_ids, query_ids)
-        plan = _plan(workspace, records, traces, doc_ids, query_ids)
-        if dry_run:
-            return plan
+        stored, traces = _traced(workspace, doc_ids, query_ids)
+        records, query_files = stored
         with workspace.bulk.staging() as staging:
             rewrite = _rewriter(workspace.bulk, staging, traces)
             changed = [_without_texts(record, rewrite, traces) for record in records]
@@ -88,18 +160,18 @@ def erase(workspace: Workspace, doc_ids: Set[str], query_ids: Set[str], dry_run:
                     for before, after in new_files.items():
                         removal.repoint_inputs(connection, "queries", before, after)
                     _forget_quotations(connection, traces, doc_ids, query_ids)
-        return replace(plan, erased=True, warnings=(*plan.warnings, *workspace.clean_up()))
+        return workspace.clean_up()
 
 
-def _stored(connection: Connection) -> tuple[list[ComparisonRecord], set[str]]:
+def _stored(connection: Connection) -> _Stored:
     records, named = comparisons.newest_first(connection), inputs.named(connection, "queries").values()
     return records, {*(record.queries_hash for record in records), *(one.hash for one in named)}
 
 
-def _require_found(traces: Traces, doc_ids: Set[str], query_ids: Set[str]) -> None:
+def _require_found(found: Set[tuple[str, str]], doc_ids: Set[str], query_ids: Set[str]) -> None:
     """A slip in an id must not pass for an erasure."""
     for kind, noun, ids in (("doc", "document", doc_ids), ("query", "query", query_ids)):
-        if unknown := sorted(one for one in ids if (kind, one) not in traces.found):
+        if unknown := sorted(one for one in ids if (kind, one) not in found):
             raise JudgingError(
                 Message(
                     f"The workspace holds no text for the {noun} id {some(map(repr, unknown))}. Nothing was erased. "
@@ -113,18 +185,15 @@ def _require_found(traces: Traces, doc_ids: Set[str], query_ids: Set[str]) -> No
 
 def _plan(
     workspace: Workspace,
-    records: Sequence[ComparisonRecord],
     traces: Traces,
     doc_ids: Set[str],
     query_ids: Set[str],
 ) -> Erasure:
     with workspace.database.transaction() as connection:
         notes = _notes_about(connection, traces, doc_ids, query_ids)
-    copies = copies_holding(workspace, traces.documents, traces.queries, doc_ids, query_ids)
-    # The copy that an upgrade keeps has no texts, but it has the notes.
-    copies += sorted(workspace.path.glob("backups/format-*.duckdb")) if notes else []
+        records = comparisons.newest_first(connection)
     queries = set(query_ids).union(*traces.query_ids.values())
-    warnings = about_copies(copies, "what is erased")
+    warnings: list[str] = []
     if same := sorted(queries & {one.text for one in traces.queries.values()}):
         warnings.append(
             Message(
@@ -143,7 +212,6 @@ def _plan(
         comparisons=tuple(
             one.name for one in records if traces.doc_ids.get(one.uid) or traces.query_ids.get(one.uid)
         ),
-        backups=tuple(map(str, copies)),
         warnings=tuple(warnings),
     )
 

@@ -1,20 +1,20 @@
 """The calls of `workbench.upkeep`."""
 
 import os
-import shutil
 import time
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from judging.core.names import first_free
 from judging.errors import Action, JudgingError, Message
 from judging.workflows.upkeep import restoring
-from judging.workflows.upkeep.checking import examine
+from judging.workflows.upkeep.checking import Findings, examine
 from judging.workflows.upkeep.restoring import Restored
-from storage import archives, atomic, backups, older_copies
+from storage import archives, atomic, backups, older_copies, tally
 from storage.archives import ArchiveSource
+from storage.errors import StorageError
 from storage.workspace import Workspace
 
 
@@ -56,17 +56,24 @@ class Upkeep:
             target /= first_free(time.strftime("diffset-backup-%Y%m%d-%H%M%S"), taken) + ".zip"
         archives.require_replaceable(target, archives.BACKUP)
         atomic.clear_abandoned(target.parent)
+        while (findings := self._copy_to(target)) is None:
+            continue
+        older_copies.note(workspace.path, target)
+        return Backup(target, findings.comparisons, findings.events, findings.problems)
+
+    def _copy_to(self, target: Path) -> Findings | None:
+        """None if an erasure or a deletion took files from under the copy."""
+        workspace, data = self._workspace, set[Path]()
         try:
             # Beside the backup, so that a workspace on a full disk can still be saved to another.
             with atomic.draft_folder(target.parent) as drafts:
                 with workspace.database.closed():
-                    files = backups.files_of(workspace)
-                    for name in [name for name, file in files.items() if file.parent == workspace.path]:
-                        shutil.copyfile(files.pop(name), drafts / name)
-                with closing(Workspace(drafts)) as copy:
+                    copy, data = backups.copy_database(workspace, drafts), backups.data_of(workspace)
+                with closing(copy):
                     findings = examine(copy.database, workspace.bulk)
-                problems = tuple(one.replace(str(drafts), str(workspace.path)) for one in findings.problems)
-                if problems and target.exists():
+                if not all(map(Path.exists, data)):
+                    return None
+                if findings.problems and target.exists():
                     raise JudgingError(
                         Message(
                             f"The workspace is damaged, so the earlier {target} was left as it is. Run ",
@@ -74,24 +81,30 @@ class Upkeep:
                             ", or back up under a new name.",
                         )
                     )
-                sound = {name: file for name, file in files.items() if file.name not in findings.bad_files}
-                # In the locked folder, so that the next backup can tell what a killed one left.
-                backups.write(drafts / "backup.zip", backups.files_of(copy) | sound)
-                with atomic.replacing(target) as draft:
-                    shutil.move(drafts / "backup.zip", draft)
-        except OSError as error:
+                backups.write(target, copy, [file for file in data if file.name not in findings.bad_files])
+        except (OSError, StorageError) as error:
+            if not all(map(Path.exists, data)):
+                return None
+            if isinstance(error, StorageError):
+                raise
             raise atomic.cannot_write(target, error) from error
-        older_copies.note(workspace.path, target)
-        return Backup(target, findings.comparisons, findings.events, problems)
+        problems = tuple(one.replace(str(drafts), str(workspace.path)) for one in findings.problems)
+        return replace(findings, problems=problems)
 
     def restore(self, source: ArchiveSource) -> Restored:
         """Verifies the backup, keeps a backup of what it replaces, and puts it in place."""
         return restoring.restore(self._workspace, source)
 
-    def check(self) -> Checked:
-        """Verifies hashes and references, and clears the drafts that killed processes left."""
+    def check(self, *, accept_loss: bool = False) -> Checked:
+        """Verifies hashes and references, and clears the drafts that killed processes left.
+
+        `accept_loss` lets a workspace that is missing acknowledged work be used again without it.
+        """
         workspace = self._workspace
         workspace.require()
+        if accept_loss:
+            with workspace.database.closed():
+                tally.forget(workspace.database.path)
         # Opened anew, so that the file is read rather than this process's memory of it.
         workspace.close()
         findings = examine(workspace.database, workspace.bulk)

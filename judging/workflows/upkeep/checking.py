@@ -11,7 +11,7 @@ from judging.state import integrity as comparison_integrity
 from storage import integrity
 from storage.bulk import BulkStore
 from storage.database import Database
-from storage.errors import DamagedError, WorkspaceError
+from storage.errors import DamagedError, MissingFileError, WorkspaceError
 from storage.repositories import comparisons, events
 from storage.repositories.comparisons import ComparisonRecord
 
@@ -39,6 +39,12 @@ def examine(database: Database, store: BulkStore) -> Findings:
             for file in record.files:
                 users.setdefault(file, []).append(record.name)
         bad = {file: fault for file in users if (fault := fault_in_file(store, *file))}
+        if bad:
+            with database.transaction() as connection:
+                replaced = bad.keys() - integrity.needed_files(connection)
+            if replaced:
+                # By an erasure or a deletion, since the tables were read.
+                return examine(database, store)
         problems += [
             f"data/{store.path(*file).name} {fault}. It is needed by {some(dict.fromkeys(users[file]))}."
             for file, fault in bad.items()
@@ -56,10 +62,10 @@ def examine(database: Database, store: BulkStore) -> Findings:
 
 
 def fault_in_file(store: BulkStore, kind: str, content_hash: str) -> str | None:
-    if not store.path(kind, content_hash).exists():
-        return "is missing"
     try:
         deque(store.verified_lines(kind, content_hash), maxlen=0)
+    except MissingFileError:
+        return "is missing"
     except WorkspaceError:
         return "does not match its hash"
     return None

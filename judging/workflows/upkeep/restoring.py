@@ -1,6 +1,5 @@
 """Putting a backup in a workspace's place, without losing what was there."""
 
-import shutil
 import time
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
@@ -10,7 +9,7 @@ from typing import Any
 from judging.core.names import first_free
 from judging.errors import Action, Message, counted
 from judging.workflows.upkeep.checking import examine
-from storage import atomic, backups, integrity
+from storage import atomic, backups, integrity, privacy, tally
 from storage.archives import ArchiveSource
 from storage.bulk import LayeredStore
 from storage.errors import InputError, StorageError, WorkspaceError
@@ -87,19 +86,20 @@ def _swap(workspace: Workspace, incoming: Workspace, outgoing: Workspace) -> Pat
         raise WorkspaceError(f"The disk of {workspace.path} is full. Nothing was changed. Free some space.")
     new_database = new_files.pop(incoming.database.path.name)
     with workspace.database.closed():
-        old_files = backups.files_of(workspace)
-        if live := {name: path for name, path in old_files.items() if path.parent == workspace.path}:
+        if any(path.parent == workspace.path for path in backups.files_of(workspace).values()):
             folder = workspace.path / "backups"
             stem = first_free(
                 time.strftime("before-restore-%Y%m%d-%H%M%S"), {path.stem for path in folder.glob("*")}
             )
-            backups.write(kept := folder / f"{stem}.zip", old_files)
-            outgoing.path.mkdir()
-            for name, path in live.items():
-                shutil.copyfile(path, outgoing.path / name)
+            backups.copy_database(workspace, outgoing.path)
+            backups.write(kept := folder / f"{stem}.zip", outgoing, backups.data_of(workspace))
+            tally.forget(outgoing.database.path)
+        else:
+            privacy.protect(workspace.database.path)
         workspace.bulk.folder.mkdir(exist_ok=True)
         for name, path in new_files.items():
             atomic.move(path, workspace.path / name)
+        tally.forget(workspace.database.path)
         # Only a damaged database still has one, and it must not be replayed onto the new.
         (workspace.path / backups.WAL_NAME).unlink(missing_ok=True)
         atomic.move(new_database, workspace.database.path)
