@@ -50,8 +50,8 @@ class LossError(DamagedError):
 
 
 class MissingFileError(WorkspaceError):
-    """A file of data/ that is not there. `Workspace.rereading` tells a loss from one that has just been replaced."""
+    """A file of data/ that is not there. `Workspace.has_let_go` tells a loss from one that has just been replaced."""
 
     def __init__(self, message: str, path: Path) -> None:
-        super().__init__(message)
+        super().__init__(message, code="missing_file")
         self.path = path

@@ -58,17 +58,26 @@ class Workspace:
         with self.database.transaction() as connection:
             return {self.bulk.path(*file) for file in integrity.needed_files(connection)}
 
-    def rereading(self, work: Callable[[], _Result]) -> _Result:
-        """Starts the work again if an erasure, a deletion or a correction takes a file from under it.
+    def has_let_go(self, error: Exception) -> bool:
+        """Whether it is about a file that an erasure, a deletion or a correction took from under its reader.
 
-        Files are read outside transactions, and an erased text must not wait for its last reader.
+        Files are read outside transactions, since an erased text must not wait for its last reader.
         """
+        return (
+            isinstance(error, MissingFileError)
+            and error.path.parent == self.bulk.folder
+            and self.exists()
+            and (error.path not in self.needed_files() or error.path.exists())
+        )
+
+    def rereading(self, work: Callable[[], _Result]) -> _Result:
+        """Starts the work again if the workspace lets go of a file that it was reading."""
         missed: set[Path] = set()
         while True:
             try:
                 return work()
             except MissingFileError as error:
-                if error.path in missed or (error.path in self.needed_files() and not error.path.exists()):
+                if error.path in missed or not self.has_let_go(error):
                     raise
                 missed.add(error.path)
 

@@ -3,9 +3,11 @@
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import click
+
+from judging import StorageError
 
 if TYPE_CHECKING:
     from judging.workbench import Workbench
@@ -34,7 +36,18 @@ def common_options(command: Command) -> Command:
         **shared,
     )
     as_json = click.option("--json", is_flag=True, is_eager=True, help="Print one JSON object.", **shared)
-    return workspace(as_json(command))
+
+    @functools.wraps(command)
+    def steady(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return command(*args, **kwargs)
+        except StorageError as error:
+            # A report or a queue reads its texts only as it is shown, after the workbench's call has ended.
+            if error.code != "missing_file" or not open_workbench().workspace.has_let_go(error):
+                raise
+            return open_workbench().workspace.rereading(lambda: command(*args, **kwargs))
+
+    return workspace(as_json(cast("Command", steady)))
 
 
 def wants_json() -> bool:

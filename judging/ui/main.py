@@ -6,6 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from judging import StorageError
 from judging.ui import access, literal, session
 
 # URL path and module in views/: title and icon. The first is the home page.
@@ -24,6 +25,7 @@ LABELLERS_PAGE = "judge"
 # The rest are in a menu, so that a newcomer sees the main job first.
 _MAIN_PAGES = ("compare", "judge", "results", "gate")
 
+_MISSED = "main.missed"
 _HERE = Path(__file__).parent
 # Any menu item brings the menu back, and with it the choice of light or dark.
 _ABOUT = "**Diffset**: judge only where two search configurations differ."
@@ -71,7 +73,15 @@ def _show(name: str) -> None:
         go_to(LABELLERS_PAGE)
     else:
         with literal.showing_errors():
-            importlib.import_module(f"judging.ui.views.{name}").show()
+            try:
+                importlib.import_module(f"judging.ui.views.{name}").show()
+            except StorageError as error:
+                if not session.workbench().workspace.has_let_go(error) or st.session_state.get(
+                    _MISSED
+                ) == str(error):
+                    raise
+                st.session_state[_MISSED] = str(error)
+                st.rerun()
 
 
 if __name__ == "__main__":
