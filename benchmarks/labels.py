@@ -4,9 +4,12 @@
 python benchmarks/labels.py FOLDER              (qrels.txt, and runs/ or *.trec)
 python benchmarks/labels.py FOLDER --play untidy --base baseline
 python benchmarks/labels.py FOLDER --play tidy --play guided --guide FILE
-python benchmarks/labels.py --made-up           (cases that end near the threshold)
+python benchmarks/labels.py FOLDER --play equal --play drawn --play best-of-eight
+python benchmarks/labels.py FOLDER --answer-for these-queries
+python benchmarks/labels.py --made-up --answer-for these-queries    (near the threshold)
 
-The labeller answers from the qrels, and looks every 20 grades at whether ndcg@10 has fallen by more than 0.012.
+The labeller answers from the qrels, and looks at the answer every 20 grades. For new queries the settings are the
+defaults. For these queries, the question is whether ndcg@10 has fallen by more than 0.012.
 The exit status is 1 if a target is missed, or if a real workspace would have gone differently.
 """
 
@@ -23,12 +26,14 @@ from functools import partial
 from pathlib import Path
 
 import click
+import labels_new_queries
 import numpy as np
 from labels_cases import NDCG, SHAPES, Case, from_folder, near, with_baseline_judged
 from labels_guides import guided, prediction_powered
 from labels_play import (
     BETWEEN_LOOKS,
     MARGIN,
+    ON_THESE_QUERIES,
     Grading,
     Labeller,
     differs_from_workbench,
@@ -39,7 +44,8 @@ from labels_untidy import UNTIDY
 
 from judging.core.answer import BETTER, NO_WORSE, SAME, WORSE
 from judging.core.diffset import Pair
-from judging.core.settling import TOLERANCE as ROUNDING
+from judging.core.measures import EPSILON
+from judging.core.settings import NEW_QUERIES, POPULATIONS, Settings
 from storage.formats.retrieval.qrels import read_qrels
 
 TOLERANCE, NEAR = 0.01, 0.01
@@ -54,14 +60,14 @@ _CLAIMS = {BETTER: (MARGIN, 1), WORSE: (-1, -MARGIN), SAME: (-MARGIN, MARGIN), N
 def stop(case: Case, graded: Sequence[Pair], outcome: str, tolerance: float) -> dict:
     """`right` is about the rule alone, and `claim` about all that the outcome's words say."""
     low, high = _CLAIMS[NO_WORSE if outcome != WORSE else WORSE]
-    slack = tolerance + ROUNDING
+    slack = tolerance + EPSILON
     return {
         "grades": len(graded),
         "share": len(graded) / max(len(case.pairs("diff")), 1),
         "queries": len({query_id for query_id, _ in graded}),
         "right": low - slack <= case.final_delta <= high + slack,
         "claim": _CLAIMS[outcome][0] - slack <= case.final_delta <= _CLAIMS[outcome][1] + slack,
-        "as_qrels": (outcome != WORSE) == (case.delta(case.truth) >= -MARGIN - ROUNDING),
+        "as_qrels": (outcome != WORSE) == (case.delta(case.truth) >= -MARGIN - EPSILON),
     }
 
 
@@ -97,9 +103,9 @@ def _check_interval(grading: Grading, stages: dict[str, float], covered: dict[st
     """Notes the forecast's error, as a share of the way to the interval's end on that side."""
     share = len(grading.own_grades) / max(len(grading.case.pairs("diff")), 1)
     due = [stage for stage, start in stages.items() if stage not in covered and share >= start]
-    if due and (forecast := grading.outlook.forecast(NDCG)) and np.ptp(forecast.interval):
+    if due and (forecast := grading.question.contrast.forecast(NDCG)) and np.ptp(forecast.interval):
         error = grading.case.final_delta - forecast.delta
-        reach = abs(forecast.interval[error > 0] - forecast.delta) + ROUNDING
+        reach = abs(forecast.interval[error > 0] - forecast.delta) + EPSILON
         covered.update(dict.fromkeys(due, round(error / reach, 4)))
 
 
@@ -113,11 +119,11 @@ def without_forecast(case: Case, way: Callable[[Case, float], tuple[list[Pair], 
 
 def whole_difference(case: Case, tolerance: float) -> tuple[list[Pair], bool]:
     """Grades all of it and nothing else, and reads the delta with unjudged as 0."""
-    return case.pairs("diff"), case.delta(case.grades(case.pairs("diff"))) >= -MARGIN - ROUNDING
+    return case.pairs("diff"), case.delta(case.grades(case.pairs("diff"))) >= -MARGIN - EPSILON
 
 
 def model_alone(case: Case, tolerance: float) -> tuple[list[Pair], bool]:
-    return [], case.delta(case.start.guide) >= -MARGIN - ROUNDING
+    return [], case.delta(case.start.guide) >= -MARGIN - EPSILON
 
 
 @dataclass(frozen=True)
@@ -166,18 +172,18 @@ def ways_to_play(
         )
 
 
-def results_of(way: Way, jobs: int, kept: Path | None) -> list[dict]:
+def results_of(
+    name: str, play: Callable[[Case], dict], cases: Sequence[Case], jobs: int, kept: Path | None
+) -> list[dict]:
     """Each is appended to `kept` as it comes, and one that is there already is not played again."""
-    if way.is_peer and way.play.func is without_forecast:
-        return list(map(way.play, way.cases))
     lines = map(json.loads, kept.read_text().splitlines()) if kept and kept.exists() else ()
-    found = {line["case"]: line for line in lines if line["way"] == way.name}
-    left = [case for case in way.cases if case.name not in found]
+    found = {line["case"]: line for line in lines if line["way"] == name}
+    left = [case for case in cases if case.name not in found]
     with ProcessPoolExecutor(jobs) as pool, (kept or Path(os.devnull)).open("a") as file:
-        for case, result in zip(left, pool.map(way.play, left), strict=True):
+        for case, result in zip(left, pool.map(play, left), strict=True):
             found[case.name] = result
-            print(json.dumps({"way": way.name, "case": case.name, **result}), file=file, flush=True)
-    return [found[case.name] for case in way.cases]
+            print(json.dumps({"way": name, "case": case.name, **result}), file=file, flush=True)
+    return [found[case.name] for case in cases]
 
 
 def report(way: Way, results: list[dict], tidy_total: int | None, *, close_calls: bool) -> list[str]:
@@ -224,14 +230,26 @@ def measure(ways: Iterator[Way], jobs: int, kept: Path | None, *, close_calls: b
     )
     missed, tidy_total = [], None
     for way in ways:
-        results = results_of(way, jobs, kept)
+        results = results_of(
+            way.name, way.play, way.cases, jobs, None if way.play.func is without_forecast else kept
+        )
         if way.name == "tidy":
             tidy_total = sum(one["strict"]["grades"] for one in results)
         missed += report(way, results, tidy_total, close_calls=close_calls)
     return missed
 
 
-PLAYS = ("tidy", "peers", "random-order", "untidy", *UNTIDY, "guided", "flattered", "random-guide")
+PLAYS = (
+    "tidy",
+    "peers",
+    "random-order",
+    "untidy",
+    *UNTIDY,
+    "guided",
+    "flattered",
+    "random-guide",
+    *labels_new_queries.PLAYS,
+)
 
 
 @click.command(help=__doc__)
@@ -241,7 +259,8 @@ PLAYS = ("tidy", "peers", "random-order", "untidy", *UNTIDY, "guided", "flattere
 @click.option(
     "--guide", "guides", type=click.Path(exists=True, path_type=Path), multiple=True, help="A model's grades."
 )
-@click.option("--scope", type=click.Choice(["union", "auto"]), default="union", show_default=True)
+@click.option("--answer-for", type=click.Choice(POPULATIONS), default=NEW_QUERIES, show_default=True)
+@click.option("--scope", type=click.Choice(["union", "auto"]), default="auto", show_default=True)
 @click.option("--pairs", default=435, show_default=True, help="At most so many comparisons of each kind.")
 @click.option("--positives", default=0.0, help="Start from this share of the relevant pairs as base qrels.")
 @click.option(
@@ -258,6 +277,7 @@ def main(
     made_up: bool,
     plays: tuple[str, ...],
     guides: tuple[Path, ...],
+    answer_for: str,
     scope: str,
     pairs: int,
     positives: float,
@@ -269,7 +289,9 @@ def main(
 ) -> None:
     if made_up == (folder is not None):
         raise click.UsageError("Give either a folder or --made-up.")
-    missed = []
+    if made_up and answer_for == NEW_QUERIES:
+        raise click.UsageError("The made-up cases are for --answer-for these-queries.")
+    missed, settings = [], Settings() if answer_for == NEW_QUERIES else ON_THESE_QUERIES
     if folder is None:
         for name, shape in SHAPES.items():
             click.echo(f"\n{name}: {shape}")
@@ -282,10 +304,17 @@ def main(
         cases = list(map(with_baseline_judged, cases)) if base else cases
         if not cases:
             raise click.UsageError(f"{folder} needs two runs that differ, in runs/ or as *.trec.")
-        if parted := next(filter(None, (differs_from_workbench(one, scope) for one in cases[:check])), None):
+        if parted := next(
+            filter(None, (differs_from_workbench(one, scope, settings) for one in cases[:check])), None
+        ):
             raise click.ClickException(f"A real workspace goes differently: {parted}.")
         click.echo(f"{len(cases)} pairs of runs. {len(cases[:check])} went the same in a real workspace.")
-        missed = measure(ways_to_play(plays, cases, guides, scope), jobs, keep)
+        if answer_for == NEW_QUERIES:
+            missed = labels_new_queries.measure(
+                plays, cases, guides, scope, partial(results_of, jobs=jobs, kept=keep)
+            )
+        else:
+            missed = measure(ways_to_play(plays, cases, guides, scope), jobs, keep)
     if missed:
         raise click.ClickException(f"Missed: {'; '.join(missed)}.")
 

@@ -2,7 +2,7 @@
 
 import itertools
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -29,10 +29,12 @@ class Case:
     truth: Grades
     # Another run for the same queries, where there is one.
     third: Lists | None = None
+    # The mean delta of the queries that these were drawn from, where that is known.
+    true_delta: float | None = None
 
     @cached_property
     def _diff(self) -> DiffSet:
-        return DiffSet.between(self.start.query_ids, self.start.baseline, self.start.candidate, DEPTH)
+        return DiffSet.among(self.start.query_ids, self.start.runs, DEPTH)
 
     def pairs(self, scope: str) -> list[Pair]:
         return [pair for pair in self._diff.pairs(scope) if pair[1] not in self.start.base.get(pair[0], ())]
@@ -54,10 +56,7 @@ class Case:
 
     def deltas(self, grades: Grades, measure: Measure = NDCG) -> Floats:
         start, known = self.start, overlay(self.start.base, grades)
-        before, after = (
-            evaluate(start.query_ids, run, known, [measure])[measure]
-            for run in (start.baseline, start.candidate)
-        )
+        before, after = (evaluate(start.query_ids, run, known, [measure])[measure] for run in start.runs)
         return after - before
 
     @cached_property
@@ -82,7 +81,7 @@ def from_folder(folder: Path, count: int, seed: int, base_share: float = 0) -> l
     for old, new in [*pairs, *(pair[::-1] for pair in pairs)]:
         if runs[old] != runs[new] and len(cases) < count:
             start = Evidence(
-                query_ids, runs[old], runs[new], _positives(truth, base_share, chance), scale=scale
+                query_ids, (runs[old], runs[new]), _positives(truth, base_share, chance), scale=scale
             )
             others = [run for name, run in runs.items() if name not in (old, new)]
             cases.append(
@@ -92,8 +91,36 @@ def from_folder(folder: Path, count: int, seed: int, base_share: float = 0) -> l
 
 
 def with_baseline_judged(case: Case) -> Case:
-    listed = [(query_id, doc_id) for query_id, row in case.start.baseline.items() for doc_id in row]
+    listed = [(query_id, doc_id) for query_id, row in case.start.runs[0].items() for doc_id in row]
     return replace(case, start=replace(case.start, base=case.grades(listed)))
+
+
+def equally_good(case: Case, runs: Sequence[Lists] = ()) -> Case:
+    """For each query, the runs' lists are dealt out again at random."""
+    chance, runs = random.Random(case.name), runs or case.start.runs
+    dealt = {query_id: chance.sample(runs, len(runs)) for query_id in case.start.query_ids}
+    lists = [
+        {query_id: hands[place][query_id] for query_id, hands in dealt.items()} for place in range(len(runs))
+    ]
+    return replace(case, start=replace(case.start, runs=lists), true_delta=0)
+
+
+def drawn(case: Case, count: int) -> Case:
+    """With that many queries, drawn from its own with replacement."""
+    sources = random.Random(case.name).choices(case.start.query_ids, k=count)
+    copies = {f"{source}-{place}": source for place, source in enumerate(sources)}
+
+    def copied(table: Mapping) -> dict:
+        return {query_id: table[source] for query_id, source in copies.items() if source in table}
+
+    start = replace(
+        case.start,
+        query_ids=list(copies),
+        runs=list(map(copied, case.start.runs)),
+        base=copied(case.start.base),
+        guide=copied(case.start.guide),
+    )
+    return Case(case.name, start, copied(case.truth), case.third and copied(case.third), case.final_delta)
 
 
 def _positives(truth: Grades, share: float, chance: random.Random) -> Grades:
@@ -159,7 +186,7 @@ def made_up(shape: Shape, seed: int, delta: float) -> Case:
     for _ in range(12):
         noise = (low + high) / 2
         scores = np.where(same, merit + old, np.where(broken, -merit, merit + np.exp(noise) * new))
-        start = Evidence(query_ids, baseline, lists(scores), scale=tuple(range(len(shape.cuts) + 1)))
+        start = Evidence(query_ids, (baseline, lists(scores)), scale=tuple(range(len(shape.cuts) + 1)))
         case = Case(f"seed {seed}", start, truth)
         low, high = (noise, high) if case.final_delta > delta else (low, noise)
     return case

@@ -8,24 +8,29 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from labels_cases import NDCG, Case
+from labels_cases import Case
 
 from judging import Workbench
-from judging.core import priority, selection
-from judging.core.answer import Answer, answer_of, queries_that_matter
+from judging.core import selection
+from judging.core.analysis import Analysis
+from judging.core.answer import Answer
 from judging.core.diffset import AUTO, Pair
 from judging.core.evidence import Evidence
 from judging.core.grades import GRADE, SKIP, Event, Ledger
-from judging.core.settings import Settings
-from judging.core.settling import Outlook
+from judging.core.question import Question
+from judging.core.settings import THESE_QUERIES, Settings
 from judging.state.comparison import load_state
 
 BETWEEN_LOOKS = 20
 MARGIN = 0.012
+ON_THESE_QUERIES = Settings(margin=MARGIN, answer_for=THESE_QUERIES)
 
 
 class Grading:
-    def __init__(self, case: Case, scope: str = "union", seed: str = "") -> None:
+    def __init__(
+        self, case: Case, scope: str = "union", seed: str = "", settings: Settings = ON_THESE_QUERIES
+    ) -> None:
+        self.settings = settings
         self.case, self.scope, self.seed = case, scope, seed or case.name
         self.ledger = Ledger({})
         self.blanks_count = False
@@ -56,11 +61,13 @@ class Grading:
         )
 
     @cached_property
-    def outlook(self) -> Outlook:
-        return Outlook(self.evidence)
+    def question(self) -> Question:
+        return Question(Analysis(self.evidence), self.settings)
 
     def answer(self, tolerance: float = 0) -> Answer:
-        return answer_of(self.outlook, Settings(margin=MARGIN, tolerance=tolerance))
+        if not tolerance:
+            return self.question.answer
+        return Question(self.question.analysis, replace(self.settings, tolerance=tolerance)).answer
 
     @property
     def own_grades(self) -> list[Pair]:
@@ -72,13 +79,11 @@ class Grading:
 
         if self.scope != AUTO:
             return unanswered(self.scope)
-        if first := unanswered("diff"):
-            return first
-        query_ids = queries_that_matter(self.outlook, self.answer())
-        return [pair for pair in unanswered("union") if pair[0] in query_ids]
+        query_ids, own = self.question.queries_that_matter(), set(self._scopes["diff"])
+        return [pair for pair in unanswered("union") if pair in own or pair[0] in query_ids]
 
     def queue(self) -> Iterator[Pair]:
-        return priority.in_turn(self.evidence, self.queued(), NDCG, seed=self.seed)
+        return self.question.in_turn(self.queued(), seed=self.seed)
 
     def head(self, count: int = BETWEEN_LOOKS) -> list[Pair]:
         return list(islice(self.queue(), count))
@@ -105,7 +110,7 @@ class Grading:
     def add(self, events: Sequence[Event]) -> None:
         numbered = enumerate(events, len(self.ledger.events))
         self.ledger.add([one._replace(request_id=str(place), recorded_at=place) for place, one in numbered])
-        for name in ("selection", "evidence", "outlook"):
+        for name in ("selection", "evidence", "question"):
             vars(self).pop(name, None)
 
 
@@ -127,13 +132,13 @@ def in_random_order(grading: Grading) -> Iterator[bool]:
         yield True
 
 
-def differs_from_workbench(case: Case, scope: str) -> str | None:
+def differs_from_workbench(case: Case, scope: str, settings: Settings) -> str | None:
     """Plays the case through a real workspace too, and names the first look at which the two part."""
     start = case.start
     with tempfile.TemporaryDirectory() as scratch, Workbench(Path(scratch) / "workspace") as workbench:
         runs = [
             {query_id: {doc_id: -rank for rank, doc_id in enumerate(row)} for query_id, row in run.items()}
-            for run in (start.baseline, start.candidate)
+            for run in start.runs
         ]
         workbench.comparisons.create(
             *runs,
@@ -142,9 +147,12 @@ def differs_from_workbench(case: Case, scope: str) -> str | None:
             queries={query_id: query_id for query_id in start.query_ids},
             scope=scope,
             scale=f"0-{start.scale[-1]}",
-            margin=MARGIN,
+            margin=settings.margin,
+            answer_for=settings.answer_for,
         )
-        grading = Grading(case, scope, load_state(workbench.workspace, "check").record.provenance.identity)
+        grading = Grading(
+            case, scope, load_state(workbench.workspace, "check").record.provenance.identity, settings
+        )
         for _ in tidy(grading):
             state, answer = load_state(workbench.workspace, "check"), grading.answer()
             if (state.graded, state.answer) != (grading.evidence.graded, answer):

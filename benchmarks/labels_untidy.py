@@ -70,7 +70,7 @@ def hand_picked(grading: Grading) -> Iterator[bool]:
     def argues(pair: Pair) -> float:
         before, after = (
             1 / (2 + list(run[pair[0]]).index(pair[1])) if pair[1] in run[pair[0]] else 0
-            for run in (case.start.baseline, case.start.candidate)
+            for run in case.start.runs
         )
         return wrong_way * (after - before) * (case.grade(pair) - case.start.scale[-1] / 2)
 

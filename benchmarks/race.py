@@ -14,6 +14,7 @@ import argparse
 import json
 import sys
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ import race_play
 from race_play import SETTINGS, Draw
 
 from judging.core.alignment import in_natural_order
+from judging.core.settings import POPULATIONS
 from storage.formats.retrieval.qrels import read_qrels
 from storage.formats.retrieval.runs import read_run
 
@@ -56,6 +58,7 @@ def main() -> int:
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--look-every", type=int, default=10, help="as the grading page does")
     parser.add_argument("--confidence", type=float, default=SETTINGS.confidence, help="not for the knockout")
+    parser.add_argument("--answer-for", choices=POPULATIONS, default=SETTINGS.answer_for)
     parser.add_argument("--model", type=Path, help="a model's grades, as a guide")
     parser.add_argument("--knockout", action="store_true", help="play the peer instead")
     parser.add_argument("--skip", type=float, default=0, help="the share of irrelevant pairs to pass over")
@@ -74,6 +77,7 @@ def main() -> int:
     def skips(pair: tuple[str, str]) -> bool:
         return truth[pair[0]].get(pair[1], 0) <= 0 and zlib.crc32(repr(pair).encode()) < given.skip * 2**32
 
+    settings = replace(SETTINGS, confidence=given.confidence, answer_for=given.answer_for)
     logged = given.log.read_text().splitlines() if given.log and given.log.exists() else []
     plays = list(map(json.loads, logged))[: given.draws]
     for index in range(len(plays), given.draws):
@@ -81,12 +85,16 @@ def main() -> int:
         if given.knockout:
             plays.append(race_play.knockout(draw, given.look_every))
         else:
-            plays.append(race_play.race(draw, given.look_every, given.confidence, skips))
+            plays.append(race_play.race(draw, given.look_every, settings, skips))
         if given.log:
             with given.log.open("a") as log:
                 print(json.dumps(plays[-1]), file=log)
     median, right = summarise(plays)
-    has_target = given.runs == 8 and not (given.model or given.knockout or given.skip)
+    has_target = (
+        given.runs == 8
+        and given.answer_for == SETTINGS.answer_for
+        and not (given.model or given.knockout or given.skip)
+    )
     return int(has_target and (median > MOST_GRADES or right < LEAST_RIGHT))
 
 

@@ -8,16 +8,17 @@ from itertools import islice
 
 import numpy as np
 
-from judging.core import priority
+from judging.core.analysis import Analysis
+from judging.core.answer import margin_rule
 from judging.core.diffset import Pair
 from judging.core.evidence import Evidence
 from judging.core.measures import Grades, Lists, evaluate
-from judging.core.race.answer import Race
-from judging.core.settings import Settings
-from judging.core.settling import Outlook
+from judging.core.question import Question
+from judging.core.settings import THESE_QUERIES, Settings
+from judging.core.settling import settle
 from judging.core.slots import Slots
 
-SETTINGS = Settings(scope="union")
+SETTINGS = Settings(scope="union", answer_for=THESE_QUERIES)
 MEASURE = SETTINGS.main_measure
 
 
@@ -33,7 +34,7 @@ class Draw:
     def among(cls, runs: dict[str, Lists], truth: Grades, count: int, seed: int, guide: Grades) -> "Draw":
         names = random.Random(seed).sample(sorted(runs), count)
         lists = [runs[name] for name in names]
-        return cls(names, Evidence(list(truth), *lists[:2], entrants=lists, guide=guide), truth)
+        return cls(names, Evidence(list(truth), lists, guide=guide), truth)
 
     @cached_property
     def pool(self) -> list[Pair]:
@@ -64,22 +65,25 @@ class Draw:
         }
 
 
-def race(draw: Draw, between_looks: int, confidence: float, skips: Callable[[Pair], bool]) -> dict:
+def race(draw: Draw, between_looks: int, settings: Settings, skips: Callable[[Pair], bool]) -> dict:
     """By the functions that `diffset queue` and `diffset report` call. It ends unsettled if the queue runs out."""
     graded, passed_over, waiting = [], set(), draw.pool
     while True:
         evidence = replace(draw.start, graded=draw.grades(graded), passed_over=frozenset(passed_over))
-        now = Race(evidence, replace(SETTINGS, confidence=confidence), draw.names)
+        now = Question(Analysis(evidence), settings)
         if now.answer.may_stop or not waiting:
             break
         taken = list(islice(now.in_turn(waiting, seed=""), between_looks))
         passed_over.update(filter(skips, taken))
         graded += [pair for pair in taken if pair not in passed_over]
         waiting = [pair for pair in waiting if pair not in taken]
-    final, (low, high) = draw.scores(draw.grades(draw.pool)), now.outlook.prospects.delta_intervals[1:].T
+    final = draw.scores(draw.grades(draw.pool))
+    low, high = np.transpose(
+        [now.ranking.contrast(0, run).forecast(MEASURE).interval for run in range(1, len(final))]
+    )
     deltas = final[1:] - final[0]
     covered = float(((low - 1e-6 <= deltas) & (deltas <= high + 1e-6)).mean())
-    return draw.outcome(now.outlook.finish.winner, graded) | {"covered": covered}
+    return draw.outcome(now.ranking.lead.winner, graded) | {"covered": covered}
 
 
 def knockout(draw: Draw, between_looks: int) -> dict:
@@ -95,16 +99,18 @@ def knockout(draw: Draw, between_looks: int) -> dict:
 def _match(draw: Draw, first: int, second: int, graded: list[Pair], between_looks: int) -> int:
     """Either run goes through as soon as it is settled to be within the margin of the other."""
     runs = draw.start.runs
-    start = replace(draw.start, baseline=runs[first], candidate=runs[second], entrants=())
+    start = replace(draw.start, runs=(runs[first], runs[second]))
     pool = Slots.unjudged(start).pairs
     pooled = dict.fromkeys(set(pool).intersection(graded), 0)
     while True:
         known = set(pool).intersection(graded)
         evidence = replace(start, graded=draw.grades(sorted(known)), picked=pooled)
-        outlook = Outlook(evidence)
-        if outlook.settle(MEASURE, SETTINGS.margin, at_least=False).holds:
+        now, no_loss = Question(Analysis(evidence), SETTINGS), margin_rule(SETTINGS)
+        if settle(
+            now.contrast, replace(no_loss, at_least=False, threshold=SETTINGS.margin), SETTINGS.confidence
+        ).holds:
             return first
-        if outlook.settle(MEASURE, -SETTINGS.margin).holds:
+        if settle(now.contrast, no_loss, SETTINGS.confidence).holds:
             return second
         waiting = [pair for pair in pool if pair not in known]
-        graded += islice(priority.in_turn(evidence, waiting, MEASURE, seed=""), between_looks)
+        graded += islice(now.in_turn(waiting, seed=""), between_looks)

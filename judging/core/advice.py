@@ -2,16 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from judging.core.answer import settle
-from judging.core.evidence import Evidence
+from judging.core.analysis import Analysis, Contrast
 from judging.core.forecast.model import FEWEST_GRADES
-from judging.core.forecast.scenarios import at_face_value
 from judging.core.gate.rules import Rule
-from judging.core.settling import Outlook, Settlement
-from judging.core.significance import standard_error
-from judging.core.slots import Rows, shares_of
+from judging.core.settling import Settlement, settle
+from judging.core.slots import Rows
 from judging.errors import counted
 
 USUAL_TOLERANCE = 0.01
@@ -51,36 +46,32 @@ class CloseCall:
         return text
 
 
-def close_call(outlook: Outlook, rule: Rule, confidence: float, rows: Rows = None) -> CloseCall | None:
+def close_call(contrast: Contrast, rule: Rule, confidence: float, rows: Rows = None) -> CloseCall | None:
     """For a rule on a delta that is still open, and whose forecast lies near its threshold."""
     measure = rule.metric.measure
-    if measure is None or rule.kind != "delta" or not (forecast := outlook.forecast(measure, rows)):
+    if measure is None or rule.kind != "delta" or not (forecast := contrast.forecast(measure, rows)):
         return None
-    distance, now = abs(forecast.delta - rule.threshold), settle(outlook, rule, confidence, rows)
-    deltas = outlook.by_query(measure)
-    if now.holds is not None or distance > 2 * USUAL_TOLERANCE or deltas.forecast is None:
+    distance, now = abs(forecast.delta - rule.threshold), settle(contrast, rule, confidence, rows)
+    readings = contrast.distributions(measure, rows)
+    if now.holds is not None or distance > 2 * USUAL_TOLERANCE or not readings:
         return None
     lenient: Settlement = now
     if rule.tolerance < USUAL_TOLERANCE:
-        lenient = settle(outlook, replace(rule, tolerance=USUAL_TOLERANCE), confidence, rows)
-    shares = shares_of(outlook.evidence, rows)
-    counting = np.flatnonzero(shares)
+        lenient = settle(contrast, replace(rule, tolerance=USUAL_TOLERANCE), confidence, rows)
     return CloseCall(
         distance,
         now.labels_needed,
         USUAL_TOLERANCE if lenient.labels_needed < now.labels_needed else None,
         lenient.labels_needed,
         (forecast.interval[1] - forecast.interval[0]) / 2,
-        _NORMAL_95 * standard_error(deltas.forecast[counting], shares[counting]),
+        _NORMAL_95 * max(float(one.errors.mean()) for one in readings),
     )
 
 
-def about_picked(evidence: Evidence) -> list[str]:
+def about_picked(analysis: Analysis) -> list[str]:
     """Why the forecast has learnt nothing, where there seem to be grades enough."""
-    plain = at_face_value(evidence)
-    if len(evidence.picked) < FEWEST_GRADES or not len(plain.unjudged):
-        return []
-    if plain.model.can_forecast(plain.unjudged):
+    evidence = analysis.evidence
+    if len(evidence.picked) < FEWEST_GRADES or not analysis.unjudged or analysis.can_forecast:
         return []
     return [
         f"This queue did not ask for {len(evidence.picked):,} of the grades: they come from the pool, or from "

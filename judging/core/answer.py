@@ -1,27 +1,41 @@
-"""Did it get better? The answer to a comparison's margin, and whether grading may stop."""
+"""Is the candidate better than the baseline: on new queries, or on these very ones?"""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from judging.core.analysis import Contrast, have_met
+from judging.core.forecast.stopping import Wandering
 from judging.core.gate.metrics import Metric
 from judging.core.gate.rules import Rule
-from judging.core.priority import Target
-from judging.core.settings import KNOWN, Settings
-from judging.core.settling import TOLERANCE, Outlook, Settlement
-from judging.core.slots import Rows, shares_of
+from judging.core.measures import EPSILON
+from judging.core.new_queries import LEVEL, Distribution, Estimate
+from judging.core.settings import KNOWN, NEW_QUERIES, THESE_QUERIES, Settings
+from judging.core.settling import grades_to_start, settle
+from judging.core.slots import Rows
 
-BETTER, WORSE, WITHIN_MARGIN, NOT_KNOWN = VERDICTS = ("better", "worse", "within the margin", "not known yet")
-# The two outcomes that share the verdict "within the margin".
-SAME, NO_WORSE = "about the same", "no worse and perhaps better"
+BETTER, WORSE, SAME, NO_WORSE, TOO_CLOSE, NOT_KNOWN = OUTCOMES = (
+    "better",
+    "worse",
+    "about the same",
+    "no worse and perhaps better",
+    "too close to call",
+    "not known yet",
+)
 ON_MODEL = "model"
-OUTCOMES = (BETTER, WORSE, SAME, NO_WORSE, NOT_KNOWN)
+# More grades are asked for only while at least this share of the worlds would end with a clear answer.
+_HOPE, _CLEAR = 0.1, LEVEL / 5
+# After this many grades, a range that lies within so many margins of zero is not narrowed unasked.
+_PATIENCE, _NEAR = 100, 4
+# The worlds in which a test would fail may be this many times the doubt that the confidence allows.
+_FAILING = 5
+_NORMAL_90, _NORMAL_95, _NORMAL_99 = 1.28, 1.64, 2.33
 
 
 class OpenRule(NamedTuple):
-    """Something that grading still has to settle."""
+    """A gate's rule that grading still has to settle."""
 
     rule: Rule
     rows: Rows
@@ -30,54 +44,45 @@ class OpenRule(NamedTuple):
 
 @dataclass(frozen=True)
 class Answer:
-    verdict: str
-    # What the outcome's claim rests on: "bounds" if it is proved, "forecast" if it is only likely, and "model"
-    # if it needs grades that no person has checked.
-    basis: str | None
-    # Within the margin, but more grades could still show a gain beyond it.
-    may_be_better: bool
+    # One of OUTCOMES.
+    outcome: str
+    # What the outcome's claim rests on: "bounds" if no missing grade matters to it, "forecast" if it is only
+    # likely, and "model" if it needs grades that no person has checked.
+    basis: str | None = None
+    # The estimate and its 95% range. None while there are too few grades.
+    delta: float | None = None
+    interval: tuple[float, float] | None = None
     # That the measure does not fall by more than the margin.
-    probability: float | None
+    probability: float | None = None
     # Roughly how many more until grading may stop.
-    labels_needed: int
-    # Where it may be better: roughly how many more would show whether it is.
+    labels_needed: int = 0
+    # Where grading may stop with a gain or a loss still possible: roughly how many more grades would show it.
     labels_to_know: int = 0
+    # Where these queries are too few to tell: roughly how many in all would.
+    queries_needed: int | None = None
+    # However the remaining pairs are graded, the outcome stays.
+    final: bool = False
     # It stands only because the tolerance allows it to be wrong by that much.
     by_tolerance: bool = False
+    answer_for: str = NEW_QUERIES
     open_rules: tuple[OpenRule, ...] = ()
     # The counted grades that are a model's, and where there are any, the answer without them.
     model_grades: int = 0
     by_people: "Answer | None" = None
 
     @property
-    def outcome(self) -> str:
-        """One of OUTCOMES."""
-        if self.verdict != WITHIN_MARGIN:
-            return self.verdict
-        return NO_WORSE if self.may_be_better else SAME
+    def verdict(self) -> str:
+        """The outcome, but that on a fixed test set a margin which holds is one verdict."""
+        holds = self.answer_for == THESE_QUERIES and self.outcome in (SAME, NO_WORSE)
+        return "within the margin" if holds else self.outcome
 
     @property
-    def final(self) -> bool:
-        """However the remaining pairs are graded, the outcome stays."""
-        return self.basis == "bounds" and not self.may_be_better
+    def may_be_better(self) -> bool:
+        return self.outcome == NO_WORSE
 
     @property
     def may_stop(self) -> bool:
-        return self.verdict != NOT_KNOWN and not self.open_rules
-
-
-def settle(outlook: Outlook, rule: Rule, confidence: float, rows: Rows = None) -> Settlement:
-    """The one way in which a margin and a gate's rule alike are decided."""
-    assert rule.metric.measure is not None
-    return outlook.settle(
-        rule.metric.measure,
-        rule.threshold,
-        at_least=rule.at_least,
-        kind=rule.kind,
-        confidence=confidence,
-        rows=rows,
-        tolerance=rule.tolerance,
-    )
+        return self.outcome != NOT_KNOWN and not self.labels_needed and not self.open_rules
 
 
 def margin_rule(settings: Settings) -> Rule:
@@ -85,86 +90,133 @@ def margin_rule(settings: Settings) -> Rule:
     return Rule(metric, "delta", True, -settings.margin, tolerance=settings.tolerance)
 
 
-def margin_holds(outlook: Outlook, settings: Settings) -> Settlement:
-    return settle(outlook, margin_rule(settings), settings.confidence)
+def answer_between(contrast: Contrast, settings: Settings) -> Answer:
+    if settings.answer_for == NEW_QUERIES:
+        return _on_new_queries(contrast, settings)
+    answer, forecast = _on_these_queries(contrast, settings), contrast.forecast(settings.main_measure)
+    return replace(
+        answer,
+        delta=forecast.delta if forecast else None,
+        interval=forecast.interval if forecast else None,
+        final=answer.basis == "bounds" and not answer.may_be_better,
+        answer_for=THESE_QUERIES,
+    )
 
 
-def answer_of(
-    outlook: Outlook, settings: Settings, strata: Mapping[str, Sequence[int]] | None = None
-) -> Answer:
-    """`strata` holds each one's places among the queries, for the rules of a gate that the queue serves.
-
-    Where a model's grades are counted, they answer only as long as people's alone do not.
-    """
-    answer = _to_the_margin(outlook, settings)
-    waiting = (*answer.open_rules, *open_gate_rules(outlook, settings, strata or {}))
-    needed = max((one.labels_needed for one in waiting), default=0)
-    answer = replace(answer, labels_needed=needed, open_rules=waiting)
-    evidence = outlook.evidence
-    if not evidence.by_model:
-        return answer
-    people = answer_of(Outlook(evidence.by_people), settings, strata)
-    if people.verdict != NOT_KNOWN:
-        answer = people
-    elif answer.verdict != NOT_KNOWN:
-        answer = replace(answer, basis=ON_MODEL)
-    return replace(answer, model_grades=len(evidence.by_model), by_people=people)
-
-
-def _to_the_margin(outlook: Outlook, settings: Settings) -> Answer:
-    no_loss, floor = margin_rule(settings), margin_holds(outlook, settings)
-    found = Answer(WITHIN_MARGIN, floor.basis, False, floor.probability, 0, by_tolerance=floor.by_tolerance)
+def _on_these_queries(contrast: Contrast, settings: Settings) -> Answer:
+    no_loss = margin_rule(settings)
+    floor = settle(contrast, no_loss, settings.confidence)
+    found = Answer(SAME, floor.basis, probability=floor.probability, by_tolerance=floor.by_tolerance)
     if floor.holds is None:
-        return replace(found, verdict=NOT_KNOWN, open_rules=(OpenRule(no_loss, None, floor.labels_needed),))
+        return replace(found, outcome=NOT_KNOWN, labels_needed=floor.labels_needed)
     if not floor.holds:
-        return replace(found, verdict=WORSE)
+        return replace(found, outcome=WORSE)
     no_gain = replace(no_loss, at_least=False, threshold=settings.margin)
-    ceiling = settle(outlook, no_gain, settings.confidence)
+    ceiling = settle(contrast, no_gain, settings.confidence)
     if ceiling.holds is False and ceiling.probability is None:
         # The middle of the bounds is no reason to announce a gain.
-        ceiling = settle(outlook, replace(no_gain, tolerance=0), settings.confidence)
+        ceiling = settle(contrast, replace(no_gain, tolerance=0), settings.confidence)
     if ceiling.holds is None:
-        waiting = (OpenRule(no_gain, None, ceiling.labels_needed),) if settings.grade_until == KNOWN else ()
-        return replace(found, may_be_better=True, labels_to_know=ceiling.labels_needed, open_rules=waiting)
+        needed = ceiling.labels_needed if settings.grade_until == KNOWN else 0
+        return replace(found, outcome=NO_WORSE, labels_needed=needed, labels_to_know=ceiling.labels_needed)
     if not ceiling.holds:
-        return replace(found, verdict=BETTER, basis=ceiling.basis, by_tolerance=ceiling.by_tolerance)
+        return replace(found, outcome=BETTER, basis=ceiling.basis, by_tolerance=ceiling.by_tolerance)
     basis = "forecast" if "forecast" in (floor.basis, ceiling.basis) else "bounds"
     return replace(found, basis=basis, by_tolerance=floor.by_tolerance or ceiling.by_tolerance)
 
 
-def open_gate_rules(
-    outlook: Outlook, settings: Settings, strata: Mapping[str, Sequence[int]]
-) -> list[OpenRule]:
-    """None once any of them fails, since the gate then blocks whatever the others do."""
-    waiting = []
-    for rule in settings.rules:
-        stratum = rule.metric.stratum
-        # New queries may have taken a stratum's name away.
-        if stratum is not None and stratum not in strata:
-            continue
-        rows = None if stratum is None else strata[stratum]
-        settled = settle(outlook, rule, settings.confidence, rows)
-        if settled.holds is False:
-            return []
-        if settled.holds is None:
-            waiting.append(OpenRule(rule, rows, settled.labels_needed))
-    return waiting
+@dataclass(frozen=True)
+class _Test:
+    """What has to hold under every reading of the grades, at a level that allows for the number of candidates."""
+
+    readings: Sequence[Distribution]
+    estimate: Estimate
+    settings: Settings
+    candidates: int
+
+    def shows(self, threshold: float, side: int) -> bool:
+        """Whether the delta is above (1) or below (-1) the threshold, and more grades are unlikely to undo that."""
+        doubt = 1 - self.settings.confidence
+        return side * (self.estimate.interval[side < 0] - threshold) > 0 and all(
+            abs(one.below(threshold) - (side < 0)) <= doubt / self.candidates
+            or 1 - one.share_past(threshold, side, LEVEL / self.candidates) <= _FAILING * doubt
+            for one in self.readings
+        )
+
+    def claim(self, slack: float) -> str | None:
+        """The strongest that is shown, where a change of up to `slack` does not count."""
+        no_loss = self.shows(-slack - EPSILON, 1)
+        if no_loss and self.shows(slack + EPSILON, -1):
+            return SAME
+        side = 1 if self.estimate.delta > 0 else -1
+        if abs(self.estimate.delta) > self.settings.margin + EPSILON and self.shows(0, side):
+            return BETTER if side > 0 else WORSE
+        return NO_WORSE if no_loss else None
+
+    def hope(self, claim: str | None, level: float) -> float:
+        """The share of the worlds that would say more than this claim does, once they are graded in full."""
+        margin, level = self.settings.margin, level / self.candidates
+
+        def past(one: Distribution, side: int) -> float:
+            return min(one.share_past(0, side, level), float((side * one.means > margin + EPSILON).mean()))
+
+        return max(
+            past(one, 1) if claim else past(one, -1) + one.share_past(-margin, 1, level)
+            for one in self.readings
+        )
+
+    def grades_needed(self, graded: int, unjudged: int, level: float) -> int:
+        """Until a side is called or given up on, in half of the worlds."""
+        one = min(self.readings, key=lambda one: abs(abs(one.means.mean()) - 2 * one.errors.mean()))
+        path, error = Wandering.towards(one.means, graded, unjudged), one.errors.mean()
+        sizes = np.abs(path.forecasts)
+        called, clear = (one.critical(each / self.candidates) * error for each in (LEVEL, level))
+        sure = np.hypot(called * _NORMAL_99 / 1.96, _NORMAL_99 * path.spreads)
+        bar = np.minimum(sure, called + _NORMAL_95 * path.spreads)
+        return path.grades_until((sizes >= bar) | (sizes <= clear - _NORMAL_90 * path.spreads))
 
 
-def queries_that_matter(outlook: Outlook, answer: Answer) -> set[str]:
-    """Those whose remaining grades can move something that is still open."""
-    evidence, found = outlook.evidence, set[str]()
-    for rule, rows, _ in answer.open_rules:
-        assert rule.metric.measure is not None
-        deltas = outlook.by_query(rule.metric.measure)
-        # A grade that moves both runs alike leaves the delta as it is, but not the ratio.
-        moves = deltas.unjudged > 0 if rule.kind == "ratio" else np.ptp(deltas.bounds, axis=0) > TOLERANCE
-        counts = shares_of(evidence, rows) > 0
-        found.update(evidence.query_ids[row] for row in np.flatnonzero(moves & counts).tolist())
-    return found
-
-
-def targets_of(open_rules: Sequence[OpenRule], settings: Settings) -> list[Target]:
-    """What the queue is to narrow: these rules' means, or with none the main measure's."""
-    main = settings.main_measure
-    return [Target(one.rule.metric.measure or main, one.rows) for one in open_rules] or [Target(main)]
+def _on_new_queries(contrast: Contrast, settings: Settings) -> Answer:
+    measure, margin, analysis = settings.main_measure, settings.margin, contrast.analysis
+    candidates, bounds = contrast.evidence.candidate_count, contrast.bounds(measure)
+    likely, estimate, is_final = contrast.distributions(measure), contrast.estimate(measure), have_met(bounds)
+    extremes = likely if is_final else contrast.extreme_distributions(measure)
+    proof = _Test(
+        extremes, Estimate.spanning(min(bounds, key=abs), extremes, candidates), settings, candidates
+    )
+    is_forecast = not is_final and settings.confidence < 1 and bool(likely)
+    test = _Test(likely, estimate, settings, candidates) if estimate and is_forecast else proof
+    floor = NO_WORSE if contrast.only_appends else None
+    proved = proof.claim(margin + settings.tolerance) or floor
+    claim = test.claim(margin + settings.tolerance) or proved
+    found = Answer(
+        claim or TOO_CLOSE,
+        "bounds" if claim == proved and (claim or not is_forecast) else "forecast",
+        estimate.delta if estimate else None,
+        estimate.interval if estimate else None,
+        min((1 - one.below(-margin - EPSILON) for one in likely), default=None),
+        by_tolerance=claim != (test.claim(margin) or proof.claim(margin) or floor),
+    )
+    if claim in (BETTER, WORSE, SAME):
+        return replace(found, final=claim == proved)
+    queries = estimate.queries_to_tell(len(contrast.evidence.query_ids), margin) if estimate else None
+    if is_final:
+        return replace(found, queries_needed=queries, final=True)
+    graded, unjudged = analysis.progress
+    insists = settings.grade_until == KNOWN
+    if not is_forecast:
+        needed = grades_to_start(unjudged, graded, settings.confidence)
+        may_stop = bool(claim) and not insists
+    else:
+        level, (low, high) = LEVEL if insists else _CLEAR, test.estimate.interval
+        needed = test.grades_needed(graded, unjudged, level)
+        # A range that leaves out zero is never too close to call.
+        is_apart = (low > 0 or high < 0) and abs(test.estimate.delta) > margin
+        hopeless = test.hope(claim, level) <= (0.5 if claim and not insists else _HOPE)
+        is_near = not insists and graded >= _PATIENCE and max(-low, high) <= _NEAR * margin
+        may_stop = ((hopeless or is_near) and not is_apart) or bool(floor and not insists)
+    if not may_stop:
+        return replace(found, outcome=NOT_KNOWN, basis=None, by_tolerance=False, labels_needed=needed)
+    if is_forecast:
+        needed = test.grades_needed(graded, unjudged, LEVEL) if test.hope(claim, LEVEL) > _HOPE else 0
+    return replace(found, queries_needed=queries, labels_to_know=needed)

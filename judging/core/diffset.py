@@ -27,13 +27,13 @@ SCOPES: dict[str, frozenset[Reason]] = {
     "moved": frozenset({Reason.BASELINE_ONLY, Reason.CANDIDATE_ONLY, Reason.MOVED}),
     "union": frozenset(Reason),
 }
-# The symmetric difference first, and then whatever else matters while the answer is open.
+# The symmetric difference, and while the answer is open, any other pair that matters to it.
 AUTO = "auto"
 SCOPE_NAMES = (AUTO, *SCOPES)
 
 
 def scope_reasons(scope: str) -> frozenset[Reason]:
-    """What the scope asks for from the start."""
+    """What the scope asks for, whatever the answer."""
     if scope not in SCOPE_NAMES:
         raise unknown_name("scope", scope, SCOPE_NAMES)
     return SCOPES["diff" if scope == AUTO else scope]

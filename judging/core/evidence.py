@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,13 +11,16 @@ from numpy.typing import NDArray
 from judging.core.diffset import Pair
 from judging.core.measures import DEFAULT_SCORING, Floats, Grades, Lists, Scoring
 
+_Tops: TypeAlias = tuple[tuple[str, ...], ...]
+# Relevant documents are rare once they are fewer than this share of the grades, and of ten imagined ones.
+_RARE, _IMAGINED = 0.25, 10
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
     query_ids: Sequence[str]
-    # A list for every query, at least as deep as `depth` and as any measure asked for.
-    baseline: Lists
-    candidate: Lists
+    # The baseline first. Each has a list for every query, as deep as `depth` and as any measure asked for.
+    runs: Sequence[Lists]
     # Labels that came before the comparison. They may hold positives only.
     base: Grades = field(default_factory=dict)
     # Grades given for this comparison. Apart from the `picked` ones, its queue asked for them.
@@ -25,10 +29,12 @@ class Evidence:
     # The grades that an unjudged document could get, lowest first.
     scale: Sequence[float] = (0, 1, 2, 3)
     scoring: Scoring = DEFAULT_SCORING
-    # With three runs or more: all of them, in the comparison's order. The two above are then any two of these.
-    entrants: Sequence[Lists] = ()
     # What each query counts for in a mean. One that is not listed counts 1.
     weights: Mapping[str, float] | None = None
+    # The chance that each query had of being drawn from a search log. One that is not listed had next to none.
+    chances: Mapping[str, float] = field(default_factory=dict)
+    # Candidates that were tried and taken out again. They had their chance to win by luck.
+    dropped: int = 0
     # One model's opinion of each pair, on any scale where more is better. It only steers forecast and queue.
     guide: Grades = field(default_factory=dict)
     # Ungraded pairs that a labeller came to and left, perhaps because of what they are.
@@ -70,10 +76,26 @@ class Evidence:
         is_example = (doc_id in self.graded.get(query_id, ()) for query_id, doc_id in self.by_model)
         return {} if any(is_example) else self.guide
 
+    @cached_property
+    def originals(self) -> list[int]:
+        """For each run, the place of the first run that has the same top lists."""
+        first: dict[_Tops, int] = {}
+        return [first.setdefault(tops, place) for place, tops in enumerate(self._tops)]
+
+    @cached_property
+    def distinct(self) -> list[int]:
+        """The runs that the model sees, by their content, so that neither a copy nor their order moves a figure."""
+        places = sorted(set(self.originals), key=self._tops.__getitem__)
+        return places * 2 if len(places) == 1 else places
+
+    @cached_property
+    def _tops(self) -> list[_Tops]:
+        return [tuple(tuple(run[one][: self.depth]) for one in self.query_ids) for run in self.runs]
+
     @property
-    def runs(self) -> Sequence[Lists]:
-        """Every run whose documents are pooled."""
-        return self.entrants or (self.baseline, self.candidate)
+    def candidate_count(self) -> int:
+        """How many different runs were set against the baseline."""
+        return len(self.distinct) - 1 + self.dropped
 
     @cached_property
     def grades(self) -> Grades:
@@ -81,10 +103,11 @@ class Evidence:
         return overlay(self.base, self.graded)
 
     @cached_property
-    def graded_counts(self) -> tuple[int, int]:
-        """Of the comparison's own grades: those above the lowest, and all."""
+    def rarity(self) -> float:
+        """From 0, where relevant documents are common among the comparison's own grades, to 1."""
         given = [grade for row in self.graded.values() for grade in row.values()]
-        return sum(grade > self.scale[0] for grade in given), len(given)
+        above_lowest = sum(grade > self.scale[0] for grade in given)
+        return max(1 - (above_lowest + _IMAGINED / 2) / (len(given) + _IMAGINED) / _RARE, 0)
 
     @cached_property
     def members(self) -> NDArray[np.bool_]:
@@ -99,6 +122,10 @@ class Evidence:
         """In the order of `query_ids`."""
         weights = self.weights or {}
         return np.array([weights.get(query_id, 1) for query_id in self.query_ids], dtype=np.float64)
+
+    @cached_property
+    def query_chances(self) -> Floats:
+        return np.array([self.chances.get(query_id, 0) for query_id in self.query_ids], dtype=np.float64)
 
 
 def overlay(base: Grades, over: Grades) -> dict[str, dict[str, float]]:

@@ -18,6 +18,8 @@ Lists: TypeAlias = Mapping[str, Sequence[str]]
 Grades: TypeAlias = Mapping[str, Mapping[str, float]]
 Floats: TypeAlias = NDArray[np.float64]
 
+# For rounding errors: in floats, 0.588 - 0.6 is less than -0.012.
+EPSILON = 1e-9
 MAX_CUTOFF = 10_000
 RBP_PERSISTENCE = 0.8
 

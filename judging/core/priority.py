@@ -1,73 +1,50 @@
-"""Which pairs to grade first: those that can move the verdict most."""
+"""Which pairs to grade first: those that can move the answer most."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple, Protocol
+from itertools import chain
 
 import numpy as np
 
+from judging.core.analysis import Analysis, Contrast
 from judging.core.backlog import blind_order
-from judging.core.bounds import formulas, join_runs
+from judging.core.bounds import formulas
 from judging.core.diffset import Pair
-from judging.core.evidence import Evidence
-from judging.core.forecast.information import InformationGain
-from judging.core.forecast.scenarios import at_face_value
-from judging.core.measures import Floats, Measure
-from judging.core.slots import Flags, Ints, Rows, Slots, shares_of
+from judging.core.forecast.information import InformationGain, Target
+from judging.core.measures import Floats, Measure, join
+from judging.core.slots import Flags, Ints, Slots, shares_of
 
 ROUND = 20
 # These two only save time: the queries that a round looks at, and the steps in which a later round is chosen.
 _SHORTLIST, _STEPS = 100, 8
-
-
-class Target(NamedTuple):
-    """A mean that the grades are to narrow: a measure's delta, over a stratum's queries or over all."""
-
-    measure: Measure
-    rows: Rows = None
-
-
-class Aim(Protocol):
-    """Something that grades teach, by query and slot."""
-
-    def gains(self, rows: Ints | slice) -> Floats: ...
-
-    def learn(self, rows: Ints, slots: Ints) -> None: ...
-
-
-def order(
-    evidence: Evidence, open_pairs: Iterable[Pair], measure: Measure | Sequence[Target], *, seed: str
-) -> list[Pair]:
-    """All the open pairs, in rounds: weightiest first, grouped by query, and shuffled within each group."""
-    return list(in_turn(evidence, open_pairs, measure, seed=seed))
+# So many pairs are chosen one after another. The rest only keep their order until the next plan.
+_PLANNED = 600
 
 
 def in_turn(
-    evidence: Evidence, open_pairs: Iterable[Pair], measure: Measure | Sequence[Target], *, seed: str
+    analysis: Analysis, open_pairs: Iterable[Pair], targets: Sequence[Target], *, seed: str
 ) -> Iterator[Pair]:
-    """The same order, planned only as far as it is read."""
-    shares: dict[Measure, list[Floats]] = {}
-    for target in [Target(measure)] if isinstance(measure, Measure) else measure:
-        shares.setdefault(target.measure, []).append(shares_of(evidence, target.rows))
-    left, scenario = set(open_pairs), at_face_value(evidence)
-    slots = scenario.unjudged
+    """All the open pairs, in rounds: weightiest first, grouped by query, and shuffled within each group.
+
+    The order is planned only as far as it is read.
+    """
+    left, slots = set(open_pairs), analysis.plain.unjudged
     waiting = slots.spread([pair in left for pair in slots.pairs]) > 0
-    if waiting.any() and shares:
+    if waiting.any() and targets:
         aims = [
-            InformationGain(scenario.model, slots, scenario.formulas(one), np.stack(means))
-            for one, means in shares.items()
+            InformationGain(analysis.plain, [one for one in targets if one.measure == measure])
+            for measure in dict.fromkeys(one.measure for one in targets)
         ]
-        for row, group in in_groups(aims, waiting):
+        for row, group in chain(_in_rounds(aims, waiting), _by_gain(aims, waiting)):
             pairs = [(slots.query_ids[row], slots.doc_ids[row][slot]) for slot in group]
             left.difference_update(pairs)
             yield from blind_order(seed, pairs)
     yield from blind_order(seed, left)
 
 
-def in_groups(aims: Sequence[Aim], waiting: Flags) -> Iterator[tuple[int, list[int]]]:
+def _in_rounds(aims: Sequence[InformationGain], waiting: Flags) -> Iterator[tuple[int, list[int]]]:
     """Rows, each with a few of its slots. A round supposes that the rounds before it have been graded."""
     served = 0
-    while len(rows := np.flatnonzero(waiting.any(axis=1))):
+    while served < _PLANNED and len(rows := np.flatnonzero(waiting.any(axis=1))):
         # Small rounds matter at the head of the queue. The rest is planned again before its turn comes.
         size = max(ROUND, served)
         promise = _gains(aims, waiting, rows).max(axis=1)
@@ -76,7 +53,20 @@ def in_groups(aims: Sequence[Aim], waiting: Flags) -> Iterator[tuple[int, list[i
         served += size
 
 
-def _round(aims: Sequence[Aim], waiting: Flags, rows: Ints, size: int) -> dict[int, list[int]]:
+def _by_gain(aims: Sequence[InformationGain], waiting: Flags) -> Iterator[tuple[int, list[int]]]:
+    """The same for the rest, by gain alone, in rounds that double."""
+    rows, slots = np.nonzero(waiting)
+    ranked = np.argsort(-_gains(aims, waiting, np.arange(len(waiting)))[rows, slots], kind="stable")
+    start, size = 0, _PLANNED
+    while len(taken := ranked[start : start + size]):
+        groups: dict[int, list[int]] = {}
+        for row, slot in zip(rows[taken].tolist(), slots[taken].tolist(), strict=True):
+            groups.setdefault(row, []).append(slot)
+        yield from groups.items()
+        start, size = start + size, 2 * size
+
+
+def _round(aims: Sequence[InformationGain], waiting: Flags, rows: Ints, size: int) -> dict[int, list[int]]:
     """Takes slots out of `waiting`, each time the one that would teach most after those already taken."""
     groups: dict[int, list[int]] = {}
     counts = np.zeros(len(rows), dtype=np.intp)
@@ -100,14 +90,14 @@ def _round(aims: Sequence[Aim], waiting: Flags, rows: Ints, size: int) -> dict[i
     return groups
 
 
-def _gains(aims: Sequence[Aim], waiting: Flags, rows: Ints) -> Floats:
+def _gains(aims: Sequence[InformationGain], waiting: Flags, rows: Ints) -> Floats:
     """Negative just where a slot is not waiting."""
     return np.where(waiting[rows], np.fmax(sum(aim.gains(rows) for aim in aims), 0), -1)
 
 
-def stakes(evidence: Evidence, pairs: Iterable[Pair], measure: Measure) -> dict[Pair, float]:
+def stakes(contrast: Contrast, pairs: Iterable[Pair], measure: Measure) -> dict[Pair, float]:
     """How far the mean delta moves when a pair's grade goes one step up or down, whichever moves it more."""
-    found = dict.fromkeys(pairs, 0.0)
+    found, evidence = dict.fromkeys(pairs, 0.0), contrast.evidence
     slots = Slots.where(
         evidence, lambda query_id, doc_ids: {doc_id for doc_id in doc_ids if (query_id, doc_id) in found}
     )
@@ -116,7 +106,11 @@ def stakes(evidence: Evidence, pairs: Iterable[Pair], measure: Measure) -> dict[
         query_id: {doc_id: grade for doc_id, grade in grades.items() if (query_id, doc_id) not in lifted}
         for query_id, grades in evidence.grades.items()
     }
-    for formula in formulas(measure, slots, join_runs(replace(evidence, base={}, graded=rest), measure.k)):
+    joined = {
+        run: join(evidence.query_ids, evidence.runs[run], rest, measure.k, evidence.scoring)
+        for run in contrast.places
+    }
+    for formula in formulas(measure, slots, joined):
         block = formula.slots
         width = block.filled.shape[1]
         steps = np.hstack([np.zeros((width, 1)), np.eye(width), -np.eye(width)]).astype(np.int8)

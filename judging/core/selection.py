@@ -11,6 +11,7 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence, Se
 from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise, takewhile
 
+from judging.core.analysis import Analysis
 from judging.core.diffset import Pair
 from judging.core.evidence import Evidence
 from judging.core.grades import GRADE, PERSON, SKIP, Event, Standing
@@ -208,7 +209,10 @@ def _follows_the_queue(evidence: Evidence, listed: Sequence[Pair], measure: Meas
     while asked < enough:
         then = replace(evidence, graded=replayed, picked={}, passed_over=frozenset(), guide={})
         count = min(max(ROUND, asked // 2), enough - asked)
-        for pair in list(islice(in_turn(then, waiting, measure, seed=""), count)):
+        contrast = Analysis(then).contrast()
+        for pair in list(
+            islice(in_turn(contrast.analysis, waiting, [contrast.target(measure)], seed=""), count)
+        ):
             waiting.remove(pair)
             gaps += pair not in given
             if pair in given:

@@ -36,7 +36,7 @@ class Slots:
     # Each row's place in `evidence.query_ids`.
     rows: Ints
     doc_ids: Sequence[Sequence[str]]
-    _ranks: dict[int, Floats] = field(default_factory=dict)
+    _ranks: dict[tuple[int, int], Floats] = field(default_factory=dict)
 
     @classmethod
     def where(cls, evidence: Evidence, choose: Callable[[str, set[str]], set[str]]) -> "Slots":
@@ -84,16 +84,12 @@ class Slots:
         table[self.filled] = values
         return table
 
-    def ranks(self, k: int) -> Floats:
-        """By run (baseline, candidate), query and slot. From 1, and infinite outside the run's top k."""
-        if k not in self._ranks:
-            self._ranks[k] = self._ranks_in((self.evidence.baseline, self.evidence.candidate), k)
-        return self._ranks[k]
-
-    @cached_property
-    def every_rank(self) -> Floats:
-        """The same for all of the evidence's runs, to its depth."""
-        return self._ranks_in(self.evidence.runs, self.evidence.depth)
+    def ranks(self, k: int, places: Sequence[int]) -> Floats:
+        """By run at these places, query and slot. From 1, and infinite outside the run's top k."""
+        if missing := [place for place in places if (k, place) not in self._ranks]:
+            found = self._ranks_in([self.evidence.runs[place] for place in missing], k)
+            self._ranks.update(zip(zip(repeat(k), missing), found, strict=True))
+        return np.stack([self._ranks[k, place] for place in places])
 
     def _ranks_in(self, runs: Sequence[Lists], k: int) -> Floats:
         width = self.filled.shape[1]

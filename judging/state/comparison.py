@@ -7,17 +7,16 @@ from functools import cached_property
 from itertools import filterfalse, takewhile
 
 from judging.core import weights
-from judging.core.answer import Answer, answer_of, queries_that_matter
+from judging.core.analysis import Analysis, Contrast
+from judging.core.answer import Answer
 from judging.core.backlog import Backlog
 from judging.core.diffset import AUTO, SCOPES, Pair
 from judging.core.evidence import Evidence, without
-from judging.core.forecast.scenarios import between
 from judging.core.grades import UNTOUCHED, Event, Ledger, Standing
 from judging.core.measures import Grades, Measure
-from judging.core.race.answer import Race
+from judging.core.question import Question
 from judging.core.selection import Selection, selection_of, with_selection
 from judging.core.settings import IRRELEVANT, Settings
-from judging.core.settling import Outlook
 from judging.errors import JudgingError, Message, Option, some
 from judging.state.caveats import caveats_of
 from judging.state.contents import Contents
@@ -122,19 +121,57 @@ class State:
         return view
 
     @cached_property
-    def race(self) -> Race:
-        """For three runs or more."""
-        return Race(self.evidence(), self.settings, self.record.run_names, self.contents.strata).standing
+    def analysis(self) -> Analysis:
+        """Of all the runs. Kept, so that the queue's order and the forecast share what they learn from it."""
+        return Analysis(self.evidence()) if self.whole is self else self.whole.analysis
+
+    @cached_property
+    def question(self) -> Question:
+        return self.question_to(self.analysis)
+
+    def question_to(self, analysis: Analysis) -> Question:
+        """The comparison's question, on other grades or weights."""
+        whole, settings = self.whole, self.settings
+        if whole is not self:
+            baseline, candidate = map(whole.contents.place_of, self.record.run_names)
+            own = replace(settings, gate_rules=()) if whole.is_race else settings
+            return Question(analysis, own, only=(baseline, candidate))
+        # The run that a gate named may have been dropped since.
+        names = self.record.run_names
+        return Question(
+            analysis, settings, gated=names.index(settings.gate_run) if settings.gate_run in names else None
+        )
+
+    @property
+    def answer(self) -> Answer:
+        return self.question.answer
+
+    @property
+    def contrast(self) -> Contrast:
+        """The baseline and the best candidate, or the two runs that `between` chose."""
+        return self.question.decisive.contrast.within(self.analysis)
+
+    def contrast_for(self, measures: Iterable[Measure]) -> Contrast:
+        """Refuses a measure that is deeper than the runs were stored, which would be scored too low."""
+        deepest = max(measures, key=lambda measure: measure.k, default=self.settings.main_measure)
+        cut_at = self.record.provenance.cut_at
+        if cut_at is not None and deepest.k > cut_at:
+            raise JudgingError(
+                Message(
+                    f"{deepest} needs deeper lists than the {cut_at} results a query that {self.record.name!r} "
+                    "keeps. Compare the same runs again with ",
+                    Option("keep_depth", str(deepest.k)),
+                    "; the grades stay.",
+                )
+            )
+        if deepest.k <= self.settings.depth:
+            return self.contrast
+        return self.contrast.within(Analysis(self.evidence(deepest.k)))
 
     @property
     def best_candidate(self) -> int:
         """Its place among the runs."""
-        return self.race.best_candidate if self.is_race else 1
-
-    @property
-    def leading_pair(self) -> "State":
-        """Of three runs or more, the baseline and the best candidate."""
-        return self.between(0, self.best_candidate) if self.is_race else self
+        return self.contrast.candidate if self.is_race else 1
 
     def standing(self, pair: Pair) -> Standing:
         return self.standings.get(self.contents.twins.get(pair, pair), UNTOUCHED)
@@ -200,27 +237,22 @@ class State:
         return self.selection.blanks - self.models.unchecked
 
     def evidence(self, depth: int = 0, graded: Grades | None = None) -> Evidence:
-        """With lists as deep as `depth`, or as the comparison if that is deeper."""
+        """On all the runs, with lists as deep as `depth`, or as the comparison if that is deeper."""
+        if self.whole is not self:
+            return self.whole.evidence(depth, graded)
         if depth <= self.settings.depth and graded is None:
             return self._plain_evidence
         return self._evidence(depth, self.graded if graded is None else graded)
 
     @cached_property
     def _plain_evidence(self) -> Evidence:
-        """Kept, so that the queue's order and the forecast share what they learn from it."""
         return self._evidence(0, self.graded)
 
     def _evidence(self, depth: int, graded: Grades) -> Evidence:
-        if (whole := self.whole) is not self:
-            places = map(whole.contents.place_of, self.record.run_names)
-            return between(whole.evidence(depth, None if graded is self.graded else graded), *places)
-        baseline, candidate, *more = self.contents.every_list(depth)
         base, unchecked = self.contents.base, self.models.unchecked
         evidence = Evidence(
             query_ids=self.contents.query_ids,
-            baseline=baseline,
-            candidate=candidate,
-            entrants=(baseline, candidate, *more) if more else (),
+            runs=tuple(self.contents.every_list(depth)),
             # A person's grade in place of a model's is one of the comparison's own.
             base=without(base, checked) if (checked := self.contents.to_check - unchecked) else base,
             graded=graded,
@@ -228,6 +260,8 @@ class State:
             scale=self.settings.scale.grades,
             scoring=self.settings.scoring,
             weights=self.weights,
+            chances={key: one.chance for key, one in self.contents.queries.items() if one.chance},
+            dropped=len(self.record.provenance.dropped),
             strata=self.contents.strata,
             guide=self.guide,
             by_model=unchecked,
@@ -235,21 +269,6 @@ class State:
         listed = self.contents.pairs_to_grade(self.settings.scope) if self.selection.unrecorded else ()
         selection = self.selection.shared_with(self.contents.twins)
         return with_selection(evidence, selection, listed, self.settings.main_measure)
-
-    def evidence_for(self, measures: Iterable[Measure]) -> Evidence:
-        """Refuses a measure that is deeper than the runs were stored, which would be scored too low."""
-        deepest = max(measures, key=lambda measure: measure.k)
-        cut_at = self.record.provenance.cut_at
-        if cut_at is not None and deepest.k > cut_at:
-            raise JudgingError(
-                Message(
-                    f"{deepest} needs deeper lists than the {cut_at} results a query that {self.record.name!r} "
-                    "keeps. Compare the same runs again with ",
-                    Option("keep_depth", str(deepest.k)),
-                    "; the grades stay.",
-                )
-            )
-        return self.evidence(deepest.k)
 
     @cached_property
     def weights(self) -> Mapping[str, float] | None:
@@ -260,31 +279,16 @@ class State:
         return dict(zip(queries, weights.required([one.weight for one in queries.values()]), strict=True))
 
     @cached_property
-    def outlook(self) -> Outlook:
-        return Outlook(self.evidence())
-
-    @cached_property
-    def answer(self) -> Answer:
-        """What every page, command and banner says."""
-        if self.is_race:
-            return self.race.answer
-        settings = replace(self.settings, gate_rules=()) if self.whole.is_race else self.settings
-        return answer_of(self.outlook, settings, self.contents.strata)
-
-    @cached_property
     def beyond_scope(self) -> Sequence[Pair]:
-        """What is asked for besides the scope's own pairs: whole queries, and whatever `auto` has widened to."""
+        """What is asked for besides the scope's own pairs: whole queries, and in `auto` whatever matters now."""
         contents, settings = self.contents, self.settings
         query_ids, is_auto = set(settings.whole_queries), settings.scope == AUTO
         if not query_ids and not is_auto:
             return ()
         own = set(contents.pairs_to_grade(settings.scope))
         rest = [pair for pair in contents.pairs_to_grade("union") if pair not in own]
-        if is_auto and self.is_race:
-            # Its queue's order keeps the cost down. The scope's own pairs include those of runs that are out.
-            return rest
-        if is_auto and rest and own <= self._with_answer:
-            query_ids |= queries_that_matter(self.outlook, self.answer)
+        if is_auto and rest:
+            query_ids |= self.question.queries_that_matter()
         return [pair for pair in rest if pair[0] in query_ids or (is_auto and pair in self._with_answer)]
 
     def in_scope(self, scope: str | None = None) -> Sequence[Pair]:

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from judging.core.analysis import have_met
 from judging.core.answer import ON_MODEL
 from judging.core.settings import OFF
-from judging.core.settling import have_met
 from judging.errors import JudgingError
 from judging.state.caveats import about_weights
 from judging.state.comparison import State, snapshot
@@ -32,7 +32,7 @@ _RESERVATIONS = {"forecast": " (likely)", ON_MODEL: " (if the model is right)"}
 @dataclass(frozen=True)
 class Results:
     workload: Workload
-    # The answer in words, and as one of `core.answer.VERDICTS`.
+    # The answer in words, and as `Answer.verdict` has it.
     outcome: str
     verdict: str
     basis: str | None
@@ -71,8 +71,8 @@ class Results:
 
 def results_of(state: State) -> Results:
     answer, measure = state.answer, state.settings.main_measure
-    outlook = state.leading_pair.outlook
-    forecast = outlook.forecast(measure)
+    contrast = state.contrast
+    forecast = contrast.forecast(measure)
     return Results(
         workload=workload_of(state),
         outcome=answer.outcome,
@@ -80,9 +80,9 @@ def results_of(state: State) -> Results:
         basis=answer.basis,
         final=answer.final,
         measure=str(measure),
-        delta=float(outlook.delta(measure)),
+        delta=float(contrast.delta(measure)),
         forecast=float(forecast.delta) if forecast else None,
-        delta_is_final=have_met(outlook.bounds(measure)),
+        delta_is_final=have_met(contrast.bounds(measure)),
         grades=sum(map(len, state.graded.values())),
         ignores_weights=bool(about_weights(state)),
     )

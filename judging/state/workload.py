@@ -138,6 +138,4 @@ def _to_verdict(state: State) -> int | None:
     answer = state.answer
     if answer.may_stop:
         return 0
-    if state.is_race:
-        return answer.labels_needed if state.race.outlook.can_forecast else None
-    return answer.labels_needed if state.outlook.can_forecast else None
+    return answer.labels_needed if state.analysis.can_forecast else None

@@ -48,6 +48,22 @@ class Additive(Formula):
         return self.known * divisor + worth * self._weights().sum(axis=-1), divisor + growth
 
     def scores(self, levels: Levels) -> Floats:
+        return share(*self._sums_and_divisor(levels))
+
+    def _moves(self, levels: Levels, others: Levels) -> Floats:
+        sums, divisor = self._sums_and_divisor(levels)
+        added, grown = np.zeros((2, *levels.shape))
+        queries, filled = np.arange(len(levels))[:, None, None], self.slots.filled[..., None]
+        for level, thickness, growth in self._layers:
+            reached = (levels >= level) & filled
+            step = ((others >= level) & filled).astype(np.intp) - reached
+            count = reached.sum(axis=1, keepdims=True)
+            added += thickness * step
+            grown += growth[queries, count + step] - growth[queries, count]
+        after = share(sums[:, :, None] + self._weights()[..., None] * added, divisor[:, None] + grown)
+        return after - share(sums, divisor)[:, :, None]
+
+    def _sums_and_divisor(self, levels: Levels) -> tuple[Floats, Floats]:
         sums, divisor = (part[..., None] for part in self._lowest)
         # A last row of ones counts the slots in a layer in the same product.
         weights = np.stack([*self._weights(), self.slots.filled], axis=1).astype(np.float32)
@@ -59,7 +75,7 @@ class Additive(Formula):
             if growth.any():
                 starts = np.arange(0, growth.size, growth.shape[1])[:, None]
                 divisor = divisor + growth.take(reached[-1].astype(np.intp) + starts)
-        return share(sums, divisor)
+        return sums, divisor
 
     def highest(self, weights: Floats) -> Floats:
         """Dinkelbach's method: a ratio above r exists just when sum - r * divisor can be made positive."""

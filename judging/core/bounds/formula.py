@@ -1,7 +1,7 @@
 """A measure, seen as a function of the grades that are still missing."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import fields
 
 import numpy as np
@@ -11,23 +11,17 @@ from judging.core.slots import Flags, Levels, Slots
 
 
 class Formula(ABC):
-    """Holds what the known grades contribute. Arrays lead with the run (baseline, candidate), then the query."""
+    """Holds what the known grades contribute. Arrays lead with the run, then the query."""
 
-    def __init__(self, measure: Measure, slots: Slots, joined: Sequence[GradedLists]) -> None:
-        """`joined` has a row for every query of the evidence, and no grade for any of the slots.
-
-        It holds the baseline and the candidate, or else all the entrants of a race.
-        """
+    def __init__(self, measure: Measure, slots: Slots, joined: Mapping[int, GradedLists]) -> None:
+        """`joined` holds runs by their places, with a row for every query and no grade for any of the slots."""
         self.measure, self.slots = measure, slots
         self.lists = [
             GradedLists(*(getattr(lists, part.name)[slots.rows] for part in fields(lists)))
-            for lists in joined
+            for lists in joined.values()
         ]
         self.known = np.stack([measure.of(lists) for lists in self.lists])
-        if len(joined) == 2:
-            self.ranks = slots.ranks(measure.k)
-        else:
-            self.ranks = np.where(slots.every_rank <= measure.k, slots.every_rank, np.inf)
+        self.ranks = slots.ranks(measure.k, list(joined))
         self.scale = np.array(slots.evidence.scale, dtype=np.float64)
         # The lowest level that counts as relevant: 0 if all do, and past the scale's end if none does.
         self.relevant_level = int((self.scale < slots.evidence.scoring.relevant_from).sum())
@@ -39,6 +33,22 @@ class Formula(ABC):
     @abstractmethod
     def highest(self, weights: Floats) -> Floats:
         """For each query, a value that the two runs' weighted sum cannot exceed. The weights differ in sign."""
+
+    def slopes(self, levels: Levels) -> Floats:
+        """By run, query and slot: how far the score moves for each unit of the slot's worth, over the draws."""
+        worth = self.worth()
+        if worth[-1] == worth[0]:
+            return np.zeros(self.ranks.shape)
+        others = np.where(worth[levels] > worth[0], 0, np.argmax(worth > worth[0])).astype(np.int8)
+        return np.asarray((self._moves(levels, others) / (worth[others] - worth[levels])).mean(axis=-1))
+
+    def _moves(self, levels: Levels, others: Levels) -> Floats:
+        """By run, query, slot and draw: what the score gains when that slot alone takes the other level."""
+        queries, width, count = levels.shape
+        changed = np.repeat(levels[:, :, None], width + 1, axis=2)
+        changed[:, np.arange(width), np.arange(1, width + 1)] = others
+        scores = self.scores(changed.reshape(queries, width, -1)).reshape(-1, queries, width + 1, count)
+        return scores[:, :, 1:] - scores[:, :, :1]
 
     def worth(self) -> Floats:
         """What each level of the scale counts for."""

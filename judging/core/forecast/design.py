@@ -6,11 +6,11 @@ centred on 0: nothing is assumed about which run is better, or about how much is
 """
 
 import itertools
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
-from judging.core.evidence import Evidence
 from judging.core.measures import Floats
 from judging.core.slots import Ints, Slots
 
@@ -20,13 +20,12 @@ WIDE, MODERATE, NARROW, SLIGHT = 2.0, 1.0, 0.5, 0.25
 _EVEN_ODDS = {MODERATE: 4, WIDE: 1}
 _UNEVEN_ODDS = {SLIGHT / 2: 27, SLIGHT: 9, NARROW: 3, MODERATE: 1}
 # Either queries have about one answer each, which the search so far says much about, or they do not.
-SEARCH_ODDS = {SLIGHT / 2: 1, WIDE: 1}
+_SEARCH_ODDS = {SLIGHT / 2: 1, WIDE: 1}
 # The place among the shared effects of having found a relevant document already.
 FOUND = 0
-# Relevant documents are rare once they are fewer than this share of the examples, and of ten imagined ones.
-_RARE, _IMAGINED = 0.25, 10
 # Any further strata are the smallest, and have only their queries' own effects.
-_MOST_STRATA = 32
+_MOST_STRATA, _MOST_STRATUM_EFFECTS = 32, 192
+_UNEVEN_ODDS_AMONG_MANY = {SLIGHT: 6, MODERATE: 1}
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,14 @@ class Prior:
 
 
 @dataclass(frozen=True)
+class _FixedPrior(Prior):
+    """Its last shared effects are two for each run, whose spreads are fixed."""
+
+    def spreads_given(self, shared: Floats) -> Floats:
+        return self.shared_spreads
+
+
+@dataclass(frozen=True)
 class Design:
     # By query, slot, step and effect.
     shared: Floats
@@ -59,26 +66,29 @@ class Design:
 
 
 def design(slots: Slots) -> Design:
+    return _of_two(slots) if len(slots.evidence.distinct) == 2 else _of_many(slots)
+
+
+def _of_two(slots: Slots) -> Design:
+    """Swapping the runs only turns the sign of some effects, so neither is favoured."""
     evidence = slots.evidence
     steps = len(evidence.scale) - 1
-    ranks = slots.ranks(evidence.depth)[..., None]
+    ranks = slots.ranks(evidence.depth, evidence.distinct)[..., None]
     listed = np.isfinite(ranks).astype(np.float64)
     both, side = listed[0] * listed[1], listed[1] - listed[0]
-    height = height_at(ranks, evidence.depth)
+    height = _height_at(ranks, evidence.depth)
     standing, lead, peak = height[1] + height[0] - 0.6, height[1] - height[0], height**3
-    # How much more the candidate makes of the document. Off a list, it is taken to stand twice as deep.
+    # How much more the second run makes of the document. Off a list, it is taken to stand twice as deep.
     favour = lead + side * np.log(2) / np.log(evidence.depth + 1)
     direction = np.sign(lead)
     each_step, one = list(np.eye(steps)), np.ones(1)
     climb = np.linspace(-1, 1, steps) if steps > 1 else np.zeros(1)
-    overlap, base_grade, base_share = _about_queries(slots)
+    overlaps, base_grade, base_share = _about_queries(slots)
+    overlap = 2 * overlaps[0] - 1
     # A run that fails on a query shares next to nothing with the other, so such queries may differ far more.
     apart = ((1 - overlap) / 2) ** 4
-    found, missed = search_so_far(slots)
-    unseen = (
-        _rarity(evidence)
-        * slots.spread([pair[1] not in evidence.grades.get(pair[0], ()) for pair in slots.pairs])[..., None]
-    )
+    found, missed = _search_so_far(slots)
+    unseen = evidence.rarity * _unjudged(slots)
 
     shared = [
         # How relevant the documents are.
@@ -105,12 +115,12 @@ def design(slots: Slots) -> Design:
     ]
     # Which run is better: one even advantage, and the ways in which it may vary with rank and grade.
     uneven = [side, lead, lead * both, peak[1] - peak[0], climb * lead, favour * overlap]
-    sizes = list(itertools.product(SEARCH_ODDS, _EVEN_ODDS, _UNEVEN_ODDS))
+    sizes = list(itertools.product(_SEARCH_ODDS, _EVEN_ODDS, _UNEVEN_ODDS))
     spreads = [
         [search, search, *(spread for _, spread in shared), even, *[size] * len(uneven)]
         for search, even, size in sizes
     ]
-    odds = [SEARCH_ODDS[search] * _EVEN_ODDS[even] * _UNEVEN_ODDS[size] for search, even, size in sizes]
+    odds = [_SEARCH_ODDS[search] * _EVEN_ODDS[even] * _UNEVEN_ODDS[size] for search, even, size in sizes]
     own = [
         ([one], MODERATE),
         (each_step, MODERATE),
@@ -120,8 +130,8 @@ def design(slots: Slots) -> Design:
     ]
     shape = (*slots.filled.shape, steps)
     return Design(
-        shared=as_table([found - 0.5, missed, *(column for column, _ in shared), favour, *uneven], shape),
-        own=as_table([column for columns, _ in own for column in columns], shape),
+        shared=_as_table([found - 0.5, missed, *(column for column, _ in shared), favour, *uneven], shape),
+        own=_as_table([column for columns, _ in own for column in columns], shape),
         prior=Prior(
             shared_spreads=np.array(spreads),
             shared_odds=np.array(odds),
@@ -132,10 +142,84 @@ def design(slots: Slots) -> Design:
     )
 
 
-def _rarity(evidence: Evidence) -> float:
-    """From 0, where relevant documents are common, to 1."""
-    above_lowest, count = evidence.graded_counts
-    return max(1 - (above_lowest + _IMAGINED / 2) / (count + _IMAGINED) / _RARE, 0)
+def _of_many(slots: Slots) -> Design:
+    """An effect belongs to the documents that a run makes more of than the others do.
+
+    So two runs with nearly the same lists are forecast nearly alike, and a grade for one also tells on the rest.
+    """
+    evidence = slots.evidence
+    steps, runs = len(evidence.scale) - 1, len(evidence.distinct)
+    ranks = slots.ranks(evidence.depth, evidence.distinct)[..., None]
+    listed, height = np.isfinite(ranks).astype(np.float64), _height_at(ranks, evidence.depth)
+    standing, popularity = 2 * height.mean(axis=0) - 0.6, listed.mean(axis=0) - 0.5
+    # Off a list, a document is taken to stand twice as deep.
+    favour = _beside_the_rest(height + listed * np.log(2) / np.log(evidence.depth + 1))
+    lead = _beside_the_rest(height - listed / 3)
+    each_step, one = list(np.eye(steps)), np.ones(1)
+    climb = np.linspace(-1, 1, steps) if steps > 1 else np.zeros(1)
+    overlaps, base_grade, base_share = _about_queries(slots)
+    found, missed = _search_so_far(slots)
+    rare = evidence.rarity
+    top = rare * (1 / ranks).mean(axis=0) * each_step[0]
+    unseen = _unjudged(slots)
+    direction = _beside_the_rest(np.sign(_beside_the_rest(height).round(9)) / 2)
+    strata = _strata(slots)[: _MOST_STRATUM_EFFECTS // (2 * runs)]
+    shared = [
+        (one, WIDE),
+        *((step, WIDE) for step in each_step),
+        (standing, WIDE),
+        (2 * (height**3).mean(axis=0), MODERATE),
+        (height.max(axis=0) - 0.3, MODERATE),
+        (popularity * standing, NARROW),
+        (climb * standing, NARROW),
+        (climb * popularity, NARROW),
+        (2 * overlaps.mean(axis=0) - 1, MODERATE),
+        (base_grade, WIDE),
+        (base_share, MODERATE),
+        # Rare answers gather where every run puts them first. The queue seldom asks there, as it decides nothing.
+        (top, WIDE),
+        (top * unseen, WIDE),
+        (rare * unseen * each_step[0], NARROW),
+        (popularity, MODERATE),
+        # Between any two runs these come to the same spread as where there are only two.
+        *((stratum * lean, MODERATE * 2**0.5) for stratum in strata for lean in (*favour, *direction)),
+    ]
+    sizes = list(itertools.product(_SEARCH_ODDS, _EVEN_ODDS, _UNEVEN_ODDS_AMONG_MANY))
+    spreads = [
+        [search, search, *(spread for _, spread in shared), *[even] * runs, *[uneven] * runs]
+        for search, even, uneven in sizes
+    ]
+    odds = [
+        _SEARCH_ODDS[search] * _EVEN_ODDS[even] * _UNEVEN_ODDS_AMONG_MANY[size]
+        for search, even, size in sizes
+    ]
+    # A run that fails on a query shares next to nothing with the others, so it may differ far more there.
+    licence = np.hypot(1, WIDE * (1 - overlaps) ** 4)
+    own = [
+        ([one], MODERATE),
+        (each_step, MODERATE),
+        ([standing], MODERATE),
+        (list(favour * licence), MODERATE),
+    ]
+    shape = (*slots.filled.shape, steps)
+    return Design(
+        shared=_as_table([found - 0.5, missed, *(column for column, _ in shared), *favour, *lead], shape),
+        own=_as_table([column for columns, _ in own for column in columns], shape),
+        prior=_FixedPrior(
+            shared_spreads=np.array(spreads),
+            shared_odds=np.array(odds),
+            uneven_count=2 * runs,
+            own_kinds=np.repeat(np.arange(len(own)), [len(columns) for columns, _ in own]),
+            own_spread=np.array([spread for _, spread in own]),
+        ),
+    )
+
+
+def _unjudged(slots: Slots) -> Floats:
+    grades = slots.evidence.grades
+    return slots.spread([doc_id not in grades.get(query_id, ()) for query_id, doc_id in slots.pairs])[
+        ..., None
+    ]
 
 
 def _strata(slots: Slots) -> Floats:
@@ -144,14 +228,14 @@ def _strata(slots: Slots) -> Floats:
     return np.asarray(members[:, slots.rows] - members.mean(axis=1, keepdims=True))[..., None, None]
 
 
-def as_table(columns: list[Floats], shape: tuple[int, ...]) -> Floats:
+def _as_table(columns: list[Floats], shape: tuple[int, ...]) -> Floats:
     table = np.empty((*shape, len(columns)))
     for place, column in enumerate(columns):
         table[..., place] = column
     return table
 
 
-def search_so_far(slots: Slots) -> Floats:
+def _search_so_far(slots: Slots) -> Floats:
     """Whether a relevant document came before each slot and, if none did, how much was searched in vain.
 
     Where a query has just one answer, finding it makes the rest less likely, and missing it makes them more so.
@@ -160,8 +244,8 @@ def search_so_far(slots: Slots) -> Floats:
     """
     evidence = slots.evidence
     described: list[float] = []
-    runs, lowest = evidence.runs, evidence.scale[0]
-    heights = (height_at(np.arange(1.0, evidence.depth + 1), evidence.depth) / len(runs)).tolist()
+    runs, lowest = [evidence.runs[place] for place in evidence.distinct], evidence.scale[0]
+    heights = (_height_at(np.arange(1.0, evidence.depth + 1), evidence.depth) / len(runs)).tolist()
     for query_id, doc_ids in zip(slots.query_ids, slots.doc_ids, strict=True):
         grades, base = evidence.grades.get(query_id, {}), evidence.base.get(query_id, {})
         standings: dict[str, float] = {}
@@ -185,25 +269,32 @@ def search_so_far(slots: Slots) -> Floats:
     return np.stack([slots.spread(hits), slots.spread(np.tanh(misses))])[..., None]
 
 
-def height_at(ranks: Floats, depth: int) -> Floats:
+def _height_at(ranks: Floats, depth: int) -> Floats:
     """1 at the top, falling to 0 just past the end of the list."""
     return np.asarray(np.maximum(1 - np.log(ranks) / np.log(depth + 1), 0))
 
 
-def _about_queries(slots: Slots) -> Floats:
-    """How far each query's two lists overlap, how high their base labels are, and how many have one.
+def _beside_the_rest(values: Floats) -> Floats:
+    """By run: how far each stands from the mean of all."""
+    return np.asarray(values - values.mean(axis=0))
+
+
+def _about_queries(slots: Slots) -> tuple[Floats, Floats, Floats]:
+    """How far each run's list overlaps the others', how high the base labels are, and how many have one.
 
     Nobody knows how base labels were chosen, so they are never examples of what an unjudged document gets.
     They only describe a query, and the comparison's own grades decide what that description is worth.
     """
     evidence = slots.evidence
-    lowest, highest = evidence.scale[0], evidence.scale[-1]
+    lowest, highest, others = evidence.scale[0], evidence.scale[-1], len(evidence.distinct) - 1
     described = []
     for query_id in slots.query_ids:
-        before, after = (run[query_id][: evidence.depth] for run in (evidence.baseline, evidence.candidate))
-        listed, base = {*before, *after}, evidence.base.get(query_id, {})
-        overlap = (len(before) + len(after) - len(listed)) / max(len(before), len(after))
-        grades = sorted(min(max(base[doc_id], lowest), highest) for doc_id in listed if doc_id in base)
+        lists = [evidence.runs[place][query_id][: evidence.depth] for place in evidence.distinct]
+        holders, base = Counter(itertools.chain(*lists)), evidence.base.get(query_id, {})
+        longest = max(map(len, lists))
+        overlaps = [(sum(map(holders.__getitem__, one)) - len(one)) / others / longest for one in lists]
+        grades = sorted(min(max(base[doc_id], lowest), highest) for doc_id in holders.keys() & base.keys())
         above_middle = (sum(grades) - len(grades) * (lowest + highest) / 2) / (highest - lowest)
-        described.append((2 * overlap - 1, 2 * above_middle / (len(grades) + 2), len(grades) / len(listed)))
-    return np.array(described, dtype=np.float64).reshape(-1, 3).T[..., None, None]
+        described.append((*overlaps, 2 * above_middle / (len(grades) + 2), len(grades) / len(holders)))
+    table = np.array(described, dtype=np.float64).reshape(-1, others + 3).T[..., None, None]
+    return table[:-2], table[-2], table[-1]

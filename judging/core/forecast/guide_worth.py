@@ -6,12 +6,12 @@ from itertools import islice
 
 import numpy as np
 
+from judging.core.analysis import Analysis, Contrast
 from judging.core.diffset import Pair
 from judging.core.evidence import Evidence, overlay
 from judging.core.forecast.model import FEWEST_GRADES
-from judging.core.forecast.scenarios import at_face_value
-from judging.core.forecast.stopping import share_to_forecast, variance_left
-from judging.core.measures import Grades, Measure
+from judging.core.forecast.stopping import grades_to_forecast, variance_left
+from judging.core.measures import Floats, Grades, Measure
 from judging.core.priority import in_turn
 from judging.core.slots import shares_of
 
@@ -30,25 +30,25 @@ class Provisional:
 
 
 def provisional(
-    evidence: Evidence, measure: Measure, threshold: float, *, confidence: float = 0.99, tolerance: float = 0
+    contrast: Contrast, measure: Measure, threshold: float, *, confidence: float = 0.99, tolerance: float = 0
 ) -> Provisional | None:
     """None unless the guide has an opinion of some unjudged pair."""
-    pairs, shares = at_face_value(evidence).unjudged.pairs, shares_of(evidence)
+    evidence, pairs = contrast.evidence, contrast.analysis.plain.unjudged.pairs
     covered = sum(doc_id in evidence.guide.get(query_id, ()) for query_id, doc_id in pairs)
     if not covered:
         return None
-    baseline, candidate = (
-        at_face_value(supposing(evidence, pairs, whole=measure.family != "ndcg")).known(measure) @ shares
+    delta = contrast.within(Analysis(supposing(evidence, pairs, whole=measure.family != "ndcg"))).delta(
+        measure
     )
-    delta, needed = float(candidate - baseline), len(pairs)
     # The forecast that the first round would give lends its width, and the model its centre.
-    first = list(islice(in_turn(evidence, pairs, measure, seed=""), FEWEST_GRADES))
-    then = at_face_value(supposing(evidence, first, whole=True))
-    if confidence < 1 and len(then.unjudged):
-        outcomes = np.diff(then.means(measure, shares, rough=True), axis=0)[0]
-        room, left = outcomes - outcomes.mean() + delta - threshold, len(pairs) - len(first)
-        share = share_to_forecast(room, confidence, then.model.example_count, left, tolerance)
-        needed = len(first) + round(share * left)
+    first = list(
+        islice(in_turn(contrast.analysis, pairs, [contrast.target(measure)], seed=""), FEWEST_GRADES)
+    )
+    then, needed = Analysis(supposing(evidence, first, whole=True)), len(pairs)
+    if confidence < 1 and then.unjudged:
+        outcomes = _outcomes(contrast.within(then), measure, rough=True)
+        room = outcomes - outcomes.mean() + delta - threshold
+        needed = len(first) + grades_to_forecast(room, confidence, *then.progress, tolerance)
     return Provisional(delta, needed, covered, len(pairs))
 
 
@@ -75,15 +75,17 @@ def _on_the_scale(evidence: Evidence) -> Grades:
     }
 
 
-def grades_saved(evidence: Evidence, measure: Measure) -> int | None:
+def grades_saved(contrast: Contrast, measure: Measure) -> int | None:
     """Roughly how many more grades a forecast as narrow would take with no guide. None without a forecast."""
-    guided, shares = at_face_value(evidence), shares_of(evidence)
-    if not evidence.guide or not len(guided.unjudged) or not guided.model.can_forecast(guided.unjudged):
+    guided = contrast.analysis
+    if not guided.evidence.guide or not guided.unjudged or not guided.can_forecast:
         return None
-    with_guide, without = (
-        np.diff(one.means(measure, shares), axis=0).var()
-        for one in (guided, at_face_value(replace(evidence, guide={})))
-    )
-    unjudged = int(guided.unjudged.counts.sum())
-    left = variance_left(np.arange(unjudged + 1), guided.model.example_count, unjudged)
+    unguided = contrast.within(Analysis(replace(guided.evidence, guide={})))
+    with_guide, without = (_outcomes(one, measure).var() for one in (contrast, unguided))
+    left = variance_left(np.arange(guided.unjudged + 1), *guided.progress)
     return int(np.argmax(left * without <= with_guide))
+
+
+def _outcomes(contrast: Contrast, measure: Measure, rough: bool = False) -> Floats:
+    means = contrast.analysis.plain.means(measure, contrast.places, shares_of(contrast.evidence), rough)
+    return np.asarray(means[1] - means[0])

@@ -10,7 +10,6 @@ from judging.core.evidence import Evidence
 from judging.core.forecast.design import FOUND, Design, design
 from judging.core.forecast.fitting import Answers, Blend, Posterior, fit, inverse
 from judging.core.forecast.guide import Guide
-from judging.core.forecast.race_design import race_design
 from judging.core.slots import Levels, Slots
 
 SEED = 0
@@ -46,7 +45,7 @@ class Model:
         """A few are kept, since the forecast and the queue ask for the same ones."""
         if slots in self._designs:
             return self._designs[slots]
-        described = race_design(slots) if slots.evidence.entrants else design(slots)
+        described = design(slots)
         if self._guide:
             described = self._guide.added_to(described, slots)
         if len(self._designs) < _DESIGNS_KEPT:

@@ -9,17 +9,16 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from judging.core.bounds import formulas, join_runs
+from judging.core.bounds import formulas
 from judging.core.bounds.formula import Formula
 from judging.core.diffset import Pair
 from judging.core.evidence import Evidence, overlay
 from judging.core.forecast.model import Model
-from judging.core.measures import Floats, GradedLists, Grades, Lists, Measure, discounts
+from judging.core.measures import Floats, GradedLists, Lists, Measure, discounts, join
 from judging.core.slots import Levels, Slots
 
 _SLOT_DRAWS = 2_000_000
@@ -27,15 +26,14 @@ _FEWEST_WORLDS, _MOST_WORLDS = 200, 1_600
 
 
 class Scenario:
-    """Evidence in which every grade outside the base is taken as a fair example."""
+    """Evidence in which every grade outside the base is taken as a fair example. Runs are named by place."""
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
-        self._joined: dict[int, tuple[GradedLists, GradedLists]] = {}
-        self._known: dict[Measure, Floats] = {}
-        self._formulas: dict[Measure, list[Formula]] = {}
+        self._joined: dict[tuple[int, int], GradedLists] = {}
+        self._known: dict[tuple[Measure, int], Floats] = {}
         self._worlds: dict[int, list[Levels]] = {}
-        self._changes: dict[tuple[Measure, int], NDArray[np.float32]] = {}
+        self._added: dict[tuple[Measure, int, int], NDArray[np.float32]] = {}
 
     @cached_property
     def unjudged(self) -> Slots:
@@ -45,30 +43,43 @@ class Scenario:
     def model(self) -> Model:
         return Model(self.evidence)
 
-    def known(self, measure: Measure) -> Floats:
+    def known(self, measure: Measure, runs: Sequence[int]) -> Floats:
         """By run and query, with unjudged documents as 0."""
-        if measure not in self._known:
-            self._known[measure] = np.stack([measure.of(lists) for lists in self._lists(measure.k)])
-        return self._known[measure]
+        for run in runs:
+            if (measure, run) not in self._known:
+                self._known[measure, run] = measure.of(self._lists(run, measure.k))
+        return np.stack([self._known[measure, run] for run in runs])
 
-    def formulas(self, measure: Measure) -> list[Formula]:
-        if measure not in self._formulas:
-            self._formulas[measure] = formulas(measure, self.unjudged, self._lists(measure.k))
-        return self._formulas[measure]
+    def formulas(self, measure: Measure, runs: Sequence[int]) -> list[Formula]:
+        return formulas(measure, self.unjudged, {run: self._lists(run, measure.k) for run in runs})
 
-    def means(self, measure: Measure, shares: Floats, *, rough: bool = False) -> Floats:
+    def added(self, measure: Measure, runs: Sequence[int], rough: bool = False) -> list[NDArray[np.float32]]:
+        """What the unjudged pairs add to each run, by query with such pairs and world."""
+        if not len(self.unjudged):
+            return [np.zeros((0, 1), dtype=np.float32) for _ in runs]
+        worlds = self.worlds(rough)
+        count = worlds[0].shape[-1]
+        if missing := [run for run in runs if (measure, run, count) not in self._added]:
+            blocks = zip(self.formulas(measure, missing), worlds, strict=True)
+            added = [
+                (each.scores(levels) - each.known[..., None]).astype(np.float32) for each, levels in blocks
+            ]
+            for run, own in zip(missing, np.concatenate(added, axis=1), strict=True):
+                self._added[measure, run, count] = own
+        return [self._added[measure, run, count] for run in runs]
+
+    def means(self, measure: Measure, runs: Sequence[int], shares: Floats, rough: bool = False) -> Floats:
         """By run and world. A rough answer has only the fewest worlds."""
-        change = shares[self.unjudged.rows].astype(np.float32) @ self._simulated(measure, rough)
-        return np.asarray((self.known(measure) @ shares)[:, None] + change)
+        open_shares = shares[self.unjudged.rows].astype(np.float32)
+        added = [open_shares @ own for own in self.added(measure, runs, rough)]
+        return np.asarray((self.known(measure, runs) @ shares)[:, None] + added)
 
-    def by_query(self, measure: Measure, quantiles: Sequence[float]) -> Floats:
-        """The mean of each query's delta over the worlds, and then its quantiles."""
-        baseline, candidate = self.known(measure)
-        found = np.tile(candidate - baseline, (1 + len(quantiles), 1))
-        if len(self.unjudged):
-            change = np.diff(self._simulated(measure), axis=0)[0]
-            found[:, self.unjudged.rows] += [change.mean(axis=1), *np.quantile(change, quantiles, axis=1)]
-        return found
+    def scores(self, measure: Measure, runs: Sequence[int], worlds: int) -> Floats:
+        """By run and query, in a few of the worlds."""
+        added = [own[:, :: max(own.shape[1] // worlds, 1)] for own in self.added(measure, runs, rough=True)]
+        scores = np.repeat(self.known(measure, runs)[..., None], added[0].shape[1], axis=2)
+        scores[:, self.unjudged.rows] += added
+        return scores
 
     def worlds(self, rough: bool = False) -> list[Levels]:
         """For each block of the unjudged pairs, of which there must be some."""
@@ -78,80 +89,30 @@ class Scenario:
             self._worlds[count] = list(self.model.worlds(self.unjudged, count))
         return self._worlds[count]
 
-    def between(self, baseline: Lists, candidate: Lists) -> "Scenario":
-        """Two of a race's runs. They have the race's pool, and so its fit and its worlds."""
-        pair = Scenario(replace(self.evidence, baseline=baseline, candidate=candidate))
-        pair.unjudged = Slots(pair.evidence, self.unjudged.rows, self.unjudged.doc_ids)
-        pair.model, pair._worlds = self.model, self._worlds
-        return pair
-
-    def _lists(self, k: int) -> tuple[GradedLists, GradedLists]:
-        if k not in self._joined:
-            self._joined[k] = join_runs(self.evidence, k)
-        return self._joined[k]
-
-    def _simulated(self, measure: Measure, rough: bool = False) -> NDArray[np.float32]:
-        """What the unjudged pairs add: by run, query with such pairs, and world."""
-        if not len(self.unjudged):
-            return np.zeros((2, 0, _FEWEST_WORLDS), dtype=np.float32)
-        worlds = self.worlds(rough)
-        count = worlds[0].shape[-1]
-        if (measure, count) not in self._changes:
-            blocks = zip(self.formulas(measure), worlds, strict=True)
-            changes = [
-                (each.scores(levels) - each.known[..., None]).astype(np.float32) for each, levels in blocks
-            ]
-            self._changes[measure, count] = np.concatenate(changes, axis=1)
-        return self._changes[measure, count]
+    def _lists(self, run: int, k: int) -> GradedLists:
+        if (run, k) not in self._joined:
+            evidence = self.evidence
+            self._joined[run, k] = join(
+                evidence.query_ids, evidence.runs[run], evidence.grades, k, evidence.scoring
+            )
+        return self._joined[run, k]
 
 
-_KEPT: WeakKeyDictionary[Evidence, Scenario] = WeakKeyDictionary()
+def at_face_value(evidence: Evidence) -> Evidence:
+    """Picked grades count as base labels do: in the score, and not as examples."""
+    return _set_aside(evidence, dict.fromkeys(evidence.picked, True))
 
 
-def at_face_value(evidence: Evidence) -> Scenario:
-    """Picked grades count as base labels do: in the score, and not as examples. Shared by queue and forecast."""
-    if evidence not in _KEPT:
-        # Always a copy: a scenario that referred to its key would never be freed.
-        _KEPT[evidence] = Scenario(_set_aside(evidence, dict.fromkeys(evidence.picked, True)))
-    return _KEPT[evidence]
-
-
-def between(evidence: Evidence, baseline: int, candidate: int) -> Evidence:
-    """The evidence on two of a race's runs, by their places. Nothing is fitted or drawn again for it."""
-    lists = evidence.runs[baseline], evidence.runs[candidate]
-    pair = replace(evidence, baseline=lists[0], candidate=lists[1])
-    # The effects of a comparison of two say which is the baseline, so swapping them takes a fit of its own.
-    if evidence.entrants:
-        _KEPT[pair] = at_face_value(evidence).between(*lists)
-    return pair
-
-
-def model_of(evidence: Evidence) -> Model:
-    return at_face_value(evidence).model
-
-
-def scenarios(plain: Scenario, evidence: Evidence) -> list[Scenario]:
-    """Those that a forecast must span. There are none while the fair examples are too few."""
-    if not plain.model.can_forecast(plain.unjudged):
-        return []
+def in_doubt(evidence: Evidence, plain: Scenario) -> Evidence | None:
+    """Without the picked grades that later examples have not borne out yet, if there are any."""
     believed = _believed(evidence.picked, plain.model.example_count, int(plain.unjudged.counts.sum()))
-    readings = (
-        [plain.evidence] if all(believed.values()) else [plain.evidence, _set_aside(evidence, believed)]
-    )
-    extremes = _extremes(evidence)
-    if not extremes:
-        return [plain, *map(Scenario, readings[1:])]
-    return [
-        Scenario(replace(reading, graded=overlay(reading.graded, supposed)))
-        for reading in readings
-        for supposed in extremes
-    ]
+    return None if all(believed.values()) else _set_aside(evidence, believed)
 
 
 def _set_aside(evidence: Evidence, believed: Mapping[Pair, bool]) -> Evidence:
     """Takes these pairs out of the examples: into the base if believed, and otherwise back to unjudged."""
     if not believed:
-        return replace(evidence)
+        return evidence
     examples: dict[str, dict[str, float]] = {}
     known: dict[str, dict[str, float]] = {}
     for query_id, row in evidence.graded.items():
@@ -176,27 +137,23 @@ def _believed(picked: Mapping[Pair, int], examples: int, unjudged: int) -> dict[
     return believed
 
 
-def _extremes(evidence: Evidence) -> list[Grades]:
+def extremes(evidence: Evidence, baseline: Lists, candidate: Lists) -> list[dict[Pair, float]]:
     """Grades for the passed-over pairs: the worst for the candidate, and the best."""
     left: dict[str, list[str]] = {}
     for query_id, doc_id in evidence.passed_over - evidence.requeued:
-        if query_id in evidence.baseline and doc_id not in evidence.grades.get(query_id, ()):
+        if query_id in baseline and doc_id not in evidence.grades.get(query_id, ()):
             left.setdefault(query_id, []).append(doc_id)
     ends = evidence.scale[0], evidence.scale[-1]
-    worst: dict[str, dict[str, float]] = {}
-    best: dict[str, dict[str, float]] = {}
+    worst: dict[Pair, float] = {}
+    best: dict[Pair, float] = {}
     discount = discounts(evidence.depth).tolist()
     for query_id, doc_ids in left.items():
-        before, after = (
-            dict(zip(run[query_id], discount, strict=False))
-            for run in (evidence.baseline, evidence.candidate)
-        )
+        before, after = (dict(zip(run[query_id], discount, strict=False)) for run in (baseline, candidate))
         favour = {doc_id: after.get(doc_id, 0) - before.get(doc_id, 0) for doc_id in {**before, **after}}
         grades = evidence.grades.get(query_id, {})
         lead = sum(more * grades.get(doc_id, sum(ends) / 2) for doc_id, more in favour.items())
         for doc_id in doc_ids:
             # An unmoved document only raises the ideal, and so shrinks the lead of whichever run has it.
             helps = (favour.get(doc_id) or -lead) > 0
-            worst.setdefault(query_id, {})[doc_id] = ends[not helps]
-            best.setdefault(query_id, {})[doc_id] = ends[helps]
+            worst[query_id, doc_id], best[query_id, doc_id] = ends[not helps], ends[helps]
     return [worst, best] if left else []

@@ -5,12 +5,13 @@
 
 import math
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
 from judging.core.forecast.model import FEWEST_GRADES, SEED
 from judging.core.measures import Floats
-from judging.core.slots import Ints
+from judging.core.slots import Flags, Ints
 
 # Worlds are scored in single precision.
 _WORLD_TOLERANCE = 1e-6
@@ -57,25 +58,41 @@ def variance_left(more: Ints, graded: int, unjudged: int) -> Floats:
     return np.asarray(known / (known + more) * (1 - more / unjudged) ** 3)
 
 
-def share_to_forecast(
-    room: Floats, confidence: float, graded: int, unjudged: int, tolerance: float = 0
-) -> float:
-    """The share of the unjudged pairs by which the forecast would have settled the rule in half of the worlds.
+class Wandering(NamedTuple):
+    """Where a forecast may stand at later looks. It wanders towards each world's value as its variance falls."""
 
-    The forecast wanders towards each world's value as its variance falls.
-    """
-    looks = np.unique(np.ceil(_SHARES * unjudged / _BETWEEN_LOOKS).astype(np.intp)) * _BETWEEN_LOOKS
-    more = looks[looks < unjudged]
-    left = variance_left(more, graded, unjudged)[:, None]
-    steps = np.sqrt(-np.diff(np.r_[1, left[:, 0], 0]))[:, None]
-    walks = (steps * np.random.default_rng(SEED).standard_normal((len(steps), len(room)))).cumsum(axis=0)
-    forecasts = (
-        room.mean() + (1 - left) * (room - room.mean() - room.std() * walks[-1]) + room.std() * walks[:-1]
-    )
-    bars = [-NormalDist().inv_cdf(doubt_allowed(confidence, graded + n, unjudged - n)) for n in more.tolist()]
-    settled = np.abs(forecasts) + tolerance >= np.array(bars)[:, None] * room.std() * np.sqrt(left)
-    enough = more[np.logical_or.accumulate(settled).mean(axis=1) >= 0.5]
-    return float(enough[0] / unjudged) if len(enough) else 1
+    # The grades that are given by each look.
+    more: Ints
+    # By look and world, and by look.
+    forecasts: Floats
+    spreads: Floats
+    unjudged: int
+
+    @classmethod
+    def towards(cls, outcomes: Floats, graded: int, unjudged: int) -> "Wandering":
+        looks = np.unique(np.ceil(_SHARES * unjudged / _BETWEEN_LOOKS).astype(np.intp)) * _BETWEEN_LOOKS
+        more, middle, spread = looks[looks < unjudged], outcomes.mean(), outcomes.std()
+        left = variance_left(more, graded, unjudged)[:, None]
+        steps = np.sqrt(-np.diff(np.r_[1, left[:, 0], 0]))[:, None]
+        luck = np.random.default_rng(SEED).standard_normal((len(steps), len(outcomes)))
+        walks = spread * (steps * luck).cumsum(axis=0)
+        forecasts = middle + (1 - left) * (outcomes - middle - walks[-1]) + walks[:-1]
+        return cls(more, forecasts, spread * np.sqrt(left), unjudged)
+
+    def grades_until(self, settled: Flags) -> int:
+        """Until half of the worlds have had a look that settles it. `settled` is by look and world."""
+        enough = self.more[np.logical_or.accumulate(settled).mean(axis=1) >= 0.5]
+        return int(enough[0]) if len(enough) else self.unjudged
+
+
+def grades_to_forecast(
+    room: Floats, confidence: float, graded: int, unjudged: int, tolerance: float = 0
+) -> int:
+    """The grades by which the forecast would have settled the rule in half of the worlds."""
+    path = Wandering.towards(room, graded, unjudged)
+    doubts = [doubt_allowed(confidence, graded + more, unjudged - more) for more in path.more.tolist()]
+    bars = np.array([-NormalDist().inv_cdf(doubt) for doubt in doubts])[:, None]
+    return path.grades_until(np.abs(path.forecasts) + tolerance >= bars * path.spreads)
 
 
 def share_to_prove(room: Floats, worst: float, best: float) -> float:

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from judging.core.gate.rules import TOLERANCE
+from judging.core.measures import EPSILON
 
 # One more run falls outside the range of n runs with probability 2 / (n + 1).
 ENOUGH_RUNS = 5
@@ -21,5 +21,5 @@ class Spread:
     @classmethod
     def of(cls, values: Sequence[float]) -> "Spread":
         width = max(values) - min(values)
-        band = width if width > TOLERANCE else 0.0
+        band = width if width > EPSILON else 0.0
         return cls(tuple(values), statistics.fmean(values), statistics.stdev(values), band)

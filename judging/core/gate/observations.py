@@ -1,14 +1,16 @@
 """A metric's value for the baseline and the candidate, on the same queries and labels."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from judging.core import weights
+from judging.core.analysis import Analysis, Contrast
 from judging.core.evidence import Evidence
 from judging.core.gate.metrics import NO_RESULTS, Metric, RunCosts
-from judging.core.measures import Floats, GradedLists, Measure, join
+from judging.core.measures import Floats, Measure
 from judging.errors import JudgingError, unknown_name
 
 SIDES = ("baseline", "candidate")
@@ -37,11 +39,24 @@ class Observation:
 
 @dataclass(frozen=True, eq=False)
 class Observer:
-    evidence: Evidence
-    # Each stratum's places in `evidence.query_ids`.
-    strata: Mapping[str, Sequence[int]]
+    contrast: Contrast
     costs: tuple[RunCosts, RunCosts]
-    _joined: dict[int, list[GradedLists]] = field(default_factory=dict)
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.contrast.evidence
+
+    @property
+    def strata(self) -> Mapping[str, Sequence[int]]:
+        return self.evidence.strata
+
+    def on(self, evidence: Evidence) -> "Observer":
+        """The same two runs, on other grades or weights."""
+        return replace(self, contrast=self.contrast.within(Analysis(evidence)))
+
+    @cached_property
+    def _on_the_base(self) -> Contrast:
+        return self.on(replace(self.evidence, graded={}, picked={})).contrast
 
     def rows(self, metric: Metric) -> Sequence[int]:
         if metric.stratum is None:
@@ -69,7 +84,7 @@ class Observer:
         rows = list(self.rows(metric))
         query_ids = [self.evidence.query_ids[row] for row in rows]
         if metric.name == NO_RESULTS:
-            runs = self.evidence.baseline, self.evidence.candidate
+            runs = self.contrast.lists
             empty = np.array(
                 [[not run[query_id] for query_id in query_ids] for run in runs], dtype=np.float64
             )
@@ -79,22 +94,12 @@ class Observer:
         return self._quality(metric.measure, rows, query_ids)
 
     def _quality(self, measure: Measure, rows: list[int], query_ids: Sequence[str]) -> Observation:
-        evidence = self.evidence
-        grades = evidence.base if self.is_deep(measure) else evidence.grades
-        if not any(grades.get(query_id) for query_id in query_ids):
+        contrast = self._on_the_base if self.is_deep(measure) else self.contrast
+        if not any(contrast.evidence.grades.get(query_id) for query_id in query_ids):
             return Observation(None, None, "no base qrels" if self.is_deep(measure) else "no labels yet")
-        if measure.k not in self._joined:
-            self._joined[measure.k] = [
-                join(evidence.query_ids, lists, grades, measure.k, evidence.scoring)
-                for lists in (evidence.baseline, evidence.candidate)
-            ]
-        joined = self._joined[measure.k]
-        scores = np.stack([measure.of(lists)[rows] for lists in joined])
-        before, after = (
-            float(lists.judged[rows].sum() / max(lists.retrieved_count[rows].sum(), 1)) for lists in joined
-        )
+        scores, judged = (contrast.known(one)[:, rows] for one in (measure, Measure("judged", measure.k)))
         means = self._means(scores, rows)
-        return Observation(*means, "", (before, after), query_ids, scores, self._weights(rows))
+        return Observation(*means, "", self._means(judged, rows), query_ids, scores, self._weights(rows))
 
     def _weights(self, rows: list[int]) -> Floats | None:
         return None if self.evidence.weights is None else self.evidence.query_weights[rows]

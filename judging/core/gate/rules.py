@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from judging.core.gate.metrics import Metric
+from judging.core.measures import EPSILON
 from judging.errors import Action, JudgingError, Message, Option, unknown_name
 
-# In floats, 0.588 - 0.6 is less than -0.012.
-TOLERANCE = 1e-9
 NUMBER = r"(?:[0-9]{1,18}(?:\.[0-9]{0,18})?|\.[0-9]{1,18})(?:e[-+]?[0-9]{1,2})?"
 AMOUNT = rf"(?:(?:{NUMBER} ?\* ?)?noise_band|{NUMBER})"
 
@@ -23,7 +22,7 @@ def plain(text: str) -> str:
 
 
 def at_least(value: float, floor: float) -> bool:
-    return value >= floor - TOLERANCE * max(1, abs(floor))
+    return value >= floor - EPSILON * max(1, abs(floor))
 
 
 def ratio(before: float, after: float) -> float:

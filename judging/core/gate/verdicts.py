@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cached_property
+
+import numpy as np
 
 from judging.core.advice import CloseCall, close_call
-from judging.core.answer import settle
+from judging.core.analysis import Analysis, Forecast
 from judging.core.gate.observations import Observation, Observer
-from judging.core.gate.rules import TOLERANCE, Rule
-from judging.core.measures import Measure
-from judging.core.settling import Forecast, Outlook
-from judging.core.significance import standard_error
+from judging.core.gate.rules import Rule
+from judging.core.measures import EPSILON, Measure
+from judging.core.new_queries import Estimate
+from judging.core.settling import settle
 
 
 class Status(StrEnum):
@@ -51,6 +52,8 @@ class Verdict:
     close_call: CloseCall | None = None
     # The counted grades among the rule's queries that are a model's.
     model_grades: int = 0
+    # The delta on other queries like these. The rule itself is about these.
+    estimate: Estimate | None = None
 
     @property
     def wants_labels(self) -> bool:
@@ -73,10 +76,9 @@ class Verdict:
     @property
     def noise(self) -> float | None:
         """The noise band or, where none is known, the standard error of the per-query deltas."""
-        scores = self.seen.per_query
-        if self.rule.band is not None or scores is None or scores.shape[1] < 2:
+        if self.rule.band is not None or self.estimate is None or len(self.seen.query_ids) < 2:
             return self.rule.band
-        return standard_error(scores[1] - scores[0], self.seen.weights)
+        return self.estimate.error
 
     @property
     def narrow(self) -> bool:
@@ -86,7 +88,7 @@ class Verdict:
             return False
         if self.forecast:
             after = before + self.forecast.delta
-        return self.rule.distance(before, after) < self.noise - TOLERANCE
+        return self.rule.distance(before, after) < self.noise - EPSILON
 
 
 def overall(verdicts: Iterable[Verdict]) -> Status:
@@ -98,7 +100,6 @@ class Referee:
 
     def __init__(self, observer: Observer, confidence: float, complete: bool) -> None:
         self._observer = observer
-        self.outlook = Outlook(observer.evidence)
         self._confidence = confidence
         self._complete = complete
 
@@ -113,15 +114,16 @@ class Referee:
             unchecked = [pair for pair in unchecked if pair[1] in evidence.base.get(pair[0], ())]
         if not unchecked:
             return verdict
-        if verdict.bounds is not None and (by_people := self._for_people.verdict(rule)).holds is not None:
-            return by_people
+        if verdict.bounds is not None:
+            analysis = self._observer.contrast.analysis
+            decisive = analysis.decisive(lambda one: self._within(one).verdict(rule).holds is not None)
+            if decisive is not analysis:
+                return self._within(decisive).verdict(rule)
         return replace(verdict, basis=verdict.basis and Basis.MODEL, model_grades=len(unchecked))
 
-    @cached_property
-    def _for_people(self) -> "Referee":
-        observer = self._observer
-        people = Observer(observer.evidence.by_people, observer.strata, observer.costs)
-        return Referee(people, self._confidence, self._complete)
+    def _within(self, analysis: Analysis) -> "Referee":
+        observer = replace(self._observer, contrast=self._observer.contrast.within(analysis))
+        return Referee(observer, self._confidence, self._complete)
 
     def _on_all_grades(self, rule: Rule) -> Verdict:
         seen, measure = self._observer.observe(rule.metric), rule.metric.measure
@@ -133,28 +135,35 @@ class Referee:
             verdict = _as_seen(rule, seen, Basis.UNJUDGED_AS_ZERO)
         else:
             return self._settled(rule, seen, measure)
+        contrast, rows = self._observer.contrast, self._observer.rows(rule.metric)
         if verdict.wants_labels and not self._observer.is_deep(measure):
-            return replace(verdict, labels_needed=self.outlook.unjudged(self._observer.rows(rule.metric)))
-        return verdict
+            return replace(verdict, labels_needed=contrast.unjudged(rows))
+        if seen.per_query is None:
+            return verdict
+        places, sample = contrast.sample(rows)
+        deltas = np.zeros(len(contrast.evidence.query_ids))
+        deltas[list(rows)] = seen.per_query[1] - seen.per_query[0]
+        return replace(verdict, estimate=Estimate.of(deltas[places], sample))
 
     def _settled(self, rule: Rule, seen: Observation, measure: Measure) -> Verdict:
         rows = self._observer.rows(rule.metric)
-        outlook = self.outlook
-        settled = settle(outlook, rule, self._confidence, rows)
+        contrast = self._observer.contrast
+        settled = settle(contrast, rule, self._confidence, rows)
         verdict = Verdict(
             rule,
             seen,
             settled.holds,
             Basis(settled.basis) if settled.basis else None,
-            outlook.bounds(measure, rows),
-            outlook.forecast(measure, rows),
+            contrast.bounds(measure, rows),
+            contrast.forecast(measure, rows),
             settled.probability,
             settled.labels_needed,
             settled.by_tolerance,
-            close_call(outlook, rule, self._confidence, rows) if settled.holds is None else None,
+            close_call(contrast, rule, self._confidence, rows) if settled.holds is None else None,
+            estimate=contrast.estimate(measure, rows),
         )
         # The bounds multiply a ratio out, by which 0 over 0 would meet every threshold.
-        nothing_found = not seen.baseline and not seen.candidate and not outlook.unjudged(rows)
+        nothing_found = not seen.baseline and not seen.candidate and not contrast.unjudged(rows)
         return replace(verdict, holds=rule.holds(0, 0)) if nothing_found else verdict
 
 

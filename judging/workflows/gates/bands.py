@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from judging.core.analysis import Analysis
 from judging.core.evidence import Evidence
 from judging.core.gate.metrics import COSTS, Metric
 from judging.core.gate.noise import ENOUGH_RUNS, Spread
@@ -82,15 +83,15 @@ def measure_noise(
         lists = pair.candidate.top(depth, pair.queries)
         evidence = Evidence(
             list(pair.queries),
-            lists,
-            lists,
+            (lists, lists),
             pair.base,
             depth=depth,
             scoring=scoring,
             weights=config.weights(pair.queries) if config else None,
+            strata=strata_of(pair.queries),
         )
         costs = run.costs(pair.queries)
-        observer = Observer(evidence, strata_of(pair.queries), (costs, costs))
+        observer = Observer(Analysis(evidence).contrast(), (costs, costs))
         for metric in chosen:
             values[metric].append(observer.observe(metric).candidate)
         warnings += input_warnings(pair, [run])

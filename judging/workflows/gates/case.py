@@ -40,11 +40,11 @@ class Case:
 def with_grades_of(workspace: Workspace, config: GateConfig, state: State, case: Case) -> Case:
     """The case on a comparison's grades and queue. Its scoring and its weights stay the gate's."""
     measures = [metric.measure for metric in config.metrics if metric.measure]
-    theirs, ours = state.evidence_for(measures) if measures else state.evidence(), case.observer.evidence
-    evidence = replace(theirs, scoring=ours.scoring, weights=ours.weights)
+    theirs, ours = state.contrast_for(measures), case.observer.evidence
+    evidence = replace(theirs.evidence, scoring=ours.scoring, weights=ours.weights)
     return replace(
         case,
-        observer=Observer(evidence, case.observer.strata, case.observer.costs),
+        observer=Observer(theirs, case.observer.costs).on(evidence),
         labelling=partial(queue_command, workspace, state, evidence=evidence, confidence=config.confidence),
         passed_over=passed_over_in(state),
     )

@@ -10,12 +10,13 @@ import numpy as np
 from judging.core import weights
 from judging.core.advice import PassedOver, about_picked
 from judging.core.alignment import plain_text
+from judging.core.analysis import Forecast
 from judging.core.gate.metrics import NO_RESULTS, TOKENS, Metric, monthly_cost
-from judging.core.gate.observations import SIDES, Observer
-from judging.core.gate.rules import TOLERANCE, Rule
+from judging.core.gate.observations import SIDES
+from judging.core.gate.rules import Rule
 from judging.core.gate.verdicts import Basis, Referee, Status, Verdict
+from judging.core.measures import EPSILON
 from judging.core.settings import IRRELEVANT
-from judging.core.settling import Forecast, Outlook
 from judging.core.slots import shares_of
 from judging.errors import Action, Message, Option, counted, some
 from judging.inputs.run_folders import queries_hash
@@ -43,7 +44,7 @@ def check(config: GateConfig, rules: Sequence[Rule], case: Case, now: datetime) 
     warnings = [
         *_about_traffic(verdicts, by_traffic),
         *_about_passed_over(passed_over, case, verdicts),
-        *(about_picked(evidence) if unsettled else ()),
+        *(about_picked(case.observer.contrast.analysis) if unsettled else ()),
         *_about_model_grades(case, verdicts),
         *case.warnings,
         *_about_thresholds(rules),
@@ -64,7 +65,7 @@ def check(config: GateConfig, rules: Sequence[Rule], case: Case, now: datetime) 
         labels_needed=max((verdict.labels_needed for verdict in unsettled), default=0),
         labelling=case.labelling([*unsettled, *likely]) if unsettled else None,
         monthly_cost=_monthly_cost(config, case),
-        worst_queries=_worst_queries(case, verdicts, referee.outlook),
+        worst_queries=_worst_queries(case, verdicts),
         changed_settings=case.changed_settings,
         warnings=tuple(dict.fromkeys(warnings)),
         passed_over=passed_over,
@@ -81,7 +82,7 @@ def _by_traffic(config: GateConfig, case: Case, rules: Sequence[Rule]) -> tuple[
     if observer.evidence.weights is not None or len(given) < len(case.queries) or not any(given.values()):
         return ()
     evidence = replace(observer.evidence, weights=given)
-    referee = Referee(Observer(evidence, observer.strata, observer.costs), config.confidence, config.complete)
+    referee = Referee(observer.on(evidence), config.confidence, config.complete)
     return tuple(
         referee.verdict(rule)
         for rule in rules
@@ -121,14 +122,14 @@ def _monthly_cost(config: GateConfig, case: Case) -> MonthlyCost | None:
     return MonthlyCost(tokens, *config.pricing, monthly_cost(tokens, *config.pricing))
 
 
-def _worst_queries(case: Case, verdicts: Sequence[Verdict], outlook: Outlook) -> tuple[Loss, ...]:
+def _worst_queries(case: Case, verdicts: Sequence[Verdict]) -> tuple[Loss, ...]:
     """By the quality rule that fared worst, and by what each query is expected to take from its mean."""
     scored = [verdict for verdict in verdicts if verdict.seen.per_query is not None]
     worst = max(scored, key=lambda verdict: list(Status).index(verdict.status), default=None)
     if worst is None or worst.seen.per_query is None or worst.rule.metric.measure is None:
         return ()
     (before, after), rows = worst.seen.per_query, list(case.observer.rows(worst.rule.metric))
-    ahead = outlook.by_query(worst.rule.metric.measure) if worst.bounds else None
+    ahead = case.observer.contrast.by_query(worst.rule.metric.measure) if worst.bounds else None
     expected = after - before
     if ahead:
         expected = (ahead.bounds.mean(axis=0) if ahead.forecast is None else ahead.forecast)[rows]
@@ -139,12 +140,12 @@ def _worst_queries(case: Case, verdicts: Sequence[Verdict], outlook: Outlook) ->
         query_id, row = worst.seen.query_ids[place], rows[place]
         scores = before[place].item(), after[place].item()
         loss = Loss(str(worst.rule.metric), query_id, case.queries[query_id].text, *scores)
-        if ahead and np.ptp(ahead.bounds[:, row]) > TOLERANCE:
+        if ahead and np.ptp(ahead.bounds[:, row]) > EPSILON:
             loss = replace(loss, bounds=tuple(ahead.bounds[:, row].tolist()))
             if ahead.interval is not None:
                 likely = Forecast(expected[place].item(), tuple(ahead.interval[:, row].tolist()))
                 loss = replace(loss, forecast=likely)
-        if expected[place] < -TOLERANCE:
+        if expected[place] < -EPSILON:
             losses.append(loss)
     return tuple(losses)
 
@@ -197,7 +198,7 @@ def _about_band(config: GateConfig, case: Case, now: datetime) -> list[str]:
 def _about_lists(case: Case, verdicts: Sequence[Verdict]) -> list[str]:
     measures = [verdict.rule.metric.measure for verdict in verdicts if verdict.rule.metric.measure]
     evidence = case.observer.evidence
-    longest = [max(map(len, lists.values())) for lists in (evidence.baseline, evidence.candidate)]
+    longest = [max(map(len, lists.values())) for lists in case.observer.contrast.lists]
     cut = [measure for measure in measures if min(longest) < min(measure.k, max(longest))]
     if not cut or min(longest) < evidence.depth:
         return []

@@ -28,7 +28,7 @@ def comparison_case(
     state = whole.between(0, run or whole.best_candidate)
     record, queries = state.record, state.contents.queries
     measures = [metric.measure for metric in config.metrics if metric.measure]
-    evidence = state.evidence_for(measures) if measures else state.evidence()
+    contrast = state.contrast_for(measures)
     wants_costs = any(metric.measure is None and metric.name != NO_RESULTS for metric in config.metrics)
     baseline, candidate = (_source_folder(state, side, options) for side in SIDES)
     warnings, changed = state.caveats(), {}
@@ -48,8 +48,8 @@ def comparison_case(
     costs = [run.costs(queries) if run else RunCosts() for run in priced]
     warnings += [warning for run in priced if run for warning in run.cost_warnings(queries)]
     evidence = replace(
-        evidence,
-        scoring=config.scoring(evidence.scoring),
+        contrast.evidence,
+        scoring=config.scoring(contrast.evidence.scoring),
         weights=config.weights(queries, state.settings.weighted),
     )
     if evidence.weights is not None:
@@ -58,7 +58,7 @@ def comparison_case(
         baseline=record.baseline_name,
         candidate=record.candidate_name,
         queries=queries,
-        observer=Observer(evidence, state.contents.strata, (costs[0], costs[1])),
+        observer=Observer(contrast, (costs[0], costs[1])).on(evidence),
         changed_settings=changed,
         inputs={
             "comparison": record.name,

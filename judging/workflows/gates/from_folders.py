@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from judging.core.alignment import key_by_id, require_shared_queries
+from judging.core.analysis import Analysis
 from judging.core.evidence import Evidence, overlay, without
 from judging.core.gate.metrics import NO_RESULTS, Metric
 from judging.core.gate.observations import Observer
@@ -178,14 +179,14 @@ class Folders:
         lists = (run.top(depth, query_ids) for run in (pair.baseline, pair.candidate))
         evidence = Evidence(
             query_ids,
-            next(lists),
-            next(lists),
+            tuple(lists),
             base,
             graded,
             self.depth,
             self._scale(base),
             self.scoring,
             weights=self.config.weights(pair.queries),
+            chances={key: one.chance for key, one in pair.queries.items() if one.chance},
             strata=strata_of(pair.queries),
             guide=self._exported("guide") or {},
             by_model={one for one in by_model if one[1] in pair.diff.pool.get(one[0], ())},
@@ -208,7 +209,7 @@ class Folders:
             baseline=self.baseline.name,
             candidate=self.candidate.name,
             queries=pair.queries,
-            observer=Observer(self.evidence, strata_of(pair.queries), costs),
+            observer=Observer(Analysis(self.evidence).contrast(), costs),
             changed_settings=changed_settings(*settings),
             inputs=self._inputs(),
             labelling=partial(compare_command, workspace, self.config, self.sources, self.evidence),

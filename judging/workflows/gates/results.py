@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from judging.core.advice import PassedOver
+from judging.core.analysis import Forecast
 from judging.core.gate.rules import ratio as ratio_of
 from judging.core.gate.verdicts import Status, Verdict, overall
 from judging.core.measures import Scoring
-from judging.core.settling import Forecast
 from judging.workflows.gates.commands import Labelling
 
 

@@ -24,7 +24,7 @@ def batch_of(workspace: Workspace, state: State, events: Sequence[Event]) -> sel
         with workspace.database.transaction() as connection:
             remembered = listings.newest_first(connection, state.record.uid)
         yield from remembered
-        yield in_order(state)
+        yield list(in_order(state))
 
     # Someone chose the queries that are graded whole, perhaps for how they looked.
     chosen, found = set(state.settings.whole_queries), state.selection

@@ -1,11 +1,15 @@
 """The queue as a list, for scripts and for grading offline."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from judging.core.backlog import blind_order
+from judging.core.diffset import Pair
 from judging.core.names import checked_name
 from judging.errors import Action, JudgingError, Message, Option, counted
 from judging.inputs.sources import CHUNK
@@ -99,22 +103,24 @@ def queue(state: State, limit: int | None, labeller: str | None) -> Queue:
     if limit is not None and limit < 0:
         raise JudgingError(f"The limit must be 0 or more, not {limit}.")
     people, warnings = state.by_people, []
+    pairs: Iterator[Pair]
     if labeller is not None:
-        pairs = in_order(people)
         labeller, backlog, seed = checked_name("labeller", labeller), people.backlog(), state.record.uid
         second, passed = (
             blind_order(seed, backlog.answered_by_others(labeller, second_opinion=wanted))
             for wanted in (True, False)
         )
-        pairs = [
-            pair for pair in dict.fromkeys([*second, *pairs, *passed]) if backlog.is_open_to(labeller, pair)
-        ]
+        is_open = partial(backlog.is_open_to, labeller)
+        again, seen = set(second), {*second, *people.queued()}
+        total = sum(map(is_open, seen.union(passed)))
+        rest = (pair for pair in in_order(people) if pair not in again)
+        pairs = filter(is_open, chain(second, rest, (pair for pair in passed if pair not in seen)))
     else:
-        pairs = in_order(state)
+        pairs, total = in_order(state), len(state.queued())
         if people is not state and (unchecked := len(state.models.unchecked.intersection(people.queued()))):
             left = f"{counted(unchecked, 'pair')} left out, since a model's grades count for them. "
             warnings.append(Message(left, Option("labeller"), " lists them for a person to check."))
-        if left_out := len(state.ungraded()) - len(pairs):
+        if left_out := len(state.ungraded()) - total:
             warnings.append(
                 Message(
                     f"{counted(left_out, 'pair')} without a grade left out: someone could not judge "
@@ -123,5 +129,5 @@ def queue(state: State, limit: int | None, labeller: str | None) -> Queue:
                     " lists those that another person can take.",
                 )
             )
-    listed = tuple(map(QueuedPair._make, pairs[:limit]))
-    return Queue(state.record.name, listed, len(pairs), tuple(warnings), state)
+    listed = tuple(map(QueuedPair._make, islice(pairs, limit)))
+    return Queue(state.record.name, listed, total, tuple(warnings), state)

@@ -2,14 +2,12 @@
 
 import threading
 import time
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from judging.core import priority
-from judging.core.answer import targets_of
 from judging.core.backlog import blind_order, by_query
 from judging.core.diffset import AUTO, Pair
 from judging.core.grades import GRADE, SKIP, UNDO, Event
@@ -76,17 +74,14 @@ class Plan:
         )
 
 
-def in_order(state: State) -> list[Pair]:
+def in_order(state: State) -> Iterator[Pair]:
+    """The queue, planned only as far as it is read."""
     # Seeded by content, so that the same inputs and grades give the same queue in any workspace.
     seed = state.record.provenance.identity
     settings, queued = state.settings, state.queued()
     whole = set(settings.whole_queries)
-    first = blind_order(seed, (pair for pair in queued if pair[0] in whole))
-    rest = (pair for pair in queued if pair[0] not in whole)
-    if state.is_race:
-        return [*first, *state.race.in_turn(rest, seed=seed)]
-    waiting = state.answer.open_rules if settings.rules else ()
-    return first + priority.order(state.evidence(), rest, targets_of(waiting, settings), seed=seed)
+    yield from blind_order(seed, (pair for pair in queued if pair[0] in whole))
+    yield from state.question.in_turn((pair for pair in queued if pair[0] not in whole), seed=seed)
 
 
 def _is_busy(log: Log) -> bool:

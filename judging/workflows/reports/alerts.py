@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from judging.core import advice
-from judging.core.answer import BETTER, NOT_KNOWN, SAME, WORSE, Answer
-from judging.core.race.answer import RaceAnswer
-from judging.core.settings import IRRELEVANT, Settings
-from judging.core.settling import TOLERANCE, Forecast
+from judging.core.analysis import Forecast
+from judging.core.answer import BETTER, NOT_KNOWN, SAME, WORSE, Answer, OpenRule, margin_rule
+from judging.core.measures import EPSILON
+from judging.core.settings import IRRELEVANT, THESE_QUERIES, Settings
 from judging.errors import counted, some
 from judging.state.comparison import State
 from judging.workflows.reports import wording
@@ -23,7 +23,7 @@ def about_strata(strata: Mapping[str, Group], answer: Answer, settings: Settings
         f"{name} ({signed(forecast.delta)} on {counted(group.queries, 'query', 'queries')})"
         for name, group in strata.items()
         if (forecast := group.metrics[settings.measure].forecast)
-        and forecast.delta < -settings.margin - TOLERANCE <= forecast.interval[1]
+        and forecast.delta < -settings.margin - EPSILON <= forecast.interval[1]
     ]
     if likely and answer.verdict != NOT_KNOWN:
         found.append(
@@ -59,16 +59,19 @@ def about_passed_over(passed: advice.PassedOver) -> list[Alert]:
     return [Alert("passed_over", text, "Count blanks as irrelevant", {"blanks": IRRELEVANT})]
 
 
-def about_picked(state: State, answer: Answer | RaceAnswer) -> list[Alert]:
-    return (
-        [] if answer.may_stop else [Alert("picked", text) for text in advice.about_picked(state.evidence())]
-    )
+def about_picked(state: State, answer: Answer) -> list[Alert]:
+    return [] if answer.may_stop else [Alert("picked", text) for text in advice.about_picked(state.analysis)]
 
 
 def about_close_call(state: State) -> list[Alert]:
     """Of the rule that holds grading up the longest."""
-    waiting = max(state.answer.open_rules, key=lambda one: one.labels_needed, default=None)
-    call = waiting and advice.close_call(state.outlook, waiting.rule, state.settings.confidence, waiting.rows)
+    answer, rules = state.answer, list(state.answer.open_rules)
+    if answer.answer_for == THESE_QUERIES and answer.outcome == NOT_KNOWN:
+        rules.append(OpenRule(margin_rule(state.settings), None, answer.labels_needed))
+    waiting = max(rules, key=lambda one: one.labels_needed, default=None)
+    call = waiting and advice.close_call(
+        state.contrast, waiting.rule, state.settings.confidence, waiting.rows
+    )
     if not waiting or not call:
         return []
     if waiting.rule in state.settings.rules:

@@ -1,12 +1,12 @@
-"""Closer looks at a comparison: one query's two lists, and how the outlook has narrowed."""
+"""Closer looks at a comparison: one query's two lists, and how the forecast has narrowed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from judging.core.analysis import Analysis, Forecast
 from judging.core.measures import Measure
 from judging.core.pictures import Picture, picture_of
-from judging.core.settling import Forecast, Outlook
 from judging.errors import unknown_name
 from judging.state.comparison import State
 from storage.formats.records import Document, Query
@@ -115,16 +115,19 @@ def _grade(state: State, query_id: str, doc_id: str) -> tuple[float | None, str]
 
 
 def trend(state: State, measure: Measure) -> tuple[TrendPoint, ...]:
-    state.evidence_for([measure])
+    contrast = state.contrast_for([measure])
     steps = (
         max(min(_TREND_POINTS, _TREND_QUERIES // max(state.contents.diff.differing, 1)), _FEWEST_POINTS) - 1
     )
     points = {}
     for position in sorted({len(state.events) * step // steps for step in range(steps + 1)}):
         then = state.at(position)
-        outlook, grades = Outlook(then.evidence(measure.k)), sum(map(len, then.graded.values()))
+        earlier, grades = (
+            contrast.within(Analysis(then.evidence(measure.k))),
+            sum(map(len, then.graded.values())),
+        )
         points[grades] = TrendPoint(
-            grades, outlook.delta(measure), outlook.bounds(measure), outlook.forecast(measure)
+            grades, earlier.delta(measure), earlier.bounds(measure), earlier.forecast(measure)
         )
     # After a withdrawal, earlier points can have more grades than there are now.
     return tuple(points[count] for count in sorted(points) if count <= grades)

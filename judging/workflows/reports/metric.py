@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from judging.core import weights
+from judging.core.analysis import Forecast, QueryDeltas, have_met
 from judging.core.measures import Floats
-from judging.core.settling import Forecast, QueryDeltas, have_met
-from judging.core.significance import PairedTest
+from judging.core.new_queries import Estimate
+
+_TIE = 1e-12
 
 
 def signed(value: float) -> str:
@@ -64,7 +66,8 @@ class Metric:
     query_ids: Sequence[str]
     baseline_values: Floats
     candidate_values: Floats
-    test: PairedTest
+    # On other queries like these. None while there are too few grades.
+    estimate: Estimate | None
     bounds: tuple[float, float]
     # False where the bounds are valid but may be wider than need be.
     exact: bool
@@ -72,7 +75,7 @@ class Metric:
     # None where all queries count alike.
     weights: Floats | None = None
     # Works out where each query's own delta may end, which few readers ask of most measures.
-    outlook_by_query: Callable[[], QueryDeltas] | None = field(default=None, repr=False)
+    by_query: Callable[[], QueryDeltas] | None = field(default=None, repr=False)
 
     @property
     def baseline(self) -> float:
@@ -110,7 +113,7 @@ class Metric:
     @cached_property
     def worst_first(self) -> Mapping[str, QueryScore]:
         """Every query, by where its delta is expected to end."""
-        ahead = self.outlook_by_query() if self.outlook_by_query else None
+        ahead = self.by_query() if self.by_query else None
         bounds = np.stack([self.deltas] * 2) if ahead is None else ahead.bounds
         forecasts: list[Forecast | None] = [None] * len(self.query_ids)
         if ahead and ahead.forecast is not None and ahead.interval is not None:
@@ -129,12 +132,18 @@ class Metric:
         return {one.query_id: one for one in sorted(scores, key=lambda one: one.expected)}
 
     @property
-    def ci(self) -> tuple[float, float]:
-        return self.test.ci
+    def ci(self) -> tuple[float, float] | None:
+        return self.estimate.interval if self.estimate else None
 
     @property
-    def p_value(self) -> float:
-        return self.test.p_value
+    def p_value(self) -> float | None:
+        return self.estimate.p_value if self.estimate else None
+
+    @property
+    def tally(self) -> dict[str, int]:
+        """The queries on which the candidate wins, ties and loses so far."""
+        wins, losses = int((self.deltas > _TIE).sum()), int((self.deltas < -_TIE).sum())
+        return {"wins": wins, "ties": len(self.query_ids) - wins - losses, "losses": losses}
 
     @property
     def per_query(self) -> dict[str, dict[str, float]]:
@@ -161,14 +170,14 @@ class Metric:
 
     def cells(self, *, outlook: bool = True) -> dict[str, str]:
         """A table's row, by column heading. The outlook only repeats the delta once that is final."""
-        test = self.test
+        ci, p = self.ci, self.p_value
         so_far = {
             "Baseline": f"{self.baseline:.4f}",
             "Candidate": f"{self.candidate:.4f}",
             "Delta": signed(self.delta),
-            "95% interval": span(test.ci),
-            "p": "<0.001" if test.p_value < 0.001 else f"{test.p_value:.3f}",
-            "Win/tie/loss": f"{test.wins}/{test.ties}/{test.losses}",
+            "95% interval": span(ci) if ci else "-",
+            "p": "-" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}",
+            "Win/tie/loss": "/".join(map(str, self.tally.values())),
         }
         ahead = {
             "Bounds": span(self.bounds),
@@ -181,7 +190,10 @@ class Metric:
             "baseline": self.baseline,
             "candidate": self.candidate,
             "delta": self.delta,
-            **vars(self.test),
+            "ci": self.ci,
+            "p_value": self.p_value,
+            **self.tally,
+            "detectable": self.estimate.detectable if self.estimate else None,
             "bounds": self.bounds,
             "bounds_exact": self.exact,
             "forecast": asdict(self.forecast) if self.forecast else None,

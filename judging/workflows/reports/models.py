@@ -20,7 +20,7 @@ def provisional(state: State, main: Metric) -> Provisional | None:
         return None
     margin = settings.margin
     view = guide_worth.provisional(
-        state.evidence(),
+        state.contrast,
         settings.main_measure,
         -margin,
         confidence=settings.confidence,
@@ -56,20 +56,21 @@ def alerts(view: Provisional | None, answer: Answer, main: Metric, measure: str)
 
 def about_race(state: State) -> list[Alert]:
     """As `provisional` and `alerts`, for three runs or more."""
-    guide, race, measure = state.models.guide, state.race, state.settings.main_measure
-    evidence = race.outlook.evidence
+    guide, answer, measure = state.models.guide, state.answer, state.settings.main_measure
+    analysis = state.question.decisive.analysis
+    evidence = analysis.evidence
     if state.models.unchecked and not evidence.by_model:
         left_out = counted(len(state.models.unchecked), "model-labelled pair")
         text = (
-            f"People's grades settle that, and the model's would not. The figures below leave out the {left_out} "
+            f"People's grades settle that by themselves. The figures below leave out the {left_out} "
             "that an export would include."
         )
         return [
             Alert("model_grades", text, "Stop counting the model's grades", {"count_model_grades": False})
         ]
-    if not guide or evidence.by_model or race.outlook.can_forecast or race.answer.verdict != NOT_KNOWN:
+    if not guide or evidence.by_model or analysis.can_forecast or answer.verdict != NOT_KNOWN:
         return []
-    pairs = race.outlook.plain.scenario.unjudged.pairs
+    pairs = analysis.plain.unjudged.pairs
     unread = sum(doc_id not in evidence.guide.get(query_id, ()) for query_id, doc_id in pairs)
     if unread == len(pairs):
         return []
@@ -82,9 +83,9 @@ def about_race(state: State) -> list[Alert]:
     best = max(range(len(scores)), key=scores.__getitem__)
     size = f"{measure} {signed(scores[best] - scores[0])} on the baseline" if best else "the baseline"
     text = (
-        f"Provisional: {guide.labeller} puts {race.names[best]} first "
+        f"Provisional: {guide.labeller} puts {state.record.run_names[best]} first "
         f"({_BY_SCORES if guide.is_raw else size}{_unread(unread)}). {_NO_VERDICT} "
-        f"People can check it, starting with about {counted(race.answer.labels_needed, 'grade')}."
+        f"People can check it, starting with about {counted(answer.labels_needed, 'grade')}."
     )
     return [Alert("provisional", text)]
 

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from judging.core.advice import PassedOver
+from judging.core.analysis import Forecast, have_met
 from judging.core.answer import Answer
 from judging.core.settings import Changes, Settings
-from judging.core.settling import Forecast, have_met
 from judging.state.workload import Workload
 from judging.workflows.reports.first_look import FirstLook
 from judging.workflows.reports.metric import Metric as Metric
@@ -147,8 +147,8 @@ class Report:
             "answer": {
                 **{key: value for key, value in vars(answer).items() if key != "open_rules"},
                 "by_people": answer.by_people and answer.by_people.outcome,
-                "outcome": answer.outcome,
-                "final": answer.final,
+                "verdict": answer.verdict,
+                "may_be_better": answer.may_be_better,
                 "may_stop": answer.may_stop,
                 "open_rules": [one.rule.in_full for one in answer.open_rules],
                 "tolerance": settings.tolerance,
@@ -209,7 +209,7 @@ class Report:
                 "baseline": metric.baseline,
                 "candidate": metric.candidate,
                 "delta": metric.delta,
-                "p_value": metric.p_value,
+                "p_value": float("nan") if metric.p_value is None else metric.p_value,
                 "lower_bound": metric.bounds[0],
                 "upper_bound": metric.bounds[1],
                 "forecast": metric.forecast.delta if metric.forecast else float("nan"),

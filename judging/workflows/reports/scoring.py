@@ -1,6 +1,6 @@
 """Scoring both runs of a comparison, over all queries and for each stratum."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,42 +8,34 @@ from typing import Any
 import numpy as np
 
 from judging.core import weights
-from judging.core.answer import NOT_KNOWN, answer_of
+from judging.core.analysis import Analysis, Contrast, QueryDeltas
 from judging.core.diffset import Pair
-from judging.core.forecast.scenarios import at_face_value
-from judging.core.measures import Floats, Measure, evaluate, parse_measures
-from judging.core.settling import Outlook, QueryDeltas
-from judging.core.significance import paired_tests
+from judging.core.measures import Measure, parse_measures
+from judging.core.settings import EACH, Changes
 from judging.core.slots import Ints
 from judging.errors import counted, some
 from judging.state.comparison import State
 from judging.state.passed_over import passed_over_in
-from judging.state.workload import workload_of
+from judging.state.workload import Workload, workload_of
 from judging.workflows.reports import alerts, models, wording
 from judging.workflows.reports.first_look import first_look
 from judging.workflows.reports.metric import Metric
-from judging.workflows.reports.results import Alert, Group, OtherLabeller, Report, Traffic
+from judging.workflows.reports.results import Alert, Group, NextStep, OtherLabeller, Report, Traffic
 
 NO_STRATUM = "(no stratum)"
-_Values = Sequence[Mapping[Measure, Floats]]
 
 
 def report(state: State, names: Iterable[str]) -> Report:
     settings, contents, answer = state.settings, state.contents, state.answer
     asked = parse_measures(names, settings.depth)
     measures = tuple(dict.fromkeys([*asked, settings.main_measure]))
-    evidence = state.evidence_for(measures)
-    outlook = state.outlook if evidence is state.evidence() else Outlook(evidence)
-    shares = {Measure("judged", max(measure.k, settings.depth)) for measure in measures}
-    values = [
-        {one: at_face_value(evidence).known(one)[run] for one in (*measures, *shares)} for run in (0, 1)
-    ]
-    whole = _group(outlook, values, measures, range(len(evidence.query_ids)))
+    contrast = state.contrast_for(measures)
+    whole = _group(contrast, measures, range(len(contents.query_ids)))
     main = whole.metrics[str(settings.main_measure)]
     workload, labellers = workload_of(state), _other_labellers(state, main.delta, answer.verdict)
     unjudged = len(state.ungraded("union"))
     rows, weightless = _strata(state)
-    groups = {name: _group(outlook, values, measures, places) for name, places in rows.items()}
+    groups = {name: _group(contrast, measures, places) for name, places in rows.items()}
     strata = dict(sorted(groups.items(), key=lambda named: named[1].metrics[settings.measure].expected))
     traffic, passed, look = _traffic(state, main), passed_over_in(state), first_look(contents)
     provisional = models.provisional(state, main)
@@ -74,13 +66,13 @@ def report(state: State, names: Iterable[str]) -> Report:
             wording.about_queries(main, settings, unjudged),
             wording.about_labellers(answer.verdict, labellers, settings),
         ),
-        next_step=wording.next_step(answer, workload),
+        next_step=_next_step(state, workload),
         footnote=wording.footnote(workload, settings),
         warnings=(
             *(alert.text for alert in beside),
             *state.caveats(),
-            *about_grades(state, outlook),
-            *_about_depth(asked, settings.depth, values),
+            *about_grades(state),
+            *_about_depth(asked, contrast),
             *([f"These strata have no weight, and so no score: {some(weightless)}."] if weightless else []),
         ),
         alerts=beside,
@@ -93,16 +85,22 @@ def report(state: State, names: Iterable[str]) -> Report:
 
 def _behind_the_answer(state: State, main: Metric) -> Metric:
     """Where people's grades give the answer, its figures are theirs too."""
-    answer, measure = state.answer, state.settings.main_measure
-    if not answer.by_people or answer.by_people.verdict == NOT_KNOWN:
+    decisive, measure = state.question.decisive, state.settings.main_measure
+    if decisive is state.question:
         return main
-    evidence = state.evidence().by_people
-    measures = [measure, Measure("judged", evidence.depth)]
-    values = [
-        evaluate(evidence.query_ids, lists, evidence.grades, measures, evidence.scoring)
-        for lists in (evidence.baseline, evidence.candidate)
-    ]
-    return _group(Outlook(evidence), values, [measure], range(len(evidence.query_ids))).metrics[str(measure)]
+    return _group(decisive.contrast, [measure], range(len(main.query_ids))).metrics[str(measure)]
+
+
+def _next_step(state: State, workload: Workload) -> NextStep | None:
+    """Two runs of many share the whole comparison's queue, which may have stopped before they were told apart."""
+    if state.whole is not state and state.whole.answer.may_stop and not state.answer.may_stop:
+        return NextStep(
+            "The comparison has its answer, which does not need these two runs told apart. "
+            "To go on, have it settle each candidate against the baseline.",
+            pairs=state.answer.labels_needed,
+            changes=Changes(settle=EACH),
+        )
+    return wording.next_step(state.answer, workload)
 
 
 def _strata(state: State) -> tuple[dict[str, Sequence[int]], list[str]]:
@@ -119,36 +117,34 @@ def _strata(state: State) -> tuple[dict[str, Sequence[int]], list[str]]:
     return {name: places for name, places in rows.items() if name not in weightless}, weightless
 
 
-def _group(outlook: Outlook, values: _Values, measures: Sequence[Measure], rows: Sequence[int]) -> Group:
-    evidence, places = outlook.evidence, np.asarray(rows, dtype=np.intp)
+def _group(contrast: Contrast, measures: Sequence[Measure], rows: Sequence[int]) -> Group:
+    evidence, places = contrast.evidence, np.asarray(rows, dtype=np.intp)
     sizes = None if evidence.weights is None else evidence.query_weights[places]
-    before, after = ({measure: found[places] for measure, found in run.items()} for run in values)
-    tests = paired_tests(np.column_stack([after[measure] - before[measure] for measure in measures]), sizes)
     query_ids = [evidence.query_ids[row] for row in rows]
-    metrics = {
-        str(measure): Metric(
+
+    def metric(measure: Measure) -> Metric:
+        before, after = contrast.known(measure)[:, places]
+        return Metric(
             query_ids,
-            before[measure],
-            after[measure],
-            test,
-            outlook.bounds(measure, places),
-            outlook.exact(measure, places),
-            outlook.forecast(measure, places),
+            before,
+            after,
+            contrast.estimate(measure, places),
+            contrast.bounds(measure, places),
+            contrast.exact(measure, places),
+            contrast.forecast(measure, places),
             sizes,
-            partial(_by_query, outlook, measure, places),
+            partial(_by_query, contrast, measure, places),
         )
-        for measure, test in zip(measures, tests, strict=True)
-    }
-    judged = Measure("judged", evidence.depth)
-    shares = {
-        "baseline": weights.mean(before[judged], sizes),
-        "candidate": weights.mean(after[judged], sizes),
-    }
-    return Group(len(rows), metrics, shares)
+
+    judged = (
+        weights.mean(run, sizes) for run in contrast.known(Measure("judged", evidence.depth))[:, places]
+    )
+    shares = dict(zip(("baseline", "candidate"), judged, strict=True))
+    return Group(len(rows), {str(measure): metric(measure) for measure in measures}, shares)
 
 
-def _by_query(outlook: Outlook, measure: Measure, places: Ints) -> QueryDeltas:
-    every = vars(outlook.by_query(measure))
+def _by_query(contrast: Contrast, measure: Measure, places: Ints) -> QueryDeltas:
+    every = vars(contrast.by_query(measure))
     chosen: dict[str, Any] = {name: None if one is None else one[..., places] for name, one in every.items()}
     return QueryDeltas(**chosen)
 
@@ -158,17 +154,20 @@ def _traffic(state: State, main: Metric) -> Traffic | None:
     given = {key: one.weight for key, one in state.contents.queries.items() if one.weight is not None}
     if len(given) < len(main.query_ids) or not any(given.values()):
         return None
-    outlook = state.outlook if settings.weighted else Outlook(replace(state.evidence(), weights=given))
-    weighed = replace(main, weights=outlook.evidence.query_weights)
+    question = state.question
+    if not settings.weighted:
+        question = state.question_to(Analysis(replace(state.evidence(), weights=given)))
+    contrast = question.contrast
+    weighed = replace(main, weights=contrast.evidence.query_weights)
     return Traffic(
         settings.weighted,
         weighed.effective_queries,
         weighed.baseline,
         weighed.candidate,
         weighed.delta,
-        outlook.bounds(settings.main_measure),
-        outlook.forecast(settings.main_measure),
-        (state.answer if settings.weighted else answer_of(outlook, settings)).outcome,
+        contrast.bounds(settings.main_measure),
+        contrast.forecast(settings.main_measure),
+        question.answer.outcome,
     )
 
 
@@ -192,15 +191,15 @@ def _other_labellers(state: State, delta: float, verdict: str) -> tuple[OtherLab
     for labeller, own in sorted(dissent.items()):
         result = OtherLabeller(labeller, len(own), delta, verdict)
         if own:
-            outlook = Outlook(state.evidence(graded=state.graded_with(own)))
-            own_verdict = answer_of(outlook, state.settings).verdict
-            result = replace(result, delta=outlook.delta(state.settings.main_measure), verdict=own_verdict)
+            theirs = state.question_to(Analysis(state.evidence(graded=state.graded_with(own))))
+            own_delta = theirs.contrast.delta(state.settings.main_measure)
+            result = replace(result, delta=own_delta, verdict=theirs.answer.verdict)
         found.append(result)
     return tuple(found)
 
 
-def about_grades(state: State, outlook: Outlook) -> list[str]:
-    settings, grades = state.settings, outlook.evidence.grades
+def about_grades(state: State) -> list[str]:
+    settings, grades = state.settings, state.evidence().grades
     warnings = []
     hopeless = [
         query_id
@@ -219,11 +218,11 @@ def about_grades(state: State, outlook: Outlook) -> list[str]:
     return warnings
 
 
-def _about_depth(measures: Sequence[Measure], depth: int, values: _Values) -> list[str]:
-    warnings = []
+def _about_depth(measures: Sequence[Measure], contrast: Contrast) -> list[str]:
+    warnings, depth = [], contrast.evidence.depth
     for measure in measures:
         if measure.k > depth and measure.family != "judged":
-            before, after = (run[Measure("judged", measure.k)].mean() for run in values)
+            before, after = contrast.known(Measure("judged", measure.k)).mean(axis=1)
             warnings.append(
                 f"{measure} looks below the top {depth} that is queued, where unjudged documents count as 0. "
                 f"Of the top {measure.k}, {before:.0%} is judged for the baseline and {after:.0%} for the candidate."

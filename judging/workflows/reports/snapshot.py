@@ -56,4 +56,4 @@ class Snapshot:
 
     @cached_property
     def _two_runs(self) -> State:
-        return self._state.leading_pair
+        return self._state.between(0, self._state.best_candidate) if self._state.is_race else self._state

@@ -1,14 +1,13 @@
 """A report's findings in plain words, the same on the page, in the terminal and in a file."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 from judging.core import pace
-from judging.core.answer import BETTER, NO_WORSE, NOT_KNOWN, ON_MODEL, SAME, WORSE, Answer
+from judging.core.answer import BETTER, NO_WORSE, NOT_KNOWN, ON_MODEL, SAME, TOO_CLOSE, WORSE, Answer
 from judging.core.diffset import AUTO
 from judging.core.grades import DISAGREEMENT_RULES
-from judging.core.settings import IRRELEVANT, KNOWN, Changes, Settings
-from judging.core.settling import TOLERANCE
+from judging.core.measures import EPSILON
+from judging.core.settings import IRRELEVANT, KNOWN, NEW_QUERIES, Changes, Settings
 from judging.errors import counted, some
 from judging.state.workload import Workload
 from judging.workflows.reports.metric import Metric, signed, span
@@ -31,6 +30,8 @@ def headline(answer: Answer, main: Metric, settings: Settings, workload: Workloa
     if answer.basis == ON_MODEL:
         title += ", if the model is right"
     by_traffic = " by traffic" if settings.weighted else ""
+    if answer.answer_for == NEW_QUERIES:
+        return f"{title}: {_on_new_queries(answer, main, settings)}"
     if outcome == NOT_KNOWN:
         outlook = (
             f"is heading for {signed(main.forecast.delta)}, but the unjudged pairs could still put it"
@@ -53,8 +54,22 @@ def headline(answer: Answer, main: Metric, settings: Settings, workload: Workloa
         NO_WORSE: f"with no loss beyond the {margin} margin",
     }[outcome]
     queries = counted(workload.queries, "query", "queries")
-    doubt = " Other queries might not agree." if outcome in (BETTER, WORSE) and main.p_value >= _LEVEL else ""
+    is_doubtful = outcome in (BETTER, WORSE) and (main.p_value is None or main.p_value >= _LEVEL)
+    doubt = " Other queries might not agree." if is_doubtful else ""
     return f"{title}: on {queries}, {measure}{by_traffic} {change}, {meaning}. {_basis(answer, main, settings)}{doubt}"
+
+
+def _on_new_queries(answer: Answer, main: Metric, settings: Settings) -> str:
+    measure = settings.measure + (" by traffic" if main.weights is not None else "")
+    if answer.delta is None or answer.interval is None:
+        text = f"on these queries, the change in {measure} could still end from {span(main.bounds)}."
+    else:
+        text = f"on queries like these, {measure} changes by about {signed(answer.delta)} ({span(answer.interval)})."
+    if answer.basis == ON_MODEL:
+        return f"{text} {_basis(answer, main, settings)}"
+    if answer.outcome == TOO_CLOSE and answer.queries_needed:
+        return f"{text} About {answer.queries_needed:,} queries would tell."
+    return f"{text} No further grade can change that." if answer.final else text
 
 
 def _basis(answer: Answer, main: Metric, settings: Settings) -> str:
@@ -100,40 +115,31 @@ def about_unjudged(main: Metric, unjudged: int, queued: int) -> Uncertainty:
 
 
 def about_queries(main: Metric, settings: Settings, unjudged: int) -> Uncertainty:
-    question, test, count = "Would other queries agree?", main.test, len(main.query_ids)
-    tally = f"The candidate wins {test.wins:,}, ties {test.ties:,} and loses {test.losses:,}"
-    if main.forecast is None:
+    question, estimate, count = "Would other queries agree?", main.estimate, len(main.query_ids)
+    tally = "The candidate wins {wins:,}, ties {ties:,} and loses {losses:,}".format(**main.tally)
+    if estimate is None:
         return Uncertainty(question, f"Too early to say, with so few grades. {tally} so far.")
-    if test.ties == count:
+    if main.is_final and main.tally["ties"] == count:
         return Uncertainty(question, "These queries show no difference at all.")
     sample = (
-        f"{tally}. On other queries like these, the delta would likely lie from {span(test.ci)} "
-        f"({chance(test.p_value)}){', going by the grades so far' if unjudged else ''}."
+        f"{tally}{' so far' if unjudged else ''}. On other queries like these, the delta would likely lie from "
+        f"{span(estimate.interval)} ({chance(estimate.p_value)})."
     )
     if main.weights is not None:
         sample += f" By their weights, these {count:,} count as {main.effective_queries:,.1f} equal queries."
-        if main.effective_queries < _FEWEST_EFFECTIVE:
-            return Uncertainty(
-                question, f"Hard to say, since a few queries carry most of the weight. {sample}"
-            )
-    if test.p_value < _LEVEL:
+    if estimate.p_value < _LEVEL:
         return Uncertainty(question, f"Probably. {sample}")
-    if max(map(abs, test.ci)) <= settings.margin:
+    if main.weights is not None and main.effective_queries < _FEWEST_EFFECTIVE:
+        return Uncertainty(question, f"Hard to say, since a few queries carry most of the weight. {sample}")
+    if max(map(abs, estimate.interval)) <= settings.margin:
         return Uncertainty(question, f"Probably, in that any change is within the margin. {sample}")
-    size = abs(main.forecast.delta)
-    if size >= test.detectable:
+    if (needed := estimate.queries_to_tell(count, settings.margin)) is None:
         return Uncertainty(question, f"Not clear yet. {sample}")
-    needed = math.ceil(count * (test.detectable / max(size, settings.margin, TOLERANCE)) ** 2)
-    remedy = (
-        f" About {float(f'{needed:.2g}'):,.0f} queries would detect a delta of {max(size, settings.margin):.3f}."
-        if count > 1 and count < needed < 10_000_000
-        else ""
-    )
     return Uncertainty(
         question,
         f"Not necessarily. {sample} With {counted(count, 'query', 'queries')}, a delta under about "
-        f"{test.detectable:.3f} cannot be told from chance. That takes more queries: "
-        f"more labels will not help.{remedy}",
+        f"{estimate.detectable:.3f} is often missed. About {needed:,} queries would detect one of "
+        f"{max(abs(estimate.delta), settings.margin):.3f}.",
     )
 
 
@@ -162,7 +168,7 @@ def about_strata(strata: Mapping[str, Group], settings: Settings) -> list[str]:
     for name, group in strata.items():
         metric = group.metrics[settings.measure]
         _, at_best = metric.forecast.interval if metric.forecast else metric.bounds
-        if at_best < -settings.margin - TOLERANCE:
+        if at_best < -settings.margin - EPSILON:
             delta = metric.forecast.delta if metric.forecast else metric.delta
             fallen.append(f"{name} ({signed(delta)} on {counted(group.queries, 'query', 'queries')})")
     if not fallen:
@@ -191,7 +197,7 @@ def _grading(answer: Answer, workload: Workload) -> str:
     needed, queued = min(answer.labels_needed, workload.queued), counted(workload.queued, "queued pair")
     aim = ""
     if answer.verdict != NOT_KNOWN:
-        own = answer.may_be_better and not answer.open_rules[0].rule.at_least
+        own = not answer.open_rules
         aim = " to learn whether it is better" if own else " to settle the gate's rules"
     if needed == workload.queued:
         whole = workload.queued_by_scope["union"]
@@ -206,7 +212,7 @@ def _grading(answer: Answer, workload: Workload) -> str:
 
 
 def _once_answered(answer: Answer, workload: Workload) -> NextStep | None:
-    if answer.may_be_better and (whole := workload.queued_by_scope["union"]):
+    if answer.may_be_better and answer.labels_to_know and (whole := workload.queued_by_scope["union"]):
         needed = min(answer.labels_to_know, whole)
         each = workload.seconds / workload.queued if workload.queued else pace.USUAL_SECONDS
         cost = f"{counted(needed, 'more grade')} ({pace.duration(needed * each)})"

@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Collection, Mapping, Sequence
 
+from judging.core.analysis import Analysis
 from judging.core.diffset import Pair
 from judging.core.grades import Event
 from judging.core.pictures import picture_of
@@ -47,8 +48,8 @@ def _steps(state: State, pairs: Collection[Pair], supposed: Mapping[Pair, float]
     if not pairs:
         return {}
     twins = {twin: first for twin, first in state.contents.twins.items() if first in pairs}
-    evidence = state.leading_pair.evidence(graded=state.graded_with(supposed))
-    steps = stakes(evidence, [*pairs, *twins], state.settings.main_measure)
+    contrast = state.contrast.within(Analysis(state.evidence(graded=state.graded_with(supposed))))
+    steps = stakes(contrast, [*pairs, *twins], state.settings.main_measure)
     for twin, first in twins.items():
         steps[first] += steps[twin]
     return {pair: steps[pair] for pair in pairs}

@@ -126,7 +126,9 @@ def _quality(state: State, guide: Guide, people: Mapping[Pair, float], limit: in
         checked=len(checked),
         confusion=tuple(tuple(cells[row, column] for column in scale) for row in scale),
         leans=_leans(state, guide, people),
-        grades_saved=grades_saved(state.evidence().by_people, state.settings.main_measure)
+        grades_saved=grades_saved(
+            state.contrast.within(state.analysis.by_people or state.analysis), state.settings.main_measure
+        )
         if guide is state.models.guide
         else None,
         disagreed=len(missed),

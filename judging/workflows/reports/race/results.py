@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+from judging.core.answer import Answer
 from judging.core.measures import Floats
-from judging.core.race.answer import RaceAnswer
+from judging.core.new_queries import Estimate
 from judging.core.settings import Settings
 from judging.core.slots import Flags
 from judging.state.workload import Workload
@@ -17,7 +18,14 @@ from storage.formats.records import Query
 if TYPE_CHECKING:
     import pandas as pd
 
-BEST, TIES, IN_THE_RACE, OUT, BEHIND = "best", "ties", "in the race", "out", "behind"
+BEST, TIES, CLOSE, BEHIND, IN_THE_RACE, OUT = (
+    "best",
+    "ties",
+    "too close to call",
+    "behind",
+    "in the race",
+    "out",
+)
 # The costs that a leaderboard shows, under the gate's names.
 COSTS = {"p95_latency_ms": "p95 latency (ms)", "prompt_tokens_per_answer": "prompt tokens"}
 
@@ -37,7 +45,7 @@ class RunForecast:
 class Entry:
     run: str
     is_baseline: bool
-    # BEST, TIES or BEHIND once the best is known, and IN_THE_RACE or OUT until then.
+    # BEST, TIES, CLOSE or BEHIND once the best is known, and IN_THE_RACE or OUT until then.
     standing: str
     # The main measure and its gain on the baseline, with unjudged documents as 0.
     score: float
@@ -45,7 +53,8 @@ class Entry:
     # These two are None while there are too few grades.
     forecast: RunForecast | None
     chance_best: float | None
-    # Against the baseline, for which they are None.
+    # Against the baseline on other queries like these. None for the baseline, and while there are too few grades.
+    estimate: Estimate | None
     p_value: float | None
     p_adjusted: float | None
     # Its answer against the baseline, where each candidate is to be settled.
@@ -80,6 +89,7 @@ class Entry:
             "score": self.score,
             "forecast": asdict(self.forecast) if self.forecast else None,
             "delta": self.delta,
+            "interval": self.estimate.interval if self.estimate else None,
             "p_value": self.p_value,
             "p_adjusted": self.p_adjusted,
             "chance_best": self.chance_best,
@@ -114,7 +124,7 @@ class Leaderboard:
     settings: Settings
     workload: Workload
     queries: Mapping[str, Query]
-    answer: RaceAnswer
+    answer: Answer
     best: Best
     # Best first.
     entries: tuple[Entry, ...]
@@ -212,6 +222,11 @@ class Leaderboard:
             "answer": {
                 "verdict": answer.verdict,
                 "outcome": answer.outcome,
+                "delta": answer.delta,
+                "interval": answer.interval,
+                "queries_needed": answer.queries_needed,
+                "final": answer.final,
+                "answer_for": answer.answer_for,
                 "basis": answer.basis,
                 "model_grades": answer.model_grades,
                 "may_stop": answer.may_stop,

@@ -4,11 +4,14 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from judging.core.forecast.race_design import rarity
-from judging.core.measures import GradedLists, Measure, join, parse_measures
-from judging.core.race.outlook import RaceOutlook
-from judging.core.race.significance import p_values
-from judging.core.settings import EACH
+from judging.core.analysis import Forecast
+from judging.core.answer import BETTER, NO_WORSE, NOT_KNOWN, ON_MODEL, SAME, WORSE, answer_between
+from judging.core.measures import Measure, parse_measures
+from judging.core.new_queries import holm
+from judging.core.question import Question
+from judging.core.ranking import Ranking
+from judging.core.settings import EACH, THESE_QUERIES
+from judging.core.slots import shares_of
 from judging.state.comparison import State
 from judging.state.passed_over import passed_over_in
 from judging.state.workload import workload_of
@@ -17,6 +20,7 @@ from judging.workflows.reports.race import wording
 from judging.workflows.reports.race.results import (
     BEHIND,
     BEST,
+    CLOSE,
     IN_THE_RACE,
     OUT,
     TIES,
@@ -28,27 +32,31 @@ from judging.workflows.reports.race.results import (
 from judging.workflows.reports.wording import footnote
 
 _LEAST_CHANCE = 0.01
-_SIGNIFICANT = 0.05
 _RARE = 0.1
 
 
 def leaderboard(state: State, names: Iterable[str]) -> Leaderboard:
-    settings, race = state.settings, state.race
-    outlook, measures = race.outlook, parse_measures(names, settings.depth)
-    # People's grades may have overruled a model's.
-    shown = state if outlook.evidence.by_model else state.by_people
-    entries, workload = _entries(shown, measures), workload_of(state)
-    finish = outlook.finish
+    settings, answer, question = state.settings, state.answer, state.question.decisive
+    analysis, ranking, measures = question.analysis, question.ranking, parse_measures(names, settings.depth)
+    entries, workload = _entries(state, question, measures), workload_of(state)
     ties = tuple(entry.run for entry in entries if entry.standing == TIES)
-    best = Best(entries[0].run, finish.winner is not None, race.basis, ties)
-    level = _level_with_leader(outlook, race.names)
-    runs_low = bool(outlook.unjudged and outlook.prospects and rarity(outlook.evidence) > _RARE)
+    is_settled = _is_settled(question)
+    basis = (
+        ON_MODEL if is_settled and analysis.evidence.by_model else ranking.lead.basis if is_settled else None
+    )
+    best = Best(entries[0].run, is_settled, basis, ties)
+    level = [
+        state.record.run_names[run]
+        for run in ranking.order[1:]
+        if not _is_behind(ranking, run, settings.main_measure)
+    ]
+    runs_low = bool(analysis.unjudged and ranking.forecast and analysis.evidence.rarity > _RARE)
     beside = (
         *([wording.RUNS_LOW] if runs_low else []),
-        *wording.about_the_model(race.answer, best),
+        *wording.about_the_model(answer, best),
         *models.about_race(state),
         *alerts.about_passed_over(passed_over_in(state)),
-        *alerts.about_picked(state, race.answer),
+        *alerts.about_picked(state, answer),
     )
     return Leaderboard(
         name=state.record.name,
@@ -56,100 +64,100 @@ def leaderboard(state: State, names: Iterable[str]) -> Leaderboard:
         settings=settings,
         workload=workload,
         queries=state.contents.queries,
-        answer=race.answer,
+        answer=answer,
         best=best,
         entries=entries,
-        unjudged=outlook.unjudged,
+        unjudged=analysis.unjudged,
         runs_low=runs_low,
-        headline=wording.headline(race.answer, best, entries, level, settings),
+        headline=wording.headline(answer, best, entries, level, settings),
         alerts=beside,
         uncertainties=(
-            wording.about_unjudged(best, entries, outlook.unjudged),
+            wording.about_unjudged(best, entries, analysis.unjudged),
             wording.about_queries(entries, level, len(state.contents.queries)),
             wording.about_picking(len(entries) - 1, len(state.record.provenance.dropped)),
         ),
-        next_step=wording.next_step(race.answer, workload),
+        next_step=wording.next_step(answer, workload),
         footnote=footnote(workload, settings),
         warnings=(
             *(alert.text for alert in beside),
             *state.caveats(),
-            *scoring.about_grades(shown, shown.outlook),
+            *scoring.about_grades(state if analysis is state.analysis else state.by_people),
             *wording.about_depth(measures, settings.depth),
         ),
     )
 
 
-def _entries(state: State, measures: Sequence[Measure]) -> tuple[Entry, ...]:
-    race, outlook = state.race, state.race.outlook
-    field, prospects, tests = (
-        outlook.plain,
-        outlook.prospects,
-        p_values(outlook, 0, len(state.record.provenance.dropped)),
-    )
-    answers = race.against_baseline if state.settings.settle == EACH else {}
-    lists, judged = _deep_enough(state, measures), Measure("judged", state.settings.depth)
-    is_open = np.zeros(len(field.shares), dtype=np.bool_)
-    is_open[field.scenario.unjudged.rows] = True
+def _entries(state: State, question: Question, measures: Sequence[Measure]) -> tuple[Entry, ...]:
+    analysis, ranking, main = question.analysis, question.ranking, state.settings.main_measure
+    evidence, forecast, shares = analysis.evidence, ranking.forecast, shares_of(analysis.evidence)
+    deep = state.contrast_for(measures).analysis
+    scored = analysis if deep is state.analysis else deep
+    scores = {str(measure): scored.known(measure) @ shares for measure in measures}
+    judged = analysis.known(Measure("judged", evidence.depth)) @ shares
+    estimates = {run: ranking.contrast(0, run).estimate(main) for run in range(1, len(evidence.runs))}
+    tested = {evidence.originals[run]: one.p_value for run, one in estimates.items() if one}
+    corrected = dict(zip(tested, holm(list(tested.values()), evidence.candidate_count), strict=True))
+    answers = question.against_baseline if state.settings.settle == EACH else {}
+    complete = np.ones(len(shares), dtype=np.bool_)
+    complete[analysis.plain.unjudged.rows] = False
 
     def entry(run: int) -> Entry:
-        record, graded = state.contents.runs[run], judged.of(field.lists[run])
+        record, estimate, known = state.contents.runs[run], estimates.get(run), analysis.known(main)[run]
         return Entry(
             run=record.name,
             is_baseline=run == 0,
-            standing=_standing(outlook, run),
-            score=float(outlook.scores[run]),
-            delta=float(outlook.scores[run] - outlook.scores[0]),
-            forecast=_forecast(outlook, run),
-            chance_best=float(prospects.chances_best[run]) if prospects else None,
-            p_value=tests.alone.get(run),
-            p_adjusted=tests.corrected.get(run),
+            standing=_standing(question, run),
+            score=float(ranking.scores[run]),
+            delta=float(ranking.scores[run] - ranking.scores[0]),
+            forecast=_forecast(ranking, run, main),
+            chance_best=float(forecast.chances_best[run]) if forecast else None,
+            estimate=estimate,
+            p_value=estimate.p_value if estimate else None,
+            p_adjusted=corrected[evidence.originals[run]] if estimate else None,
             outcome=answers[run].outcome if run in answers else None,
-            judged=float(graded @ field.shares),
-            scores={str(measure): float(measure.of(lists[run]) @ field.shares) for measure in measures},
+            judged=float(judged[run]),
+            scores={name: float(values[run]) for name, values in scores.items()},
             settings=record.settings,
             costs=record.costs,
-            values=field.known[run],
-            expected_values=(prospects.by_query if prospects else field.known)[run],
-            complete=~is_open,
+            values=known,
+            expected_values=forecast.by_query[run] if forecast else known,
+            complete=complete,
         )
 
-    return tuple(map(entry, outlook.order))
+    return tuple(map(entry, ranking.order))
 
 
-def _deep_enough(state: State, measures: Sequence[Measure]) -> list[GradedLists]:
-    depth = max(measure.k for measure in measures)
-    if depth <= state.settings.depth:
-        return state.race.outlook.plain.lists
-    evidence = state.evidence_for(measures)
-    return [join(evidence.query_ids, run, evidence.grades, depth, evidence.scoring) for run in evidence.runs]
+def _is_settled(question: Question) -> bool:
+    has_answer = question.answer.outcome != NOT_KNOWN or question.settings.settle == EACH
+    return has_answer and question.ranking.lead.winner is not None
 
 
-def _standing(outlook: RaceOutlook, run: int) -> str:
-    prospects, winner = outlook.prospects, outlook.finish.winner
-    if winner is None:
+def _standing(question: Question, run: int) -> str:
+    ranking, settings = question.ranking, question.settings
+    leader, forecast = ranking.order[0], ranking.forecast
+    if not _is_settled(question):
         # Under a confidence of 1 only the bounds count, and they seldom rule a run out before the end.
-        hopeless = prospects and outlook.confidence < 1 and prospects.chances_close[run] < _LEAST_CHANCE
-        return OUT if hopeless and run != outlook.order[0] else IN_THE_RACE
-    if run == winner:
-        return BEST
-    return TIES if run in outlook.ties else BEHIND
+        hopeless = forecast and settings.confidence < 1 and forecast.chances_close[run] < _LEAST_CHANCE
+        return OUT if hopeless and run != leader else IN_THE_RACE
+    if settings.answer_for == THESE_QUERIES:
+        return BEST if run == leader else TIES if ranking.is_close(run) else BEHIND
+    if run == leader:
+        outcome = answer_between(question.contrast, settings).outcome
+        return BEST if outcome in ((BETTER, NO_WORSE, SAME) if leader else (WORSE, SAME)) else CLOSE
+    if answer_between(ranking.contrast(leader, run), settings).outcome in (SAME, NO_WORSE):
+        return TIES
+    return BEHIND if _is_behind(ranking, run, settings.main_measure) else CLOSE
 
 
-def _forecast(outlook: RaceOutlook, run: int) -> RunForecast | None:
-    if (prospects := outlook.prospects) is None:
+def _is_behind(ranking: Ranking, run: int, measure: Measure) -> bool:
+    """Whether other queries would put it below the leader too."""
+    estimate = ranking.contrast(ranking.order[0], run).estimate(measure)
+    return estimate is not None and estimate.interval[1] < 0
+
+
+def _forecast(ranking: Ranking, run: int, measure: Measure) -> RunForecast | None:
+    gain = ranking.contrast(0, run).forecast(measure) if run else Forecast(0, (0, 0))
+    if ranking.forecast is None or gain is None:
         return None
-    score, delta = float(prospects.scores[run]), float(prospects.scores[run] - prospects.scores[0])
-    return RunForecast(
-        delta, _around(delta, prospects.delta_intervals[run]), score, _around(score, prospects.intervals[run])
-    )
-
-
-def _around(middle: float, ends: Iterable[float]) -> tuple[float, float]:
-    return float(min(middle, *ends)), float(max(middle, *ends))
-
-
-def _level_with_leader(outlook: RaceOutlook, names: Sequence[str]) -> list[str]:
-    """The runs that these queries do not tell from the one that leads."""
-    leader, *rest = outlook.order
-    corrected = p_values(outlook, leader).corrected
-    return [names[run] for run in rest if corrected[run] > _SIGNIFICANT]
+    score, (low, high) = float(ranking.forecast.scores[run]), ranking.forecast.intervals[run].tolist()
+    return RunForecast(gain.delta, gain.interval, score, (min(low, score), max(high, score)))

@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from judging.core.answer import NOT_KNOWN, ON_MODEL, OUTCOMES
+from judging.core.answer import NOT_KNOWN, ON_MODEL, OUTCOMES, Answer
 from judging.core.measures import Measure
-from judging.core.race.answer import RaceAnswer
-from judging.core.settings import EACH, Settings
+from judging.core.settings import EACH, NEW_QUERIES, Settings
 from judging.errors import counted
 from judging.state.workload import Workload
 from judging.workflows.reports.metric import signed, span
@@ -23,16 +22,39 @@ RUNS_LOW = Alert(
 
 
 def headline(
-    answer: RaceAnswer, best: Best, entries: Sequence[Entry], level: Sequence[str], settings: Settings
+    answer: Answer, best: Best, entries: Sequence[Entry], level: Sequence[str], settings: Settings
 ) -> str:
     """The verdict, a colon, and its reason. `level` names the runs that the queries do not tell from the leader."""
     if settings.settle == EACH:
         text = _against_the_baseline(answer, best, entries)
+    elif best.settled and answer.answer_for == NEW_QUERIES:
+        text = _on_new_queries(answer, best, entries, level, settings)
     else:
         text = _for_the_best(best, entries, settings)
         if best.settled and not best.ties and entries[0].forecast and level:
             text += f" On other queries, {_listed(level, 'or')} might come first."
     return text.replace(": ", ", if the model is right: ", 1) if answer.basis == ON_MODEL else text
+
+
+def _on_new_queries(
+    answer: Answer, best: Best, entries: Sequence[Entry], level: Sequence[str], settings: Settings
+) -> str:
+    baseline, candidate = (
+        next(one for one in entries if one.is_baseline is wanted) for wanted in (True, False)
+    )
+    text = f"{answer.outcome.capitalize()}: {candidate.run} is the best candidate."
+    if answer.delta is not None and answer.interval is not None:
+        text += (
+            f" On queries like these, it changes {settings.measure} by about {signed(answer.delta)} "
+            f"({span(answer.interval)})."
+        )
+    if answer.queries_needed:
+        text += f" About {answer.queries_needed:,} queries would tell it from the baseline."
+    if ties := [run for run in best.ties if run != baseline.run]:
+        text += f" {_listed([best.run, *ties])} are level, so cost may decide among them."
+    if close := [run for run in level if run not in (*best.ties, baseline.run, candidate.run)]:
+        text += f" On other queries, {_listed(close, 'or')} might come first."
+    return text
 
 
 def _for_the_best(best: Best, entries: Sequence[Entry], settings: Settings) -> str:
@@ -76,7 +98,7 @@ def _gain(entry: Entry) -> str:
     return f"{entry.run} gains about {signed(forecast.delta)} on the baseline ({span(forecast.interval)})."
 
 
-def _against_the_baseline(answer: RaceAnswer, best: Best, entries: Sequence[Entry]) -> str:
+def _against_the_baseline(answer: Answer, best: Best, entries: Sequence[Entry]) -> str:
     counts = Counter(entry.outcome for entry in entries)
     tally = [f"{counts[one]} {'is' if counts[one] == 1 else 'are'} {one}" for one in OUTCOMES if counts[one]]
     verdict = "Not known yet" if answer.verdict == NOT_KNOWN else "Settled"
@@ -91,7 +113,7 @@ def _against_the_baseline(answer: RaceAnswer, best: Best, entries: Sequence[Entr
     return f"{verdict}: of {len(entries) - 1} candidates against the baseline, {'; '.join(tally)}. {lead}"
 
 
-def about_the_model(answer: RaceAnswer, best: Best) -> list[Alert]:
+def about_the_model(answer: Answer, best: Best) -> list[Alert]:
     if ON_MODEL not in (answer.basis, best.basis):
         return []
     unchecked = counted(answer.model_grades, "model-labelled pair")
@@ -139,7 +161,7 @@ def about_picking(kept: int, dropped: int) -> Uncertainty:
     )
 
 
-def next_step(answer: RaceAnswer, workload: Workload) -> NextStep | None:
+def next_step(answer: Answer, workload: Workload) -> NextStep | None:
     if answer.basis == ON_MODEL and answer.by_people:
         to_check = counted(max(answer.by_people.labels_needed, 1), "pair")
         return NextStep(f"To check the model, have a person grade about {to_check}, and look again.")

@@ -1,1 +1,0 @@
-"""The best of many runs, from one pool of grades."""
