@@ -20,7 +20,7 @@ def guided(case: Case, model: Grades | None, flattering: bool = False) -> Case:
     for query_id, doc_id in case.pairs("union"):
         grade = chance.randint(0, top) if model is None else model.get(query_id, {}).get(doc_id)
         if grade is not None:
-            flattered = flattering and doc_id not in case.start.baseline[query_id] and chance.random() < 0.5
+            flattered = flattering and doc_id not in case.start.runs[0][query_id] and chance.random() < 0.5
             guide.setdefault(query_id, {})[doc_id] = min(grade + flattered, top)
     return replace(case, start=replace(case.start, guide=guide))
 

@@ -84,7 +84,9 @@ def hand_picked(grading: Grading) -> Iterator[bool]:
 def from_pool(grading: Grading) -> Iterator[bool]:
     """Starts with those of 120 grades that apply, from a comparison of the baseline with a third run."""
     case = grading.case
-    earlier = Grading(replace(case, start=replace(case.start, candidate=case.third or case.start.candidate)))
+    earlier = Grading(
+        replace(case, start=replace(case.start, runs=(case.start.runs[0], case.third or case.start.runs[1])))
+    )
     for count in (20, 40, 60):
         earlier.on_page(earlier.head(count))
     queued = set(grading.queued())
