@@ -5,11 +5,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from judging.core import priority, settling
+from judging.core.analysis import Analysis
 from judging.core.evidence import Evidence
+from judging.core.gate.metrics import Metric
+from judging.core.gate.rules import Rule
 from judging.core.measures import Measure, evaluate
 from judging.core.slots import Slots
 
 NDCG = Measure("ndcg", 10)
+
+
+def contrast_of(evidence):
+    return Analysis(evidence).contrast()
+
+
+def settled(contrast, measure, threshold, at_least=True, kind="delta", confidence=0.99):
+    rule = Rule(Metric(str(measure), measure=measure), kind, at_least, threshold)
+    return settling.settle(contrast, rule, confidence)
+
+
+def in_turn(evidence, pairs, measure, seed):
+    contrast = contrast_of(evidence)
+    return priority.in_turn(contrast.analysis, pairs, [contrast.target(measure)], seed=seed)
 
 
 @dataclass
@@ -33,8 +51,7 @@ class Sweep:
         return cls(runs, truth)
 
     def evidence(self, graded=(), **more):
-        lists = list(self.runs.values())
-        return Evidence(list(self.truth), *lists[:2], graded=self.grades(graded), entrants=lists, **more)
+        return Evidence(list(self.truth), list(self.runs.values()), graded=self.grades(graded), **more)
 
     @property
     def pool(self):

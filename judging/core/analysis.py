@@ -169,8 +169,9 @@ class Contrast:
 
     def bounds(self, measure: Measure, rows: Rows = None, factor: float = 1) -> tuple[float, float]:
         """The mean of candidate - factor * baseline lies within these, however the rest is graded."""
-        ends = self.analysis.ends(measure, *self.places, factor) @ shares_of(self.evidence, rows)
-        return float(ends.min()), float(ends.max())
+        shares = shares_of(self.evidence, rows)
+        low, high = sorted(float(end @ shares) for end in self.analysis.ends(measure, *self.places, factor))
+        return low, high
 
     def exact(self, measure: Measure, rows: Rows = None) -> bool:
         """Whether some grading reaches each bound. If not, they are valid but may be wider than need be."""

@@ -6,11 +6,12 @@ import random
 import numpy as np
 import pytest
 
-from judging.core.bounds import FORMULAS, formulas, join_runs
+from judging.core.bounds import FORMULAS
+from judging.core.bounds.formula import Formula
 from judging.core.evidence import Evidence, overlay
 from judging.core.measures import FAMILIES, Measure, Scoring, evaluate
-from judging.core.settling import Outlook
 from judging.core.slots import Slots
+from tests.sweep import contrast_of, settled
 
 SCALES = [(0, 1), (0, 1, 2, 3), (1, 2, 3), (0, 2, 7)]
 NDCG = Measure("ndcg", 10)
@@ -29,7 +30,7 @@ def small_case(seed):
     base = {doc: rng.choice(choices) for doc in docs if doc not in unjudged}
     scoring = Scoring(rng.choice(["linear", "exponential"]), rng.choice([1, 1, 2, 8]))
     return Evidence(
-        ["q"], {"q": baseline}, {"q": candidate}, {"q": base}, {}, depth, rng.choice(SCALES), scoring
+        ["q"], ({"q": baseline}, {"q": candidate}), {"q": base}, {}, depth, rng.choice(SCALES), scoring
     )
 
 
@@ -44,7 +45,7 @@ def every_grading(evidence, measures):
     }
     scores = [
         evaluate(list(worlds), dict.fromkeys(worlds, run["q"]), worlds, measures, evidence.scoring)
-        for run in (evidence.baseline, evidence.candidate)
+        for run in evidence.runs
     ]
     return np.array(levels, dtype=np.int8), {m: np.stack([run[m] for run in scores]) for m in measures}
 
@@ -58,29 +59,43 @@ def test_bounds_and_scores_equal_brute_force(seed):
     evidence = small_case(seed)
     measures = [Measure(family, k) for family in FAMILIES for k in (1, evidence.depth, 7)]
     levels, scores = every_grading(evidence, measures)
-    outlook = Outlook(evidence)
+    contrast = contrast_of(evidence)
     for measure, (baseline, candidate) in scores.items():
         deltas = candidate - baseline
-        low, high = outlook.bounds(measure)
+        low, high = contrast.bounds(measure)
         assert low - 1e-9 <= deltas.min() and deltas.max() <= high + 1e-9, measure
-        assert outlook.exact(measure) or measure.family == "judged"
-        if outlook.exact(measure):
+        assert contrast.exact(measure) or measure.family == "judged"
+        if contrast.exact(measure):
             assert (low, high) == pytest.approx((deltas.min(), deltas.max()), abs=1e-9), measure
-        for formula in formulas(measure, Slots.unjudged(evidence), join_runs(evidence, measure.k)):
+        for formula in contrast.analysis.plain.formulas(measure, (0, 1)):
             assert formula.scores(levels.T[None])[:, 0] == pytest.approx(scores[measure], abs=1e-6), measure
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_short_cut_to_a_slots_effect_equals_scoring_it_again(seed):
+    evidence = small_case(seed)
+    for family in ("ndcg", "recall", "precision", "rbp"):
+        for formula in contrast_of(evidence).analysis.plain.formulas(Measure(family, 4), (0, 1)):
+            shape = (2, *formula.slots.filled.shape, 5)
+            levels, others = np.random.default_rng(seed).integers(
+                len(evidence.scale), size=shape, dtype=np.int8
+            )
+            assert formula._moves(levels, others) == pytest.approx(
+                Formula._moves(formula, levels, others), abs=1e-6
+            )
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_ratio_rules_are_proved_just_when_every_grading_agrees(seed):
     evidence = small_case(seed)
     _, scores = every_grading(evidence, [Measure(family, 4) for family in FAMILIES if family != "judged"])
-    outlook = Outlook(evidence)
+    contrast = contrast_of(evidence)
     for (measure, (baseline, candidate)), ratio, at_least in itertools.product(
         scores.items(), (0, 0.7, 1, 1.6), (True, False)
     ):
         verdicts = set(((candidate - ratio * baseline) * (1 if at_least else -1) >= -1e-9).tolist())
-        settled = outlook.settle(measure, ratio, at_least=at_least, kind="ratio", confidence=1)
-        assert settled.holds == (verdicts.pop() if len(verdicts) == 1 else None), (measure, ratio)
+        found = settled(contrast, measure, ratio, at_least=at_least, kind="ratio", confidence=1)
+        assert found.holds == (verdicts.pop() if len(verdicts) == 1 else None), (measure, ratio)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -88,23 +103,23 @@ def test_average_precision_stays_valid_when_too_big_to_enumerate(seed):
     rng = random.Random(seed)
     docs = [f"d{n}" for n in range(13)]
     baseline, candidate = docs[:10], rng.sample([*docs[10:], *rng.sample(docs[:10], 7)], 10)
-    evidence = Evidence(["q"], {"q": baseline}, {"q": candidate}, {"q": {"d4": seed % 2}}, scale=(0, 1))
+    evidence = Evidence(["q"], ({"q": baseline}, {"q": candidate}), {"q": {"d4": seed % 2}}, scale=(0, 1))
     measure = Measure("map", 10)
     before, after = every_grading(evidence, [measure])[1][measure]
-    low, high = Outlook(evidence).bounds(measure)
-    assert not Outlook(evidence).exact(measure)
+    low, high = contrast_of(evidence).bounds(measure)
+    assert not contrast_of(evidence).exact(measure)
     assert -1 <= low <= (after - before).min() + 1e-9 and (after - before).max() - 1e-9 <= high <= 1
 
 
 def test_a_swap_of_the_first_two_is_bounded_by_hand():
-    outlook = Outlook(
-        Evidence(["q", "same"], {"q": ["a", "b"], "same": ["x"]}, {"q": ["b", "a"], "same": ["x"]})
+    contrast = contrast_of(
+        Evidence(["q", "same"], ({"q": ["a", "b"], "same": ["x"]}, {"q": ["b", "a"], "same": ["x"]}))
     )
     reach = (1 - 1 / np.log2(3)) / 2
-    assert outlook.bounds(NDCG) == pytest.approx((-reach, reach))
-    assert outlook.bounds(Measure("recall", 10)) == (0, 0)
-    assert outlook.bounds(NDCG, rows=[0]) == pytest.approx((-2 * reach, 2 * reach))
-    assert outlook.bounds(NDCG, rows=[1]) == (0, 0)
+    assert contrast.bounds(NDCG) == pytest.approx((-reach, reach))
+    assert contrast.bounds(Measure("recall", 10)) == (0, 0)
+    assert contrast.bounds(NDCG, rows=[0]) == pytest.approx((-2 * reach, 2 * reach))
+    assert contrast.bounds(NDCG, rows=[1]) == (0, 0)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -113,9 +128,11 @@ def test_many_queries_are_bounded_as_each_is_alone(family):
     ids, docs = [f"q{n}" for n in range(130)], [f"d{n}" for n in range(22)]
     runs = [{query: rng.sample(docs, rng.randint(0, 10)) for query in ids} for _ in range(2)]
     base = {query: {doc: rng.randint(0, 3) for doc in rng.sample(docs, rng.randint(0, 22))} for query in ids}
-    alone = [Outlook(Evidence([query], *runs, {query: base[query]})).bounds(measure) for query in ids]
-    assert Outlook(Evidence(ids, *runs, base)).bounds(measure) == pytest.approx(np.mean(alone, axis=0))
+    alone = [contrast_of(Evidence([query], runs, {query: base[query]})).bounds(measure) for query in ids]
+    assert contrast_of(Evidence(ids, runs, base)).bounds(measure) == pytest.approx(np.mean(alone, axis=0))
 
-    complete = Outlook(Evidence(ids, *runs, overlay({query: dict.fromkeys(docs, 1) for query in ids}, base)))
+    complete = contrast_of(
+        Evidence(ids, runs, overlay({query: dict.fromkeys(docs, 1) for query in ids}, base))
+    )
     assert complete.bounds(measure) == (complete.delta(measure),) * 2
     assert complete.forecast(measure).delta == complete.delta(measure)

@@ -11,10 +11,14 @@ from benchmarks.labels_cases import NDCG, SHAPES, Shape, made_up
 from judging.core.backlog import by_query
 from judging.core.evidence import Evidence
 from judging.core.measures import Measure, parse_measures
-from judging.core.priority import ROUND, in_turn, order, stakes
-from judging.core.settling import Outlook
+from judging.core.priority import ROUND, stakes
+from tests.sweep import contrast_of, in_turn
 
 SMALL = Shape(24, (0.6, 1.3, 2), churn=0.6)
+
+
+def order(evidence, pairs, measure, seed):
+    return list(in_turn(evidence, pairs, measure, seed))
 
 
 @pytest.mark.parametrize("measure", [m for m in parse_measures([]) if m.family != "judged"], ids=str)
@@ -29,7 +33,7 @@ def test_every_open_pair_is_served_once_however_it_is_listed(measure, scope):
 
 
 def test_pairs_that_weigh_nothing_come_last():
-    evidence = Evidence(["q", "same"], {"q": ["a"], "same": ["x"]}, {"q": ["b"], "same": ["x"]})
+    evidence = Evidence(["q", "same"], ({"q": ["a"], "same": ["x"]}, {"q": ["b"], "same": ["x"]}))
     assert order(evidence, [("same", "x"), ("q", "a")], NDCG, seed="") == [("q", "a"), ("same", "x")]
     assert order(evidence, [], NDCG, seed="") == []
 
@@ -37,7 +41,7 @@ def test_pairs_that_weigh_nothing_come_last():
 def test_the_first_round_goes_to_changes_at_the_top():
     ids, docs = [f"q{n}" for n in range(40)], [f"d{n}" for n in range(10)]
     candidate = {q: ["new", *docs[1:]] if n % 4 == 0 else [*docs[:8], "d9", "d8"] for n, q in enumerate(ids)}
-    evidence = Evidence(ids, dict.fromkeys(ids, docs), candidate)
+    evidence = Evidence(ids, (dict.fromkeys(ids, docs), candidate))
     pairs = [(q, d) for q in ids for d in {*docs, *candidate[q]}]
     assert set(order(evidence, pairs, NDCG, seed="")[:ROUND]) == {
         (q, d) for q in ids[::4] for d in ("d0", "new")
@@ -52,7 +56,7 @@ def test_the_head_of_the_queue_narrows_the_forecast_more_than_twice_as_many_rand
         for _ in range(4):
             graded += islice(in_turn(case.after(graded), pairs, NDCG, seed=""), ROUND)
         both = (graded, random.Random(seed).sample(pairs, 2 * len(graded)))
-        widths.append([np.ptp(Outlook(case.after(chosen)).forecast(NDCG).interval) for chosen in both])
+        widths.append([np.ptp(contrast_of(case.after(chosen)).forecast(NDCG).interval) for chosen in both])
     queue, chance = np.mean(widths, axis=0)
     assert queue < chance
 
@@ -66,7 +70,7 @@ def test_the_order_adapts_to_the_grades():
         graded = {
             q: dict(zip("abcdef", [1, 0, 0, 1, 0, 0] if q in poor else [3] * 6, strict=True)) for q in ids
         }
-        served = order(Evidence(ids, baseline, candidate, graded=graded), pairs, NDCG, seed="")
+        served = order(Evidence(ids, (baseline, candidate), graded=graded), pairs, NDCG, seed="")
         assert {q for q, _ in served[:12]} <= set(poor)
 
 
@@ -79,20 +83,22 @@ def test_a_round_keeps_each_query_together_and_reveals_no_run():
     assert min(map(len, by_query(orders[0]))) >= 2
 
     leaders = [group[0] for served in orders for group in by_query(served) if len(group) > 1]
-    assert np.mean([doc_id in start.baseline[q] for q, doc_id in leaders]) == pytest.approx(0.5, abs=0.07)
+    assert np.mean([doc_id in start.runs[0][q] for q, doc_id in leaders]) == pytest.approx(0.5, abs=0.07)
     assert len(set(map(tuple, orders))) == len(orders)
 
 
 def test_stakes_are_what_one_step_of_a_grade_does_to_the_mean():
     lists = {"q": ["a", "b"], "other": ["x"]}
     evidence = Evidence(
-        list(lists), lists, {**lists, "q": ["c", "b"]}, graded={"q": {"a": 1, "b": 0, "c": 3}}
+        list(lists), (lists, {**lists, "q": ["c", "b"]}), graded={"q": {"a": 1, "b": 0, "c": 3}}
     )
     pairs = [("q", "a"), ("q", "b"), ("q", "c"), ("other", "x")]
-    assert list(stakes(evidence, pairs, Measure("precision", 2)).values()) == pytest.approx([0.25, 0, 0, 0])
+    assert list(stakes(contrast_of(evidence), pairs, Measure("precision", 2)).values()) == pytest.approx(
+        [0.25, 0, 0, 0]
+    )
 
     def delta(grade):
-        return Outlook(replace(evidence, graded={"q": {"a": grade, "b": 0, "c": 3}})).delta(NDCG)
+        return contrast_of(replace(evidence, graded={"q": {"a": grade, "b": 0, "c": 3}})).delta(NDCG)
 
     moves = [abs(delta(grade) - delta(1)) for grade in (0, 2)]
-    assert stakes(evidence, pairs, NDCG)["q", "a"] == pytest.approx(max(moves), abs=1e-6)
+    assert stakes(contrast_of(evidence), pairs, NDCG)["q", "a"] == pytest.approx(max(moves), abs=1e-6)

@@ -5,14 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from judging.core.analysis import Analysis
 from judging.core.answer import BETTER, ON_MODEL, WORSE
 from judging.core.evidence import Evidence
 from judging.core.measures import FAMILIES, Measure, evaluate
-from judging.core.race.answer import Race
-from judging.core.race.outlook import RaceOutlook
-from judging.core.race.significance import holm, p_values
-from judging.core.settings import Settings
-from judging.core.settling import Outlook
+from judging.core.new_queries import holm
+from judging.core.question import Question
+from judging.core.settings import THESE_QUERIES, Settings
 from judging.core.slots import Slots
 from tests.sweep import NDCG, Sweep
 
@@ -21,7 +20,7 @@ QUALITY = [family for family in FAMILIES if family != "judged"]
 
 
 def race(evidence, **settings):
-    return Race(evidence, Settings(**settings), [f"run{place}" for place in range(len(evidence.runs))])
+    return Question(Analysis(evidence), Settings(answer_for=THESE_QUERIES, **settings))
 
 
 def play(sweep, leaves=lambda pair: False, start=None, **settings):
@@ -44,7 +43,7 @@ def test_a_winner_is_proved_just_when_every_grading_of_the_rest_keeps_it_close(f
     chance, measure, proved = random.Random(family), Measure(family, 2), 0
     for _ in range(30):
         runs = [{query: chance.sample("abcde", 3) for query in "xy"} for _ in range(3)]
-        start = Evidence("xy", *runs[:2], entrants=runs, depth=3, scale=(0, 1, 2))
+        start = Evidence("xy", runs, depth=3, scale=(0, 1, 2))
         pool = Slots.unjudged(start).pairs
         known = {pair: chance.choice(start.scale) for pair in pool}
         left = chance.sample(pool, 3)
@@ -67,7 +66,9 @@ def test_a_winner_is_proved_just_when_every_grading_of_the_rest_keeps_it_close(f
         )
         safe = (ends >= ends.max(axis=1, keepdims=True) - 0.02 - 1e-9).all(axis=0)
         graded = grades({pair: grade for pair, grade in known.items() if pair not in left})
-        finish = RaceOutlook(replace(start, graded=graded), measure, 0.02, confidence=1).finish
+        finish = race(
+            replace(start, graded=graded), measure=str(measure), margin=0.02, confidence=1
+        ).ranking.lead
         assert safe[finish.winner] if finish.winner is not None else not safe.any()
         proved += finish.basis == "bounds"
     assert 0 < proved < 30
@@ -79,7 +80,7 @@ def test_the_queue_finds_the_best_by_any_measure_without_grading_everything(fami
     measure = Measure(family, 1 if family == "hit_rate" else 10)
     settled, graded = play(SWEEP, measure=str(measure), relevant_from=1, margin=0.02)
     final = SWEEP.scores(SWEEP.grades(SWEEP.pool), measure)
-    assert final[settled.outlook.finish.winner] >= final.max() - 0.02
+    assert final[settled.ranking.lead.winner] >= final.max() - 0.02
     assert len(graded) < len(SWEEP.pool) * 0.75
 
 
@@ -90,7 +91,7 @@ def test_the_queue_stops_spending_on_a_run_that_is_out():
     queue = list(now.in_turn(waiting, seed=""))
     only_poor = [not any(doc in sweep.runs[run][query] for run in ("one", "two")) for query, doc in queue]
     assert sorted(queue) == sorted(waiting)
-    assert now.outlook.prospects.chances_close[2] == 0
+    assert now.ranking.forecast.chances_close[2] == 0
     assert np.mean(only_poor) > 0.3 and sum(only_poor[:100]) <= 2
 
 
@@ -101,10 +102,10 @@ def test_a_long_queue_holds_each_pair_once():
 
 def test_two_of_the_runs_have_the_races_own_forecast():
     now = race(SWEEP.evidence(random.Random(0).sample(SWEEP.pool, 80)))
-    prospects = now.outlook.prospects
+    prospects = now.ranking.forecast
     for run in (1, 2, 3):
-        shared, alone = (Outlook(one).forecast(NDCG) for one in (now.pair(run), replace(now.pair(run))))
-        assert shared == alone
+        shared = now.analysis.contrast(0, run).forecast(NDCG)
+        assert shared == Analysis(now.analysis.evidence).contrast(0, run).forecast(NDCG)
         assert shared.delta == pytest.approx(prospects.scores[run] - prospects.scores[0], abs=1e-5)
     assert prospects.chances_best.sum() == pytest.approx(1)
 
@@ -129,30 +130,28 @@ def test_passing_over_one_runs_bad_documents_does_not_make_it_win():
     left = set(filter(flatters, SWEEP.pool))
     rest = [pair for pair in SWEEP.pool if pair not in left]
     now = race(SWEEP.evidence(rest, passed_over=left))
-    final, prospects = SWEEP.scores(SWEEP.grades(SWEEP.pool)), now.outlook.prospects
-    assert now.outlook.finish.winner in (None, 1)
-    assert (
-        prospects.delta_intervals[1, 0] - 1e-6
-        <= final[1] - final[0]
-        <= prospects.delta_intervals[1, 1] + 1e-6
+    final, (low, high) = (
+        SWEEP.scores(SWEEP.grades(SWEEP.pool)),
+        now.analysis.contrast().forecast(NDCG).interval,
     )
-    fooled = race(SWEEP.evidence(rest)).outlook.prospects
-    assert fooled.delta_intervals[1, 1] < final[1] - final[0]
+    assert now.ranking.lead.winner in (None, 1)
+    assert low - 1e-6 <= final[1] - final[0] <= high + 1e-6
+    assert Analysis(SWEEP.evidence(rest)).contrast().forecast(NDCG).interval[1] < final[1] - final[0]
 
 
 def test_hand_picked_grades_give_no_forecast():
     good = [(q, doc) for q, docs in SWEEP.runs["poor"].items() for doc in docs if SWEEP.truth[q][doc]]
     picked = [*good, *[pair for pair in SWEEP.pool if not SWEEP.truth[pair[0]][pair[1]]][:3]]
     now = race(SWEEP.evidence(picked, picked=dict.fromkeys(picked, 0)))
-    assert now.outlook.prospects is None and not now.answer.may_stop
+    assert now.ranking.forecast is None and not now.answer.may_stop
 
 
 def test_weights_choose_the_winner():
     runs = [{"x": ["a"], "y": ["b"]}, {"x": ["b"], "y": ["a"]}, {"x": ["b"], "y": ["b"]}]
     graded = {query: {"a": 3, "b": 0} for query in "xy"}
     for weights, winner in (({"x": 9, "y": 1}, 0), ({"x": 1, "y": 9}, 1)):
-        evidence = Evidence("xy", *runs[:2], graded=graded, entrants=runs, weights=weights)
-        assert race(evidence).outlook.finish.winner == winner
+        evidence = Evidence("xy", runs, graded=graded, weights=weights)
+        assert race(evidence).ranking.lead.winner == winner
 
 
 @pytest.mark.slow
@@ -163,14 +162,14 @@ def test_a_good_guide_saves_grades_and_settles_nothing_alone():
 
 
 def test_a_winner_on_a_models_grades_says_so():
-    answer = race(SWEEP.evidence(SWEEP.pool, by_model=set(SWEEP.pool))).answer
-    assert (answer.winner, answer.basis, answer.final) == ("run1", ON_MODEL, False)
+    now = race(SWEEP.evidence(SWEEP.pool, by_model=set(SWEEP.pool)))
+    assert (now.ranking.lead.winner, now.answer.basis, now.answer.final) == (1, ON_MODEL, False)
     assert race(SWEEP.evidence(SWEEP.pool, by_model=set(SWEEP.pool[:1]))).answer.basis == "bounds"
 
 
 def test_holm_counts_the_runs_that_were_dropped():
-    assert holm(np.array([0.04, 0.01, 0.03, 0.6])) == pytest.approx([0.09, 0.04, 0.09, 0.6])
-    assert holm(np.array([0.04, 0.01]), dropped=2) == pytest.approx([0.12, 0.04])
+    assert holm([0.04, 0.01, 0.03, 0.6], 4) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+    assert holm([0.04, 0.01], 4) == pytest.approx([0.12, 0.04])
 
 
 def test_grading_one_of_three_equal_runs_does_not_make_it_significantly_better():
@@ -178,9 +177,10 @@ def test_grading_one_of_three_equal_runs_does_not_make_it_significantly_better()
     for seed in range(10):
         sweep = Sweep.of({"one": 1, "two": 1, "three": 1}, seed=seed)
         favoured = [(query, doc) for query, docs in sweep.runs["two"].items() for doc in docs]
-        found.append(p_values(race(sweep.evidence(favoured)).outlook, 0))
-    assert all(one.alone[1] < 0.05 for one in found)
-    assert sum(one.corrected[1] < 0.05 for one in found) <= 1
+        contrast = Analysis(sweep.evidence(favoured)).contrast()
+        assert contrast.delta(NDCG) > 0.1
+        found.append(contrast.estimate(NDCG).p_value)
+    assert sum(one < 0.05 for one in found) <= 1
 
 
 def test_every_runs_range_allows_for_the_pairs_passed_over():
@@ -188,6 +188,9 @@ def test_every_runs_range_allows_for_the_pairs_passed_over():
         random.Random(0).sample([pair for pair in SWEEP.pool if not SWEEP.truth[pair[0]][pair[1]]], 200)
     )
     rest = [pair for pair in SWEEP.pool if pair not in left]
-    low, high = race(SWEEP.evidence(rest, passed_over=left)).outlook.prospects.delta_intervals.T
+    ranking = race(SWEEP.evidence(rest, passed_over=left)).ranking
+    low, high = np.transpose(
+        [(0, 0), *(ranking.contrast(0, run).forecast(NDCG).interval for run in (1, 2, 3))]
+    )
     final = SWEEP.scores(SWEEP.grades(SWEEP.pool))
     assert (low - 1e-6 <= final - final[0]).all() and (final - final[0] <= high + 1e-6).all()

@@ -10,8 +10,9 @@ import pytest
 from benchmarks.labels_cases import NDCG, Shape, made_up, near
 from judging.core.evidence import Evidence
 from judging.core.forecast.stopping import chance_of_room, doubt_allowed
-from judging.core.priority import ROUND, in_turn
-from judging.core.settling import Outlook, Settlement
+from judging.core.priority import ROUND
+from judging.core.settling import Settlement
+from tests.sweep import contrast_of, in_turn, settled
 
 SMALL = Shape(16, (0.6, 1.3, 2), churn=0.6)
 THRESHOLD = -0.012
@@ -22,7 +23,7 @@ def until_settled(case, confidence=0.99):
     pairs, graded, looks = case.pairs("union"), [], {}
     while True:
         evidence = case.after(graded)
-        looks[len(graded)] = last = Outlook(evidence).settle(NDCG, THRESHOLD, confidence=confidence)
+        looks[len(graded)] = last = settled(contrast_of(evidence), NDCG, THRESHOLD, confidence=confidence)
         if last.holds is not None:
             return looks
         graded += islice(in_turn(evidence, set(pairs) - set(graded), NDCG, seed=""), ROUND)
@@ -67,27 +68,27 @@ def test_a_confidence_of_one_waits_for_the_bounds():
 
 
 def test_a_delta_on_the_threshold_meets_it_from_both_sides():
-    evidence = Evidence(["q"], {"q": ["a"]}, {"q": ["b"]}, graded={"q": {"a": 3, "b": 2}})
+    evidence = Evidence(["q"], ({"q": ["a"]}, {"q": ["b"]}), graded={"q": {"a": 3, "b": 2}})
     delta = float(-1 / (3 + 2 / np.log2(3)))
     for at_least, slip in ((True, 1e-12), (False, -1e-12)):
-        assert Outlook(evidence).settle(NDCG, delta + slip, at_least=at_least).holds is True
-        assert Outlook(evidence).settle(NDCG, delta + slip * 1e6, at_least=at_least).holds is False
+        assert settled(contrast_of(evidence), NDCG, delta + slip, at_least=at_least).holds is True
+        assert settled(contrast_of(evidence), NDCG, delta + slip * 1e6, at_least=at_least).holds is False
 
 
 def test_an_open_rule_asks_for_at_least_one_label_and_no_more_than_there_are():
     case = made_up(SMALL, 1, 0)
     pairs = random.Random(0).sample(case.pairs("union"), len(case.pairs("union")))
     for count in (0, 19, 60, len(pairs) - 15, len(pairs) - 3):
-        outlook = Outlook(case.after(pairs[:count]))
-        forecast = outlook.forecast(NDCG)
+        contrast = contrast_of(case.after(pairs[:count]))
+        forecast = contrast.forecast(NDCG)
         for confidence in (0.99, 1):
-            settled = outlook.settle(NDCG, forecast.delta if forecast else 0, confidence=confidence)
-            assert settled.holds is None and 0 < settled.labels_needed <= len(pairs) - count
+            found = settled(contrast, NDCG, forecast.delta if forecast else 0, confidence=confidence)
+            assert found.holds is None and 0 < found.labels_needed <= len(pairs) - count
 
 
 def test_a_file_of_positives_settles_nothing():
     case = made_up(SMALL, 2, 0.1)
-    assert Outlook(replace(case.start, graded=case.truth)).settle(NDCG, THRESHOLD).holds is None
+    assert settled(contrast_of(replace(case.start, graded=case.truth)), NDCG, THRESHOLD).holds is None
 
 
 def test_the_chance_is_never_surer_than_its_worlds():

@@ -9,9 +9,9 @@ import pytest
 from benchmarks.labels_cases import Shape, made_up, with_baseline_judged
 from judging import Workbench
 from judging.core.measures import Measure
-from judging.core.settling import Outlook
 from judging.state.comparison import load_state
 from tests.gate_folders import NDCG, write_baseline, write_folder, write_gate
+from tests.sweep import contrast_of, settled
 
 pytestmark = pytest.mark.slow
 
@@ -20,10 +20,10 @@ pytestmark = pytest.mark.slow
 def case(diffset):
     """The candidate is worse, and only its own documents are left to grade."""
     case = with_baseline_judged(made_up(Shape(40, (0.3, 1, 1.7), churn=0.9), 1, -0.06))
-    folder = write_baseline("base", case.start.baseline, labels=None)
+    folder = write_baseline("base", case.start.runs[0], labels=None)
     rows = [f"{q} 0 {d} {grade}\n" for q, row in case.start.base.items() for d, grade in row.items()]
     (folder / "qrels.txt").write_text("".join(rows))
-    write_folder("new", case.start.candidate)
+    write_folder("new", case.start.runs[1])
     write_gate(NDCG)
     diffset("compare", "base", "new", "--name", "c", "--scope", "union", "--margin", 0.012)
     return case
@@ -91,7 +91,7 @@ def test_blank_rows_hold_the_verdict_up_until_they_are_counted(diffset, workbenc
 
 def test_taken_at_face_value_the_same_grades_would_pass(workbench, case):
     filled, _ = without_most_zeros(case, queue(workbench, 120))
-    assert Outlook(case.after(filled)).settle(Measure("ndcg", 10), -0.012).holds
+    assert settled(contrast_of(case.after(filled)), Measure("ndcg", 10), -0.012).holds
 
 
 def test_pairs_that_one_cannot_judge_wait_for_another_labeller(diffset, workbench, case):
@@ -189,7 +189,7 @@ def test_picked_grades_for_most_pairs_give_the_bounds_as_the_forecast(workbench,
     workbench.comparisons.create("base", "new", name="earlier", scope="union")
     workbench.labelling.record("earlier", case.grades(chosen), labeller="ada")
     workbench.comparisons.configure("c", pool="ids")
-    outlook, measure = state(workbench).outlook, Measure("ndcg", 10)
-    assert outlook.evidence.picked.keys() == set(chosen) and not outlook.can_forecast
-    assert outlook.forecast(measure).interval == outlook.bounds(measure)
-    assert outlook.settle(measure, -0.012).basis != "forecast"
+    contrast, measure = state(workbench).contrast, Measure("ndcg", 10)
+    assert contrast.evidence.picked.keys() == set(chosen) and not contrast.analysis.can_forecast
+    assert contrast.forecast(measure).interval == contrast.bounds(measure)
+    assert settled(contrast, measure, -0.012).basis != "forecast"

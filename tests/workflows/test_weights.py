@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import pytrec_eval
-
 from judging.core.significance import paired_test
+
 from tests.gate_folders import ranked, write_baseline, write_folder, write_gate
 
 WEIGHTS = [900, 60, *[5] * 8]
