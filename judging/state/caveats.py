@@ -68,7 +68,7 @@ def _about_the_race(state: "State") -> list[str]:
         return []
     return [
         f"These are two of the {len(state.whole.contents.runs)} runs in {state.record.name}, on the grades of them "
-        "all. The p-values are not corrected for that, and a run that was picked for its score here will "
+        "all. The range allows for that and the p-value does not. A run that was picked for its score here will "
         "gain less on new queries."
     ]
 
