@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from judging.core.settling import Forecast
+from judging.core.analysis import Forecast
 from judging.workflows.reports import TrendPoint
 from judging.workflows.reports.html_report import charts
 from tests import small
