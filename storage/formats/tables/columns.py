@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from storage.errors import InputError, UnknownColumnsError
@@ -108,7 +109,13 @@ class Schema:
 
 def simplified(name: object) -> str:
     """A column's name without regard to case, spacing and punctuation."""
-    return re.sub(r"[\W_]+", "", str(name)).casefold() or str(name).strip()
+    return _simplified(str(name))
+
+
+@lru_cache(maxsize=4096)
+def _simplified(name: str) -> str:
+    # Every reading of a header asks for each role's names again.
+    return re.sub(r"[\W_]+", "", name).casefold() or name.strip()
 
 
 def words(name: object) -> str:
