@@ -1,6 +1,7 @@
 import compileall
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,15 +16,17 @@ from tests.example import reference_example
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
-SLOW_FOLDERS = [Path(__file__).parent / name for name in ("browser", "docs", "processes")]
+SLOW_FOLDERS = [Path(__file__).parent / name for name in ("browser", "docs", "oracle", "processes")]
+SLOW_FIXTURES = {"serve", "workbench"}
 
 
 def pytest_configure(config):
     # A worker has one core, on which a second thread only spins. This process has loaded numpy already.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     threadpool_limits(1)
+    # Under PYTHONDONTWRITEBYTECODE, every run would compile the tests anew, and each of its processes the source.
+    sys.dont_write_bytecode = False
     if not hasattr(config, "workerinput"):
-        # Under PYTHONDONTWRITEBYTECODE, every process that a test starts would compile the source anew.
         for package in ("diffset", "judging", "storage"):
             compileall.compile_dir(config.rootpath / package, quiet=2)
 
@@ -31,7 +34,7 @@ def pytest_configure(config):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "serve" in item.fixturenames or any(map(item.path.is_relative_to, SLOW_FOLDERS)):
+        if SLOW_FIXTURES.intersection(item.fixturenames) or any(map(item.path.is_relative_to, SLOW_FOLDERS)):
             item.add_marker(pytest.mark.slow)
 
 
