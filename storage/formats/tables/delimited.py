@@ -60,7 +60,7 @@ class TextRows:
                 cells = self._split(separator, number, line, lines)
                 if not any(cells):
                     continue
-                whole = len(cells) == len(fields) and all(cells)
+                whole = len(cells) == len(fields) and all(cells) and not cells[0].startswith("Total")
                 if not whole and self.shape.leaves_out(number, cells, len(fields)):
                     continue
             if len(cells) != len(fields):

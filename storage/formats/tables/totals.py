@@ -19,10 +19,18 @@ def is_totals(cells: Sequence[Any], width: int, needed: Sequence[Collection[int]
     `needed` has the places of each thing that a row must have. So a search for "total" stays a row.
     """
     texts = ["" if cell is None else str(cell).strip() for cell in cells]
-    labels = [text for text in texts if text and not _FIGURE.fullmatch(text)]
-    if not labels or len(labels) == sum(map(bool, texts)):
+    figures, labels = set(), set()
+    for place, text in enumerate(texts):
+        if _FIGURE.fullmatch(text):
+            figures.add(place)
+        elif LABEL.fullmatch(text.rstrip(": ")):
+            labels.add(place)
+        elif text:
+            return False
+    if not (labels and figures):
         return False
-    if not all(LABEL.fullmatch(label.rstrip(": ")) for label in labels):
-        return False
-    filled = {place for place, text in enumerate(texts) if text}
+    # Of an id and a text, the id is the label.
+    if len(needed) == 2 and not labels.isdisjoint(needed[0]):
+        return True
+    filled = figures | labels
     return max(filled) >= width or any(filled.isdisjoint(places) for places in needed)

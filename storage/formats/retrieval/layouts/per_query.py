@@ -230,13 +230,31 @@ def results(first: Mapping[Any, Any], records: Callable[[], Records], matcher: M
             rows = [{**row, "score": score} for row, score in zip(rows, scores, strict=True)]
         system = {
             name: record.get(name)
-            for name in matcher.schema.roles.get("system", ())
+            for name in record.names("system", matcher.schema.roles.get("system", ()))
             if _is_single(record.get(name))
         }
         for row in rows or [{"doc_id": None, LIST_ORDER: None}]:
             yield {**system, **row, **query}
 
-    return _recognised(first, records, matcher, (*_RETRIEVED, *_RETRIEVED_TEXTS), flat)
+    def first_of_each() -> Records:
+        """In traces a question comes up again, and its lists must not be merged."""
+        seen: set[str] = set()
+        for line, fields in records():
+            record = _Record(fields, matcher)
+            names = record.names("system", matcher.schema.roles.get("system", ()))
+            if (key := str([record.query(), *map(record.get, names)])) not in seen:
+                seen.add(key)
+                yield line, fields
+
+    named = "doc_id" in matcher.mapped
+    found = _recognised(
+        first, first_of_each if named else records, matcher, (*_RETRIEVED, *_RETRIEVED_TEXTS), flat
+    )
+    if found and named and sum(1 for _ in first_of_each()) < sum(1 for _ in records()):
+        return found._replace(
+            warnings=("where a query has several records, all but the first were left out.",)
+        )
+    return found
 
 
 def grades(first: Mapping[Any, Any], records: Callable[[], Records], matcher: Matcher) -> Recognised | None:
