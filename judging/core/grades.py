@@ -19,6 +19,8 @@ GRADE, SKIP, UNDO, ADJUDICATE, WITHDRAW, RESTORE, SCORE = KINDS = (
     "score",
 )
 PERSON, MODEL = SOURCES = ("person", "model")
+# The side whose answer its passages do not support, and whether a model voted alike with the sides swapped.
+LEFT, RIGHT, STEADY, WAVERED = MARKS = ("left", "right", "steady", "wavered")
 MAX_NOTE_LENGTH = 2_000
 MAX_SCORE = 1e9
 
@@ -50,6 +52,8 @@ class Event(NamedTuple):
     batch: str = ""
     # The pairs that its file left blank, as a JSON list of [query, document].
     blanks: str = ""
+    # Of a vote on two answers: some of MARKS, with spaces between them.
+    marks: str = ""
 
     @property
     def pair(self) -> Pair:

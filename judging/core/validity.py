@@ -10,6 +10,7 @@ from judging.core.grades import (
     ADJUDICATE,
     GRADE,
     KINDS,
+    MARKS,
     MAX_NOTE_LENGTH,
     MAX_SCORE,
     PERSON,
@@ -70,6 +71,7 @@ _FIELDS: dict[str, Callable[[Any], bool]] = {
     "score": lambda value: value is None or (type(value) in (int, float) and abs(value) <= MAX_SCORE),
     "batch": is_text,
     "blanks": _is_list_of_pairs,
+    "marks": lambda value: isinstance(value, str) and set(value.split()) <= set(MARKS),
 }
 
 

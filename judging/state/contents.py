@@ -158,6 +158,16 @@ class Contents:
         varying = {doc_id for doc_id, document in texts if documents[doc_id].text != document.text}
         return {doc_id: document for doc_id, document in documents.items() if doc_id not in varying}, {}
 
+    def passages(self, run: int, query_ids: Sequence[str]) -> dict[str, dict[str, Document]]:
+        """In a comparison of answers: what a run was given for each of these questions, by id and in order."""
+        record = self.runs[run]
+        if not (record.given_hash and record.passages_hash and query_ids):
+            return {}
+        lists = Rankings(dict(self._store.rows("run", record.given_hash, query_ids)))
+        wanted = {doc_id for doc_ids in lists.values() for doc_id in doc_ids}
+        found, _ = inputs.load_passages(self._store, record.passages_hash, self.texts_hash, wanted)
+        return {key: {one: found.get(one, Document("")) for one in doc_ids} for key, doc_ids in lists.items()}
+
     @cached_property
     def text_hashes(self) -> Mapping[Pair, str]:
         """For each pooled pair that has a text."""

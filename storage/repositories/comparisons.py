@@ -39,6 +39,11 @@ class ComparisonRecord(NamedTuple):
         )
 
     @property
+    def of_answers(self) -> bool:
+        """Whether it compares generated answers, and not rankings."""
+        return self.provenance.unit == "answer"
+
+    @property
     def run_names(self) -> tuple[str, ...]:
         return tuple(run.name for run in self.runs)
 

@@ -28,9 +28,10 @@ COLUMNS = {
     "score": "DOUBLE",
     "batch": "VARCHAR",
     "blanks": "VARCHAR",
+    "marks": "VARCHAR",
 }
 # What an event of the first format, which ends at `seconds`, has in the later columns.
-LATER_DEFAULTS = (None, "", "")
+LATER_DEFAULTS = (None, "", "", "")
 # Beside each event, what it judged: see `pool`.
 INDEX_COLUMNS = ("query_key", "text_key", "guidelines_key", "indexed_on")
 _NOT_INDEXED = (None,) * len(INDEX_COLUMNS)

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import msgspec
@@ -147,10 +147,10 @@ def passage_rows(documents: Mapping[str, Document], parents: Mapping[str, str]) 
 
 
 def load_passages(
-    store: BulkStore, content_hash: str, texts_hash: str
+    store: BulkStore, content_hash: str, texts_hash: str, doc_ids: Collection[str] | None = None
 ) -> tuple[dict[str, Document], dict[str, str]]:
     """A run's own documents, and its chunks' parents."""
-    rows = list(store.rows("passages", content_hash))
+    rows = list(store.rows("passages", content_hash, doc_ids))
     texts = load_texts(store, texts_hash, (row[2] for row in rows))
     documents = {
         doc_id: _displaying(texts[text_hash], parent_id, *displayed)

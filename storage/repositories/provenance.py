@@ -91,7 +91,7 @@ def _restored(part: str | _Option | _Action) -> Any:
 class Provenance(Struct, frozen=True, omit_defaults=True):
     # Equal for two copies of one comparison, whatever their texts and settings.
     identity: Hash
-    unit: Literal["document", "chunk"]
+    unit: Literal["document", "chunk", "answer"]
     rolled_up: bool
     parent_separator: str | None
     # Where longer lists were cut, if any were.
