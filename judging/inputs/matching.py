@@ -10,6 +10,7 @@ from judging.core import chunks
 from judging.core.alignment import (
     in_natural_order,
     key_by_id,
+    likely_cause,
     missing_queries,
     nothing_in_common,
     require_shared_queries,
@@ -93,11 +94,18 @@ def about_chunks(tops: Sequence[Mapping[str, Sequence[str]]], diff: DiffSet, uni
     roll_up = Option("parent_separator", repr(separator) if separator else None)
     own_texts = Message(Option("baseline_docs"), " and ", Option("candidate_docs"))
     if diff.mean_overlap < _NEAR_ZERO_OVERLAP:
+        ours, theirs = ([one for ids in islice(top.values(), 2_000) for one in ids] for top in tops[:2])
+        apart = (
+            f"The {'two ' if len(tops) == 2 else ''}runs share almost no results (mean overlap "
+            f"{diff.mean_overlap:.1%}). "
+        )
+        if found := likely_cause(ours, theirs):
+            return [apart + "One has {!r} where the other has {!r}: {}. Spell the ids alike.".format(*found)]
+        if ours and theirs:
+            apart += f"One has ids such as {ours[0]!r}, and the other such as {theirs[0]!r}. "
         return [
             Message(
-                f"The {'two ' if len(tops) == 2 else ''}runs share almost no results (mean overlap "
-                f"{diff.mean_overlap:.1%}). If their ids are chunks that were cut differently, judge whole "
-                "documents with ",
+                f"{apart}If their ids are chunks that were cut differently, judge whole documents with ",
                 roll_up,
                 "" if unit == CHUNK else ", or match them by text with " + own_texts,
                 ".",

@@ -1,19 +1,22 @@
 """Reading a comparison's inputs, each on its own."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from judging.core.alignment import likely_cause
 from judging.inputs.fields import about_giveaways, about_left_out
 from judging.inputs.pictures import PictureReader
 from judging.inputs.sources import Sources
 from storage.errors import InputError
 from storage.formats.records import Corpus, Document, Progress, Qrels, QuerySet, Reading, Run
-from storage.formats.retrieval.documents import has_parents, read_documents, read_parents
+from storage.formats.retrieval.documents import first_ids, has_parents, read_documents, read_parents
 from storage.formats.retrieval.qrels import read_qrels
 from storage.formats.retrieval.queries import read_queries
 from storage.formats.retrieval.runs import read_run
 from storage.formats.tables.columns import unused_mappings
+
+_COMPARED_IDS = 20_000
 
 
 @dataclass
@@ -72,7 +75,7 @@ class Reader:
         self.readings["queries"] = queries.reading
         return queries
 
-    def documents(self, role: str, wanted: Container[str]) -> Mapping[str, Document]:
+    def documents(self, role: str, wanted: Collection[str]) -> Mapping[str, Document]:
         """Every call must want the same documents."""
         corpus = self.sources.of(role)
         if corpus is None:
@@ -82,6 +85,8 @@ class Reader:
                 with self._reading(role):
                     options = self.sources.options_for(role)
                     read = read_documents(corpus, wanted, options, progress=self.progress)
+                    if wanted and not read.documents:
+                        read = _unmatched(read, first_ids(corpus, options, _COMPARED_IDS), sorted(wanted))
                 if self.pictures:
                     read = Corpus(self.pictures.read(read.documents, corpus), read.reading)
                 self._corpora[id(corpus)] = read
@@ -102,3 +107,12 @@ class Reader:
         with self._reading(role):
             options = self.sources.options_for(role)
             return read_parents(self.sources.of(role), options, wanted=wanted, progress=self.progress)
+
+
+def _unmatched(corpus: Corpus, ids: Sequence[str], wanted: Sequence[str]) -> Corpus:
+    ours, theirs, cause = likely_cause(ids, wanted) or (ids[0], wanted[0], "")
+    warning = (
+        f"{corpus.reading.source}: it holds none of the runs' documents. It has the id {ours!r}, and they have "
+        f"{theirs!r}" + (f": {cause}. Spell the ids alike." if cause else ".")
+    )
+    return replace(corpus, reading=replace(corpus.reading, warnings=(*corpus.reading.warnings, warning)))

@@ -14,6 +14,7 @@ def test_a_log_with_unknown_columns_becomes_a_query_set(serve, page, workbench, 
     engineer.upload(log=log)
     engineer.pick("Query", "typed")
     expect(engineer.success).to_contain_text("Sampled 2 of 2 distinct queries")
+    expect(page.get_by_text("with the query from 'typed'")).to_be_visible()
     queries = read_queries(engineer.download("Download queries.csv", tmp_path)).queries
     assert {query.text: query.weight for query in queries.values()} == {"mug": 3, AWKWARD: 1}
     assert not engineer.strays()

@@ -69,6 +69,8 @@ def show() -> None:
     if given is None:
         ending.caption("Give two runs to see how they differ, and how much there is to grade.")
         return
+    with suppress(JudgingError):
+        given = given.graded_in(usual.changed(changes).scale.words)
     with readings:
         # Another choice of files starts from its first run again.
         baseline_key = f"{key}.baseline_run.{hash(tuple(given.given.values()))}"

@@ -1,7 +1,7 @@
 """The fields for a new comparison's files, and for how to read them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -53,6 +53,14 @@ class Inputs:
     keep_depth: int | None
     allow_other_run: bool
     pictures: Path | None = None
+
+    def graded_in(self, words: Mapping[str, float]) -> "Inputs":
+        """The base qrels may spell their grades as the scale's labels."""
+        if "qrels" not in self.options:
+            return self
+        return replace(
+            self, options={**self.options, "qrels": replace(self.options["qrels"], grade_words=words)}
+        )
 
     def sources(self, baseline_run: str | None = None) -> Sources:
         given: dict[str, Any] = {"candidate": None, **self.given}

@@ -13,7 +13,6 @@ from judging.core.diffset import Pair
 from judging.core.measures import MAX_CUTOFF, Measure, evaluate
 from judging.core.names import DIFF_ONLY_SUFFIX
 from judging.core.pictures import STORED, picture_of
-from judging.core.scale import DEFAULT_SCALE
 from judging.core.settings import Settings
 from judging.errors import Action, JudgingError, Message, Option, unknown_name
 from judging.inputs import several
@@ -146,9 +145,10 @@ def read(
 
 
 def options_under(options: ReadOptions, settings: Settings, weighted: bool | None) -> ReadOptions:
-    """Grades may be spelled in the words of a scale that was chosen, and weights that count must be sound."""
-    words = {} if settings.scale == DEFAULT_SCALE else settings.scale.words
-    return replace(options, grade_words={**words, **options.grade_words}, weights_needed=weighted)
+    """Grades may be spelled in the words of the scale, and weights that count must be sound."""
+    return replace(
+        options, grade_words={**settings.scale.words, **options.grade_words}, weights_needed=weighted
+    )
 
 
 def with_columns(documents: DocumentsSource, options: ReadOptions) -> DocumentsSource:

@@ -229,4 +229,8 @@ def _about_labels(case: Case, verdicts: Sequence[Verdict]) -> list[str]:
         if max(evidence.grades.get(query_id, {}).values(), default=0) < evidence.scoring.relevant_from
     ]
     found = f"{counted(len(hopeless), 'query', 'queries')} ({some(hopeless)})"
-    return [f"Nothing is known to be relevant for {found}: scored as 0 for both runs."] if hopeless else []
+    gainful = any(grade > 0 for query_id in hopeless for grade in evidence.grades.get(query_id, {}).values())
+    effect = (
+        "only a measure of gain, such as nDCG, can be above 0" if gainful else "scored as 0 for both runs"
+    )
+    return [f"Nothing is known to be relevant for {found}: {effect}."] if hopeless else []

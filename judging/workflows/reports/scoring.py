@@ -208,9 +208,15 @@ def about_grades(state: State) -> list[str]:
     ]
     if hopeless:
         runs = "every run" if state.is_race else "both runs"
+        effect = f"They score 0 for {runs}, and stay in the mean."
+        if any(grade > 0 for query_id in hopeless for grade in grades.get(query_id, {}).values()):
+            effect = (
+                f"Grades below {settings.relevant_from:g} count in measures of gain, such as nDCG, but not in "
+                "those that count relevant documents."
+            )
         warnings.append(
             f"No document is known to be relevant for {counted(len(hopeless), 'query', 'queries')} "
-            f"({some(hopeless)}). They score 0 for {runs}, and stay in the mean."
+            f"({some(hopeless)}). {effect}"
         )
     warnings += models.about_model_grades(state)
     if state.withdrawn:

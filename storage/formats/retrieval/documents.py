@@ -126,6 +126,10 @@ def _open(
     return open_table(source, schema, replace(options, text=text_columns(options)), progress=progress)
 
 
+def first_ids(source: Source, options: ReadOptions, count: int) -> list[str]:
+    return [doc_id for _, doc_id, _ in islice(_WantedRows(_open(source, options), None), count)]
+
+
 def has_parents(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> bool:
     """Whether there is a parent_id column. The file is not read past its start."""
     return "parent_id" in _open(source, options).columns
