@@ -4,8 +4,9 @@ import gc
 import importlib
 import os
 import sys
+from contextlib import suppress
 from itertools import takewhile
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -94,16 +95,40 @@ class Verbs(click.Group):
             ctx.meta["diffset.json"] = True
         try:
             return super().invoke(ctx)
-        except (click.exceptions.Exit, BrokenPipeError):
+        except click.exceptions.Exit:
             raise
         except (Exception, KeyboardInterrupt) as error:
-            if os.environ.get("DIFFSET_DEBUG") or (isinstance(error, click.UsageError) and not wants_json()):
+            if isinstance(error, click.UsageError) and not wants_json():
                 raise
+            _fail(error)
+
+    def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
+        try:
+            return super().make_context(*args, **kwargs)
+        except (click.exceptions.Exit, click.UsageError):
+            raise
+        except (Exception, KeyboardInterrupt) as error:
+            _fail(error)
+
+
+def _fail(error: BaseException) -> NoReturn:
+    """The status of Python and of click for a crash is 1, which CI would read as "blocked"."""
+    # Saying why may fail too, as on a full disk.
+    with suppress(Exception, KeyboardInterrupt):
+        if os.environ.get("DIFFSET_DEBUG"):
+            import traceback
+
+            traceback.print_exception(error)
+        if not isinstance(error, BrokenPipeError):
             from judging.cli.render import show_error
 
             show_error(_explain(error))
-            # Python's own status for a crash is 1, which CI would read as "blocked".
-            sys.exit(FAILED)
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Or Python would try again as it ends, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(FAILED)
 
 
 def _explain(error: BaseException) -> str:

@@ -1,4 +1,4 @@
-"""Letting a retriever import a `storage` of its own, although Diffset has a package of that name."""
+"""Letting a retriever import a `storage` or a `judging` of its own, although Diffset has packages of those names."""
 
 import sys
 from functools import cache
@@ -6,15 +6,18 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 
-_NAME = "storage"
+_NAMES = ("storage", "judging", "sample_data")
 
 
 class OwnStorage:
-    """While it is entered, `storage` is the user's, for `import` and for pickle. Outside, it is Diffset's."""
+    """While it is entered, those names are the user's, for `import` and for pickle. Outside, they are Diffset's."""
 
-    def __init__(self, search_path: tuple[str, ...], is_package: bool) -> None:
+    def __init__(
+        self, search_path: tuple[str, ...], names: tuple[str, ...], packages: tuple[str, ...]
+    ) -> None:
         self._search_path = list(search_path)
-        self._is_package = is_package
+        self._names = names
+        self._prefixes = tuple(f"{name}." for name in packages)
         self._set_aside: dict[str, ModuleType] = {}
 
     @staticmethod
@@ -22,16 +25,18 @@ class OwnStorage:
         """None unless the user has such a module."""
         folders = (Path(entry).absolute() for entry in sys.path)
         theirs = tuple(str(folder) for folder in folders if not (folder / "judging/workbench.py").exists())
-        spec = PathFinder.find_spec(_NAME, theirs)
-        if spec is None:
-            return None
-        # A folder of data is no package.
-        if not spec.origin and not any(any(Path(entry, _NAME).glob("*.py")) for entry in theirs):
-            return None
-        return _for(theirs, spec.submodule_search_locations is not None)
+        found = [
+            spec
+            for name in _NAMES
+            if (spec := PathFinder.find_spec(name, theirs))
+            # A folder of data is no package.
+            and (spec.origin or any(any(Path(entry, name).glob("*.py")) for entry in theirs))
+        ]
+        packages = tuple(spec.name for spec in found if spec.submodule_search_locations is not None)
+        return _for(theirs, tuple(spec.name for spec in found), packages) if found else None
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        return PathFinder.find_spec(name, self._search_path) if name == _NAME else None
+        return PathFinder.find_spec(name, self._search_path) if name in self._names else None
 
     def __enter__(self) -> None:
         self._swap()
@@ -43,9 +48,9 @@ class OwnStorage:
 
     def _swap(self) -> None:
         inner = (
-            [name for name in list(sys.modules) if name.startswith(f"{_NAME}.")] if self._is_package else []
+            [name for name in list(sys.modules) if name.startswith(self._prefixes)] if self._prefixes else []
         )
-        leaving = {name: sys.modules.pop(name) for name in (_NAME, *inner) if name in sys.modules}
+        leaving = {name: sys.modules.pop(name) for name in (*self._names, *inner) if name in sys.modules}
         sys.modules.update(self._set_aside)
         self._set_aside = leaving
 
