@@ -3,12 +3,11 @@
 import os
 import warnings
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self
 
 from diffset.wording import errors_in_python_words, in_python_words
 from judging import ReadOptions
 from judging.workbench import (
-    Changes,
     Export,
     Given,
     Leaderboard,
@@ -91,7 +90,7 @@ class Comparison:
         )
 
     @errors_in_python_words()
-    def configure(self, **settings: Unpack[Changes]) -> Workload:
+    def configure(self, **settings: Any) -> Workload:
         """Changes settings such as `margin`, `tolerance` or `scope`. Every grade stays."""
         return in_python_words(self.workbench.comparisons.configure(self.name, **settings))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import click
 
 from judging.cli.main import COMMANDS, main
+from judging.cli.sections import sections_of
 
 _INTRODUCTION = """# Commands
 
@@ -40,12 +41,10 @@ def _sections(parent: click.Context, name: str) -> Iterator[str]:
     formatter = context.make_formatter()
     command.format_usage(context, formatter)
     command.format_help_text(context, formatter)
-    records = (
-        option.get_help_record(context) for option in command.params if isinstance(option, click.Option)
-    )
-    if options := [record for record in records if record and not record[0].startswith(_STATED_ONCE)]:
-        with formatter.section("Options"):
-            formatter.write_dl(options)
+    for title, records in sections_of(context):
+        if options := [record for record in records if not record[0].startswith(_STATED_ONCE)]:
+            with formatter.section(title):
+                formatter.write_dl(options)
     yield f"### {context.command_path.removeprefix('diffset ')}\n\n```text\n{formatter.getvalue()}```\n"
 
 

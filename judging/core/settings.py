@@ -1,126 +1,309 @@
-"""A comparison's settings."""
+"""A comparison's settings. Each is declared once, and that gives its flag, its field, its help and its checks."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
-from typing import Any, TypedDict
+from typing import Annotated, Any, get_args, get_type_hints
 
-from judging.core.diffset import AUTO, scope_reasons
+import msgspec
+
+from judging.core.diffset import AUTO
 from judging.core.gate.metrics import Metric
 from judging.core.gate.rules import Rule
 from judging.core.grades import DISAGREEMENT_RULES
 from judging.core.guides import CLOSEST
-from judging.core.measures import Measure, Scoring
+from judging.core.measures import GAINS, Measure, Scoring
 from judging.core.pictures import checked_hosts
-from judging.core.scale import DEFAULT_SCALE, NAMED_SCALES, USUAL_GAINS, Level, Scale
+from judging.core.scale import DEFAULT_SCALE, NAMED_SCALES, USUAL_GAINS, Scale
 from judging.errors import JudgingError, unknown_name
 
 MAX_DEPTH = 100
 MAX_GUIDELINES_LENGTH = 20_000
-_NUMBERS = ("relevant_from", "margin", "confidence", "overlap", "tolerance")
-_LISTS = ("gate_rules", "whole_queries", "image_hosts")
-# Grading may stop once a loss is shown or ruled out, or only once a gain is too.
-NO_WORSE, KNOWN = GRADE_UNTIL = ("no-worse", "known")
-# What a row that was left blank in a file of grades means.
-UNKNOWN, IRRELEVANT = BLANKS = ("unknown", "irrelevant")
-# Other comparisons' grades count nowhere, where the texts match, or also where ids match and a text is missing.
-OFF, TEXTS, IDS = POOL_MODES = ("off", "texts", "ids")
-# With three runs or more, grading finds the best of them, or settles each candidate against the baseline.
-BEST, EACH = GOALS = ("best", "each")
 
-# The answer is about queries like these that are yet to come, or about this very set.
+NO_WORSE, KNOWN = "no-worse", "known"
+UNKNOWN, IRRELEVANT = "unknown", "irrelevant"
+OFF, TEXTS, IDS = "off", "texts", "ids"
+BEST, EACH = "best", "each"
 NEW_QUERIES, THESE_QUERIES = POPULATIONS = ("new-queries", "these-queries")
 
+# The sections of `--help` and of the page's form.
+QUEUE = "What is queued"
+LABELLER = "Grade scale and guidelines"
+SCORING = "Margin and scoring"
+TEAM = "Several labellers"
 
-class Changes(TypedDict, total=False):
-    """The settings as keyword arguments. None leaves one as it is."""
+# Settings by name. None leaves one as it is.
+Changes = dict[str, Any]
+Texts = tuple[str, ...]
 
-    scope: str | None
-    scale: Scale | str | None
-    guidelines: str | None
-    gain: str | None
-    relevant_from: float | None
-    measure: str | None
-    margin: float | None
-    confidence: float | None
-    overlap: float | None
-    disagreements: str | None
-    count_model_grades: bool | None
-    guide: str | None
-    tolerance: float | None
-    weighted: bool | None
-    grade_until: str | None
-    answer_for: str | None
-    blanks: str | None
-    gate_rules: Sequence[str] | None
-    image_hosts: Sequence[str] | None
-    whole_queries: Sequence[str] | None
-    pool: str | None
-    settle: str | None
-    gate_run: str | None
+
+@dataclass(frozen=True, eq=False)
+class About:
+    """How a setting is offered and checked."""
+
+    section: str
+    # Of its field on the pages. Without one, it has none.
+    label: str | None
+    help: str
+    # The values that it can take, each with its words on a page.
+    choices: Mapping[str, str] = field(default_factory=dict)
+    between: tuple[float, float] | None = None
+    # Of a number field's buttons.
+    step: float = 1
+    # Reads what was given, and spells it in the one way in which it is stored.
+    parse: Callable[[Any], Any] | None = None
+    # Where the flag is not simply its name.
+    flags: Texts = ()
+    metavar: str | None = None
+    # In words, where the value would not say it.
+    default: str | None = None
 
 
 @dataclass(frozen=True)
 class Settings:
+    # It is given with the runs, and never changes.
     depth: int = 10
-    scope: str = AUTO
-    scale: Scale = DEFAULT_SCALE
-    guidelines: str = ""
-    gain: str = "linear"
-    relevant_from: float = 1
-    # The verdict: `measure` must not fall by more than `margin`, at `confidence`.
-    measure: str = "ndcg@10"
-    margin: float = 0.01
-    confidence: float = 0.99
-    # The share of pairs that a second person grades too.
-    overlap: float = 0
-    disagreements: str = "median"
-    count_model_grades: bool = False
-    # The labeller whose model grades guide the forecast and the queue, or the closest to people, or none.
-    guide: str = CLOSEST
-    # A verdict may be wrong where the true change lies this close to the margin. Close calls then end sooner.
-    tolerance: float = 0
-    # Whether each query counts by its weight. Unless told, a comparison does so whenever its queries have weights.
-    weighted: bool = False
-    grade_until: str = NO_WORSE
-    answer_for: str = NEW_QUERIES
-    blanks: str = UNKNOWN
-    pool: str = TEXTS
-    settle: str = BEST
-    # A gate's rules that the queue serves too, each as `Rule.in_full` writes it.
-    gate_rules: tuple[str, ...] = ()
-    # Among three runs or more, the candidate that those rules are about. Empty means whichever leads.
-    gate_run: str = ""
-    # Queries whose two lists are graded in full, and first, whatever the scope.
-    whole_queries: tuple[str, ...] = ()
-    # Where a labeller's browser may load pictures from.
-    image_hosts: tuple[str, ...] = ()
+    scope: Annotated[
+        str,
+        About(
+            QUEUE,
+            "Scope: what is queued",
+            "auto queues what the answer needs, and never runs out before there is one. diff queues the "
+            "documents in one list only, moved also those that changed rank, and union both lists in full.",
+            {
+                AUTO: "What the answer needs",
+                "diff": "Documents in one list only",
+                "moved": "Also those that changed rank",
+                "union": "Both lists in full",
+            },
+        ),
+    ] = AUTO
+    scale: Annotated[
+        Scale,
+        About(
+            LABELLER,
+            "Grade scale",
+            "graded (0-3), binary, esci, wands, a range such as 0-4, or levels: '0=No; 1=Partly; 2=Yes'.",
+            parse=lambda scale: Scale.parse(scale) if isinstance(scale, str) else scale,
+            default="graded",
+        ),
+    ] = DEFAULT_SCALE
+    guidelines: Annotated[
+        str,
+        About(
+            LABELLER, "Guidelines", "Who is searching, and what counts as an answer. The labeller sees this."
+        ),
+    ] = ""
+    measure: Annotated[
+        str,
+        About(
+            SCORING,
+            "Measure",
+            "What the answer rests on, such as ndcg@10, mrr@10 or recall@5.",
+            parse=lambda name: str(Measure.parse(name)),
+            metavar="MEASURE",
+            default="nDCG at the depth",
+        ),
+    ] = "ndcg@10"
+    margin: Annotated[
+        float,
+        About(
+            SCORING,
+            "Margin",
+            "How far the measure may fall before the candidate counts as worse.",
+            between=(0, 1),
+            step=0.005,
+        ),
+    ] = 0.01
+    confidence: Annotated[
+        float,
+        About(
+            SCORING,
+            "Confidence",
+            "How sure the forecast must be before grading may stop. 1 accepts only proof.",
+            between=(0.6, 1),
+            step=0.01,
+        ),
+    ] = 0.99
+    gain: Annotated[
+        str,
+        About(
+            SCORING,
+            "nDCG's gain",
+            "What a grade is worth to nDCG: the grade, 2^grade - 1, or ESCI's 0, 0.01, 0.1 and 1.",
+            {name: name for name in GAINS},
+        ),
+    ] = "linear"
+    relevant_from: Annotated[
+        float,
+        About(
+            SCORING,
+            "Relevant from grade",
+            "The lowest grade that is relevant, for measures such as recall.",
+            metavar="GRADE",
+        ),
+    ] = 1
+    tolerance: Annotated[
+        float,
+        About(
+            SCORING,
+            "Tolerance",
+            "Ends a close call sooner. The answer may then be wrong if the change is this near the margin.",
+            between=(0, 1),
+            step=0.005,
+        ),
+    ] = 0
+    answer_for: Annotated[
+        str,
+        About(
+            SCORING,
+            "Answer for",
+            "Whether the answer is about new queries like these, or about these queries alone.",
+            {NEW_QUERIES: "New queries like these", THESE_QUERIES: "These queries alone"},
+        ),
+    ] = NEW_QUERIES
+    grade_until: Annotated[
+        str,
+        About(
+            SCORING,
+            "Grade until",
+            "Stop once the candidate is shown to be worse or no worse, or go on until it is known whether "
+            "it is better.",
+            {NO_WORSE: "It is worse, or no worse", KNOWN: "It is known whether it is better"},
+        ),
+    ] = NO_WORSE
+    blanks: Annotated[
+        str,
+        About(
+            SCORING,
+            "Blank rows",
+            "What a row left blank in a file of grades means.",
+            {UNKNOWN: "Are not graded", IRRELEVANT: "Count as irrelevant"},
+        ),
+    ] = UNKNOWN
+    # A comparison turns this on when its queries come with weights, unless it is told not to.
+    weighted: Annotated[
+        bool,
+        About(
+            SCORING,
+            "Weight queries by traffic",
+            "Whether each query counts by the weight column of the queries file.",
+            default="yes, if there is one",
+        ),
+    ] = False
+    overlap: Annotated[
+        float,
+        About(
+            TEAM,
+            "Overlap",
+            "The share of pairs that a second person grades too, from 0 to 1. It shows how well people agree.",
+            between=(0, 1),
+            step=0.05,
+            metavar="SHARE",
+        ),
+    ] = 0
+    disagreements: Annotated[
+        str,
+        About(
+            TEAM,
+            "Where people disagree",
+            "; ".join(f"{name}: {rule.description}" for name, rule in DISAGREEMENT_RULES.items()) + ".",
+            {name: rule.description.capitalize() for name, rule in DISAGREEMENT_RULES.items()},
+        ),
+    ] = "median"
+    count_model_grades: Annotated[
+        bool, About(TEAM, "Count model grades", "Whether a model's grades count where no person has graded.")
+    ] = False
+    guide: Annotated[
+        str,
+        About(
+            TEAM,
+            None,
+            "The model whose grades guide the forecast and the queue: its name, none, or auto for the one "
+            "closest to people.",
+            metavar="WHO",
+        ),
+    ] = CLOSEST
+    pool: Annotated[
+        str,
+        About(
+            QUEUE,
+            "Other comparisons' grades that count here",
+            "Which grades of other comparisons count here: none, those for the same query and document texts, "
+            "or also those for the same ids where a text is missing.",
+            {
+                OFF: "None",
+                TEXTS: "Those for the same query and text",
+                IDS: "Also by id, where a text is missing",
+            },
+        ),
+    ] = TEXTS
+    settle: Annotated[
+        str,
+        About(
+            QUEUE,
+            None,
+            "With three runs or more: grade until the best is known, or until each candidate is settled "
+            "against the baseline.",
+            {BEST: "The best run", EACH: "Each candidate"},
+        ),
+    ] = BEST
+    gate_rules: Annotated[
+        Texts,
+        About(
+            QUEUE,
+            None,
+            "A gate's rule that the queue must settle too, such as 'ndcg@10:stratum=billing delta >= -0.04'.",
+            parse=lambda texts: tuple(Rule.parse_in_full(text).in_full for text in texts),
+            flags=("--gate-rule",),
+            metavar="RULE",
+        ),
+    ] = ()
+    gate_run: Annotated[
+        str,
+        About(
+            QUEUE,
+            None,
+            "With three runs or more: the candidate that a gate's rules are about.",
+            metavar="RUN",
+            default="whichever leads",
+        ),
+    ] = ""
+    whole_queries: Annotated[
+        Texts,
+        About(
+            QUEUE,
+            None,
+            "Queue both lists of this query in full, and first.",
+            flags=("--grade-query",),
+            metavar="ID",
+        ),
+    ] = ()
+    image_hosts: Annotated[
+        Texts,
+        About(
+            LABELLER,
+            "Picture hosts",
+            "A host that the labeller's browser may load pictures from, such as img.example.com.",
+            parse=checked_hosts,
+            flags=("--image-host", "--image-hosts"),
+            metavar="HOST",
+        ),
+    ] = ()
 
     def __post_init__(self) -> None:
-        scope_reasons(self.scope)
+        _require_between("depth", self.depth, 1, MAX_DEPTH)
+        for name, (_, about) in DECLARED.items():
+            value = getattr(self, name)
+            if about.choices and value not in about.choices:
+                raise unknown_name(name.replace("_", "-"), value, about.choices)
+            if about.between:
+                _require_between(name, value, *about.between)
         checked_hosts(self.image_hosts)
-        for kind, value, known in (
-            ("rule for disagreements", self.disagreements, tuple(DISAGREEMENT_RULES)),
-            ("point to grade until", self.grade_until, GRADE_UNTIL),
-            ("set of queries to answer for", self.answer_for, POPULATIONS),
-            ("meaning of blanks", self.blanks, BLANKS),
-            ("use of the pool", self.pool, POOL_MODES),
-            ("thing to settle", self.settle, GOALS),
-        ):
-            if value not in known:
-                raise unknown_name(kind, value, known)
-        for name, low, high in (
-            ("depth", 1, MAX_DEPTH),
-            ("margin", 0, 1),
-            ("confidence", 0.6, 1),
-            ("overlap", 0, 1),
-            ("tolerance", 0, 1),
-        ):
-            if not low <= getattr(self, name) <= high:
-                raise JudgingError(f"The {name} must be from {low} to {high}, not {getattr(self, name)}.")
-        if self.scoring.relevant_from > self.scale.grades[-1]:
+        lowest_relevant = self.scoring.relevant_from
+        if lowest_relevant > self.scale.grades[-1]:
             raise JudgingError(
-                f"Nothing could be relevant from grade {self.relevant_from:g}: "
+                f"Nothing could be relevant from grade {lowest_relevant:g}: "
                 f"the scale ends at {self.scale.grades[-1]}."
             )
         for metric in (Metric(self.measure, measure=self.main_measure), *(r.metric for r in self.rules)):
@@ -156,45 +339,58 @@ class Settings:
             return self.gain
         reworded = scale.grades == self.scale.grades and scale not in NAMED_SCALES.values()
         left_behind = USUAL_GAINS.get(self.scale) == self.gain and not reworded
-        return USUAL_GAINS.get(scale, Settings.gain if left_behind else self.gain)
+        return USUAL_GAINS.get(scale, DEFAULTS.gain if left_behind else self.gain)
 
-    def changed(self, changes: Changes) -> "Settings":
-        given: dict[str, Any] = {name: value for name, value in changes.items() if value is not None}
-        for name in given.keys() - Changes.__annotations__.keys():
-            raise unknown_name("setting", name, Changes.__annotations__)
-        for name, value in given.items():
-            if name in _NUMBERS and isinstance(value, Real):
-                # numpy's numbers cannot be stored as JSON.
-                given[name] = int(value) if isinstance(value, Integral) else float(value)
-            elif name in _LISTS:
-                texts = map(str, value if isinstance(value, list | tuple) else [value])
-                given[name] = tuple(dict.fromkeys(filter(None, texts)))
-            elif not isinstance(value, Changes.__annotations__[name]):
-                raise JudgingError(f"The {name} cannot be {value!r}. Give one like {_example(name)!r}.")
-        if isinstance(given.get("scale"), str):
-            given["scale"] = Scale.parse(given["scale"])
+    def changed(self, changes: Mapping[str, Any]) -> "Settings":
+        given = {name: _read(name, value) for name, value in changes.items() if value is not None}
         if "scale" in given:
             given.setdefault("gain", self.gain_for(given["scale"]))
-        if "image_hosts" in given:
-            given["image_hosts"] = checked_hosts(given["image_hosts"])
-        if "measure" in given:
-            given["measure"] = str(Measure.parse(given["measure"]))
-        if "gate_rules" in given:
-            given["gate_rules"] = tuple(Rule.parse_in_full(text).in_full for text in given["gate_rules"])
         return replace(self, **given)
 
     def to_json(self) -> dict[str, Any]:
-        levels = [asdict(level) for level in self.scale.levels]
-        return {**asdict(self), "scale": levels, **{name: list(getattr(self, name)) for name in _LISTS}}
+        values: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        return values | {"scale": values["scale"]["levels"]}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Settings":
+        """A setting that is newer than what was stored takes its default. Raises a ValueError."""
         # The first format had no pool.
-        values: dict[str, Any] = {"pool": OFF}
-        values |= {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
-        values |= {name: tuple(stored.get(name, ())) for name in _LISTS}
-        return cls(**{**values, "scale": Scale(tuple(Level(**level) for level in stored["scale"]))})
+        values = {"pool": OFF, **stored}
+        if "scale" in values:
+            values["scale"] = {"levels": values["scale"]}
+        return msgspec.convert(values, cls)
 
 
-def _example(name: str) -> object:
-    return "0=No; 1=Yes" if name == "scale" else getattr(Settings, name)
+# Each setting that can change, with its type.
+DECLARED: dict[str, tuple[Any, About]] = {
+    name: (found[0], found[1])
+    for name, hint in get_type_hints(Settings, include_extras=True).items()
+    if (found := get_args(hint))
+}
+
+
+def _require_between(name: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        raise JudgingError(f"The {name} must be from {low} to {high}, not {value}.")
+
+
+def _read(name: str, value: Any) -> Any:
+    if name not in DECLARED:
+        raise unknown_name("setting", name, DECLARED)
+    kind, about = DECLARED[name]
+    if kind == Texts:
+        value = tuple(
+            dict.fromkeys(filter(None, map(str, value if isinstance(value, list | tuple) else [value])))
+        )
+    elif kind in (float, int) and isinstance(value, Real if kind is float else Integral):
+        # numpy's numbers cannot be stored as JSON.
+        value = kind(value)
+    elif kind is str and isinstance(value, str):
+        value = str(value)
+    elif not isinstance(value, kind) and not (about.parse and isinstance(value, str)):
+        example = about.default if kind is Scale else getattr(DEFAULTS, name)
+        raise JudgingError(f"The {name} cannot be {value!r}. Give one like {example!r}.")
+    return about.parse(value) if about.parse else value
+
+
+DEFAULTS = Settings()

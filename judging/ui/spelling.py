@@ -1,32 +1,30 @@
 """How a page names the options and actions in a message: by its own fields and buttons."""
 
+from judging.core.settings import DECLARED
 from judging.errors import Action, Option, worded
 from judging.ui import uploads
 
 _FIELDS = {
+    **{name: f"“{about.label}”" for name, (_, about) in DECLARED.items() if about.label},
     "allow_mixed_qrels": "“Accept audits whose qrels or k differ”",
     "allow_other_run": "“Accept diff-only qrels made for other runs”",
     "baseline": "the “Baseline” field",
     "baseline_docs": "“Baseline's own chunks”",
-    "blanks": "“Count blank rows as irrelevant”",
     "candidate": "“Candidate”",
     "candidate_docs": "“Candidate's own chunks”",
     "column": "“Change columns”",
     "comparison": "“Comparison”",
     "concurrency": "“Requests at once”",
     "corpus": "the “Corpus” field",
-    "count_model_grades": "“Count model grades”",
     "cross_encoder": "“Cross-encoder”",
     "doc": "“Document ids”",
     "doc_ids": "“Document ids”",
     "docs": "the “Documents” field",
     "encoding": "“Text encoding”",
-    "gain": "“nDCG's gain”",
     "grade_words": "the labels of “Grade scale”",
     "header_row": "“Header row”",
     "ignore_extra": "a tick at “Leave out other pairs”",
     "image": "“Picture column”",
-    "image_hosts": "“Picture hosts”",
     "include_low_confidence": "“Keep pairs that chance could explain”",
     "k": "the depth",
     "keep_depth": "“Results to keep”",
@@ -47,18 +45,15 @@ _FIELDS = {
     "query": "“Query ids”",
     "query_ids": "“Query ids”",
     "ranked": "“Index results”",
-    "relevant_from": "“Relevant from grade”",
     "reuse": "“Reuse”",
     "run": "“Run folder”",
     "run_names": "another file name",
-    "scale": "“Grade scale”",
     "show": "“Displayed fields”",
     "take_settings": "a tick at “Take the bundle's settings and texts”",
     "text": "“Text columns”",
     "unit": "“Judge by”",
     "url": "“Server URL”",
     "version": "the “Version name” field",
-    "weighted": "“Weight queries by traffic”",
     "with_base": "“Include the base qrels”",
     "workspace": "the app's workspace setting",
 }

@@ -6,13 +6,24 @@ import click
 from judging.cli.documents import document_options, file_option
 from judging.cli.options import common_options, open_workbench, read_options
 from judging.cli.render import progress
-from judging.cli.settings import settings_options
+from judging.cli.sections import Sectioned
+from judging.cli.settings import SETTINGS_SECTIONS, settings_options
 from judging.cli.workload import emit_workload, open_queue
 from judging.core.settings import Changes
 from judging.inputs.sources import UNITS
 
+_SECTIONS = {
+    "Start with these": ("queries", "docs", "qrels", "name", "depth", "open_app"),
+    **SETTINGS_SECTIONS,
+    "Several runs": ("run_names", "baseline_run", "system"),
+    "Chunks": ("unit", "parent_separator", "baseline_docs", "candidate_docs"),
+    "What a labeller sees of a document": ("text", "show", "image", "pictures"),
+    "Reading the files": ("columns", "encoding", "header_row", "order_by", "grade_words", "keep_depth"),
+    "Earlier grades": ("reuse", "allow_other_run", "version"),
+}
 
-@click.command("compare")
+
+@click.command("compare", cls=Sectioned, sections=_SECTIONS)
 @click.argument("baseline", type=click.Path(path_type=Path))
 @click.argument("candidate", nargs=-1, type=click.Path(path_type=Path), metavar="CANDIDATE...")
 @click.option("--name", help="Default: BASELINE-vs-CANDIDATE.")
@@ -62,7 +73,8 @@ def command(
     """
     workbench = open_workbench()
     with progress() as report:
-        workload = workbench.comparisons.create(baseline, *candidate, progress=report, **given, **settings)
+        first, more = next(iter(candidate), None), candidate[1:]
+        workload = workbench.comparisons.create(baseline, first, *more, progress=report, **given, **settings)
     emit_workload(workload)
     if open_app:
         open_queue(workbench, workload.name)

@@ -2,12 +2,13 @@ import click
 
 from judging.cli.options import common_options, open_workbench
 from judging.cli.render import emit, say, show_table
-from judging.cli.settings import settings_options
+from judging.cli.sections import Sectioned
+from judging.cli.settings import SETTINGS_SECTIONS, settings_options
 from judging.cli.workload import show_workload
 from judging.core.settings import Changes
 
 
-@click.command("configure")
+@click.command("configure", cls=Sectioned, sections=SETTINGS_SECTIONS)
 @click.argument("name")
 @settings_options
 @common_options

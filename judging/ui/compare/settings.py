@@ -4,65 +4,52 @@ No number field has limits of its own: the browser would hold a wrong value back
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import cast
+from typing import Any
 
 import streamlit as st
 
-from judging.core.grades import DISAGREEMENT_RULES
-from judging.core.measures import GAINS
 from judging.core.scale import NAMED_SCALES, Scale
-from judging.core.settings import IDS, IRRELEVANT, KNOWN, NO_WORSE, OFF, TEXTS, UNKNOWN, Changes, Settings
+from judging.core.settings import DECLARED, LABELLER, SCORING, TEAM, Changes, Settings, Texts
 from judging.errors import counted
 from judging.ui import literal
 
-_SCOPES = {
-    "auto": "As diff, then more only if the answer needs it",
-    "diff": "Documents in one list only",
-    "moved": "Also those that changed rank",
-    "union": "Both lists in full",
-}
-_POOL = {
-    OFF: "None",
-    TEXTS: "Those for the same query and text",
-    IDS: "Also by id, where a text is missing",
-}
 _OWN_SCALE = "your own"
 
 
 def scope(current: Settings, key: str, queued: Mapping[str, int] | None = None) -> Changes:
+    _, about = DECLARED["scope"]
     chosen = st.radio(
-        "Scope: what is queued",
-        list(_SCOPES),
-        list(_SCOPES).index(current.scope),
+        str(about.label),
+        list(about.choices),
+        list(about.choices).index(current.scope),
         key=f"{key}.scope",
         horizontal=True,
         captions=[
             f"{what}: {counted(queued[name], 'pair')}" if queued and name in queued else what
-            for name, what in _SCOPES.items()
+            for name, what in about.choices.items()
         ],
-        help="With auto, the queue never runs out before there is an answer.",
+        help=about.help,
     )
     return {"scope": chosen}
 
 
 def pool(current: Settings, key: str) -> Changes:
-    label, index = "Other comparisons' grades that count here", list(_POOL).index(current.pool)
-    return {
-        "pool": st.radio(label, list(_POOL), index, _POOL.__getitem__, f"{key}.pool.{index}", horizontal=True)
-    }
+    return {"pool": _field("pool", current.pool, key)}
 
 
 def others(current: Settings, key: str) -> Changes:
-    with st.expander("Grade scale and guidelines"):
-        changes = _for_the_labeller(current, key)
-    with st.expander("Margin and scoring"):
-        # A scale may bring a gain of its own, which the field then starts from.
-        scale = changes["scale"]
-        gain = current.gain_for(scale) if isinstance(scale, Scale) else current.gain
-        changes |= _for_the_verdict(replace(current, gain=gain), key)
-    with st.expander("Several labellers"):
-        changes |= _for_a_team(current, key)
+    changes: Changes = {}
+    for section, per_row in ((LABELLER, 1), (SCORING, 3), (TEAM, 2)):
+        names = [name for name, (_, about) in DECLARED.items() if about.section == section and about.label]
+        with st.expander(section):
+            for start in range(0, len(names), per_row):
+                for name, column in zip(names[start : start + per_row], st.columns(per_row), strict=False):
+                    value = getattr(current, name)
+                    if name == "gain" and isinstance(changes["scale"], Scale):
+                        # A scale may bring a gain of its own, which the field then starts from.
+                        value = current.gain_for(changes["scale"])
+                    with column:
+                        changes[name] = _field(name, value, key)
     return changes
 
 
@@ -73,149 +60,41 @@ def offer_binary(key: str) -> None:
 def differing(current: Settings, changes: Changes) -> Changes:
     """A field that was left alone must not undo what is set elsewhere."""
     changed = {name: new for name, new in changes.items() if new != getattr(current, name)}
-    return cast("Changes", changed | ({"gain": changes.get("gain")} if "scale" in changed else {}))
+    return changed | ({"gain": changes.get("gain")} if "scale" in changed else {})
 
 
-def _for_the_labeller(current: Settings, key: str) -> Changes:
+def _field(name: str, value: Any, form: str) -> Any:
+    kind, about = DECLARED[name]
+    label, key = str(about.label), f"{form}.{name}"
+    if kind is Scale:
+        return _scale(label, value, form)
+    if kind is bool:
+        return st.checkbox(label, value, key=key, help=about.help)
+    if kind in (int, float):
+        step = kind(about.step)
+        return st.number_input(label, value=kind(value), step=step, format="%g", key=key, help=about.help)
+    if about.choices:
+        names = list(about.choices)
+        # With the value in its key, it starts again when that changes elsewhere.
+        return st.selectbox(
+            label, names, names.index(value), about.choices.__getitem__, f"{key}.{value}", help=about.help
+        )
+    if kind == Texts:
+        text = st.text_input(
+            label, " ".join(value), key=key, help=f"{about.help} Separate several with spaces."
+        )
+        return tuple(text.replace(",", " ").split())
+    if about.metavar:
+        # Left empty, it follows a default that other fields may change.
+        return st.text_input(label, key=key, placeholder=value, help=about.help).strip() or value
+    return st.text_area(label, value, key=key, placeholder=about.help)
+
+
+def _scale(label: str, current: Scale, form: str) -> Scale | str:
     names = [*NAMED_SCALES, _OWN_SCALE]
-    named = next((name for name, scale in NAMED_SCALES.items() if scale == current.scale), _OWN_SCALE)
-    left, right = st.columns(2, gap="medium")
-    with left:
-        name = st.radio("Grade scale", names, names.index(named), key=f"{key}.scale", horizontal=True)
-        scale: Scale | str
-        if name == _OWN_SCALE:
-            scale = st.text_area(
-                "One level a line, as grade=label: meaning", str(current.scale), key=f"{key}.levels"
-            )
-        else:
-            scale = NAMED_SCALES[name]
-            literal.caption(str(scale).replace("=", "  "))
-    guidelines = right.text_area(
-        "Guidelines",
-        current.guidelines,
-        height=150,
-        key=f"{key}.guidelines",
-        placeholder="Who is searching, and what counts as an answer? The labeller sees this.",
-    )
-    hosts = right.text_input(
-        "Picture hosts",
-        " ".join(current.image_hosts),
-        key=f"{key}.image_hosts",
-        placeholder="img.example.com",
-        help="The labeller's browser loads pictures by URL from these hosts only. Separate them with spaces.",
-    )
-    return {"scale": scale, "guidelines": guidelines, "image_hosts": tuple(hosts.replace(",", " ").split())}
-
-
-def _for_the_verdict(current: Settings, key: str) -> Changes:
-    first, second, third = st.columns(3)
-    measure = first.text_input(
-        "Measure",
-        key=f"{key}.measure",
-        placeholder=current.measure,
-        help="What the answer rests on, such as ndcg@10, mrr@10 or recall@5.",
-    )
-    margin = second.number_input(
-        "Margin",
-        value=float(current.margin),
-        step=0.005,
-        format="%g",
-        key=f"{key}.margin",
-        help="How far the measure may fall before the candidate counts as worse.",
-    )
-    confidence = third.number_input(
-        "Confidence",
-        value=float(current.confidence),
-        step=0.01,
-        format="%g",
-        key=f"{key}.confidence",
-        help="How sure the forecast must be before grading may stop. 1 accepts only proof.",
-    )
-    gain = first.selectbox(
-        "nDCG's gain",
-        list(GAINS),
-        list(GAINS).index(current.gain),
-        key=f"{key}.gain.{current.gain}",
-        help="Linear is the grade, as in trec_eval. Exponential is 2^grade - 1. ESCI's are 0, 0.01, 0.1 and 1.",
-    )
-    relevant_from = second.number_input(
-        "Relevant from grade",
-        value=float(current.relevant_from),
-        step=1.0,
-        format="%g",
-        key=f"{key}.relevant_from",
-        help="For the measures that know only relevant or not, such as recall.",
-    )
-    tolerance = third.number_input(
-        "Tolerance",
-        value=float(current.tolerance),
-        step=0.005,
-        format="%g",
-        key=f"{key}.tolerance",
-        help="Ends a close call sooner. The answer may then be wrong if the change is this near the margin.",
-    )
-    weighted = st.checkbox(
-        "Weight queries by traffic",
-        current.weighted,
-        key=f"{key}.weighted",
-        help="Each query counts by the weight column of the queries file, if it has one.",
-    )
-    answer_for = st.radio(
-        "Answer for",
-        ["new-queries", "these-queries"],
-        int(current.answer_for == "these-queries"),
-        lambda name: name.replace("-", " "),
-        f"{key}.answer_for",
-        horizontal=True,
-        help="Whether the answer is about new queries like these, or about these queries alone.",
-    )
-    until_known = st.checkbox(
-        "Grade on until it is known whether the candidate is better",
-        current.grade_until == KNOWN,
-        key=f"{key}.grade_until",
-        help="Otherwise grading may stop once the candidate is shown to be worse, or no worse.",
-    )
-    blanks = st.checkbox(
-        "Count blank rows as irrelevant",
-        current.blanks == IRRELEVANT,
-        key=f"{key}.blanks",
-        help="For a labeller who filled in only the relevant rows of a workbook.",
-    )
-    return {
-        "tolerance": tolerance,
-        "weighted": weighted,
-        "answer_for": answer_for,
-        "grade_until": KNOWN if until_known else NO_WORSE,
-        "blanks": IRRELEVANT if blanks else UNKNOWN,
-        "measure": measure.strip() or current.measure,
-        "margin": margin,
-        "confidence": confidence,
-        "gain": gain,
-        "relevant_from": relevant_from,
-    }
-
-
-def _for_a_team(current: Settings, key: str) -> Changes:
-    left, right = st.columns([1, 2])
-    overlap = left.number_input(
-        "Overlap",
-        value=float(current.overlap),
-        step=0.05,
-        format="%g",
-        key=f"{key}.overlap",
-        help="The share of pairs that a second person grades too, from 0 to 1. It shows how well people agree.",
-    )
-    rule = right.selectbox(
-        "Where people disagree",
-        list(DISAGREEMENT_RULES),
-        list(DISAGREEMENT_RULES).index(current.disagreements),
-        lambda name: DISAGREEMENT_RULES[name].description,
-        key=f"{key}.disagreements",
-    )
-    models = st.checkbox(
-        "Count model grades",
-        current.count_model_grades,
-        key=f"{key}.models",
-        help="Grades that were uploaded as a model's then count where no person has graded.",
-    )
-    return {"overlap": overlap, "disagreements": rule, "count_model_grades": models}
+    named = next((name for name, scale in NAMED_SCALES.items() if scale == current), _OWN_SCALE)
+    name = st.radio(label, names, names.index(named), key=f"{form}.scale", horizontal=True)
+    if name == _OWN_SCALE:
+        return st.text_area("One level a line, as grade=label: meaning", str(current), key=f"{form}.levels")
+    literal.caption(str(NAMED_SCALES[name]).replace("=", "  "))
+    return NAMED_SCALES[name]

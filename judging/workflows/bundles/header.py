@@ -1,13 +1,11 @@
 """What a bundle says about its comparison. Only the fields named here travel, in either direction."""
 
-import typing
 from typing import Any
 
 import msgspec
 
 from judging.core.names import checked_name, checked_version
-from judging.core.scale import Level
-from judging.core.settings import OFF, Settings
+from judging.core.settings import Settings
 from judging.core.validity import is_name, is_time
 from judging.errors import JudgingError
 from storage.bundles import BundleFile
@@ -57,7 +55,7 @@ def record_in(bundle: BundleFile) -> ComparisonRecord:
         record = ComparisonRecord(
             **msgspec.structs.asdict(ours),
             archived=False,
-            settings=_settings(header.settings).to_json(),
+            settings=Settings.from_json(header.settings).to_json(),
             provenance=Provenance.from_json(header.provenance, first_two).portable(),
         )
         _check(record)
@@ -66,20 +64,6 @@ def record_in(bundle: BundleFile) -> ComparisonRecord:
     except JudgingError as error:
         raise bundle.damaged(f"its header breaks a rule ({error})") from error
     return record
-
-
-def _settings(given: dict[str, Any]) -> Settings:
-    # A setting that a later release adds takes its default in an earlier bundle.
-    given = Settings(pool=OFF).to_json() | given
-    for name, hint in (typing.get_type_hints(Settings) | {"scale": list[Level]}).items():
-        try:
-            msgspec.convert(given[name], hint)
-        except ValueError as error:
-            raise ValueError(f"{name}: {error}") from error
-    try:
-        return Settings.from_json(given)
-    except TypeError as error:
-        raise ValueError("scale: a level has an unknown field") from error
 
 
 def _check(record: ComparisonRecord) -> None:

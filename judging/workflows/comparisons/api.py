@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 from judging.core.names import checked_name
 from judging.core.pictures import Picture
-from judging.core.settings import IDS, Changes, Settings
+from judging.core.settings import IDS, Settings
 from judging.errors import JudgingError
 from judging.inputs.sources import Given, Sources, Stored
 from judging.state.comparison import State, load_state, snapshot
@@ -49,7 +49,7 @@ class Comparisons:
         allow_other_run: bool = False,
         options: ReadOptions = DEFAULT_OPTIONS,
         progress: Progress = no_progress,
-        **settings: Unpack[Changes],
+        **settings: Any,
     ) -> Workload:
         """Each input is a path, a DataFrame, a dict, or the name of a stored one.
 
@@ -92,7 +92,7 @@ class Comparisons:
         *,
         name: str | None = None,
         version: str | None = None,
-        **settings: Unpack[Changes],
+        **settings: Any,
     ) -> Workload:
         """The workload that `save` would give."""
         state = saving.foresee(self._workspace, draft, name, version, settings)
@@ -105,7 +105,7 @@ class Comparisons:
         name: str | None = None,
         version: str | None = None,
         reuse: bool = False,
-        **settings: Unpack[Changes],
+        **settings: Any,
     ) -> Workload:
         if reuse:
             settings["pool"] = IDS
@@ -189,7 +189,7 @@ class Comparisons:
         with open_log(self._workspace, name) as log:
             return log.settings
 
-    def configure(self, name: str, **settings: Unpack[Changes]) -> Workload:
+    def configure(self, name: str, **settings: Any) -> Workload:
         """Every grade stays, whatever changes."""
         with open_log(self._workspace, name) as log:
             changed = saving.changed_settings(snapshot(log), settings)
