@@ -67,7 +67,7 @@ class Grading:
     def answer(self, tolerance: float = 0) -> Answer:
         if not tolerance:
             return self.question.answer
-        return Question(self.question.analysis, replace(self.settings, tolerance=tolerance)).answer
+        return Question(self.question.analysis, self.settings.changed({"tolerance": tolerance})).answer
 
     @property
     def own_grades(self) -> list[Pair]:

@@ -14,7 +14,6 @@ import argparse
 import json
 import sys
 import zlib
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +76,7 @@ def main() -> int:
     def skips(pair: tuple[str, str]) -> bool:
         return truth[pair[0]].get(pair[1], 0) <= 0 and zlib.crc32(repr(pair).encode()) < given.skip * 2**32
 
-    settings = replace(SETTINGS, confidence=given.confidence, answer_for=given.answer_for)
+    settings = SETTINGS.changed({"confidence": given.confidence, "answer_for": given.answer_for})
     logged = given.log.read_text().splitlines() if given.log and given.log.exists() else []
     plays = list(map(json.loads, logged))[: given.draws]
     for index in range(len(plays), given.draws):

@@ -1,11 +1,12 @@
 """A comparison's settings. Each is declared once, and that gives its flag, its field, its help and its checks."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Annotated, Any, get_args, get_type_hints
 
 import msgspec
+from msgspec import Struct, structs
 
 from judging.core.diffset import AUTO
 from judging.core.gate.metrics import Metric
@@ -59,8 +60,7 @@ class About:
     default: str | None = None
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct, frozen=True):
     # It is given with the runs, and never changes.
     depth: int = 10
     scope: Annotated[
@@ -345,7 +345,7 @@ class Settings:
         given = {name: _read(name, value) for name, value in changes.items() if value is not None}
         if "scale" in given:
             given.setdefault("gain", self.gain_for(given["scale"]))
-        return replace(self, **given)
+        return Settings(**structs.asdict(self) | given)
 
     def to_json(self) -> dict[str, Any]:
         values: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))

@@ -110,7 +110,7 @@ class State:
     def _without_model_grades(self) -> "State":
         view = replace(
             self,
-            settings=replace(self.settings, count_model_grades=False),
+            settings=self.settings.changed({"count_model_grades": False}),
             contents=self.contents.by_people,
             standings={
                 pair: replace(one, grade=None) if one.rests_on_model else one
@@ -134,7 +134,7 @@ class State:
         whole, settings = self.whole, self.settings
         if whole is not self:
             baseline, candidate = map(whole.contents.place_of, self.record.run_names)
-            own = replace(settings, gate_rules=()) if whole.is_race else settings
+            own = settings.changed({"gate_rules": ()}) if whole.is_race else settings
             return Question(analysis, own, only=(baseline, candidate))
         # The run that a gate named may have been dropped since.
         names = self.record.run_names

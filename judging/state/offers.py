@@ -1,6 +1,6 @@
 """The grades that a comparison could take from the pool, and has not been asked to."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from judging.core.grades import Ledger
 from judging.core.settings import IDS
@@ -30,7 +30,7 @@ def offer_for(workspace: Workspace, state: State) -> Offer:
     settings = state.settings
     if settings.pool == IDS or not workspace.exists() or not (queued := set(state.queued())):
         return Offer()
-    reader = PoolReader(state.record, replace(settings, pool=IDS), state.contents)
+    reader = PoolReader(state.record, settings.changed({"pool": IDS}), state.contents)
     pooled = [
         one for one in reader.read(Access.to(workspace), ()).pooled.values() if one.event.pair in queued
     ]

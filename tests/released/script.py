@@ -1,4 +1,7 @@
-"""A script that calls every command. Run with a release on the path, it stores that release's files and replies."""
+"""A script that calls every command. Run with a release on the path, it stores that release's files and replies.
+
+PYTHONPATH=RELEASE python tests/released/script.py tests/fixtures/format-N N
+"""
 
 import json
 import os
@@ -10,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from click.testing import CliRunner
+from PIL import Image
 
 from judging.cli.main import main
 
@@ -83,6 +87,43 @@ READING = [
     "vectors audit corpus.npy --queries queries.npy --qrels rows.txt --baseline audit.json",
     "vectors fix corpus.npy --queries queries.npy --step centre -o centred",
 ]
+# By format: the lines that write, and the lines that read. A later format's add what it can store besides.
+SCRIPTS = {
+    1: (WRITING, READING),
+    2: (
+        [
+            *WRITING,
+            "capture --retriever searcher:retrieve --set shift=3 --queries queries.tsv -o fourth",
+            "compare old new third --name many --scope union --queries weighted.csv --docs shop.csv "
+            "--show price --image photo --weighted --tolerance 0.01 --workspace shop",
+            "grade many truth.txt --labeller labeller-a --ignore-extra --workspace shop",
+            "add many fourth --workspace shop",
+            "drop many third --workspace shop",
+            "compare old third --name plain --pool texts --queries weighted.csv --docs shop.csv --workspace shop",
+            "erase --doc d11 --yes --workspace shop",
+            "bundle export many -o many.diffset --workspace shop",
+            "backup shop.zip --workspace shop",
+        ],
+        [
+            *READING,
+            "bundle import many.diffset --workspace shop-elsewhere",
+            "report many --workspace shop-elsewhere",
+            "restore shop.zip --workspace shop-restored",
+            *(
+                f"{line} --workspace {workspace}"
+                for workspace in ("shop", "shop-restored")
+                for line in (
+                    "check",
+                    "list",
+                    "report many",
+                    "report plain",
+                    "configure many",
+                    "configure plain",
+                )
+            ),
+        ],
+    ),
+}
 # What a folder of the same inputs must give in any release. Forecasts, times and wording may improve.
 FIGURES = {"baseline", "candidate", "delta", "mean", "bounds", "queued", "graded", "identical", "differing"}
 
@@ -96,6 +137,8 @@ def write_inputs():
         "docs.jsonl": "".join(
             f'{{"id": "d{d}", "title": "Title {d}", "text": "Text {d}"}}\n' for d in documents
         ),
+        "weighted.csv": "query_id,text,weight\n" + "".join(f"q{q},question {q},{2**q}\n" for q in queries),
+        "shop.csv": "id,text,price,photo\n" + "".join(f"d{d},Text {d},{d}.50,photo.png\n" for d in documents),
         "qrels-v4.txt": "".join(f"q{q} 0 d3 3\n" for q in queries),
         "truth.txt": "".join(
             f"q{q} 0 d{d} {(q + d * d) % 4}\n" for q in queries for d in documents if d != 3
@@ -109,6 +152,7 @@ def write_inputs():
     }
     for name, text in files.items():
         Path(name).write_text(text)
+    Image.new("RGB", (8, 8), "teal").save("photo.png")
     corpus = np.random.default_rng(0).normal(size=(60, 8)).astype(np.float32)
     np.save("corpus.npy", corpus)
     np.save("queries.npy", corpus[:10] + 0.1)
@@ -148,12 +192,13 @@ def described(status, reply):
 
 if __name__ == "__main__":
     stored = Path(sys.argv[1]).absolute()
+    writing, reading = SCRIPTS[int(sys.argv[2])]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         sys.dont_write_bytecode = True
         write_inputs()
-        replies = {line: described(*run(line)) for line in WRITING}
+        replies = {line: described(*run(line)) for line in writing}
         shutil.make_archive(str(stored / "files"), "zip")
-        replies |= {line: described(*run(line)) for line in READING}
+        replies |= {line: described(*run(line)) for line in reading}
     lines = (f"{json.dumps(line)}: {json.dumps(reply)}" for line, reply in replies.items())
     (stored / "replies.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

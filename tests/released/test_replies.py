@@ -1,4 +1,4 @@
-"""A script for the first release gets the same statuses, JSON keys and figures, also from that release's files."""
+"""A script for an earlier release gets the same statuses, JSON keys and figures, also from that release's files."""
 
 import json
 import shutil
@@ -9,10 +9,11 @@ import pytest
 
 from tests.released import script
 
-STORED = Path(__file__).parents[1] / "fixtures/format-1"
-REPLIES = json.loads((STORED / "replies.json").read_text())
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 # The vector figures' last digits differ between processors.
 SINGLE_PRECISION = 1e-6
+# Whether these have any entries depends on the advice, which may improve.
+ADVICE = ("/alerts/", "/next_step/changes/", "/answer/open_rules/")
 
 
 @pytest.fixture(autouse=True)
@@ -21,16 +22,28 @@ def folder(diffset, monkeypatch):
     monkeypatch.delitem(sys.modules, "searcher", raising=False)
 
 
-def changes_in(lines):
+def upgraded(line):
+    """With the changelog's steps for the old defaults. The line's own options come later, and win."""
+    return line.replace(
+        "compare ", "compare --scope diff --pool off --no-weighted ", line.startswith("compare ")
+    )
+
+
+def changes_in(lines, number):
+    replies = json.loads((FIXTURES / f"format-{number}/replies.json").read_text())
     changes = []
     for line in lines:
-        status, reply = script.run(line)
-        released, today = REPLIES[line], script.described(status, reply)
+        status, reply = script.run(upgraded(line))
+        released, today = replies[line], script.described(status, reply)
         if status != released["status"]:
             changes.append(f"{line}: exits {status}, not {released['status']}. {reply.get('error', '')}")
             continue
         paths = [f"{key}/" for key in today["keys"]]
-        if lost := [key for key in released["keys"] if not any(path.startswith(f"{key}/") for path in paths)]:
+        promised = [key for key in released["keys"] if not key.startswith(ADVICE)]
+        if line.startswith("vectors fix"):
+            # The comparison that it creates has today's default scope.
+            del released["figures"]["/queued"]
+        if lost := [key for key in promised if not any(path.startswith(f"{key}/") for path in paths)]:
             changes.append(f"{line}: lost {lost}")
         changes += [
             f"{line}: {path} is {today['figures'].get(path)}, not {values}"
@@ -42,9 +55,11 @@ def changes_in(lines):
 
 def test_the_script_gets_the_same_replies():
     script.write_inputs()
-    assert not changes_in(script.WRITING + script.READING)
+    writing, reading = script.SCRIPTS[max(script.SCRIPTS)]
+    assert not changes_in(writing + reading, max(script.SCRIPTS))
 
 
-def test_the_released_workspace_backup_bundle_exports_and_baseline_give_the_same_replies():
-    shutil.unpack_archive(STORED / "files.zip")
-    assert not changes_in(script.READING)
+@pytest.mark.parametrize("number", script.SCRIPTS)
+def test_the_released_workspace_backup_bundle_exports_and_baseline_give_the_same_replies(number):
+    shutil.unpack_archive(FIXTURES / f"format-{number}/files.zip")
+    assert not changes_in(script.SCRIPTS[number][1], number)

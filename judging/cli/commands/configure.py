@@ -1,4 +1,5 @@
 import click
+from msgspec import structs
 
 from judging.cli.options import common_options, open_workbench
 from judging.cli.render import emit, say, show_table
@@ -28,7 +29,7 @@ def command(name: str, settings: Changes) -> None:
             say()
             rows = (
                 [key.replace("_", "-") if place == 0 else "", line]
-                for key, value in vars(now).items()
+                for key, value in structs.asdict(now).items()
                 for place, line in enumerate(str(value).splitlines())
             )
             show_table(["Setting", "Value"], rows)

@@ -223,7 +223,10 @@ def test_a_comparison_whose_scope_is_exhausted_is_widened_first(diffset):
     write_baseline("base", ranked([3, 3]), labels=None)
     write_folder("new", ranked([1, 1]))
     write_gate(NDCG)
-    assert diffset("compare", "base", "new", "--name", "my test", "--json").json["queued"] == 0
+    assert (
+        diffset("compare", "base", "new", "--name", "my test", "--scope", "diff", "--json").json["queued"]
+        == 0
+    )
     result = diffset("gate", "--comparison", "my test", "--json", status=3).json
     assert result["command"] == "diffset configure 'my test' --scope union && diffset queue 'my test' --open"
     assert 0 < result["gates"][0]["labels_needed"] <= len(follow(diffset, result["command"])["pairs"])

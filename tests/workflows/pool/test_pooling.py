@@ -152,8 +152,8 @@ def test_only_its_own_grades_hold_a_comparison_to_its_scale(workbench, first):
         workbench.comparisons.configure("first", scale="0-4")
 
 
-def test_the_command_keeps_its_default_and_the_queue_offers_the_pool(workbench, first, diffset):
-    assert create(workbench, "second", candidate=THIRD).reused == 0
+def test_the_queue_offers_the_pool_where_it_is_off(workbench, first, diffset):
+    assert create(workbench, "second", candidate=THIRD, pool="off").reused == 0
     assert "already graded 1 queued pair" in diffset("queue", "second").stderr
     assert "`diffset reuse second`" in diffset("queue", "second", "--json").json["warnings"][0]
     diffset("reuse", "second")
