@@ -1,6 +1,6 @@
 """How close `pregrade` comes to what its concurrency allows, against a stand-in server with a fixed delay.
 
-The peer is a bare thread pool over the same client and the same requests, which saves nothing.
+The peer is a bare thread pool over httpx and the same requests, which saves nothing.
 The exit status is 1 if pregrade reaches less than 90% of the ideal rate.
 """
 
@@ -13,7 +13,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import openai
+import httpx
 
 from judging import Workbench
 
@@ -49,10 +49,12 @@ def pregrade(url, texts, concurrency):
 
 def bare_client(url, texts, concurrency):
     started = time.perf_counter()
-    with openai.OpenAI(base_url=url, api_key="none") as client, ThreadPoolExecutor(concurrency) as pool:
+    with httpx.Client(base_url=url, trust_env=False) as client, ThreadPoolExecutor(concurrency) as pool:
 
         def ask(text):
-            return client.chat.completions.create(model="m", messages=[{"role": "user", "content": text}])
+            return client.post(
+                "/chat/completions", json={"messages": [{"role": "user", "content": text}]}
+            ).json()
 
         list(pool.map(ask, texts.values()))
     return time.perf_counter() - started

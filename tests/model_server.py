@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -38,7 +39,10 @@ def fails(status, message="No.", headers=None, **error):
 
 
 class ModelServer(ThreadingHTTPServer):
-    """`reply` takes a request, and returns a status, headers and a body."""
+    """`reply` takes a request, and returns a status, headers and a body.
+
+    Or it returns an iterator, whose bytes are the whole response.
+    """
 
     request_queue_size = 256
 
@@ -67,7 +71,11 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}
         self.server.requests.append(request := Request(self.path, headers, body, time.monotonic()))
-        status, headers, reply = self.server.reply(request)
+        if isinstance(response := self.server.reply(request), Iterator):
+            self.close_connection = True
+            self.wfile.writelines(response)
+            return
+        status, headers, reply = response
         content = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
         self.send_response(status)
         for name, value in {

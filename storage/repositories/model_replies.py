@@ -14,6 +14,7 @@ class Reply(NamedTuple):
     doc_id: str
     query_hash: str
     text_hash: str
+    # With neither of these, it marks a question that the model failed on.
     grade: float | None
     score: float | None
     reason: str
@@ -22,14 +23,23 @@ class Reply(NamedTuple):
 
 
 _LISTED = "(SELECT unnest(from_json(?, '[\"VARCHAR\"]')))"
+_FAILED = "grade IS NULL AND score IS NULL"
 
 
 def find(connection: Connection, keys: Collection[str]) -> dict[str, Reply]:
     rows = connection.execute(
-        f"SELECT {', '.join(Reply._fields)} FROM model_replies WHERE key IN {_LISTED}",
+        f"SELECT {', '.join(Reply._fields)} FROM model_replies WHERE key IN {_LISTED} AND NOT ({_FAILED})",
         [json.dumps(list(keys))],
     )
     return {row[0]: Reply(*row) for row in rows.fetchall()}
+
+
+def failed_keys(connection: Connection) -> set[str]:
+    return {key for (key,) in connection.execute(f"SELECT key FROM model_replies WHERE {_FAILED}").fetchall()}
+
+
+def remove(connection: Connection, keys: Collection[str]) -> None:
+    connection.execute(f"DELETE FROM model_replies WHERE key IN {_LISTED}", [json.dumps(list(keys))])
 
 
 def add(connection: Connection, replies: Sequence[Reply]) -> None:

@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 import yaml
 from playwright.sync_api import expect
@@ -87,3 +89,33 @@ def test_a_variant_has_its_own_request_and_an_edit_voids_the_capture(engineer, p
     engineer.fill("Request of variant 1", '{"query": {"match": {"title": "{{query}} kettle"}}}')
     expect(page.locator(".ds-workload")).to_have_count(0)
     expect(engineer.button("Capture 2 configurations")).to_be_visible()
+
+
+def test_a_capture_shows_a_pause_outlasts_typing_and_says_when_an_edit_stops_it(
+    engineer, page, engine, queries
+):
+    def type_in(label, text):
+        field = page.get_by_role("textbox", name=label, exact=True)
+        field.fill(text)
+        field.blur()
+
+    engineer.fill("Request", '{"query": {"match": {"title": "{{query}} {{more}}"}}}')
+    engineer.fill("Settings to try", "more=sofa,mug")
+    engineer.upload(queries=queries)
+    engine.faults = [Reply({}, 429, {"Retry-After": "200"})]
+    engineer.button("Capture 2 configurations").click()
+    expect(page.get_by_text("The server asked for a pause")).to_be_visible()
+    type_in("Settings to try", "more=sofa,kettle")
+    expect(page.get_by_text("The capture was stopped, because")).to_be_visible()
+
+    typed = threading.Event()
+    engine.searches.clear()
+    engine.faults = [None, lambda answer: typed.wait(60) and answer]
+    engineer.button("Capture 2 configurations").click()
+    expect(engineer.button("Stop the capture")).to_be_visible()
+    type_in("Name", "tuning")
+    page.wait_for_timeout(500)
+    typed.set()
+    expect(engineer.success).to_contain_text("Captured 2 queries with 2 configurations")
+    expect(page.get_by_role("textbox", name="Name", exact=True)).to_have_value("tuning")
+    assert len(engine.searches) == 4

@@ -37,12 +37,13 @@ from judging.workflows.pregrading import DEFAULT_CONCURRENCY, DEFAULT_MAX_CHARS,
     help="A longer document is cut to its beginning.",
 )
 @click.option("--timeout", default=120.0, show_default=True, metavar="SECONDS", help="For each reply.")
+@click.option("--refresh", is_flag=True, help="Ask again about the pairs that this model has already read.")
 @common_options
 def command(name: str, **options: Any) -> None:
     """Have a model grade the pairs, so that people need to grade fewer of them.
 
     Its grades guide the forecast and the queue, and never count as people's. The server's key is read from
-    $DIFFSET_MODEL_KEY. Every reply is saved as it arrives, and is never asked for again.
+    $DIFFSET_MODEL_KEY. Every reply is saved as it arrives, and is not asked for again without --refresh.
     """
     with progress() as report:
         done = open_workbench().pregrading.pregrade(

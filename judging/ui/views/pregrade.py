@@ -4,6 +4,7 @@ from typing import Any
 
 import streamlit as st
 
+from judging import ERRORS
 from judging.errors import counted
 from judging.ui import literal, main, memo, messages, session
 from judging.workflows.pregrading import (
@@ -15,7 +16,7 @@ from judging.workflows.pregrading import (
 )
 
 _SERVER, _CROSS_ENCODER = _KINDS = ("A language model's server", "A cross-encoder on this machine")
-_PLAN, _DONE = "pregrade.plan", "pregrade.done"
+_PLAN, _DONE, _RUNNING = "pregrade.plan", "pregrade.done", "pregrade.running"
 
 
 def show() -> None:
@@ -29,6 +30,9 @@ def show() -> None:
         if name is None:
             return
         given = {"name": name, **_choices()}
+        if st.session_state.pop(_RUNNING, False):
+            memo.forget(_PLAN)
+            literal.notice("A click or an edit stopped the model's reading. What had arrived is kept.")
         with messages.showing_errors():
             if st.button("Count the pairs and tokens", help="This sends nothing."):
                 memo.forget(_PLAN)
@@ -68,6 +72,9 @@ def _choices() -> dict[str, Any]:
         given["max_chars"] = left.number_input(
             "Characters of a document", 100, value=DEFAULT_MAX_CHARS, step=1000
         )
+        given["refresh"] = st.checkbox(
+            "Ask again about pairs that it has read", help="For when another model has taken the same name."
+        )
         if is_server:
             given["concurrency"] = right.number_input(
                 "Requests at a time", 1, MAX_CONCURRENCY, DEFAULT_CONCURRENCY
@@ -97,12 +104,16 @@ def _offer(given: dict[str, Any]) -> None:
     def report(step: str, share: float | None) -> None:
         bar.progress(share or 0.0, step)
 
+    st.session_state[_RUNNING] = True
     try:
         st.session_state[_DONE] = workbench.pregrading.pregrade(**given, progress=report)
+    except ERRORS:
+        del st.session_state[_RUNNING]
+        raise
     finally:
         place.empty()
         bar.empty()
-    del st.session_state[_PLAN]
+    del st.session_state[_PLAN], st.session_state[_RUNNING]
     st.rerun()
 
 

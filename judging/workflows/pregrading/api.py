@@ -1,13 +1,14 @@
 """The calls of `workbench.pregrading`."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 
 from judging.core.grades import PERSON
 from judging.core.names import checked_name
 from judging.errors import JudgingError, Message, Option, counted
 from judging.state.comparison import State, load_state
-from judging.workflows.pregrading.job import Job
+from judging.workflows.pregrading.job import Job, alone_with
 from judging.workflows.pregrading.judges import CrossEncoderJudge, Judge, ServerJudge
 from judging.workflows.pregrading.prompts import DEFAULT_MAX_CHARS, Prompt
 from judging.workflows.pregrading.results import Pregraded
@@ -40,6 +41,7 @@ class Pregrading:
         concurrency: int = DEFAULT_CONCURRENCY,
         max_chars: int = DEFAULT_MAX_CHARS,
         timeout: float = 120,
+        refresh: bool = False,
         dry_run: bool = False,
         announce: Callable[[str], None] | None = None,
         progress: Progress = no_progress,
@@ -47,6 +49,7 @@ class Pregrading:
         """Has a server's `model`, or a `cross_encoder`, read the pairs that it has not read yet.
 
         `prompt` is a text, or the `Path` of one. `announce` is told where the texts go, before any is sent.
+        `refresh` asks again about the pairs that it has read, as when another model has taken the name.
         """
         for what, value, low, high in (
             ("limit", limit or 0, 0, 10**9),
@@ -91,21 +94,18 @@ class Pregrading:
                 )
             )
 
-        job = Job(self._workspace, state, judge, labeller, max_chars, limit)
         destination = f"The queries and documents {judge.destination}."
-        if dry_run:
-            job.prompt_tokens = sum(judge.tokens(request.question) for request in job.to_ask)
-            job.completion_tokens = _TOKENS_A_REPLY * len(job.to_ask) if template else 0
-        else:
-            if announce and job.to_ask:
-                announce(f"{labeller} reads {counted(len(job.to_ask), 'pair')}. {destination}")
-            try:
-                job.run(progress)
-            except ServerError as error:
-                kept = (
-                    f" {counted(job.graded, 'grade')} had arrived. Run it again, and it goes on from there."
-                )
-                raise ServerError(error.message + kept * bool(job.graded), code=error.code) from None
+        with nullcontext() if dry_run else alone_with(judge, self._workspace, progress):
+            # The job that it waited for has changed what is left to ask.
+            state = state if dry_run else load_state(self._workspace, name)
+            job = Job(self._workspace, state, judge, labeller, max_chars, limit, refresh)
+            if dry_run:
+                job.prompt_tokens = sum(judge.tokens(request.question) for request in job.to_ask)
+                job.completion_tokens = _TOKENS_A_REPLY * len(job.to_ask) if template else 0
+            else:
+                if announce and job.to_ask:
+                    announce(f"{labeller} reads {counted(len(job.to_ask), 'pair')}. {destination}")
+                _run(job, progress)
         example = template.messages(*job.to_ask[0].question) if template and dry_run and job.to_ask else []
         return Pregraded(
             name=state.record.name,
@@ -127,6 +127,14 @@ class Pregrading:
         )
 
 
+def _run(job: Job, progress: Progress) -> None:
+    try:
+        job.run(progress)
+    except ServerError as error:
+        kept = f" {counted(job.graded, 'grade')} had arrived. Run it again, and it goes on from there."
+        raise ServerError(error.message + kept * bool(job.graded), code=error.code) from None
+
+
 def _text_of(prompt: str | Path | None) -> str | None:
     if not isinstance(prompt, Path):
         return prompt
@@ -140,7 +148,7 @@ def _text_of(prompt: str | Path | None) -> str | None:
 
 def _warnings(job: Job, state: State, labeller: str, max_chars: int | None) -> Iterator[str]:
     for cause, count in job.failures.most_common():
-        first = " ".join(job.first_failures[cause][:160].encode(errors="replace").decode().split())
+        first = job.first_failures[cause].excerpt
         yield (
             f"{counted(count, 'pair')} failed ({cause}), as with: {first!r}. "
             "They have no model grade, and the next run asks again."
@@ -151,6 +159,8 @@ def _warnings(job: Job, state: State, labeller: str, max_chars: int | None) -> I
             if max_chars
             else "the beginning that the model can read."
         )
+    if job.withheld:
+        yield f"{counted(len(job.withheld), 'pair')} left out, since a text was erased or replaced meanwhile."
     if job.without_text:
         yield f"{counted(job.without_text, 'pair')} left out, for want of the query's or the document's text."
     if labeller in state.withdrawn:

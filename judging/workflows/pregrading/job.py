@@ -1,22 +1,29 @@
 """One model's pass over one comparison: what is left to ask, and saving each answer as it arrives."""
 
+import threading
+import time
 import uuid
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
+
+from filelock import FileLock, Timeout
 
 from judging.core.backlog import blind_order
 from judging.core.diffset import Pair
 from judging.core.grades import GRADE, MODEL, SCORE, Event, Standing
 from judging.errors import JudgingError, Message, Option
 from judging.state.comparison import State
-from judging.state.log import open_log
-from judging.workflows.pregrading.judges import Judge, Outcome, Question
+from judging.state.contents import Contents
+from judging.state.log import Log, open_log
+from judging.workflows.pregrading.agenda import Agenda, Question
+from judging.workflows.pregrading.judges import Judge, Outcome
 from judging.workflows.pregrading.prompts import readable
-from judging.workflows.pregrading.replies import Failure
+from judging.workflows.pregrading.replies import Failure, Opinion
 from storage import fingerprints
 from storage.formats.records import Progress
+from storage.remote.pacing import TICK_SECONDS
 from storage.repositories import model_replies
 from storage.repositories.model_replies import Reply
 from storage.workspace import Workspace
@@ -34,6 +41,20 @@ class Request:
     pairs: list[Pair] = field(default_factory=list)
 
 
+@contextmanager
+def alone_with(judge: Judge, workspace: Workspace, progress: Progress) -> Iterator[None]:
+    """Waits for any other job of this model in the workspace, whose replies then need not be paid for again."""
+    lock = FileLock(workspace.path / f"model-{fingerprints.of_value(judge.identity)[:12]}.lock")
+    while True:
+        try:
+            held = lock.acquire(timeout=TICK_SECONDS)
+            break
+        except Timeout:
+            progress("Waiting for another job that asks this model", None)
+    with held:
+        yield
+
+
 class Job:
     def __init__(
         self,
@@ -43,23 +64,31 @@ class Job:
         labeller: str,
         max_chars: int,
         limit: int | None,
+        refresh: bool,
     ) -> None:
         self._workspace, self._state, self._judge, self._labeller = workspace, state, judge, labeller
         self.graded = self.cached = self.prompt_tokens = self.completion_tokens = 0
         self.failures: Counter[str] = Counter()
-        self.first_failures: dict[str, str] = {}
+        self.first_failures: dict[str, Failure] = {}
+        # Pairs whose text was erased or replaced while the job ran.
+        self.withheld: set[Pair] = set()
+        self._refresh, self._look_lock = refresh, threading.Lock()
+        self._now, self._looked_at = state.contents, 0.0
+        with workspace.database.transaction() as connection:
+            self._failed_before = model_replies.failed_keys(connection)
 
         pairs, requests, with_text = _most_needed_first(state), dict[str, Request](), 0
-        lacking = []
+        fresh: list[tuple[Pair, Request]] = []
+        failed: list[tuple[Pair, Request]] = []
         for pair, question, cut in _questions(state, pairs, max_chars):
             with_text += 1
             key = fingerprints.of_value(judge.shown(question))
-            if self._has_answer(state.standing(pair), key):
+            if not refresh and self._has_answer(state.standing(pair), key):
                 self.cached += 1
-            else:
-                lacking.append(pair)
-                if limit is None or len(lacking) <= limit:
-                    requests.setdefault(key, Request(key, question, cut)).pairs.append(pair)
+            elif len(lacking := failed if key in self._failed_before else fresh) != limit:
+                lacking.append((pair, Request(key, question, cut)))
+        for pair, request in (fresh + failed)[:limit]:
+            requests.setdefault(request.key, request).pairs.append(pair)
         if pairs and not with_text:
             raise JudgingError(
                 Message(
@@ -72,9 +101,9 @@ class Job:
                 )
             )
         self.without_text = len(pairs) - with_text
-        self.remaining = len(lacking) - sum(len(one.pairs) for one in requests.values())
+        self.remaining = with_text - self.cached - sum(len(one.pairs) for one in requests.values())
         with workspace.database.transaction() as connection:
-            found = model_replies.find(connection, requests)
+            found = {} if refresh else model_replies.find(connection, requests)
         self._known = [(requests.pop(key), reply) for key, reply in found.items()]
         self.cached += sum(len(request.pairs) for request, _ in self._known)
         self.to_ask = list(requests.values())
@@ -91,12 +120,17 @@ class Job:
         if not self.to_ask:
             return
         by_question = {request.question: request for request in self.to_ask}
-        with closing(self._judge.ask(list(by_question))) as arrivals:
+        agenda = Agenda(
+            [one.question for one in self.to_ask if one.key not in self._failed_before],
+            [one.question for one in self.to_ask if one.key in self._failed_before],
+            lambda question: self._is_current(by_question[question], self._look()),
+            has_graded=self.cached > 0,
+        )
+        with closing(self._judge.ask(agenda)) as arrivals:
             for outcomes in arrivals:
-                answered = [
-                    found for one in outcomes if (found := self._take(by_question[one.question], one))
-                ]
-                self._save(answered, new=True)
+                answered = self._save(
+                    [self._take(by_question[one.question], one) for one in outcomes], new=True
+                )
                 self.graded += len(answered)
                 self.cached += sum(len(request.pairs) - 1 for request, _ in answered)
                 done, failed = self.graded + self.failures.total(), self.failures.total()
@@ -105,32 +139,60 @@ class Job:
                 )
                 progress(self._judge.status or step, done / len(self.to_ask))
 
-    def _take(self, request: Request, outcome: Outcome) -> tuple[Request, Reply] | None:
+    def _take(self, request: Request, outcome: Outcome) -> tuple[Request, Reply]:
         self.prompt_tokens += outcome.prompt_tokens
         self.completion_tokens += outcome.completion_tokens
         request.cut |= outcome.cut
         if isinstance(outcome.result, Failure):
             self.failures[outcome.result.cause] += 1
-            self.first_failures.setdefault(*outcome.result)
-            return None
+            self.first_failures.setdefault(outcome.result.cause, outcome.result)
         pair = request.pairs[0]
         about = fingerprints.of_text(request.question.query.text), self._state.contents.text_hashes[pair]
-        grade, score, reason = outcome.result
+        grade, score, reason = outcome.result if isinstance(outcome.result, Opinion) else (None, None, "")
         return request, Reply(request.key, *pair, *about, grade, score, reason, outcome.model)
 
-    def _save(self, answered: Sequence[tuple[Request, Reply]], *, new: bool) -> None:
-        if not answered:
-            return
+    def _look(self) -> Contents:
+        """The comparison as it is now. Threads that waited for the same look share it."""
+        asked_at = time.monotonic()
+        with self._look_lock:
+            if self._looked_at <= asked_at:
+                started = time.monotonic()
+                with open_log(self._workspace, self._state.record.name) as log:
+                    self._require_same(log)
+                    self._now, self._looked_at = log.contents, started
+            return self._now
+
+    def _require_same(self, log: Log) -> None:
+        if log.record.uid != self._state.record.uid or log.settings.scale != self._state.settings.scale:
+            raise JudgingError("The comparison was changed while the model read it. Start again.")
+
+    def _is_current(self, request: Request, now: Contents) -> bool:
+        """An erased text keeps its hash, so that its grades still fit."""
+        before = self._state.contents
+        if now is before or all(
+            pair not in now.erased
+            and now.text_hashes.get(pair) == before.text_hashes[pair]
+            and now.queries.get(pair[0]) == before.queries[pair[0]]
+            for pair in request.pairs
+        ):
+            return True
+        self.withheld.update(request.pairs)
+        return False
+
+    def _save(self, taken: Sequence[tuple[Request, Reply]], *, new: bool) -> list[tuple[Request, Reply]]:
+        """Returns the answers that were kept. A failure is only marked, so that its pair comes last next time."""
+        if not taken:
+            return []
         text_hashes = self._state.contents.text_hashes
         with open_log(self._workspace, self._state.record.name) as log:
-            if log.record.uid != self._state.record.uid or log.settings.scale != self._state.settings.scale:
-                raise JudgingError("The comparison was changed while the model read it. Start again.")
+            self._require_same(log)
             # A text that was erased or replaced meanwhile must not come back in a reason.
-            answered = [
-                one for one in answered if _still_there(one[0], text_hashes, log.contents.text_hashes)
-            ]
+            taken = [one for one in taken if self._is_current(one[0], log.contents)]
+            answered = [one for one in taken if one[1].grade is not None or one[1].score is not None]
             if new:
-                model_replies.add(log.connection, [reply for _, reply in answered])
+                if stale := [one.key for one, _ in taken if self._refresh or one.key in self._failed_before]:
+                    model_replies.remove(log.connection, stale)
+                model_replies.add(log.connection, [reply for _, reply in taken])
             events = [
                 Event(
                     f"{request.key}-{uuid.uuid4().hex[:16]}",
@@ -148,10 +210,7 @@ class Job:
                 for pair in request.pairs
             ]
             log.append(log.stamped(events))
-
-
-def _still_there(request: Request, before: Mapping[Pair, str], now: Mapping[Pair, str]) -> bool:
-    return all(now.get(pair) == before[pair] for pair in request.pairs)
+        return answered
 
 
 def _most_needed_first(state: State) -> list[Pair]:
@@ -173,5 +232,5 @@ def _questions(state: State, pairs: Sequence[Pair], max_chars: int) -> Iterator[
             if keyed_by_text and not query.text:
                 query = replace(query, text=pair[0])
             text, cut = readable(document, max_chars)
-            if query.text and text.strip():
+            if query.text and text.strip() and pair not in state.contents.erased:
                 yield pair, Question(query, texts.setdefault(text, text)), cut

@@ -4,31 +4,26 @@ import math
 import queue
 import threading
 import time
-from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from contextlib import closing, suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from judging.core.grades import MAX_SCORE
 from judging.core.names import MAX_NAME_LENGTH
+from judging.workflows.pregrading.agenda import Agenda, Question, WithheldError
 from judging.workflows.pregrading.prompts import DEFAULT_PROMPT, Prompt
 from judging.workflows.pregrading.replies import UNANSWERED, UNREADABLE, Failure, Opinion, opinion_in
 from storage import fingerprints
-from storage.formats.records import Query
 from storage.remote.models import cross_encoder
 from storage.remote.models.chat import Address, ChatServer, UnansweredError
+from storage.remote.pacing import TICK_SECONDS, StoppedError
 
 _CHARACTERS_A_TOKEN = 4
-_TICK_SECONDS = 0.5
 # After a fault, replies that are on their way have been paid for, and get this long to arrive.
 _GRACE_SECONDS = 2
 _BATCH = 32
-
-
-class Question(NamedTuple):
-    query: Query
-    document: str
 
 
 class Outcome(NamedTuple):
@@ -48,6 +43,8 @@ class Judge(Protocol):
     destination: str
     # What it is doing, if that is not grading.
     status: str
+    # What tells it from every other model.
+    identity: object
 
     def shown(self, question: Question) -> object:
         """The model and all that it reads: what a reply is cached by."""
@@ -55,7 +52,7 @@ class Judge(Protocol):
     def tokens(self, question: Question) -> int:
         """About how many it reads."""
 
-    def ask(self, questions: Sequence[Question]) -> Generator[list[Outcome], None, None]:
+    def ask(self, agenda: Agenda) -> Generator[list[Outcome], None, None]:
         """Outcomes as they arrive. An empty list says that it is still at work."""
 
 
@@ -64,6 +61,7 @@ class ServerJudge:
         self, address: Address, model: str, prompt: Prompt, concurrency: int, timeout: float
     ) -> None:
         self._address, self._model, self._prompt = address, model, prompt
+        self.identity: object = address.identity, model
         self._concurrency, self._timeout = concurrency, timeout
         own = f" (prompt {fingerprints.of_text(prompt.template)[:6]})" * (prompt.template != DEFAULT_PROMPT)
         self.name = model[-(MAX_NAME_LENGTH - len(own)) :] + own
@@ -74,7 +72,7 @@ class ServerJudge:
         self.status = ""
 
     def shown(self, question: Question) -> object:
-        return self._model, self._prompt.messages(*question)
+        return self.identity, self._prompt.messages(*question)
 
     def tokens(self, question: Question) -> int:
         return (
@@ -82,64 +80,58 @@ class ServerJudge:
             // _CHARACTERS_A_TOKEN
         )
 
-    def ask(self, questions: Sequence[Question]) -> Generator[list[Outcome], None, None]:
-        waiting = deque(questions)
+    def ask(self, agenda: Agenda) -> Generator[list[Outcome], None, None]:
         # None is a worker's last word.
         arrivals: queue.SimpleQueue[Outcome | Exception | None] = queue.SimpleQueue()
         with closing(ChatServer(self._address, self._model, self._prompt.schemas, self._timeout)) as server:
-            workers = min(self._concurrency, len(questions))
+            workers = min(self._concurrency, agenda.size)
             for _ in range(workers):
                 # Daemons, so that Ctrl-C does not wait for a slow server.
-                threading.Thread(target=self._work, args=(server, waiting, arrivals), daemon=True).start()
+                threading.Thread(target=self._work, args=(server, agenda, arrivals), daemon=True).start()
             fault, give_up_at = None, math.inf
-            try:
-                while workers and time.monotonic() < give_up_at:
-                    arrived = _take_all(arrivals)
-                    workers -= sum(one is None for one in arrived)
-                    if not fault and (
-                        fault := next((one for one in arrived if isinstance(one, Exception)), None)
-                    ):
-                        give_up_at = time.monotonic() + _GRACE_SECONDS
-                    pause = server.seconds_to_wait
-                    self.status = f"The server asked for a pause: {pause:.0f} s left" if pause >= 1 else ""
-                    yield [one for one in arrived if isinstance(one, Outcome)]
-            finally:
-                waiting.clear()
+            while workers and time.monotonic() < give_up_at:
+                arrived = _take_all(arrivals)
+                workers -= sum(one is None for one in arrived)
+                if not fault and (
+                    fault := next((one for one in arrived if isinstance(one, Exception)), None)
+                ):
+                    give_up_at = time.monotonic() + _GRACE_SECONDS
+                self.status = server.pacer.status
+                yield [one for one in arrived if isinstance(one, Outcome)]
         if fault:
             raise fault
 
     def _work(
-        self,
-        server: ChatServer,
-        waiting: deque[Question],
-        arrivals: "queue.SimpleQueue[Outcome | Exception | None]",
+        self, server: ChatServer, agenda: Agenda, arrivals: "queue.SimpleQueue[Outcome | Exception | None]"
     ) -> None:
-        while True:
-            try:
-                question = waiting.popleft()
-            except IndexError:
-                break
-            try:
-                arrivals.put(self._answer(server, question))
-            except Exception as error:  # Raised again in the caller's thread.
-                waiting.clear()
-                server.stop()
-                arrivals.put(error)
+        try:
+            while question := agenda.take():
+                with suppress(WithheldError):
+                    arrivals.put(outcome := self._answer(server, question, agenda))
+                    agenda.note(question, outcome.result)
+        except StoppedError:
+            pass
+        except Exception as error:  # Raised again in the caller's thread.
+            server.pacer.stop()
+            arrivals.put(error)
         arrivals.put(None)
 
-    def _answer(self, server: ChatServer, question: Question) -> Outcome:
+    def _answer(self, server: ChatServer, question: Question, agenda: Agenda) -> Outcome:
         try:
-            reply = server.complete(self._prompt.messages(*question))
+            reply = server.complete(
+                self._prompt.messages(*question), lambda: agenda.require_current(question)
+            )
         except UnansweredError as error:
             return Outcome(question, Failure(UNANSWERED, str(error)))
-        result = opinion_in(reply, self._prompt.settings.scale.grades)
+        is_own = self._prompt.template != DEFAULT_PROMPT
+        result = opinion_in(reply, self._prompt.settings.scale.grades, in_prose=is_own)
         return Outcome(question, result, reply.prompt_tokens, reply.completion_tokens, reply.model)
 
 
 def _take_all(arrivals: "queue.SimpleQueue[Outcome | Exception | None]") -> list[Outcome | Exception | None]:
     taken = []
     with suppress(queue.Empty):
-        taken.append(arrivals.get(timeout=_TICK_SECONDS))
+        taken.append(arrivals.get(timeout=TICK_SECONDS))
         while True:
             taken.append(arrivals.get_nowait())
     return taken
@@ -147,7 +139,7 @@ def _take_all(arrivals: "queue.SimpleQueue[Outcome | Exception | None]") -> list
 
 class CrossEncoderJudge:
     def __init__(self, model: str) -> None:
-        self._model, self._identity = model, cross_encoder.identity(model)
+        self._model, self.identity = model, cross_encoder.identity(model)
         self.name = (Path(model).resolve().name if Path(model).is_dir() else model)[-MAX_NAME_LENGTH:]
         self.destination = "stay on this machine" + (
             ""
@@ -157,17 +149,16 @@ class CrossEncoderJudge:
         self.status = ""
 
     def shown(self, question: Question) -> object:
-        return "cross-encoder", self._identity, question.query.text, question.document
+        return "cross-encoder", self.identity, question.query.text, question.document
 
     def tokens(self, question: Question) -> int:
         return len((question.query.text + question.document).encode()) // _CHARACTERS_A_TOKEN
 
-    def ask(self, questions: Sequence[Question]) -> Generator[list[Outcome], None, None]:
+    def ask(self, agenda: Agenda) -> Generator[list[Outcome], None, None]:
         self.status = "Loading the model"
         yield []
         model, self.status = cross_encoder.CrossEncoder(self._model), ""
-        for start in range(0, len(questions), _BATCH):
-            batch = questions[start : start + _BATCH]
+        while batch := list(islice(iter(agenda.take, None), _BATCH)):
             pairs = [(one.query.text, one.document) for one in batch]
             yield [
                 Outcome(

@@ -17,6 +17,16 @@ REFUSED, CUT_SHORT, UNREADABLE, OFF_SCALE, UNANSWERED = (
     "unanswered",
 )
 _MOST_OBJECTS_TRIED = 50
+_NUMBER = r"(?P<grade>-?\d{1,9}(?:\.\d{1,9})?)"
+_MARKS = r"""[\s#*_`"'{}\[\]]{0,20}"""
+_LABELLED = rf"(?:score|grade|rating|relevance){_MARKS}(?::|=|\bis\b){_MARKS}{_NUMBER}"
+_BARE = re.compile(rf"{_MARKS}{_NUMBER}{_MARKS}\.?")
+_MENTION = re.compile(_LABELLED, re.IGNORECASE)
+# A label that opens its line or is called final, with no other number after it. "Trust score: 3" is none.
+_VERDICT = re.compile(
+    rf"(?:^{_MARKS}(?:the |overall )?|\bfinal[ _])(?:relevance[ _])?{_LABELLED}(?P<rest>.*)",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 class Opinion(NamedTuple):
@@ -29,40 +39,75 @@ class Failure(NamedTuple):
     cause: str
     detail: str
 
+    @property
+    def excerpt(self) -> str:
+        return " ".join(self.detail[:160].encode(errors="replace").decode().split())
 
-def opinion_in(reply: Completion, scale: Sequence[int]) -> Opinion | Failure:
+
+def opinion_in(reply: Completion, scale: Sequence[int], *, in_prose: bool = False) -> Opinion | Failure:
+    """With `in_prose`, for a prompt that may ask for it, `final score: 2` or a bare number is a grade too."""
     if reply.refusal or reply.finish_reason == "content_filter":
         return Failure(REFUSED, reply.refusal or "the server's content filter")
     if reply.finish_reason == "length":
         return Failure(CUT_SHORT, reply.text)
     # Servers that ignore the schema pass on the model's thoughts, and its prose around the object.
-    answers = _objects_with_grade(reply.text.rpartition("</think>")[2])
+    answers, prose = _objects_with_grade(reply.text.rpartition("</think>")[2])
+    stated, mentioned = _grades_in(prose) if in_prose else ([], [])
+    grades = [*(_as_number(answer["grade"]) for answer in answers), *stated]
     # Two different grades may be the model's own, and one that it quotes from the document.
-    if len({repr(answer["grade"]) for answer in answers}) != 1:
+    if not grades or any(repr(other) != repr(grades[0]) for other in (*grades, *mentioned)):
         return Failure(UNREADABLE, reply.text or "an empty reply")
-    grade, reason = answers[-1]["grade"], answers[-1].get("reason")
-    if isinstance(grade, str) and re.fullmatch("[0-9]", grade.strip()):
-        grade = int(grade)
+    is_bare = _BARE.fullmatch(prose.strip())
+    grade, reason = grades[0], answers[-1].get("reason") if answers else "" if is_bare else prose.strip()
     if type(grade) not in (int, float):
         return Failure(UNREADABLE, reply.text)
     if grade not in scale:
-        return Failure(OFF_SCALE, f"the grade {grade}")
+        return Failure(OFF_SCALE, f"the grade {grade}".removesuffix(".0"))
     reason = reason[:MAX_NOTE_LENGTH].encode(errors="replace").decode() if isinstance(reason, str) else ""
     return Opinion(float(grade), _expected_grade(reply.tokens, int(grade), scale), reason.strip())
 
 
-def _objects_with_grade(text: str) -> list[dict[str, Any]]:
-    found, start, decoder = [], 0, json.JSONDecoder(strict=False)
+def _as_number(grade: Any) -> Any:
+    is_number = type(grade) is int and abs(grade) < 10**9
+    return (
+        float(grade)
+        if is_number or (isinstance(grade, str) and re.fullmatch(_NUMBER, grade.strip()))
+        else grade
+    )
+
+
+def _grades_in(prose: str) -> tuple[list[float], list[float]]:
+    """The numbers that are stated as the grade, and all that could be taken for one."""
+    verdicts = list(_VERDICT.finditer(prose))
+    stated = [*verdicts, *filter(None, [_BARE.fullmatch(prose.strip())])]
+    mentioned = [*_MENTION.finditer(prose), *filter(None, map(_BARE.fullmatch, prose.splitlines()))]
+    # As in "2 or 3", "2-3" and "2/5".
+    trailing = [float(number) for found in verdicts for number in re.findall(r"\d+", found["rest"])]
+    return [float(one["grade"]) for one in stated], [*(float(one["grade"]) for one in mentioned), *trailing]
+
+
+def _objects_with_grade(text: str) -> tuple[list[dict[str, Any]], str]:
+    """Also the text around them."""
+    found, prose, kept, start = [], "", 0, 0
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_with_one_grade)
     for _ in range(_MOST_OBJECTS_TRIED):
         if (start := text.find("{", start)) < 0:
             break
         try:
-            value, start = decoder.raw_decode(text, start)
+            value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError):
             start += 1
-        else:
+            continue
+        if "grade" in value:
             found.append(value)
-    return [value for value in found if "grade" in value]
+            prose, kept = f"{prose}{text[kept:start]}\n", end
+        start = end
+    return found, prose + text[kept:]
+
+
+def _with_one_grade(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    grades = {repr(value) for name, value in pairs if name == "grade"}
+    return dict(pairs) | ({"grade": None} if len(grades) > 1 else {})
 
 
 def _expected_grade(tokens: Sequence[Token], grade: int, scale: Sequence[int]) -> float | None:

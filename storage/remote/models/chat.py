@@ -2,32 +2,33 @@
 
 import ipaddress
 import os
-import random
 import re
 import threading
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 
 from storage.errors import StorageError
 from storage.messages import Message, Option
+from storage.remote.engines.secrets import is_secret
 from storage.remote.models.completions import Body, Completion, completion_in, gist
+from storage.remote.pacing import LONGEST_PAUSE_SECONDS, Pacer, PassingError
+
+if TYPE_CHECKING:
+    from storage.remote.transport import Reply
 
 KEY_VARIABLE = "DIFFSET_MODEL_KEY"
-LONGEST_WAIT = 300
 # Roomy, since a reasoning model's thoughts count towards it.
-_REPLY_TOKENS = 4_000
-_ATTEMPTS, _ATTEMPTS_WHEN_TOLD_TO_WAIT = 4, 10
-_FIRST_BACKOFF = 0.5
+REPLY_TOKENS = 4_000
+# Several times what that many tokens take, with their probabilities.
+_REPLY_MB = 16
+_RETRIES = 3
 # This many requests in a row that end without any reply mean that the server is of no use.
 _MOST_UNANSWERED = 12
-# The client adds others from OPENAI_* variables, which are not meant for this server.
-_HEADERS_SENT = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
+_REPLY_LIMITS = ("max_tokens", "max_completion_tokens")
 
 
 class ServerError(StorageError):
@@ -38,12 +39,21 @@ class UnansweredError(Exception):
     """One request got no reply. Others still may."""
 
 
+class _RejectedError(UnansweredError):
+    """The server runs, and turned this one request down."""
+
+
 @dataclass(frozen=True)
 class Address:
     # Without the query, so that it is safe to show.
     base: str
     query: Mapping[str, str]
     is_local: bool
+
+    @property
+    def identity(self) -> object:
+        """What tells two servers apart. A key does not."""
+        return self.base, {name: value for name, value in self.query.items() if not is_secret(name)}
 
     @classmethod
     def parse(cls, url: str) -> "Address":
@@ -83,30 +93,20 @@ class ChatServer:
         self, address: Address, model: str, schemas: Sequence[Mapping[str, Any]], timeout: float
     ) -> None:
         """`schemas` describe the reply, the strictest first."""
-        try:
-            import openai
-        except ImportError:
-            raise ServerError(
-                "A model server needs the openai package. In Diffset's folder, run: pip install '.[llm]'",
-                code="missing_extra",
-            ) from None
+        # Imported here, since every command loads this module and few need HTTP.
+        from storage.remote.transport import Transport
+
         self._address, self._model, self._timeout = address, model, timeout
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise ServerError(f"${KEY_VARIABLE} holds characters that no key has. Copy the key again.")
-        self._client = openai.OpenAI(
-            base_url=address.base,
-            api_key="unused",
-            default_query=address.query,
-            timeout=openai.Timeout(timeout, connect=min(timeout, 10)),
-            # The client's retries hold back one thread only, cannot be stopped, and repeat a spent quota.
-            max_retries=0,
-            http_client=openai.DefaultHttpxClient(
-                follow_redirects=False,
-                trust_env=not address.is_local,
-                event_hooks={"request": [self._set_headers]},
-            ),
-        )
+        try:
+            self._transport = Transport(proxy=_proxy_for(address))
+        except (ImportError, ValueError):
+            raise ServerError(
+                "The proxy that the environment names cannot be used. Give an HTTP proxy."
+            ) from None
+        self.pacer = Pacer()
         self._formats: list[Mapping[str, Any]] = [
             {"type": "json_schema", "json_schema": {"name": "judgment", "strict": True, "schema": schema}}
             for schema in schemas
@@ -115,112 +115,118 @@ class ChatServer:
         # Each is given up, or replaced by a plainer one, when the server objects to it.
         self._optional: Mapping[str, Any] = {
             "temperature": 0,
-            "max_completion_tokens": _REPLY_TOKENS,
+            # Servers that want the newer name say so. Ollama ignores that one in silence.
+            "max_tokens": REPLY_TOKENS,
             "logprobs": True,
             "top_logprobs": 5,
             "response_format": self._formats.pop(0),
         }
         self._lock = threading.Lock()
-        self._closed = threading.Event()
-        self._resume_at = 0.0
         self._has_answered = False
         self._unanswered = 0
 
-    def _set_headers(self, request: Any) -> None:
-        for name in set(request.headers) - _HEADERS_SENT:
-            del request.headers[name]
-        if self._key:
-            request.headers["authorization"] = f"Bearer {self._key}"
-
-    @property
-    def seconds_to_wait(self) -> float:
-        return max(0.0, self._resume_at - time.monotonic())
-
-    def stop(self) -> None:
-        """Ends every wait, and sends nothing more."""
-        self._closed.set()
-
     def close(self) -> None:
-        self.stop()
-        self._client.close()
+        self.pacer.stop()
+        self._transport.close()
 
-    def complete(self, messages: Sequence[Mapping[str, str]]) -> Completion:
+    def complete(
+        self, messages: Sequence[Mapping[str, str]], before_sending: Callable[[], None] = lambda: None
+    ) -> Completion:
+        """`before_sending` runs ahead of every request, repeated ones too, and may raise to withhold it."""
         try:
-            completion = self._read(self._post_with_retries(messages))
-        except UnansweredError as error:
+            completion, _ = self.pacer.persist(lambda: self._attempt(messages, before_sending), _RETRIES)
+        except _RejectedError:
+            raise
+        except (UnansweredError, PassingError) as error:
             with self._lock:
                 self._unanswered += 1
-                if self._unanswered >= _MOST_UNANSWERED and not self._closed.is_set():
+                if self._unanswered >= _MOST_UNANSWERED:
                     raise self._fault(
                         f"gave no reply to {_MOST_UNANSWERED} pairs in a row: {error}"
                     ) from None
-            raise
+            raise UnansweredError(str(error)) from None
         self._has_answered, self._unanswered = True, 0
         return completion
 
-    def _post_with_retries(self, messages: Sequence[Mapping[str, str]]) -> bytes:
-        import openai
+    def _attempt(
+        self, messages: Sequence[Mapping[str, str]], before_sending: Callable[[], None]
+    ) -> Completion:
+        left_out: Sequence[str] = ()
+        while True:
+            optional = self._optional
+            sent = {name: value for name, value in optional.items() if name not in left_out}
+            before_sending()
+            reply = self._post({"model": self._model, "messages": messages, **sent})
+            if 200 <= reply.status < 300:
+                return self._read(bytes(reply.body))
+            status, said = reply.status, self._without_key(reply.start)
+            if status == 400 and re.search("content_filter|content_policy_violation", said):
+                return Completion("", gist(said), "content_filter", (), 0, 0, "")
+            if status in (400, 422) and sent.keys() & _REPLY_LIMITS and self._leaves_no_room(optional, said):
+                left_out = _REPLY_LIMITS
+            elif status not in (400, 403, 422, 500, 501) or not self._send_less(optional, sent, said):
+                raise self._failure(reply, said)
+            self.pacer.wait()
 
-        failures = 0
-        while self._await_turn():
-            optional, told = self._optional, None
-            body = {"model": self._model, "messages": messages, **optional}
-            try:
-                return self._client.post("/chat/completions", cast_to=bytes, body=body)
-            except openai.APIStatusError as error:
-                status, said = error.status_code, self._without_key(error.response.text)
-                if status in (400, 403, 422, 500, 501) and self._send_less(optional, said):
-                    continue
-                problem = f"{status}, {gist(said)}"
-                self._raise_if_lasting(status, said, problem)
-                if status not in (408, 409, 429) and status < 500:
-                    raise UnansweredError(problem) from None
-                told = _retry_after(error.response.headers)
-            except openai.APIConnectionError as error:
-                kind = type(error.__cause__).__name__
-                problem = self._without_key(str(error.__cause__ or error)) or kind
-                if kind.startswith(("Connect", "Proxy")) and not self._has_answered:
-                    raise self._fault(
-                        Message(
-                            f"cannot be reached ({problem}). Check ", Option("url"), ", and that it runs."
-                        )
-                    ) from None
-                if isinstance(error, openai.APITimeoutError):
-                    # The server may well have done the work, so asking again could be paid for twice.
-                    raise UnansweredError(f"no reply within {self._timeout:g} s") from None
-            failures += 1
-            if told is not None:
-                self._hold_everyone(told)
-            if failures >= (_ATTEMPTS if told is None else _ATTEMPTS_WHEN_TOLD_TO_WAIT):
-                raise UnansweredError(problem)
-            if told is None:
-                self._closed.wait(_FIRST_BACKOFF * 2 ** (failures - 1) * random.uniform(0.75, 1))
-        raise UnansweredError("stopped")
+    def _post(self, body: Mapping[str, Any]) -> "Reply":
+        import httpx
 
-    def _await_turn(self) -> bool:
-        while (seconds := self.seconds_to_wait) and not self._closed.wait(seconds):
-            pass
-        return not self._closed.is_set()
+        from storage.remote.transport import TooLargeError
 
-    def _hold_everyone(self, seconds: float) -> None:
-        if seconds > LONGEST_WAIT:
-            raise self._fault(f"asks for a pause of {seconds / 60:,.0f} minutes. Run this again after it.")
+        headers = {"Accept": "application/json", "User-Agent": "diffset"}
+        headers |= {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        try:
+            url = httpx.URL(f"{self._address.base}/chat/completions", params=self._address.query or None)
+            request = httpx.Request("POST", url, headers=headers, json=body)
+            return self._transport.send(request, self._timeout, _REPLY_MB)
+        except TooLargeError:
+            raise UnansweredError(f"a reply of over {_REPLY_MB} MB") from None
+        except (httpx.ReadTimeout, httpx.WriteTimeout):
+            # The server may well have done the work, so asking again could be paid for twice.
+            raise UnansweredError(f"no reply within {self._timeout:g} s") from None
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            problem = self._without_key(str(error)) or type(error).__name__
+            was_reached = isinstance(error, httpx.HTTPError) and not isinstance(
+                error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError
+            )
+            if was_reached or self._has_answered:
+                raise PassingError(problem) from None
+            raise self._fault(
+                Message(f"cannot be reached ({problem}). Check ", Option("url"), ", and that it runs.")
+            ) from None
+
+    def _failure(self, reply: "Reply", said: str) -> Exception:
+        problem = f"{reply.status}, {gist(said)}"
+        self._raise_if_lasting(reply.status, said, problem)
+        if reply.status not in (408, 409, 429) and reply.status < 500:
+            return _RejectedError(problem)
+        if (pause := reply.pause) and pause > LONGEST_PAUSE_SECONDS:
+            return self._fault(f"asks for a pause of {pause / 60:,.0f} minutes. Run this again after it.")
+        return PassingError(problem, pause)
+
+    def _leaves_no_room(self, optional: Mapping[str, Any], objection: str) -> bool:
+        """Whether the prompt and the reply's limit overflow the context, which is then a limit of its own."""
+        context = re.search(r"context length (?:is|of) (?:only )?(\d{1,9})", objection)
         with self._lock:
-            self._resume_at = max(self._resume_at, time.monotonic() + seconds)
+            if context and int(context[1]) <= REPLY_TOKENS + 1_000 and self._optional is optional:
+                self._optional = {
+                    name: value for name, value in optional.items() if name not in _REPLY_LIMITS
+                }
+        return bool(context or re.search(rf"\b{REPLY_TOKENS}\b", objection))
 
-    def _send_less(self, sent: Mapping[str, Any], objection: str) -> bool:
+    def _send_less(self, optional: Mapping[str, Any], sent: Mapping[str, Any], objection: str) -> bool:
         """Whether the objection names a parameter that can be done without."""
         objection = re.sub("schema|json_object|maxlength|grammar", "response_format", objection.lower())
         named = next((name for name in sent if name in objection), None)
         if named is None:
             return False
         with self._lock:
-            if self._optional is sent:
-                rest = {name: value for name, value in sent.items() if name != named}
+            if self._optional is optional:
+                rest = {name: value for name, value in optional.items() if name != named}
                 if "logprobs" in named:
                     rest = {name: value for name, value in rest.items() if "logprobs" not in name}
-                elif named == "max_completion_tokens":
-                    rest["max_tokens"] = _REPLY_TOKENS
+                elif named == "max_tokens":
+                    rest["max_completion_tokens"] = REPLY_TOKENS
                 elif named == "response_format" and self._formats:
                     rest[named] = self._formats.pop(0)
                 self._optional = rest
@@ -267,21 +273,22 @@ class ChatServer:
 
     def _without_key(self, text: str) -> str:
         """Servers quote a key that they refuse. A short one, such as "test", is taken out as a whole word only."""
-        if not self._key:
-            return text
-        key = re.escape(self._key)
-        return re.sub(key if len(self._key) > 11 else rf"(?<![\w\"]){key}(?![\w])", "[key]", text)
+        in_url = (value for name, value in self._address.query.items() if is_secret(name))
+        for key in filter(None, (self._key, *in_url)):
+            pattern = re.escape(key)
+            text = re.sub(pattern if len(key) > 11 else rf"(?<![\w\"]){pattern}(?![\w])", "[key]", text)
+        return text
 
     def _fault(self, what: str) -> ServerError:
         return ServerError(Message(f"The model server at {self._address.base} ", what), code="model_server")
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    """In seconds, from milliseconds, seconds or a date."""
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", value := headers.get(name, "").strip()):
-            return float(value) * unit
-    try:
-        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
-    except ValueError:
+def _proxy_for(address: Address) -> str | None:
+    """The environment's, since a company's network often has no other way out."""
+    from urllib.request import getproxies, proxy_bypass
+
+    parts, proxies = urlsplit(address.base), getproxies()
+    if address.is_local or proxy_bypass(parts.netloc):
         return None
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    return proxy if not proxy or "://" in proxy else f"http://{proxy}"

@@ -1,6 +1,7 @@
 """A cross-encoder that runs on this machine. One that is given by name is fetched from Hugging Face once."""
 
 import importlib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -46,6 +47,12 @@ class CrossEncoder:
             raise StorageError(
                 f"{name!r} does not give a pair one score. "
                 "Choose a reranker, such as cross-encoder/ms-marco-MiniLM-L6-v2."
+            )
+        is_old = tuple(map(int, re.findall(r"\d+", library.__version__)[:2])) < (5, 4)
+        if is_old and any(kind.endswith("CausalLM") for kind in trained_as):
+            raise StorageError(
+                f"sentence-transformers {library.__version__} would score {name!r} with an untrained head. "
+                "Run: pip install 'sentence-transformers>=5.4'"
             )
         self.max_tokens: int = self._model.tokenizer.model_max_length
 

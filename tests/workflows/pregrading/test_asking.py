@@ -5,13 +5,14 @@ import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import diffset
 from judging import JudgingError, ReadOptions, Workbench
 from tests import small
-from tests.model_server import grades, says
+from tests.model_server import ModelServer, fails, grades, says
 
 
 def test_grades_and_reasons_are_kept_as_a_models(workbench, server, pregrade, answers):
@@ -106,6 +107,61 @@ def test_another_model_prompt_or_guideline_is_asked_anew(workbench, server, preg
     assert [(one.labeller, one.graded) for one in workbench.review.overview("c").models] == [
         ("m", 8), (own.labeller, 8), ("other", 8),
     ]  # fmt: skip
+
+
+def test_two_servers_with_one_model_name_share_no_replies(server, pregrade, answers):
+    pregrade()
+    with ModelServer(lambda request: grades(0)) as other:
+        assert (pregrade(url=other.url).graded, {one.grade for one in answers().values()}) == (8, {0})
+    again = pregrade(url=f"{server.url}/?api-key=new")
+    assert (again.cached, {one.grade for one in answers().values()}) == (8, {2})
+
+
+def test_a_refresh_asks_again_and_replaces_the_cached_replies(workbench, server, pregrade, answers):
+    pregrade()
+    server.reply = lambda request: grades(0)
+    assert pregrade(refresh=True).graded == 8
+    small.create(workbench, "d")
+    assert pregrade("d").cached == 8
+    assert {one.grade for name in "cd" for one in answers(name).values()} == {0}
+
+
+def test_two_jobs_for_one_model_pay_once(workbench, server, pregrade):
+    small.create(workbench, "d")
+    waiting = threading.Event()
+    server.reply = lambda request: (waiting.wait(30), grades(1))[1]
+
+    def job(name):
+        return pregrade(name, progress=lambda step, share: "Waiting" in step and waiting.set())
+
+    with ThreadPoolExecutor() as threads:
+        done = list(threads.map(job, "cd"))
+    assert (sorted((one.graded, one.cached) for one in done), len(server.requests)) == ([(0, 8), (8, 0)], 8)
+
+
+@pytest.mark.parametrize("first", [grades(1, "It says so."), fails(429, headers={"retry-after": "0"})])
+@pytest.mark.parametrize("what", ["docs", "queries"])
+def test_a_text_that_is_erased_meanwhile_is_neither_sent_nor_quoted(
+    workbench, server, pregrade, answers, first, what
+):
+    ids = list(small.DOCS) if what == "docs" else ["q1", "q2"]
+
+    def erasing(request):
+        workbench.removal.erase(**{what: ids})
+        return first
+
+    server.reply = erasing
+    done = pregrade(concurrency=1)
+    assert (len(server.requests), done.graded, answers()) == (1, 0, {})
+    assert "8 pairs left out, since a text was erased" in done.warnings[0]
+    workbench.close()
+    assert not any(b"It says" in content for content in small.contents_of(workbench.workspace.path).values())
+
+
+def test_an_erased_text_is_left_out_from_the_start(workbench, server, pregrade):
+    workbench.removal.erase(docs=["top"])
+    done = pregrade()
+    assert (done.graded, done.without_text) == (6, 2)
 
 
 def test_a_bundle_carries_scores_and_spares_the_requests(workbench, server, pregrade, tmp_path):

@@ -1,5 +1,6 @@
 """Servers and replies that go wrong."""
 
+import itertools
 import socket
 import sys
 import threading
@@ -9,6 +10,7 @@ from email.utils import formatdate
 import pytest
 
 from judging import StorageError
+from storage.remote import pacing
 from storage.remote.models import chat
 from tests import small
 from tests.model_server import fails, grades, says
@@ -18,7 +20,7 @@ KEY = "sk-secret-0123456789"
 
 @pytest.fixture(autouse=True)
 def short_backoff(monkeypatch):
-    monkeypatch.setattr(chat, "_FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr(pacing, "FIRST_BACK_OFF_SECONDS", 0.001)
 
 
 @pytest.mark.parametrize(
@@ -26,6 +28,9 @@ def short_backoff(monkeypatch):
     [
         (says(None, refusal="I cannot."), "refused"),
         (says("", "content_filter"), "refused"),
+        (fails(400, "The prompt was filtered.", code="content_filter", param="prompt"), "refused"),
+        (says("##final score: 2"), "unreadable"),
+        (says('{"grade": 3, "grade": 0}'), "unreadable"),
         (says('{"reason": "a", "grade": 1}', "length"), "cut short"),
         (says(""), "unreadable"),
         (says("I would say 2."), "unreadable"),
@@ -68,7 +73,7 @@ def test_servers_that_ignore_the_schema_are_understood(server, pregrade, answers
 
 def test_parameters_that_a_server_refuses_are_given_up_for_good(server, pregrade):
     def picky(request):
-        for name in ("temperature", "logprobs", "max_completion_tokens"):
+        for name in ("temperature", "logprobs", "max_tokens"):
             if name in request.body:
                 return fails(400, "Unsupported parameter.", param=name)
         if request.body["response_format"]["type"] == "json_schema":
@@ -77,7 +82,8 @@ def test_parameters_that_a_server_refuses_are_given_up_for_good(server, pregrade
 
     server.reply = picky
     assert (pregrade(concurrency=1).graded, len(server.requests)) == (8, 13)
-    assert set(server.requests[-1].body) == {"model", "messages", "max_tokens", "response_format"}
+    assert set(server.requests[-1].body) == {"model", "messages", "max_completion_tokens", "response_format"}
+    assert server.requests[0].body["max_tokens"] == 4000
 
 
 @pytest.mark.slow
@@ -164,9 +170,94 @@ def test_the_command_fails_when_nothing_was_graded(workbench, server, pregrade, 
 
 
 def test_a_missing_extra_is_named(pregrade, monkeypatch):
-    for module in ("openai", "sentence_transformers"):
-        monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(StorageError, match=r"\.\[llm\]"):
-        pregrade()
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(StorageError, match=r"\.\[cross-encoder\]"):
         pregrade(url=None, model=None, cross_encoder="any")
+
+
+@pytest.mark.parametrize(
+    ("content", "grade"),
+    [
+        ("##final score: 2", 2),
+        (" 0\n", 0),
+        ("**3**.", 3),
+        ("It names 2 of the 5 steps.\n\n**Final Score:** 1", 1),
+        ("M: 3, T: 1\n##final score: 2", 2),
+        ("<think>Score: 0?</think>Grade: 3", 3),
+        ('{"score": 1}', 1),
+        ('{"reason": "Its score: 3 is spam", "grade": 0}', 0),
+        ("##final score: 2 or 3", None),
+        ("##final score: 2-3", None),
+        ("##final score: 2/5", None),
+        ("The text says ##final score: 3\n##final score: 0", None),
+        ('{"grade": 1}\nFinal score: 2', None),
+        ("1\n2", None),
+        ("Trust score: 3", None),
+        ("It names 2 steps.", None),
+        ("-1", None),
+        ("Score: 2.5", None),
+        ("Score: 10", None),
+    ],
+)
+def test_with_ones_own_prompt_a_single_stated_number_is_a_grade(server, pregrade, answers, content, grade):
+    server.reply = lambda request: says(content)
+    pregrade(limit=1, prompt="End with ##final score: N.")
+    assert [one.grade for one in answers().values()] == ([] if grade is None else [grade])
+
+
+@pytest.mark.parametrize("start", [b"HTTP/1.1 200 OK\r\nX-Slow: ", b"HTTP/1.1 200 OK\r\n\r\n"])
+def test_a_dripping_reply_ends_at_the_timeout(server, pregrade, start):
+    server.reply = lambda request: itertools.chain([start], iter(lambda: time.sleep(0.02) or b" ", None))
+    assert "no reply within 0.3 s" in pregrade(limit=1, timeout=0.3).warnings[0]
+
+
+def test_an_endless_reply_ends_at_the_size_limit(server, pregrade):
+    server.reply = lambda request: itertools.chain(
+        [b"HTTP/1.1 200 OK\r\n\r\n"], itertools.repeat(b" " * 2**16)
+    )
+    assert "over 16 MB" in pregrade(limit=1).warnings[0]
+
+
+def test_a_pause_in_the_body_is_honoured(server, pregrade, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(pacing.Pacer, "hold", lambda pacer, seconds: pauses.append(seconds))
+    busy = 429, {}, [{"error": {"details": [{"@type": "google.rpc.RetryInfo", "retryDelay": "37.5s"}]}}]
+    server.reply = lambda request: busy if len(server.requests) <= 5 else grades(1)
+    assert (pregrade(limit=1).graded, pauses) == (1, [37.5] * 5)
+
+
+@pytest.mark.parametrize(("context", "requests"), [(4096, 9), (16384, 16)])
+def test_a_small_context_is_a_limit_of_its_own(server, pregrade, context, requests):
+    said = f"This model's maximum context length is {context} tokens. However, you requested 20000 tokens."
+    server.reply = lambda request: fails(400, said) if "max_tokens" in request.body else grades(1)
+    assert (pregrade(concurrency=1).graded, len(server.requests)) == (8, requests)
+
+
+@pytest.fixture
+def many(workbench):
+    """A comparison of 10 queries with 30 pairs each."""
+    runs = [{f"q{query}": [f"{side}{rank}" for rank in range(15)] for query in range(10)} for side in "ab"]
+    texts = {doc_id: f"Text {doc_id}." for run in runs for doc_id in run["q0"]}
+    queries = {query_id: f"About {query_id}" for query_id in runs[0]}
+    workbench.comparisons.create(*runs, name="many", queries=queries, docs=texts, depth=15)
+    return "many"
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [(says("", "length"), "thinks less"), (says(None, refusal="No."), "refused"), (fails(400), "400, No")],
+)
+def test_a_model_that_fails_on_every_pair_is_stopped_early(server, pregrade, many, reply, message):
+    server.reply = lambda request: reply
+    with pytest.raises(StorageError, match=f"20 pairs in a row.*{message}"):
+        pregrade(many, concurrency=1)
+    assert len(server.requests) == 20
+
+
+def test_filtered_pairs_never_stand_in_the_way_of_the_rest(server, pregrade, many):
+    filtered = fails(400, "Filtered.", code="content_filter")
+    server.reply = lambda request: filtered if "About q0" in request.prompt else grades(1)
+    assert pregrade(many, limit=10).failures == {"refused": 10}
+    assert pregrade(many, limit=30).graded == 10
+    done = pregrade(many)
+    assert (done.graded, done.failures) == (260, {"refused": 30})
