@@ -107,7 +107,7 @@ def stakes(contrast: Contrast, pairs: Iterable[Pair], measure: Measure) -> dict[
         for query_id, grades in evidence.grades.items()
     }
     joined = {
-        run: join(evidence.query_ids, evidence.runs[run], rest, measure.k, evidence.scoring)
+        run: join(evidence.query_ids, evidence.runs[run], rest, measure.k, measure.scoring(evidence.scoring))
         for run in contrast.places
     }
     for formula in formulas(measure, slots, joined):

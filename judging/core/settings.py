@@ -52,7 +52,7 @@ class About:
     # Of a number field's buttons.
     step: float = 1
     # Reads what was given, and spells it in the one way in which it is stored.
-    parse: Callable[[Any], Any] | None = None
+    parse: Callable[[Any, "Settings"], Any] | None = None
     # Where the flag is not simply its name.
     flags: Texts = ()
     metavar: str | None = None
@@ -84,7 +84,7 @@ class Settings(Struct, frozen=True):
             LABELLER,
             "Grade scale",
             "graded (0-3), binary, esci, wands, a range such as 0-4, or levels: '0=No; 1=Partly; 2=Yes'.",
-            parse=lambda scale: Scale.parse(scale) if isinstance(scale, str) else scale,
+            parse=lambda scale, now: Scale.parse(scale) if isinstance(scale, str) else scale,
             default="graded",
         ),
     ] = DEFAULT_SCALE
@@ -99,8 +99,8 @@ class Settings(Struct, frozen=True):
         About(
             SCORING,
             "Measure",
-            "What the answer rests on, such as ndcg@10, mrr@10 or recall@5.",
-            parse=lambda name: str(Measure.parse(name)),
+            "What the answer rests on, such as ndcg@10, recall@5 or P(rel=2)@10.",
+            parse=lambda name, now: str(Measure.parse(name, now.depth)),
             metavar="MEASURE",
             default="nDCG at the depth",
         ),
@@ -254,7 +254,7 @@ class Settings(Struct, frozen=True):
             QUEUE,
             None,
             "A gate's rule that the queue must settle too, such as 'ndcg@10:stratum=billing delta >= -0.04'.",
-            parse=lambda texts: tuple(Rule.parse_in_full(text).in_full for text in texts),
+            parse=lambda texts, now: tuple(Rule.parse_in_full(text).in_full for text in texts),
             flags=("--gate-rule",),
             metavar="RULE",
         ),
@@ -285,7 +285,7 @@ class Settings(Struct, frozen=True):
             LABELLER,
             "Picture hosts",
             "A host that the labeller's browser may load pictures from, such as img.example.com.",
-            parse=checked_hosts,
+            parse=lambda hosts, now: checked_hosts(hosts),
             flags=("--image-host", "--image-hosts"),
             metavar="HOST",
         ),
@@ -300,7 +300,9 @@ class Settings(Struct, frozen=True):
             if about.between:
                 _require_between(name, value, *about.between)
         checked_hosts(self.image_hosts)
-        lowest_relevant = self.scoring.relevant_from
+        lowest_relevant = max(
+            self.scoring.relevant_from, self.main_measure.scoring(self.scoring).relevant_from
+        )
         if lowest_relevant > self.scale.grades[-1]:
             raise JudgingError(
                 f"Nothing could be relevant from grade {lowest_relevant:g}: "
@@ -342,7 +344,7 @@ class Settings(Struct, frozen=True):
         return USUAL_GAINS.get(scale, DEFAULTS.gain if left_behind else self.gain)
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
-        given = {name: _read(name, value) for name, value in changes.items() if value is not None}
+        given = {name: _read(name, value, self) for name, value in changes.items() if value is not None}
         if "scale" in given:
             given.setdefault("gain", self.gain_for(given["scale"]))
         return Settings(**structs.asdict(self) | given)
@@ -374,7 +376,7 @@ def _require_between(name: str, value: float, low: float, high: float) -> None:
         raise JudgingError(f"The {name} must be from {low} to {high}, not {value}.")
 
 
-def _read(name: str, value: Any) -> Any:
+def _read(name: str, value: Any, now: Settings) -> Any:
     if name not in DECLARED:
         raise unknown_name("setting", name, DECLARED)
     kind, about = DECLARED[name]
@@ -390,7 +392,7 @@ def _read(name: str, value: Any) -> Any:
     elif not isinstance(value, kind) and not (about.parse and isinstance(value, str)):
         example = about.default if kind is Scale else getattr(DEFAULTS, name)
         raise JudgingError(f"The {name} cannot be {value!r}. Give one like {example!r}.")
-    return about.parse(value) if about.parse else value
+    return about.parse(value, now) if about.parse else value
 
 
 DEFAULTS = Settings()

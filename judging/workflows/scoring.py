@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from judging.core import weights
 from judging.core.alignment import key_by_id, missing_queries, nothing_in_common, require_shared_queries
 from judging.core.chunks import chunk_hint, judges_chunks, parent_by_separator, roll_up
-from judging.core.measures import Grades, Lists, Measure, Scoring, evaluate, parse_measures
+from judging.core.measures import MAX_CUTOFF, Grades, Lists, Measure, Scoring, evaluate, parse_measures
 from judging.display import Displayed
 from judging.errors import Action, JudgingError, Message, Option, counted, some
 from storage.formats.records import (
@@ -93,7 +93,7 @@ def score(
     `queries` matches files that are keyed by query text to files that are keyed by id, and holds the weights.
     Those count unless `weighted` is False.
     """
-    chosen, scoring = parse_measures(measures), Scoring(gain, relevant_from)
+    chosen, scoring = parse_measures(measures, uncut=MAX_CUTOFF), Scoring(gain, relevant_from)
     if weighted and queries is None:
         raise JudgingError(
             Message(

@@ -9,12 +9,14 @@ import pytest
 from judging.core.bounds import FORMULAS
 from judging.core.bounds.formula import Formula
 from judging.core.evidence import Evidence, overlay
-from judging.core.measures import FAMILIES, Measure, Scoring, evaluate
+from judging.core.measures import FAMILIES, FORMS, Measure, Scoring, evaluate
 from judging.core.slots import Slots
 from tests.sweep import contrast_of, settled
 
 SCALES = [(0, 1), (0, 1, 2, 3), (1, 2, 3), (0, 2, 7)]
 NDCG = Measure("ndcg", 10)
+
+WITH_PARAMETERS = ("P(rel=2)@3", "RBP(p=0.5,rel=3)@4", "AP(rel=2)@4", "RR(rel=2)@4", "nDCG(dcg=exp-log2)@4")
 
 
 def small_case(seed):
@@ -51,13 +53,14 @@ def every_grading(evidence, measures):
 
 
 def test_every_measure_has_a_formula():
-    assert FORMULAS.keys() == FAMILIES.keys()
+    assert FORMULAS.keys() == FORMS.keys()
 
 
 @pytest.mark.parametrize("seed", range(120))
 def test_bounds_and_scores_equal_brute_force(seed):
     evidence = small_case(seed)
     measures = [Measure(family, k) for family in FAMILIES for k in (1, evidence.depth, 7)]
+    measures += map(Measure.parse, WITH_PARAMETERS)
     levels, scores = every_grading(evidence, measures)
     contrast = contrast_of(evidence)
     for measure, (baseline, candidate) in scores.items():

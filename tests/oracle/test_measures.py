@@ -8,6 +8,7 @@ import pytrec_eval
 from hypothesis import given
 from hypothesis import strategies as st
 
+from judging import ReadOptions
 from judging.core.measures import FAMILIES
 from judging.workflows.scoring import score
 
@@ -23,6 +24,7 @@ DOCS = st.sampled_from(["1", "2", "10", "02", "a", "B", "ab", "Z", "é", "日", 
 # Few values make many ties. All are exact in single precision, which is what pytrec_eval compares in.
 SCORES = st.integers(-3, 3).map(lambda n: n / 4) | st.integers(-1000, 1000).map(float)
 CUTOFFS = st.integers(1, 16)
+BY_SCORE = ReadOptions(order_by="score")
 
 
 def by_query(results):
@@ -34,7 +36,7 @@ QRELS = by_query(st.dictionaries(DOCS, st.integers(0, 3), min_size=1))
 
 
 def ours(run, qrels, measure, **scoring):
-    scores = score(run, qrels, [measure], **scoring)
+    scores = score(run, qrels, [measure], options=BY_SCORE, **scoring)
     return {query_id: values[measure] for query_id, values in scores.per_query.items()}
 
 
@@ -58,6 +60,27 @@ def test_against_pytrec_eval(family, run, qrels, k, relevant_from):
     )
 
 
+@pytest.mark.parametrize("name", ["P", "R", "AP", "Success"])
+@given(RUNS, QRELS, CUTOFFS, st.integers(1, 3))
+def test_a_measure_as_ir_measures_spells_it(name, run, qrels, k, rel):
+    measure = getattr(ir_measures, name)(rel=rel) @ k
+    expected = {one.query_id: one.value for one in ir_measures.pytrec_eval.iter_calc([measure], qrels, run)}
+
+    # Beside another measure, which keeps the usual threshold.
+    scores = score(
+        run, qrels, [f"{name}(rel={rel})@{k}", "precision@3"], relevant_from=2, options=BY_SCORE
+    ).per_query
+    own, other = ({key: list(row.values())[place] for key, row in scores.items()} for place in (0, 1))
+    assert own == pytest.approx(dict.fromkeys(qrels, 0) | expected, abs=1e-12)
+    assert other == pytest.approx(theirs(run, qrels, "P.3", 2), abs=1e-12)
+
+
+def test_rbp_with_no_cutoff_reads_the_whole_list():
+    run, qrels = {"q": [str(rank) for rank in range(200)]}, {"q": {"1": 2, "2": 1, "150": 2}}
+    (value,) = score(run, qrels, ["RBP(p=0.99, rel=2)"]).mean.values()
+    assert value == pytest.approx(0.01 * (0.99 + 0.99**150))
+
+
 @given(RUNS, QRELS, CUTOFFS, st.integers(1, 3))
 def test_mrr(run, qrels, k, relevant_from):
     uncut = theirs(run, qrels, "recip_rank", relevant_from)
@@ -73,6 +96,7 @@ def test_exponential_gain(run, qrels, k):
     assert ours(run, qrels, f"ndcg@{k}", gain="exponential") == pytest.approx(
         theirs(run, gains, f"ndcg_cut.{k}")
     )
+    assert ours(run, qrels, f"ndcg(dcg=exp-log2)@{k}") == pytest.approx(theirs(run, gains, f"ndcg_cut.{k}"))
 
 
 @given(by_query(st.lists(DOCS, min_size=1, unique=True)), QRELS, CUTOFFS)

@@ -2,25 +2,23 @@
 
 from collections.abc import Mapping
 
-from judging.core.bounds.additive import Judged, Ndcg, Precision, Rbp, Recall
+from judging.core.bounds.additive import EveryHit, Judged, Ndcg, Recall
 from judging.core.bounds.average_precision import AveragePrecision
-from judging.core.bounds.first_hit import HitRate, Mrr
+from judging.core.bounds.first_hit import FirstHit
 from judging.core.bounds.formula import Formula
-from judging.core.measures import GradedLists, Measure
+from judging.core.measures import FAMILIES, GradedLists, Measure
 from judging.core.slots import Slots
 
 FORMULAS: dict[str, type[Formula]] = {
     "ndcg": Ndcg,
     "recall": Recall,
-    "precision": Precision,
-    "mrr": Mrr,
-    "map": AveragePrecision,
-    "hit_rate": HitRate,
+    "average precision": AveragePrecision,
     "judged": Judged,
-    "rbp": Rbp,
+    "every hit": EveryHit,
+    "first hit": FirstHit,
 }
 
 
 def formulas(measure: Measure, slots: Slots, joined: Mapping[int, GradedLists]) -> list[Formula]:
     """One for each of the slots' blocks."""
-    return [FORMULAS[measure.family](measure, block, joined) for block in slots.blocks]
+    return [FORMULAS[FAMILIES[measure.family].form](measure, block, joined) for block in slots.blocks]

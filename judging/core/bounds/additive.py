@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from judging.core.bounds.formula import Formula, share
-from judging.core.measures import RBP_PERSISTENCE, Floats, discounts
+from judging.core.measures import Floats, discounts
 from judging.core.slots import Flags, Ints, Levels
 
 _PROGRESS = 1e-13
@@ -113,7 +113,7 @@ class Ndcg(Additive):
         return 1 / np.log2(self.ranks + 1)
 
     def worth(self) -> Floats:
-        return self.slots.evidence.scoring.gains(self.scale)
+        return self.scoring.gains(self.scale)
 
     @cached_property
     def _ideal(self) -> Floats:
@@ -144,14 +144,9 @@ class Recall(Additive):
         return np.tile((ceiling - floor) * counts, (len(self.slots), 1))
 
 
-class Precision(Additive):
+class EveryHit(Additive):
     def _weights(self) -> Floats:
-        return np.asarray(np.isfinite(self.ranks) / self.measure.k)
-
-
-class Rbp(Additive):
-    def _weights(self) -> Floats:
-        return (1 - RBP_PERSISTENCE) * RBP_PERSISTENCE ** (self.ranks - 1)
+        return self.measure.weights(self.ranks)
 
 
 class Judged(Additive):

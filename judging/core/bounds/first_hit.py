@@ -1,7 +1,5 @@
 """Measures that look only at a run's first relevant document."""
 
-from abc import abstractmethod
-
 import numpy as np
 
 from judging.core.bounds.formula import Formula
@@ -10,9 +8,9 @@ from judging.core.slots import Levels
 
 
 class FirstHit(Formula):
-    @abstractmethod
     def _weights(self) -> Floats:
         """By run, query and slot: the score if this slot were the run's first relevant document."""
+        return self.measure.weights(self.ranks)
 
     def scores(self, levels: Levels) -> Floats:
         hits = self._hits(levels)
@@ -25,13 +23,3 @@ class FirstHit(Formula):
         if not self._relevance_is_open:
             return weights @ (self.known if self.relevant_level else alone.max(axis=-1))
         return np.asarray(np.maximum(np.tensordot(weights, alone, 1).max(axis=-1), weights @ self.known))
-
-
-class Mrr(FirstHit):
-    def _weights(self) -> Floats:
-        return 1 / self.ranks
-
-
-class HitRate(FirstHit):
-    def _weights(self) -> Floats:
-        return np.isfinite(self.ranks).astype(np.float64)

@@ -15,7 +15,7 @@ class Formula(ABC):
 
     def __init__(self, measure: Measure, slots: Slots, joined: Mapping[int, GradedLists]) -> None:
         """`joined` holds runs by their places, with a row for every query and no grade for any of the slots."""
-        self.measure, self.slots = measure, slots
+        self.measure, self.slots, self.scoring = measure, slots, measure.scoring(slots.evidence.scoring)
         self.lists = [
             GradedLists(*(getattr(lists, part.name)[slots.rows] for part in fields(lists)))
             for lists in joined.values()
@@ -24,7 +24,7 @@ class Formula(ABC):
         self.ranks = slots.ranks(measure.k, list(joined))
         self.scale = np.array(slots.evidence.scale, dtype=np.float64)
         # The lowest level that counts as relevant: 0 if all do, and past the scale's end if none does.
-        self.relevant_level = int((self.scale < slots.evidence.scoring.relevant_from).sum())
+        self.relevant_level = int((self.scale < self.scoring.relevant_from).sum())
 
     @abstractmethod
     def scores(self, levels: Levels) -> Floats:

@@ -18,7 +18,7 @@ from judging.core.bounds.formula import Formula
 from judging.core.diffset import Pair
 from judging.core.evidence import Evidence, overlay
 from judging.core.forecast.model import Model
-from judging.core.measures import Floats, GradedLists, Lists, Measure, discounts, join
+from judging.core.measures import Floats, GradedLists, Lists, Measure, Scoring, discounts, join
 from judging.core.slots import Levels, Slots
 
 _SLOT_DRAWS = 2_000_000
@@ -30,7 +30,7 @@ class Scenario:
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
-        self._joined: dict[tuple[int, int], GradedLists] = {}
+        self._joined: dict[tuple[int, int, Scoring], GradedLists] = {}
         self._known: dict[tuple[Measure, int], Floats] = {}
         self._worlds: dict[int, list[Levels]] = {}
         self._added: dict[tuple[Measure, int, int], NDArray[np.float32]] = {}
@@ -47,11 +47,11 @@ class Scenario:
         """By run and query, with unjudged documents as 0."""
         for run in runs:
             if (measure, run) not in self._known:
-                self._known[measure, run] = measure.of(self._lists(run, measure.k))
+                self._known[measure, run] = measure.of(self._lists(run, measure))
         return np.stack([self._known[measure, run] for run in runs])
 
     def formulas(self, measure: Measure, runs: Sequence[int]) -> list[Formula]:
-        return formulas(measure, self.unjudged, {run: self._lists(run, measure.k) for run in runs})
+        return formulas(measure, self.unjudged, {run: self._lists(run, measure) for run in runs})
 
     def added(self, measure: Measure, runs: Sequence[int], rough: bool = False) -> list[NDArray[np.float32]]:
         """What the unjudged pairs add to each run, by query with such pairs and world."""
@@ -89,13 +89,12 @@ class Scenario:
             self._worlds[count] = list(self.model.worlds(self.unjudged, count))
         return self._worlds[count]
 
-    def _lists(self, run: int, k: int) -> GradedLists:
-        if (run, k) not in self._joined:
-            evidence = self.evidence
-            self._joined[run, k] = join(
-                evidence.query_ids, evidence.runs[run], evidence.grades, k, evidence.scoring
-            )
-        return self._joined[run, k]
+    def _lists(self, run: int, measure: Measure) -> GradedLists:
+        evidence = self.evidence
+        key = run, measure.k, measure.scoring(evidence.scoring)
+        if key not in self._joined:
+            self._joined[key] = join(evidence.query_ids, evidence.runs[run], evidence.grades, *key[1:])
+        return self._joined[key]
 
 
 def at_face_value(evidence: Evidence) -> Evidence:
