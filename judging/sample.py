@@ -7,7 +7,7 @@ from sample_data import FOLDER, shop
 from sample_data.shop.search import retrieve
 from storage.formats.records import ReadOptions
 
-WAITING, FINISHED, SWEEP = "bigger-chunks", "titles-in-chunks", "chunk-sweep"
+WAITING, FINISHED, SWEEP, CLOSE = "bigger-chunks", "titles-in-chunks", "chunk-sweep", "two-chunk-sizes"
 # The first is the old system.
 SWEEP_RUNS = ("chunk-500", "titles-250", "titles-500", "titles-1000", "titles-1500")
 GUIDELINES = (
@@ -35,24 +35,25 @@ def load_sample(workbench: Workbench) -> tuple[str, str]:
                 docs=FOLDER / "articles.jsonl",
                 guidelines=GUIDELINES,
                 scope="union" if name == FINISHED else "auto",
-                tolerance=0.01,
                 count_model_grades=name == FINISHED,
             )
     workbench.labelling.record(FINISHED, FOLDER / "finished-grades.txt", labeller="sample-model", model=True)
     # These only guide: the waiting comparison shows the model's view, and waits for a person to check it.
     workbench.labelling.record(WAITING, FOLDER / "guide-grades.txt", labeller="sample-model", model=True)
-    if SWEEP not in present:
-        workbench.comparisons.create(
-            *(FOLDER / "sweep" / name for name in SWEEP_RUNS),
-            name=SWEEP,
-            qrels=FOLDER / "qrels-v4.txt",
-            queries=FOLDER / "queries.tsv",
-            docs=FOLDER / "articles.jsonl",
-            guidelines=GUIDELINES,
-            depth=5,
-            count_model_grades=True,
-        )
-    workbench.labelling.record(SWEEP, FOLDER / "sweep-grades.txt", labeller="sample-model", model=True)
+    for name, runs in ((SWEEP, SWEEP_RUNS), (CLOSE, ("titles-250", "titles-500"))):
+        if name not in present:
+            workbench.comparisons.create(
+                *(FOLDER / "sweep" / run for run in runs),
+                name=name,
+                qrels=FOLDER / "qrels-v4.txt",
+                queries=FOLDER / "queries.tsv",
+                docs=FOLDER / "articles.jsonl",
+                guidelines=GUIDELINES,
+                depth=5,
+                count_model_grades=True,
+            )
+        grades = FOLDER / "sweep-grades.txt"
+        workbench.labelling.record(name, grades, labeller="sample-model", model=True, ignore_extra=name == CLOSE)
     return WAITING, FINISHED
 
 

@@ -231,7 +231,7 @@ class Contrast:
         low, high = self.bounds(measure, rows)
         readings = self.distributions(measure, rows) or self.extreme_distributions(measure, rows)
         forecast = self.forecast(measure, rows)
-        if forecast is None and high - low > readings[0].errors.max() / 2:
+        if forecast is None and low <= 0 <= high and high - low > readings[0].errors.max() / 2:
             return None
         delta = forecast.delta if forecast else (low + high) / 2
         found = Estimate.spanning(delta, readings, self.evidence.candidate_count)

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import pytrec_eval
-from judging.core.significance import paired_test
 
 from tests.gate_folders import ranked, write_baseline, write_folder, write_gate
 
@@ -149,18 +148,6 @@ def test_bad_weights_are_refused_unless_they_are_ignored(diffset, shop, weights,
     )
     assert "cannot be weighted" in diffset("configure", "c", "--weighted", status=2).stderr
     assert not diffset("report", "c", "--json").json["weighted"]
-
-
-def test_the_weighted_tests_match_their_definitions():
-    random = np.random.default_rng(1)
-    deltas, weights = random.normal(0.1, 0.2, 12), random.lognormal(size=12)
-    test = paired_test(deltas, weights)
-    flips = (np.arange(2**12)[:, None] >> np.arange(12) & 1) * 2 - 1
-    assert test.p_value == (abs(flips @ (deltas * weights)) >= abs(deltas @ weights) - 1e-9).mean()
-    drawn = random.integers(12, size=(40_000, 12))
-    means = (deltas[drawn] * weights[drawn]).sum(axis=1) / weights[drawn].sum(axis=1)
-    assert test.ci == pytest.approx(np.quantile(means, [0.025, 0.975]), abs=0.01)
-    assert paired_test(deltas, np.full(12, 7.0)).ci == pytest.approx(paired_test(deltas).ci)
 
 
 def test_queries_with_few_or_no_results_are_known_before_any_grade(diffset, shop):

@@ -23,7 +23,7 @@ def command(port: int | None, no_browser: bool, no_app: bool, shop: bool) -> Non
 
     The workspace is ./diffset-demo unless --workspace names another. Grades that you give there are kept.
     """
-    from judging.sample import SWEEP, load_sample, load_shop
+    from judging.sample import CLOSE, SWEEP, load_sample, load_shop
     from judging.ui.launch import serve
     from judging.workbench import Workbench
 
@@ -34,8 +34,9 @@ def command(port: int | None, no_browser: bool, no_app: bool, shop: bool) -> Non
     if shop:
         loaded += f"and {finished} is finished."
     else:
-        loaded += f"{finished} is finished, and {SWEEP} picks the best of five configurations."
-    names = {"waiting": waiting, "finished": finished, **({} if shop else {"sweep": SWEEP})}
+        loaded += f"{finished} is a clear gain, {CLOSE} is too close to call, "
+        loaded += f"and {SWEEP} picks the best of five configurations."
+    names = {"waiting": waiting, "finished": finished, **({} if shop else {"sweep": SWEEP, "close": CLOSE})}
     emit({"workspace": str(folder), **names}, (), lambda: say(loaded))
     if not no_app:
         serve(folder, port=port, open_browser=not no_browser)
