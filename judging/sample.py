@@ -53,7 +53,9 @@ def load_sample(workbench: Workbench) -> tuple[str, str]:
                 count_model_grades=True,
             )
         grades = FOLDER / "sweep-grades.txt"
-        workbench.labelling.record(name, grades, labeller="sample-model", model=True, ignore_extra=name == CLOSE)
+        workbench.labelling.record(
+            name, grades, labeller="sample-model", model=True, ignore_extra=name == CLOSE
+        )
     return WAITING, FINISHED
 
 

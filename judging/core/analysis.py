@@ -262,7 +262,8 @@ class Contrast:
         """The places of the queries that count, and those queries as a sample."""
         shares = shares_of(self.evidence, rows)
         places = np.flatnonzero(shares)
-        return places, Sample(shares[places], self.evidence.query_chances[places])
+        differ = len({self.evidence.originals[run] for run in self.places}) > 1
+        return places, Sample(shares[places], self.evidence.query_chances[places], runs_differ=differ)
 
     @cached_property
     def only_appends(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -26,12 +27,11 @@ BETTER, WORSE, SAME, NO_WORSE, TOO_CLOSE, NOT_KNOWN = OUTCOMES = (
 )
 ON_MODEL = "model"
 # More grades are asked for only while at least this share of the worlds would end with a clear answer.
-_HOPE, _CLEAR = 0.1, LEVEL / 5
+_HOPE, _CLEAR = 0.1, 0.01
 # After this many grades, a range that lies within so many margins of zero is not narrowed unasked.
 _PATIENCE, _NEAR = 100, 4
 # The worlds in which a test would fail may be this many times the doubt that the confidence allows.
 _FAILING = 5
-_NORMAL_90, _NORMAL_95, _NORMAL_99 = 1.28, 1.64, 2.33
 
 
 class OpenRule(NamedTuple):
@@ -138,7 +138,7 @@ class _Test:
         """Whether the delta is above (1) or below (-1) the threshold, and more grades are unlikely to undo that."""
         doubt = 1 - self.settings.confidence
         return side * (self.estimate.interval[side < 0] - threshold) > 0 and all(
-            abs(one.below(threshold) - (side < 0)) <= doubt / self.candidates
+            abs(one.below(threshold) - (side < 0)) <= doubt / 2 / self.candidates
             or 1 - one.share_past(threshold, side, LEVEL / self.candidates) <= _FAILING * doubt
             for one in self.readings
         )
@@ -169,11 +169,11 @@ class _Test:
         """Until a side is called or given up on, in half of the worlds."""
         one = min(self.readings, key=lambda one: abs(abs(one.means.mean()) - 2 * one.errors.mean()))
         path, error = Wandering.towards(one.means, graded, unjudged), one.errors.mean()
-        sizes = np.abs(path.forecasts)
-        called, clear = (one.critical(each / self.candidates) * error for each in (LEVEL, level))
-        sure = np.hypot(called * _NORMAL_99 / 1.96, _NORMAL_99 * path.spreads)
-        bar = np.minimum(sure, called + _NORMAL_95 * path.spreads)
-        return path.grades_until((sizes >= bar) | (sizes <= clear - _NORMAL_90 * path.spreads))
+        sizes, doubt, z = np.abs(path.forecasts), 1 - self.settings.confidence, NormalDist().inv_cdf
+        called, clear, sure = (one.critical(each / self.candidates) * error for each in (LEVEL, level, doubt))
+        early = np.hypot(sure, -z(doubt / 2 / self.candidates) * path.spreads)
+        bar = np.minimum(early, called - z(min(_FAILING * doubt, 0.5)) * path.spreads)
+        return path.grades_until((sizes >= bar) | (sizes <= clear + z(_HOPE) * path.spreads))
 
 
 def _on_new_queries(contrast: Contrast, settings: Settings) -> Answer:

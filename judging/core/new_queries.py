@@ -13,21 +13,23 @@ import numpy as np
 
 from judging.core.measures import Floats
 
-# The chance of calling a difference between runs that are equally good.
-LEVEL = 0.05
+# Of one test. Every look is another chance to be misled, and with those the 5% of a 95% range is used up.
+LEVEL = 0.04
 # z(0.975) + z(0.8): the standard errors that a delta must span to be found four times in five.
 _DETECTION_ERRORS = 2.8
 # Worlds are scored in single precision.
 _TIE, _LEAST_ERROR, _DIGITS = 1e-6, 1e-12, 7
 _HALVINGS = 30
+# However little the queries so far have moved, the next may move by this much.
+_LEAST_SIZE = 0.1
 
 
 class Sample:
     """The queries of a mean, as a sample of those to come."""
 
-    def __init__(self, shares: Floats, chances: Floats) -> None:
+    def __init__(self, shares: Floats, chances: Floats, *, runs_differ: bool = True) -> None:
         """A query that was drawn with chance p adds the share 1 - p of its sampling error."""
-        self.shares = shares
+        self.shares, self._least_size = shares, _LEAST_SIZE * runs_differ
         drawn, parts = shares * (1 - chances), shares**2 * (1 - chances)
         self._centring = drawn / (drawn.sum() or 1)
         # A heavy query draws the centre towards itself, which hides part of its own error.
@@ -55,7 +57,9 @@ class Sample:
         """
         differing = self._parts @ (sizes > _TIE)
         typical = np.sqrt(self._parts @ sizes**2 / np.where(differing > 0, differing, np.inf))
-        variances = self._parts @ squares + self._typical_part * (typical + centre) ** 2
+        variances = (
+            self._parts @ squares + self._typical_part * (np.maximum(typical, self._least_size) + centre) ** 2
+        )
         return np.maximum(np.sqrt(variances), _LEAST_ERROR)
 
 

@@ -158,7 +158,7 @@ class Ranking:
         slack, analysis = np.full((len(self._runs),) * 2, self._margin), self.analysis
         if self._settings.answer_for != NEW_QUERIES or not analysis.can_forecast:
             return slack
-        places, sample = analysis.contrast().sample()
+        places, sample = analysis.contrast(*analysis.evidence.distinct[:2]).sample()
         scores = analysis.plain.scores(self._measure, self._runs, _WORLDS_FOR_NOISE)[:, places]
         for one, other in combinations(self._runs, 2):
             error = sample.errors(scores[one] - scores[other]).mean()

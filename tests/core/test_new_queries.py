@@ -55,7 +55,7 @@ def test_one_world_is_students_t(freedom):
 def test_many_graded_queries_give_nearly_the_paired_t_test():
     deltas = np.random.default_rng(0).normal(0.01, 0.1, 400)
     found, oracle = estimate_of(deltas), stats.ttest_1samp(deltas, 0)
-    assert found.interval == pytest.approx(tuple(oracle.confidence_interval()), abs=1e-4)
+    assert found.interval == pytest.approx(tuple(oracle.confidence_interval(0.96)), abs=1e-4)
     assert oracle.pvalue < found.p_value < oracle.pvalue + 0.005
 
 
@@ -63,6 +63,15 @@ def test_many_graded_queries_give_nearly_the_paired_t_test():
 def test_a_handful_with_one_delta_is_no_surer_than_a_sign_test(count):
     assert estimate_of([0.3] * count).p_value >= min(0.95 * 2 / 2**count, 0.5)
     assert ask(wins_and_losses(count, 0)).answer.outcome == (BETTER if count == 6 else TOO_CLOSE)
+
+
+def test_a_few_level_queries_do_not_show_that_different_runs_are_the_same():
+    def outcome(count):
+        ids = [f"q{number}" for number in range(count)]
+        runs = [{one: ["good", other] for one in ids} for other in "ab"]
+        return ask(Evidence(ids, runs, {one: {"good": 1, "a": 0, "b": 0} for one in ids})).answer.outcome
+
+    assert (outcome(5), outcome(50)) == (TOO_CLOSE, SAME)
 
 
 def test_uneven_weights_do_not_make_false_calls():

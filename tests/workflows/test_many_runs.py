@@ -73,7 +73,7 @@ def test_two_runs_with_one_name(diffset, files, tmp_path):
 def test_a_run_keeps_its_name_beside_a_stored_namesake(workbench, files):
     workbench.comparisons.create({"q1": ["h"]}, {"q1": ["g"]}, run_names=["one", "other"])
     assert workbench.comparisons.create(*files).runs == tuple(RUNS)
-    assert workbench.comparisons.create("base", "one-2", name="by name").queued == 2
+    assert workbench.comparisons.create("base", "one-2", name="by name").queued_by_scope["diff"] == 2
 
 
 def test_identical_runs_are_named_for_good(workbench, files, tmp_path):

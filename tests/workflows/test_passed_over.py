@@ -26,6 +26,7 @@ def case(diffset):
     write_folder("new", case.start.runs[1])
     write_gate(NDCG)
     diffset("compare", "base", "new", "--name", "c", "--scope", "union", "--margin", 0.012)
+    diffset("configure", "c", "--answer-for", "these-queries")
     return case
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests import small
 
-QUERIES = [f"q{number}" for number in range(6)]
+QUERIES = [f"q{number}" for number in range(8)]
 OLD = dict.fromkeys(QUERIES, ("a", "b", "old"))
 NEW = dict.fromkeys(QUERIES, ("b", "a", "new"))
 DIFF = {(query, doc) for query in QUERIES for doc in ("old", "new")}
@@ -19,14 +19,26 @@ def record(workbench, labeller="ada", **grades):
     workbench.labelling.record("c", dict.fromkeys(QUERIES, grades), labeller=labeller)
 
 
-def test_the_moved_documents_follow_the_diff_while_the_answer_is_open(workbench):
-    assert workbench.comparisons.create(OLD, NEW, name="c", scope="auto").queued == len(DIFF)
-    assert queued(workbench) == DIFF
+def test_the_moved_documents_are_queued_with_the_diff_while_the_answer_is_open(workbench):
+    assert workbench.comparisons.create(OLD, NEW, name="c").queued_by_scope["diff"] == len(DIFF)
+    assert queued(workbench) == DIFF | MOVED
     record(workbench, old=0, new=0)
     assert queued(workbench) == MOVED
     record(workbench, a=0, b=3)
     assert queued(workbench) == set()
     assert workbench.reports.report("c").answer.outcome == "better"
+
+
+def test_scope_diff_queues_the_symmetric_difference_alone(workbench):
+    workbench.comparisons.create(OLD, NEW, name="c", scope="diff")
+    assert queued(workbench) == DIFF
+
+
+def test_the_queries_that_carry_the_traffic_come_first_though_their_documents_only_moved(workbench):
+    old, new = OLD | {"head": ("x", "y")}, NEW | {"head": ("y", "x")}
+    queries = [{"query_id": one, "text": one, "weight": 100 if one == "head" else 1} for one in old]
+    workbench.comparisons.create(old, new, name="c", queries=queries)
+    assert set(workbench.labelling.queue("c", 2).pairs) == {("head", "x"), ("head", "y")}
 
 
 def test_nothing_is_added_once_there_is_an_answer(workbench):
@@ -49,7 +61,7 @@ def test_a_labeller_is_never_left_without_a_pair_or_an_answer(workbench):
     while (handout := workbench.labelling.hand_out("c", "ada")).cards:
         served.append(pair := tokens[handout.cards[0].pair])
         small.answer(workbench, "ada", pair, 3 * (pair[1] == "a"), seconds=2)
-    assert set(served[: len(DIFF)]) == DIFF
+    assert set(served) >= DIFF and MOVED.intersection(served[: len(DIFF)])
     assert handout.progress.remaining == 0
     assert workbench.reports.report("c").answer.outcome == "worse"
 

@@ -42,9 +42,9 @@ def test_the_winner_is_settled_everywhere_at_once(settled, diffset, workbench):
     assert report["leaderboard"][0]["costs"]["p95_latency_ms"] == 30
     assert 0 < report["workload"]["graded"] < report["workload"]["queued"]
     assert workbench.labelling.hand_out("s", "two").progress.may_stop
-    assert "best: best" in diffset("list").stdout
+    assert "better" in diffset("list").stdout
     printed = diffset("report", "s", "-m", "recall@20", "--per-query").stdout
-    assert "A winner: best leads" in printed and "flattered" in printed and "window=24" in printed
+    assert "Better" in printed and "flattered" in printed and "window=24" in printed
     workbench.review.withdraw("s", "one")
     assert not diffset("report", "s", "--json").json["best"]["settled"]
     assert not workbench.labelling.hand_out("s", "two").progress.may_stop
@@ -74,7 +74,7 @@ def test_one_candidate_has_the_leaderboards_figures(settled, diffset):
                 (settled.baseline.score, entry.score)
             )
             assert main["forecast"]["delta"] == pytest.approx(entry.forecast.delta, abs=1e-5)
-            assert main["p_value"] == entry.p_value <= entry.p_adjusted
+            assert pytest.approx(main["p_value"]) == entry.p_value <= entry.p_adjusted
             assert any("two of the 4 runs" in warning for warning in report["warnings"])
     lists = diffset(
         "report", "s", "--query", "q3", "--baseline", "poor", "--candidate", "close", "--json"
@@ -142,7 +142,7 @@ def test_each_candidate_is_settled_on_request(compared, diffset, workbench):
 
 def test_a_tie_with_the_baseline_is_said_plainly(workbench):
     runs = [{"q": {"good": 2, other: 1}} for other in "abc"]
-    workbench.comparisons.create(*runs, name="s", run_names=["x", "y", "z"])
+    workbench.comparisons.create(*runs, name="s", run_names=["x", "y", "z"], answer_for="these-queries")
     workbench.labelling.record("s", {"q": {"good": 3, "a": 0, "b": 0, "c": 0}}, labeller="one")
     board = workbench.reports.report("s")
     assert (board.best.run, board.best.ties, board.answer.final) == ("x", ("y", "z"), True)

@@ -91,6 +91,7 @@ def test_a_close_call_is_named_and_a_tolerance_ends_it(diffset, workbench):
     gate = diffset("gate", "--comparison", "c", "--json").json["gates"][0]
     assert (gate["tolerance"], gate["by_tolerance"], gate["basis"]) == (0.05, True, "forecast")
 
+    workbench.comparisons.configure("c", answer_for="these-queries")
     report = workbench.reports.report("c")
     assert [(alert.kind, alert.changes) for alert in report.alerts] == [("close_call", {"tolerance": 0.01})]
     workbench.comparisons.configure("c", tolerance=0.05)
