@@ -32,6 +32,7 @@ def errors(cases, count):
     return np.array(found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [40, 180])
 def test_intervals_are_neither_too_narrow_nor_too_wide(count):
     found = errors([made_up(SMALL, seed, (seed % 5 - 2) * 0.03) for seed in range(30)], count)
@@ -40,12 +41,14 @@ def test_intervals_are_neither_too_narrow_nor_too_wide(count):
     assert 0.35 < np.sqrt((found**2).mean()) < 0.7
 
 
+@pytest.mark.slow
 def test_a_few_broken_queries_are_not_lost_among_the_rest():
     found = errors([made_up(SHAPES["few broken"], seed, -0.02) for seed in range(12)], 40)
     assert (abs(found) <= 1).mean() >= 0.8
     assert found.mean() < 0.25
 
 
+@pytest.mark.slow
 def test_sparse_labels_with_half_of_the_positives_as_base_are_forecast_fairly():
     cases = []
     for seed in range(12):

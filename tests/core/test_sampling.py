@@ -29,6 +29,7 @@ def test_strata_are_thirds_of_the_traffic():
     assert stratified({5: 1, 1: 1000}) == {"head": {5: 1}, "torso": {1: 1000}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [3, 20, 150])
 def test_the_weighted_mean_is_unbiased_where_the_plain_mean_is_not(size):
     generator = np.random.default_rng(0)

@@ -35,6 +35,7 @@ def played():
     return [(case, until_settled(case)) for case in cases]
 
 
+@pytest.mark.slow
 def test_clear_cases_settle_early_and_rightly(played):
     assert all(looks[max(looks)].holds == (case.final_delta >= THRESHOLD) for case, looks in played)
     assert np.median([max(looks) / len(case.pairs("union")) for case, looks in played]) < 0.5
@@ -51,6 +52,7 @@ def test_the_labels_said_to_be_needed_are_about_those_that_were(played):
     assert np.mean(abs(np.log2(ratios)) <= 1) > 0.5
 
 
+@pytest.mark.slow
 def test_close_calls_wait_for_most_of_the_labels():
     right, shares = [], []
     for case in near(THRESHOLD, 0.01, SMALL, 20, seed=0):

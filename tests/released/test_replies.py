@@ -53,12 +53,14 @@ def changes_in(lines, number):
     return "\n".join(changes)
 
 
+@pytest.mark.slow
 def test_the_script_gets_the_same_replies():
     script.write_inputs()
     writing, reading = script.SCRIPTS[max(script.SCRIPTS)]
     assert not changes_in(writing + reading, max(script.SCRIPTS))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", script.SCRIPTS)
 def test_the_released_workspace_backup_bundle_exports_and_baseline_give_the_same_replies(number):
     shutil.unpack_archive(FIXTURES / f"format-{number}/files.zip")

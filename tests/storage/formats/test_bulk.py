@@ -115,6 +115,7 @@ def both_ways(monkeypatch):
     return read
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_the_readers_agree_on_odd_text(layout, both_ways, tmp_path):
     refused = []

@@ -110,6 +110,7 @@ def act(machines, place, kind, who, pair, grade):
         answer(here, who, pair, None if kind == "skip" else grade, seconds=grade / 3)
 
 
+@pytest.mark.slow
 @settings(max_examples=6, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     st.lists(ACTIONS, min_size=8, max_size=20),

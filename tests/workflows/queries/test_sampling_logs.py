@@ -50,6 +50,7 @@ def test_each_kind_of_log_gives_the_same_counts(diffset, name):
     assert (result["searches"], result["distinct"], result["traffic_covered"]) == (10, 5, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["big.txt", "big.csv", "big.jsonl", "big.parquet", "big.csv.gz"])
 def test_a_log_that_is_read_in_pieces_gives_the_same_counts(diffset, name):
     frame = pd.DataFrame({"user": "someone", "query": [*SEARCHES, " "] * 25_000})
@@ -141,6 +142,7 @@ def test_a_faulty_log_gets_a_clear_error(diffset, text, arguments, message):
     assert not Path("q.csv").exists()
 
 
+@pytest.mark.slow
 def test_a_querys_chance_is_how_often_it_is_drawn():
     log = pd.DataFrame({"query": ["head", "a", "b", "c", "d", "e"], "count": [90, 3, 3, 2, 1, 1]})
     samples = [Workbench().queries.sample(log, 4, seed=seed).queries.values() for seed in range(60)]
