@@ -21,6 +21,7 @@ from storage.formats.retrieval.qrels import QRELS, read_qrels
 from storage.formats.retrieval.queries import QUERIES, read_queries
 from storage.formats.retrieval.runs import RUN, read_runs
 from storage.formats.tables.columns import NO_COLUMN, Matcher, Schema, simplified, unused_mappings
+from storage.formats.tables.paths import paths_in
 from storage.formats.tables.reader import Table, first_rows, open_table
 from storage.formats.tables.rows import as_number
 from storage.formats.tables.writers import plain_number
@@ -264,4 +265,5 @@ def columns_of(path: Path, schema: Schema, options: ReadOptions) -> Columns:
         start = []
     # Without a header, as in TREC, a field's place decides its role.
     placed = table.fixed and table.header_row == 0 and table.header[0] != "column 1"
-    return Columns(() if placed else table.header, table.columns, start, table.header_row)
+    names = dict.fromkeys([*table.header, *(() if table.fixed else paths_in(table.sample(_SHOWN_ROWS)))])
+    return Columns(() if placed else list(names), table.columns, start, table.header_row)

@@ -17,7 +17,7 @@ from storage.formats import limits
 from storage.formats.tables.columns import Matcher, Recognised, Records, shown, simplified
 from storage.formats.tables.frames import about_grid, differ_in_kind, frame_records
 from storage.formats.tables.paths import at, paths_in
-from storage.formats.tables.reaching import SAMPLE_RECORDS, guessed, reached
+from storage.formats.tables.reaching import SAMPLE_RECORDS, guessed, reached, require_values
 from storage.formats.tables.rows import Row, Shape
 from storage.formats.tables.streams import Block, InputFile
 from storage.formats.tables.table import Table
@@ -179,7 +179,8 @@ def open_records(
 
     try:
         return opened(matcher)
-    except UnknownColumnsError:
+    except UnknownColumnsError as error:
+        require_values(records, error.missing, matcher)
         header = _header(reached(records, matcher)[0], matcher, unit)
         paths, notes = guessed(records, header, matcher)
         if not paths:

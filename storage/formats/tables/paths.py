@@ -24,11 +24,11 @@ WITHDRAWN = ("discarded", "draft")
 
 def decoded(cell: Any) -> Any:
     """A list or an object that was saved as text: as JSON, or as Python or numpy prints it."""
-    if not isinstance(cell, str) or cell[:1] + cell[-1:] not in ("[]", "{}"):
+    if not isinstance(cell, str) or (text := cell.strip())[:1] + text[-1:] not in ("[]", "{}"):
         return cell
     with suppress(ValueError, RecursionError):
         return json.loads(cell, parse_float=str, parse_int=str)
-    parts = _STRING.split(cell)
+    parts = _STRING.split(text)
     for place in range(0, len(parts), 2):
         between = re.sub(r"\bnan\b", "None", _NUMPY.sub("", parts[place]))
         parts[place] = _NO_COMMA.sub(",", between)

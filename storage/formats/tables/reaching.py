@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from storage.formats.tables.columns import NO_COLUMN, Matcher, Records, could_each_hold, simplified
+from storage.errors import InputError
+from storage.formats.tables.columns import NO_COLUMN, Matcher, Records, could_each_hold, listed, simplified
 from storage.formats.tables.paths import at, last_name, paths_in
+from storage.messages import Message, Option
 
 # How many records are searched for keys that not every record has.
 SAMPLE_RECORDS = 1_000
@@ -47,6 +49,15 @@ def reached(
 
     lacking = [path for path in needed if any(_is_absent(at(one, path)) for one in sample)]
     return widened, tuple(f"the records that have no {path} were left out." for path in lacking)
+
+
+def require_values(records: Callable[[], Records], missing: Sequence[str], matcher: Matcher) -> None:
+    """Refuses a role whose column holds objects, none of whose fields is known to play it."""
+    for role in filter(matcher.mapped.__contains__, missing):
+        name = matcher.mapped[role]
+        if inner := [path for path in paths_in(one for _, one in records()) if path.startswith(name + ".")]:
+            problem = f"{name} holds objects, with the fields {listed(inner, 20)}. Name the {role}'s with "
+            raise InputError(matcher.source, Message(problem, Option("column", f"{role}=COLUMN"), "."))
 
 
 def _is_absent(cell: Any) -> bool:

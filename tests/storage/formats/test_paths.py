@@ -70,9 +70,10 @@ def test_a_list_reads_as_numpy_printed_it(value):
     assert decoded(str(np.array(value))) == decoded(str(np.array(value, object))) == value
 
 
-def test_a_list_that_numpy_cut_short_is_refused():
+@pytest.mark.parametrize("cell", [str(np.arange(2_000)), "['One passage.' 'Another, which a spreadsheet cu"])
+def test_a_list_that_was_cut_short_is_refused(cell):
     with pytest.raises(InputError, match="cut short"):
-        read_run([{"qid": "q", "retrieved_ids": str(np.arange(2_000))}])
+        read_run([{"qid": "p", "contexts": ["Whole."]}, {"qid": "q", "contexts": cell}])
 
 
 PASSAGES = {
@@ -148,6 +149,14 @@ def test_a_refusal_lists_the_paths_that_can_be_named(saved):
 
     options = mapped(query_id="pair.asked", doc_id="pair.sku", grade="stars")
     assert read_qrels(path, options).grades == {"q": {"a": 2}}
+
+
+def test_results_with_no_known_id_get_advice_that_reaches_them():
+    step, _, options = TRACES["LangSmith"]
+    with pytest.raises(InputError, match=r"the fields .*outputs\.documents\.metadata\.source"):
+        read_run(
+            [step("lift?", PASSAGES["lift?"])], mapped(**{**options.columns, "doc_id": "outputs.documents"})
+        )
 
 
 def task(doc_id, *answers, cancelled=()):

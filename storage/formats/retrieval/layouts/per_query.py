@@ -80,7 +80,7 @@ _RETRIEVED_TEXTS = ("retrieved_contexts", "retrieved_texts", "contexts", "retrie
 _RELEVANT_TEXTS = ("reference_contexts", "expected_texts", "ground_truth_contexts")
 # Ragas marks each reference passage of a question that needs several.
 _HOP = re.compile(r"\A<\d+-hop>\s*")
-_CUT_SHORT = re.compile(r"['\"\d],?\s+\.\.\.,?\s+['\"\d]")
+_BROKEN_LIST = re.compile(r"""\A\s*\[\{?['"]|\A[\[\d\s,]+\.\.\.""")
 _GRADES = (*GRADE_NAMES, *(name + "s" for name in GRADE_NAMES), "relevance_scores")
 
 
@@ -116,14 +116,14 @@ class _Record:
     def listed(self, name: str | None) -> Any:
         """A CSV file holds a list as Python prints it, or as ids with a mark between them."""
         cell = self.get(name)
-        if isinstance(cell, str) and cell[:1] + cell[-1:] == "[]" and isinstance(cell := decoded(cell), str):
-            if _CUT_SHORT.search(cell):
+        if isinstance(cell, str) and cell.lstrip()[:1] == "[" and isinstance(cell := decoded(cell), str):
+            if _BROKEN_LIST.search(cell):
                 raise ValueError(
-                    f"the list {shown(cell)} was cut short. Save the table as JSON Lines or Parquet."
+                    f"the list {shown(cell)} is broken or was cut short. Save the table as JSON Lines or Parquet."
                 )
             if not (name and (name.endswith("ids") or name in self._lists)):
                 return None
-            cell = cell[1:-1]
+            cell = cell.strip().removeprefix("[").removesuffix("]")
         if name and _is_single(cell) and as_text(cell) and (name.endswith("ids") or name in self._lists):
             parts = re.split("[,;|]", cell) if isinstance(cell, str) and name.endswith("ids") else [cell]
             return [part.strip() if isinstance(part, str) else part for part in parts if as_text(part)]
