@@ -14,6 +14,7 @@ from storage.formats.retrieval.run_rows import RunRows
 from storage.formats.tables import pieces, streams
 from storage.formats.tables import reader as tables
 
+BY_SCORE = ReadOptions(order_by="score")
 ODD_IDS = [
     "",
     " a",
