@@ -49,11 +49,11 @@ class Engineer:
         box = self.page.get_by_role("combobox", name=label, exact=True)
         choice = self.page.get_by_role("option", name=option).first
         # A rerun or a scroll that is still under way closes the list again.
-        for _ in range(5):
+        for seconds in (3, 5, 10, 20, 40):
             self.settle()
             box.click()
             with suppress(TimeoutError):
-                return choice.click(timeout=5000)
+                return choice.click(timeout=seconds * 1000)
             # With no list open, the key would close a dialog.
             if self.page.get_by_role("listbox").count():
                 self.page.keyboard.press("Escape")
