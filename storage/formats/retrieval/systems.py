@@ -117,10 +117,13 @@ def hidden_runs(table: Table, records: Records) -> tuple[str | None, list[str]]:
         for one in lists("rank")
     ]
     if 2 * sum(restart) > len(restart):
-        return None, [
-            "each query's ranks start again further down, as if the file held several runs. "
-            "They were read as one. Give each run a file of its own, or its name in a column called system."
-        ]
+        problem = Message(
+            "each query's ranks start again further down, as if the file held several runs. Give each run a file "
+            "of its own, or its name in a column called system. If it is one run, use ",
+            Option("column", "system=none"),
+            ".",
+        )
+        raise InputError(table.source, problem)
     return None, []
 
 

@@ -164,7 +164,9 @@ def test_both_readers_give_the_plain_sort(form, both_ways, tmp_path):
             if doc_id != "-1":
                 expected[query_id].setdefault(doc_id)
 
-        assert both_ways(source, depth=depth)[0] == [(q, tuple(docs)[:depth]) for q, docs in expected.items()]
+        assert both_ways(source, BY_SCORE, depth=depth)[0] == [
+            (q, tuple(docs)[:depth]) for q, docs in expected.items()
+        ]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -175,7 +177,7 @@ def test_a_clean_file_never_needs_the_row_reader(layout, tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "BULK_BYTES", 0)
     monkeypatch.setattr(RunRows, "read", lambda self, rows: pytest.fail("fell back") if list(rows) else None)
 
-    assert runs.read_run(tmp_path / "run").reading.rows == len(rows)
+    assert runs.read_run(tmp_path / "run", BY_SCORE).reading.rows == len(rows)
 
 
 @pytest.mark.parametrize(("lines", "absent"), [(14_000, "pyarrow"), (90_000, "pandas")])

@@ -92,7 +92,11 @@ def documents(path, *options):
         ),
         (read_run, '{"q": [["a", 5.1], ["b", 9.2], ["c", 7.3]]}', ["not in the order", "--order-by file"]),
         (read_run, "wie,qid,docid,score / x,q,a,9 / x,q,b,7 / y,q,c,8 / y,q,d,2", ["x, y", "system=wie"]),
-        (read_run, "q Q0 a 1 9 t / q Q0 b 2 8 t / q Q0 c 1 0.9 t / q Q0 d 2 0.8 t", ["start again"]),
+        (
+            read_run,
+            "q Q0 a 1 9 t / q Q0 b 2 8 t / q Q0 c 1 0.9 t / q Q0 d 2 0.8 t",
+            ["Refused", "start again", "system=none"],
+        ),
         (read_run, '{"q": {"old": ["a"]}, "r": {"old": ["b"]}}', ["Refused", "(q, r)"]),
         (read_run, """{"score": {"('q', 'a')": 0.9, "('q', 'b')": 0.5}}""", ["Refused", "reset_index"]),
         *(
