@@ -26,6 +26,8 @@ class Workspace:
             Path(path or os.environ.get("DIFFSET_WORKSPACE") or DEFAULT_FOLDER).expanduser().absolute()
         )
         self.bulk = BulkStore(self.path / "data")
+        # Run folders that the gate captured from git revisions. Any of them may be deleted at any time.
+        self.captures = self.path / "captures"
         file = self.path / DATABASE_NAME
         self.database = Database(file, partial(cleanup.finish, file, self.bulk))
 

@@ -51,6 +51,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "bundle": "Exchange a comparison and its grades as one file.",
     },
     "Gate and ship": {
+        "init": "Set the gate up for a repository's pull requests.",
         "gate": "Check the ship gate.",
         "baseline": "Freeze a baseline, or replay it on today's corpus.",
         "capture": "Ask a search engine or a retriever each query, and write a run folder.",

@@ -51,6 +51,13 @@ def query_hash(query: Query) -> str:
     return erased.hash_in(query.text or query.description) or fingerprints.of_value(wording)
 
 
+def query_key(query_id: str, query: Query, scale: Iterable[int]) -> str:
+    key = query_hash(query)
+    if not query.text.strip():
+        key = _BY_ID + fingerprints.of_value([query_id, key])
+    return f"{key}:{''.join(map(str, scale))}"
+
+
 def by_id(query_key: str, text_key: str) -> bool:
     return query_key.startswith(_BY_ID) or not text_key
 
@@ -73,10 +80,7 @@ class Keys:
     def of_query(self, query_id: str) -> str:
         if query_id not in self._of_query:
             query = self._contents.queries.get(query_id, Query(""))
-            key = query_hash(query)
-            if not query.text.strip():
-                key = _BY_ID + fingerprints.of_value([query_id, key])
-            self._of_query[query_id] = f"{key}:{''.join(map(str, self._settings.scale.grades))}"
+            self._of_query[query_id] = query_key(query_id, query, self._settings.scale.grades)
         return self._of_query[query_id]
 
     def of_pair(self, pair: Pair) -> tuple[str, str]:

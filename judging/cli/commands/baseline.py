@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from judging.cli import capturing
-from judging.cli.gating import PATH
+from judging.cli.gating import PATH, prepare_option
 from judging.cli.options import common_options, open_workbench, read_options
 from judging.cli.render import progress
 from judging.core.measures import GAINS, Scoring
@@ -46,6 +46,7 @@ def freeze(gain: str, relevant_from: float, **given: Any) -> None:
 @command.command("replay")
 @click.argument("baseline", type=PATH)
 @capturing.retriever_options
+@prepare_option
 @capturing.output_option
 @click.option("--queries", type=PATH, metavar="FILE", help="Default: the baseline's.")
 @click.option("--qrels", type=PATH, metavar="FILE", help="Default: the baseline's.")
@@ -53,7 +54,7 @@ def freeze(gain: str, relevant_from: float, **given: Any) -> None:
 @read_options
 @common_options
 def replay(**given: Any) -> None:
-    """Run a baseline's archived settings on today's corpus, and freeze the result as a new baseline."""
+    """Run a baseline's archived code and settings on today's corpus, and freeze the result as a new baseline."""
     capturing.require_source(given)
     with capturing.running_users_code() as report:
         summary = open_workbench().baselines.replay(progress=report, **given)

@@ -7,7 +7,17 @@ from typing import Any
 import click
 
 from judging import ERRORS
-from judging.cli.gating import PATH, config_option, exit_status, qrels_option, show_gate
+from judging.cli.gating import (
+    PATH,
+    announce,
+    config_option,
+    exit_status,
+    grading,
+    open_option,
+    qrels_option,
+    search_options,
+    show_gate,
+)
 from judging.cli.options import common_options, open_workbench, read_options, wants_json
 from judging.cli.render import emit
 from judging.workflows.files import write_report
@@ -17,6 +27,10 @@ _STANDARD_OUTPUT = Path("-")
 
 @click.command("gate")
 @config_option
+@click.option(
+    "--against", metavar="REVISION", help="Check the working tree against its merge base with this."
+)
+@search_options
 @click.option("--run", type=PATH, metavar="DIR", help="The candidate's run folder. It needs no workspace.")
 @click.option("--comparison", metavar="NAME", help="A comparison in the workspace, with its grades so far.")
 @click.option(
@@ -26,9 +40,10 @@ _STANDARD_OUTPUT = Path("-")
 @click.option("--markdown", type=PATH, metavar="FILE", help="Write a pull request comment. '-' prints it.")
 @click.option("--junit", type=PATH, metavar="FILE", help="Write JUnit XML. '-' prints it.")
 @click.option("--record", is_flag=True, help="Append the verdict to the history beside the gate file.")
+@open_option
 @read_options
 @common_options
-def command(config: Path, markdown: Path | None, junit: Path | None, **given: Any) -> None:
+def command(config: Path, markdown: Path | None, junit: Path | None, open_app: bool, **given: Any) -> None:
     """Check the ship gate.
 
     Exit status: 0 passed, 1 blocked, 2 bad input or failure, 3 needs labels.
@@ -36,8 +51,9 @@ def command(config: Path, markdown: Path | None, junit: Path | None, **given: An
     with _replacing_on_failure(markdown, junit):
         if [markdown, junit].count(_STANDARD_OUTPUT) + wants_json() > 1:
             raise click.UsageError("Only one of --json, --markdown and --junit can go to standard output.")
-        gates = open_workbench().gates
-        result = gates.check(config, **given)
+        workbench = open_workbench()
+        gates = workbench.gates
+        result = gates.check(config, grade=grading(workbench, open_app), progress=announce, **given)
         printed = None
         for path, kind, render in ((markdown, "markdown", gates.markdown), (junit, "junit", gates.junit)):
             if path == _STANDARD_OUTPUT:
@@ -54,14 +70,14 @@ def command(config: Path, markdown: Path | None, junit: Path | None, **given: An
 
 @contextmanager
 def _replacing_on_failure(markdown: Path | None, junit: Path | None) -> Iterator[None]:
-    """CI would otherwise publish an earlier check's files as this one's."""
+    """So that CI has the failure to publish, and never an earlier check's files."""
     try:
         yield
     except Exception as error:
         from judging.workflows.gates.documents import failure_junit, failure_markdown
 
         for path, kind, render in ((markdown, "markdown", failure_markdown), (junit, "junit", failure_junit)):
-            if path and path != _STANDARD_OUTPUT and path.is_file():
+            if path and path != _STANDARD_OUTPUT:
                 with suppress(*ERRORS, OSError):
                     write_report(path, kind, render(str(error)))
         raise

@@ -94,7 +94,7 @@ def capture_runs(
     """
     k = DEFAULT_RESULTS if k is None and retriever is not None else k
     _check_amounts(k, repeat, concurrency, rate, retriever)
-    query_set = queries if isinstance(queries, QuerySet) else read_queries(_queries_of(queries), options)
+    query_set = queries if isinstance(queries, QuerySet) else read_queries(queries_of(queries), options)
     asked, root = query_set.queries, Path(out)
     recordings: list[Recording] = []
 
@@ -182,7 +182,7 @@ def _check_amounts(
         raise JudgingError(Message("Give ", Option("rate"), " as a positive number of requests a second."))
 
 
-def _queries_of(source: Source) -> Source:
+def queries_of(source: Source) -> Source:
     if not (isinstance(source, str | Path) and Path(source).is_dir()):
         return source
     if (file := locate(source).queries) is None:
@@ -292,7 +292,10 @@ def _manifest(
         size = index.size_bytes if index else one.companion("index_size_bytes")
     figures = {} if size is None else {"index_size_bytes": amount("index_size_bytes", size)}
     return RunManifest(
-        one.settings, snapshot, figures, {"retriever": one.name, **own, "index": index and index._asdict()}
+        one.settings,
+        snapshot,
+        figures,
+        {"retriever": one.name, "revision": one.revision, **own, "index": index and index._asdict()},
     )
 
 

@@ -36,6 +36,8 @@ class Configuration(Protocol):
     recipe: str | None
     address: str | None
     identity: str | None
+    # A retriever's: the git commit that its code is at, if all of it is committed.
+    revision: str | None
 
     def ask(self, query: str) -> Answer: ...
 
@@ -117,6 +119,8 @@ def _storable(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class _Engine:
+    revision: str | None = None
+
     def __init__(self, recipe: Recipe, k: int | None, session: Session) -> None:
         self._searcher = Searcher(recipe, k, session)
         self.name, self.settings = recipe.engine, self._searcher.recipe.settings
@@ -152,6 +156,7 @@ class _Function:
         self._retriever, self._arguments = retriever, retriever.arguments(settings, k)
         self._loop, self._pacer = loop, session.pacer
         self._is_warm = False
+        self.revision = retriever.revision
 
     def ask(self, query: str) -> Answer:
         if not self._is_warm:

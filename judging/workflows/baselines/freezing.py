@@ -140,7 +140,7 @@ def _manifest(
             f"{measured.path} was captured on the corpus snapshot {known.corpus_snapshot}, not {snapshot}. "
             "Leave the corpus out to keep that one, or capture it again."
         )
-    kept = ("retriever", "k", "captured_at", "index", "drift", "keyword_only")
+    kept = ("retriever", "revision", "k", "captured_at", "index", "drift", "keyword_only")
     captured = {name: known.own.get(name) for name in kept}
     return RunManifest(
         {**known.settings, **settings},

@@ -1,5 +1,6 @@
 """Running a baseline's archived settings on today's corpus, to make the baseline that takes its place."""
 
+import os
 import shutil
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,16 +12,20 @@ from judging.errors import JudgingError, Message, Option, some
 from judging.inputs.run_folders import Location, MeasuredRun, refuse_diff_only
 from judging.inputs.runs import load_runs
 from judging.inputs.sources import Sources
-from judging.workflows.baselines.capturing import capture_runs
+from judging.workflows.baselines.capturing import capture_runs, queries_of
 from judging.workflows.baselines.configurations import read_recipes, require_one_source
+from judging.workflows.baselines.drift import require_explained
 from judging.workflows.baselines.freezing import freeze, per_query_scores
 from judging.workflows.baselines.retrievers import Retriever
+from judging.workflows.baselines.revisions import checked_out
 from judging.workflows.baselines.summary import Summary, corpus_snapshot_of, summarise_costs
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
 from storage.formats.retrieval.qrels import read_qrels
+from storage.formats.retrieval.queries import read_queries
 from storage.formats.run_folders.journal import JOURNAL_NAME
 from storage.formats.run_folders.recipes import EngineSource
 from storage.formats.vectors.folders import require_unused
+from storage.git import GitError, Repository
 
 
 def replay(
@@ -29,6 +34,7 @@ def replay(
     out: Location,
     *,
     engine: EngineSource | None = None,
+    prepare: str | None = None,
     concurrency: int = 1,
     rate: float | None = None,
     queries: "Source | None" = None,
@@ -45,7 +51,8 @@ def replay(
     """The queries and qrels are the archived ones unless others are given. The old folder is left as it is.
 
     The caller always names the retriever or the engine, which may be the baseline's own folder. The name in
-    the manifest is only compared with it.
+    the manifest is only compared with it. A retriever runs at the revision that the baseline records, after the
+    command `prepare`. Any other code must rank as the archive does.
     """
     require_one_source(retriever, engine)
     folder = Path(out)
@@ -65,10 +72,16 @@ def replay(
         )
     settings = {name: value for name, value in old.manifest.settings.items() if name != "k"}
     snapshot = corpus_snapshot_of(corpus, corpus_snapshot)
-    if retriever is not None:
+    warnings: list[str] = []
+    past = _recorded_revision(old, retriever, warnings.append)
+    if past and snapshot:
+        # Today's code is not even imported, since the change may have broken that.
+        asked, passed, is_archived = str(retriever), settings, True
+    elif retriever is not None:
         found = Retriever.find(retriever)
         asked, passed = found.name, {name: value for name, value in settings.items() if found.takes(name)}
         snapshot = snapshot or found.companion("corpus_snapshot", passed)
+        passed, is_archived = settings if past else passed, bool(past)
     else:
         recipes, used = read_recipes(engine or {}, options)
         if "" not in recipes:
@@ -77,6 +90,10 @@ def replay(
                 "Name the baseline's folder as the engine."
             )
         asked, passed = recipes[""].engine, {name: value for name, value in settings.items() if name in used}
+        is_archived = isinstance(engine, str | os.PathLike) and old.path.resolve() in (
+            Path(engine).resolve(),
+            Path(engine).resolve().parent,
+        )
     if old.manifest.corpus_snapshot and not snapshot:
         raise JudgingError(
             Message(
@@ -90,24 +107,51 @@ def replay(
     staging = folder.resolve().with_name(f".{folder.resolve().name}.replay")
     if not (staging / JOURNAL_NAME).exists():
         shutil.rmtree(staging, ignore_errors=True)
-    captured = capture_runs(
-        old.path if queries is None else queries,
-        staging,
-        retriever=retriever,
-        engine=engine,
-        concurrency=concurrency,
-        rate=rate,
-        settings=passed,
-        k=k,
-        corpus_snapshot=snapshot,
-        index_size_bytes=index_size_bytes,
-        repeat=repeat,
-        texts=texts,
-        restart=restart,
-        options=options,
-        progress=progress,
-    )
+    arguments: dict[str, Any] = {
+        "queries": read_queries(queries_of(old.path if queries is None else queries), options),
+        "retriever": retriever,
+        "engine": engine,
+        "concurrency": concurrency,
+        "rate": rate,
+        "settings": passed,
+        "k": k,
+        "corpus_snapshot": snapshot,
+        "index_size_bytes": index_size_bytes,
+        "repeat": repeat,
+        "texts": texts,
+        "restart": restart,
+        "options": options,
+    }
+    if past:
+        progress(f"Capturing revision {past[1][:7]}", None)
+        with checked_out(*past, {Path(corpus): Path(corpus)} if corpus else {}) as tree:
+            if prepare:
+                tree.prepare(prepare, asked)
+            # Without a name for the corpus, the revision's own function says which one it sees.
+            named = snapshot if corpus or corpus_snapshot else None
+            captured = tree.capture(staging, **arguments | {"corpus_snapshot": named})
+        warnings += captured.warnings
+        if captured.corpus_snapshot != snapshot:
+            shutil.rmtree(staging)
+            warnings.append(
+                f"{tree.name.capitalize()} has its own copy of the corpus, so today's code ran instead."
+            )
+            past, is_archived = None, False
+        elif corpus is None:
+            warnings.append(
+                Message(
+                    f"This ran {tree.name}, with any corpus that was committed then. Give it today's with ",
+                    Option("corpus", "PATH"),
+                    ".",
+                )
+            )
+    if not past:
+        warnings += capture_runs(out=staging, progress=progress, **arguments).warnings
     try:
+        if not is_archived:
+            today = Sources(staging, staging, queries=arguments["queries"], parent_separator=separator)
+            replayed = load_runs(today, depth=cutoff, with_texts=False)
+            require_explained(str(old.path), archived, replayed, corpus, options)
         frozen = freeze(
             staging,
             folder,
@@ -120,7 +164,7 @@ def replay(
         )
     finally:
         shutil.rmtree(staging)
-    warnings = [*captured.warnings, *frozen.warnings]
+    warnings += frozen.warnings
     if own.get("retriever", asked) != asked:
         warnings.append(f"{old.path} was captured with {own['retriever']}, and replayed with {asked}.")
     if ignored := [name for name in settings if name not in passed]:
@@ -128,3 +172,22 @@ def replay(
     means = {name: float(values.mean()) for name, values in per_query_scores(archived, scoring).items()}
     before = {**means, **summarise_costs(old, archived.queries)}
     return replace(frozen, before=before, warnings=tuple(dict.fromkeys(warnings)))
+
+
+def _recorded_revision(
+    old: MeasuredRun, retriever: object, warn: Callable[[str], None]
+) -> tuple[Repository, str] | None:
+    """Where the baseline's own code can be checked out, if it can."""
+    if retriever is None:
+        return None
+    reason = "records no revision"
+    if (revision := old.manifest.own.get("revision")) and isinstance(retriever, str):
+        try:
+            repository = Repository.around(Path.cwd())
+            return repository, repository.commit(revision)
+        except GitError:
+            reason = f"was captured at revision {revision[:7]}, which this folder's git history lacks"
+    elif revision:
+        reason = "cannot be replayed at its revision from a function that is already imported"
+    warn(f"{old.path} {reason}, so today's code ran. A slight change in its ranking would go unnoticed.")
+    return None

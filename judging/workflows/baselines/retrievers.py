@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from judging.workflows.baselines.own_storage import OwnStorage
 from storage.formats.run_folders.journal import Hit
 from storage.formats.tables import columns
 from storage.formats.tables.rows import id_problem
+from storage.git import committed_revision
 
 _SHAPES = "Return a list of ids, of (id, score) or of dicts with doc_id, best first."
 
@@ -33,13 +35,7 @@ class Retriever:
         if callable(given):
             name = getattr(given, "__qualname__", type(given).__name__)
             return cls(f"{getattr(given, '__module__', '')}:{name}", given)
-        module, _, attribute = given.rpartition(":")
-        names = (*module.split("."), *attribute.split("."))
-        if not all(map(str.isidentifier, names)) or (module.endswith(".py") and Path(module).is_file()):
-            raise JudgingError(
-                f"Cannot read the retriever {given!r}. Write module:function, as in search.api:retrieve "
-                "for the function retrieve in search/api.py."
-            )
+        module, attribute = split_name(given)
         if str(Path.cwd()) not in sys.path:
             sys.path.insert(0, str(Path.cwd()))
         imports = OwnStorage.find() or nullcontext()
@@ -53,6 +49,12 @@ class Retriever:
         if not callable(found):
             raise JudgingError(f"{given} is a {type(found).__name__}, not a function. Name one that is.")
         return cls(given, found, imports)
+
+    @cached_property
+    def revision(self) -> str | None:
+        with self.imports:
+            file = getattr(sys.modules.get(self.name.rpartition(":")[0]), "__file__", None)
+        return committed_revision(Path(file)) if file else None
 
     def arguments(self, settings: Mapping[str, Any], k: int) -> dict[str, Any]:
         """The keywords to call it with. A setting that it does not take is an error."""
@@ -75,6 +77,18 @@ class Retriever:
             taken = _keywords(function, skip=0)
             arguments = {key: value for key, value in settings.items() if taken is None or key in taken}
             return guarded(f"{name}()", lambda: function(**arguments))
+
+
+def split_name(given: str) -> tuple[str, str]:
+    """The module and the function."""
+    module, _, attribute = given.rpartition(":")
+    names = (*module.split("."), *attribute.split("."))
+    if not all(map(str.isidentifier, names)) or (module.endswith(".py") and Path(module).is_file()):
+        raise JudgingError(
+            f"Cannot read the retriever {given!r}. Write module:function, as in search.api:retrieve "
+            "for the function retrieve in search/api.py."
+        )
+    return module, attribute
 
 
 def _keywords(function: Callable[..., Any], skip: int) -> set[str] | None:

@@ -3,21 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
+from judging.core.gate.rules import Rule
 from judging.errors import JudgingError, Message, Option
 from judging.inputs.run_folders import Location
-from judging.workflows.gates import checking, monitoring, shipping, timeline
+from judging.workflows.baselines.revisions import Search
+from judging.workflows.gates import checking, monitoring, setting_up, shipping, timeline
 from judging.workflows.gates.bands import Noise, measure_noise
-from judging.workflows.gates.case import Case
+from judging.workflows.gates.case import Case, on_other_grades
+from judging.workflows.gates.commands import own_command
 from judging.workflows.gates.config import GateConfig
 from judging.workflows.gates.documents import to_junit, to_markdown
 from judging.workflows.gates.from_comparison import comparison_case
 from judging.workflows.gates.from_folders import Folders
+from judging.workflows.gates.from_revisions import WORKING_TREE, Captures
 from judging.workflows.gates.in_workspace import graded_case
+from judging.workflows.gates.labelled_runs import Grading, LabelledRuns, main_qrels
 from judging.workflows.gates.results import GateResult
 from storage.formats.gate import stamps
 from storage.formats.gate.history import append_record
-from storage.formats.records import DEFAULT_OPTIONS, ReadOptions, Source
+from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
 from storage.workspace import Workspace
 
 
@@ -37,39 +43,72 @@ class Gates:
         run: Location | None = None,
         comparison: str | None = None,
         candidate: str | None = None,
+        against: str | None = None,
+        retriever: str | None = None,
+        engine: Location | None = None,
+        prepare: str | None = None,
         qrels: Sequence[Location] = (),
+        grade: Grading | None = None,
         record: bool = False,
         at: datetime | None = None,
         options: ReadOptions = DEFAULT_OPTIONS,
+        progress: Progress = no_progress,
     ) -> GateResult:
-        """`qrels` adds exported labels to the gate file's. Nothing is written unless `record` is set."""
+        """Of a run folder, of a comparison, or of the working tree against its merge base with a git revision.
+
+        `qrels` adds to the gate file's. A labels file takes in the workspace's grades, and `grade` is called if it
+        lacks some. The history is written only with `record`.
+        """
         gate = GateConfig(config, options.encoding)
-        rules, now = gate.rules(), _time(at)
-        folders = None
+        rules, now, search = gate.rules(), _time(at), Search(retriever, engine, prepare)
         if candidate is not None and comparison is None:
             raise JudgingError(Message(Option("candidate"), " names a run of a ", Option("comparison"), "."))
-        if run is not None and comparison is None:
-            folders, case = self._run_case(gate, run, qrels, options)
-        elif comparison is not None and run is None and not qrels:
-            case = comparison_case(self._workspace, gate, comparison, options, candidate)
-        else:
+        if [run, comparison, against].count(None) != 2 or (qrels and run is None):
             raise JudgingError(
                 Message(
                     "Give either ",
+                    Option("against"),
+                    ", or ",
                     Option("run"),
-                    ", with any ",
+                    " with any ",
                     Option("qrels"),
                     ", or ",
                     Option("comparison"),
                     ".",
                 )
             )
-        result = checking.check(gate, rules, case, now)
+        if search.flags and against is None:
+            raise JudgingError(Message(f"{search.flags[0]} goes with ", Option("against", "REVISION"), "."))
+        if grade and against is None and not (run and gate.names_labels):
+            raise JudgingError(
+                Message(Option("open"), f" needs a run and a labels file. Add 'labels: FILE' to {gate.path}.")
+            )
+        if against is not None:
+            captures = Captures(self._workspace, gate, search, options, progress)
+            case, result = self._against(captures, against, rules, grade)
+        elif run is not None:
+            case, result = self._of_run(gate, rules, run, qrels, now, options, grade)
+        else:
+            case = comparison_case(self._workspace, gate, str(comparison), options, candidate)
+            result = checking.check(gate, rules, case, now)
         if record:
             append_record(gate.history, shipping.record_of(gate, case, result, now))
-        if folders and result.labelling and (graded := graded_case(self._workspace, folders, case)):
-            return replace(result, in_workspace=checking.check(gate, rules, graded, now))
         return result
+
+    def init(
+        self,
+        config: Location,
+        *,
+        queries: Location,
+        retriever: str | None = None,
+        engine: Location | None = None,
+        corpus: Location | None = None,
+        prepare: str | None = None,
+        options: ReadOptions = DEFAULT_OPTIONS,
+    ) -> setting_up.Setup:
+        """Writes a gate file, a CI workflow and the labels file's merge rule, and overwrites nothing."""
+        search = Search(retriever, engine, prepare)
+        return setting_up.init(Path(config), search, Path(queries), Path(corpus) if corpus else None, options)
 
     def ship(
         self,
@@ -94,8 +133,7 @@ class Gates:
                     )
                 )
             return shipping.revert_unmeasured(gate, now, name, revert)
-        rules, (_, case) = gate.rules(), self._run_case(gate, run, qrels, options)
-        result = checking.check(gate, rules, case, now)
+        case, result = self._of_run(gate, gate.rules(), run, qrels, now, options)
         return shipping.ship(gate, case, result, now, name=name, override=override, revert=revert)
 
     def monitor(
@@ -139,11 +177,43 @@ class Gates:
             options=options,
         )
 
-    def _run_case(
-        self, gate: GateConfig, run: Location, qrels: Sequence[Location], options: ReadOptions
-    ) -> tuple[Folders, Case]:
+    def _against(
+        self, captures: Captures, revision: str, rules: Sequence[Rule], grade: Grading | None
+    ) -> tuple[Case, GateResult]:
+        gate, commit = captures.config, captures.repository.merge_base(revision)
+        base, candidate, timing = captures.against(commit)
+        sources = captures.sources([base, candidate], [f"base-{commit[:7]}", WORKING_TREE])
+        rules, excuses = timing.excusing_noise(rules, captures.queries.queries) if timing else (rules, [])
+        runs = LabelledRuns(self._workspace, gate, sources, rules)
+        runs.warnings += [*captures.warnings, *excuses]
+        command = own_command(self._workspace, gate, "gate", "--against", revision, *captures.search.flags)
+        return runs.check(command, grade)
+
+    def _of_run(
+        self,
+        gate: GateConfig,
+        rules: Sequence[Rule],
+        run: Location,
+        qrels: Sequence[Location],
+        now: datetime,
+        options: ReadOptions,
+        grade: Grading | None = None,
+    ) -> tuple[Case, GateResult]:
         folders = Folders.open(gate, gate.baseline, run, [*gate.qrels, *qrels], options)
-        return folders, folders.case(self._workspace, folders.require_alike())
+        case = folders.case(self._workspace, folders.require_alike())
+        if gate.names_labels:
+            files = [*filter(None, [folders.baseline.files.qrels]), *folders.label_files]
+            sources = replace(folders.sources, qrels=main_qrels(files, options))
+            runs = LabelledRuns(self._workspace, gate, sources, rules, scoring=folders.scoring)
+            flags = [word for file in qrels for word in ("--qrels", file)]
+            command = own_command(self._workspace, gate, "gate", "--run", run, *flags)
+            return runs.check(command, grade, lambda found: on_other_grades(case, found))
+        result = checking.check(gate, rules, case, now)
+        if graded := graded_case(self._workspace, folders, case):
+            newer = checking.check(gate, rules, graded, now)
+            if result.labelling or newer.status is not result.status:
+                result = replace(result, in_workspace=newer)
+        return case, result
 
 
 def _time(at: datetime | None) -> datetime:

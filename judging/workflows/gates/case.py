@@ -1,7 +1,7 @@
 """Two runs laid before the gate, whether they come from folders or from a comparison."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -30,6 +30,8 @@ class Case:
     warnings: tuple[str, ...]
     # None where the labels do not say why pairs were passed over.
     passed_over: PassedOver | None = None
+    # Of the results, where they are at hand.
+    titles: Mapping[tuple[str, str], str] = field(default_factory=dict)
 
     def require_strata(self, config: GateConfig) -> None:
         for metric, setting in config.metric_settings:
@@ -47,6 +49,17 @@ def with_grades_of(workspace: Workspace, config: GateConfig, state: State, case:
         observer=Observer(theirs, case.observer.costs).on(evidence),
         labelling=partial(queue_command, workspace, state, evidence=evidence, confidence=config.confidence),
         passed_over=passed_over_in(state),
+    )
+
+
+def on_other_grades(case: Case, other: Case) -> Case:
+    """`other` is of the same runs. The names, the costs and what is recorded stay the first's."""
+    return replace(
+        case,
+        observer=replace(other.observer, costs=case.observer.costs),
+        labelling=other.labelling,
+        passed_over=other.passed_over,
+        titles=other.titles,
     )
 
 

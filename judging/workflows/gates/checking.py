@@ -23,10 +23,11 @@ from judging.inputs.run_folders import queries_hash
 from judging.workflows.gates import wording
 from judging.workflows.gates.case import Case
 from judging.workflows.gates.config import GateConfig
-from judging.workflows.gates.results import GateResult, Loss, MonthlyCost
+from judging.workflows.gates.results import GateResult, Loss, LostDocument, MonthlyCost
 from storage import fingerprints
 
 WORST_QUERIES = 5
+LOST_DOCUMENTS = 3
 
 
 def check(config: GateConfig, rules: Sequence[Rule], case: Case, now: datetime) -> GateResult:
@@ -140,6 +141,7 @@ def _worst_queries(case: Case, verdicts: Sequence[Verdict]) -> tuple[Loss, ...]:
         query_id, row = worst.seen.query_ids[place], rows[place]
         scores = before[place].item(), after[place].item()
         loss = Loss(str(worst.rule.metric), query_id, case.queries[query_id].text, *scores)
+        loss = replace(loss, lost=_lost_documents(case, query_id, worst.rule.metric.measure.k))
         if ahead and np.ptp(ahead.bounds[:, row]) > EPSILON:
             loss = replace(loss, bounds=tuple(ahead.bounds[:, row].tolist()))
             if ahead.interval is not None:
@@ -148,6 +150,21 @@ def _worst_queries(case: Case, verdicts: Sequence[Verdict]) -> tuple[Loss, ...]:
         if expected[place] < -EPSILON:
             losses.append(loss)
     return tuple(losses)
+
+
+def _lost_documents(case: Case, query_id: str, cutoff: int) -> tuple[LostDocument, ...]:
+    evidence = case.observer.evidence
+    grades = evidence.grades.get(query_id, {})
+    before, after = (
+        {doc_id: rank for rank, doc_id in enumerate(lists[query_id][:cutoff], 1)}
+        for lists in case.observer.contrast.lists
+    )
+    fallen = [
+        LostDocument(doc_id, case.titles.get((query_id, doc_id), ""), grades[doc_id], rank, after.get(doc_id))
+        for doc_id, rank in before.items()
+        if grades.get(doc_id, 0) >= evidence.scoring.relevant_from and after.get(doc_id, cutoff + 1) > rank
+    ]
+    return tuple(sorted(fallen, key=lambda one: (-one.grade, one.rank))[:LOST_DOCUMENTS])
 
 
 def _about_model_grades(case: Case, verdicts: Sequence[Verdict]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from judging import shell
@@ -13,7 +14,7 @@ from judging.core.gate.verdicts import Verdict
 from judging.core.settings import MAX_DEPTH, Changes, Settings
 from judging.inputs.sources import Sources
 from judging.state.comparison import State
-from judging.workflows.gates.config import GateConfig
+from judging.workflows.gates.config import DEFAULT_FILE, GateConfig
 from storage.formats.records import DEFAULT_OPTIONS, Qrels, ReadOptions
 from storage.formats.run_folders.costs import AMOUNTS
 from storage.workspace import DEFAULT_FOLDER, Workspace
@@ -59,16 +60,8 @@ def compare_command(
         "confidence": (config.confidence, usual.confidence),
         "weighted": (config.weighted is not False, True),
     }
-    # The comparison takes the first rule that it can express as its margin, and serves the others beside it.
-    rules = [verdict.rule for verdict in verdicts if verdict.rule.metric.is_graded_within(depth)]
-    if first := next(filter(_is_a_margin, rules), None):
-        rules.remove(first)
-        arguments |= {
-            "measure": (first.metric.name, usual.measure),
-            "margin": (abs(first.threshold), usual.margin),
-            "tolerance": (first.tolerance, usual.tolerance),
-        }
-    arguments["gate_rules"] = ([rule.in_full for rule in rules], [])
+    for name, value in settings_serving([verdict.rule for verdict in verdicts], depth).items():
+        arguments[name] = (value, [] if name == "gate_rules" else getattr(usual, name))
     given = {name: value for name, (value, default) in arguments.items() if value != default}
     given["scope"] = _WIDEST
     columns = {role: name for role, name in sources.options.columns.items() if role not in AMOUNTS}
@@ -76,6 +69,22 @@ def compare_command(
     runs = {"baseline": sources.baseline, "candidate": sources.candidate}
     command = _command(workspace, "compare", list(runs.values()), *_flags(given, options), "--open")
     return Labelling(command, {**runs, **given, "options": options})
+
+
+def settings_serving(rules: Sequence[Rule], depth: int) -> dict[str, Any]:
+    """A comparison takes the first rule that it can express as its margin, and serves the others beside it."""
+    served = [rule for rule in rules if rule.metric.is_graded_within(depth)]
+    own = {}
+    if first := next(filter(_is_a_margin, served), None):
+        served.remove(first)
+        own = {"measure": first.metric.name, "margin": abs(first.threshold), "tolerance": first.tolerance}
+    return {**own, "gate_rules": [rule.in_full for rule in served]}
+
+
+def own_command(workspace: Workspace, config: GateConfig, verb: str, *flags: object) -> str:
+    """The command that was given, with --open."""
+    named = () if config.path == Path(DEFAULT_FILE) else ("--config", config.path)
+    return _command(workspace, verb, (), *flags, *named, "--open")
 
 
 def _is_a_margin(rule: Rule) -> bool:

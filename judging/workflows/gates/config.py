@@ -1,5 +1,6 @@
 """What a gate file asks for. Every fault in it is reported with its line."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -7,26 +8,28 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from judging.core import weights
 from judging.core.gate.metrics import Metric
 from judging.core.gate.rollback import Trigger, parse_duration
 from judging.core.gate.rules import AMOUNT, Amount, Rule, plain
-from judging.core.measures import GAINS, Scoring
-from judging.core.scale import Scale
+from judging.core.measures import GAINS, Grades, Scoring
+from judging.core.scale import DEFAULT_SCALE, Scale
 from judging.errors import JudgingError
 from judging.inputs.run_folders import Location
 from storage.formats.gate.config import Setting, read_gate_file
 from storage.formats.gate.history import history_path
 from storage.formats.gate.noise_bands import NoiseBand, read_noise_band
 from storage.formats.records import Query
+from storage.formats.run_folders.recipes import as_mapping
 
 DEFAULT_FILE = "ship-gate.yaml"
 _PRICING = ("monthly_answers", "price_per_million_tokens")
 _KEYS = (
     *("gates", "baseline", "qrels", "docs", "noise_band", "noise_band_max_age", "confidence", "unjudged"),
     *("rollback_trigger", *_PRICING, "parent_separator", "gain", "relevant_from", "scale"),
-    *("tolerance", "weighted"),
+    *("tolerance", "weighted", "queries", "labels", "corpus", "settings"),
 )
 _TRUTHS = ("true", "false", "yes", "no")
 _MAX_BAND_AGE = timedelta(days=90)
@@ -65,10 +68,11 @@ class GateConfig:
         self.parent_separator = fields["parent_separator"].text() if "parent_separator" in fields else None
         self.pricing = self._pricing()
         self.trigger = _trigger(fields["rollback_trigger"]) if "rollback_trigger" in fields else None
-        self.scale, self.max_band_age = None, _MAX_BAND_AGE
+        self.scale: Scale | None = None
+        self.max_band_age = _MAX_BAND_AGE
         if "scale" in fields:
             with blaming(fields["scale"]) as given:
-                self.scale = Scale.parse(given.text()).grades
+                self.scale = Scale.parse(given.text())
         if "noise_band_max_age" in fields:
             with blaming(fields["noise_band_max_age"]) as given:
                 self.max_band_age = parse_duration(given.text())
@@ -97,6 +101,31 @@ class GateConfig:
     @property
     def docs(self) -> Path | None:
         return self._existing(self._fields["docs"]) if "docs" in self._fields else None
+
+    @property
+    def queries(self) -> Path:
+        if "queries" not in self._fields:
+            raise JudgingError(f"{self.path} names no queries. Add 'queries: FILE' to capture revisions.")
+        return self._existing(self._fields["queries"])
+
+    @property
+    def corpus(self) -> Path | None:
+        return self._existing(self._fields["corpus"]) if "corpus" in self._fields else None
+
+    @property
+    def names_labels(self) -> bool:
+        return "labels" in self._fields
+
+    @property
+    def labels(self) -> Path:
+        """It need not exist yet."""
+        usual = self.path.with_suffix(".labels.jsonl")
+        return self._found(self._fields["labels"]) if self.names_labels else usual
+
+    def grade_scale(self, base: Grades) -> Scale:
+        """Unless it is stated, it reaches the highest grade seen, or the bounds would be too narrow."""
+        highest = max((grade for row in base.values() for grade in row.values()), default=0)
+        return self.scale or Scale.parse(f"0-{min(max(math.ceil(highest), DEFAULT_SCALE.grades[-1]), 9)}")
 
     def weights(self, queries: Mapping[str, Query], otherwise: bool = True) -> dict[str, float] | None:
         """None unless the means are to follow them. `otherwise` holds where the file does not say."""
@@ -179,6 +208,21 @@ class GateConfig:
                 "directory. Check the path."
             )
         return path
+
+
+def settings_of_revision(path: Path, encoding: str) -> dict[str, Any]:
+    """Of a revision's gate file, nothing else is used. One that had no gate file has no settings."""
+    found = _key_of_revision(path, encoding, "settings")
+    return as_mapping(found) if found else {}
+
+
+def corpus_of_revision(path: Path, encoding: str) -> Path | None:
+    found = _key_of_revision(path, encoding, "corpus")
+    return Path(found.text()) if found else None
+
+
+def _key_of_revision(path: Path, encoding: str, key: str) -> Setting | None:
+    return read_gate_file(path, encoding).fields(_KEYS).get(key) if path.exists() else None
 
 
 def _entry(setting: Setting) -> Entry:

@@ -48,7 +48,7 @@ def loss_blocks(result: GateResult) -> list[Block]:
     rows = list(map(wording.loss_cells, result.worst_queries))
     return [
         Heading(f"Worst queries by {result.worst_queries[0].metric}"),
-        Table(wording.LOSS_HEADERS, rows, wording.LOSS_NUMERIC, quoted=(0, 1), name="losses"),
+        Table(wording.LOSS_HEADERS, rows, wording.LOSS_NUMERIC, quoted=(0, 1, 5), name="losses"),
     ]
 
 

@@ -1,6 +1,5 @@
 """A case from plain files: a baseline folder, a run, and any exported labels. It touches no workspace."""
 
-import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +13,6 @@ from judging.core.evidence import Evidence, overlay, without
 from judging.core.gate.metrics import NO_RESULTS, Metric
 from judging.core.gate.observations import Observer
 from judging.core.measures import DEFAULT_SCORING, Grades, Measure, Scoring
-from judging.core.scale import DEFAULT_SCALE
 from judging.errors import JudgingError, counted
 from judging.inputs.matching import by_model_by_id
 from judging.inputs.run_folders import (
@@ -195,11 +193,8 @@ class Folders:
         return as_selected(evidence, exports, pair.diff, Measure("ndcg", self.depth))
 
     def _scale(self, base: Grades) -> tuple[int, ...]:
-        """Unless it is stated, it reaches the highest grade seen, or the bounds would be too narrow."""
-        highest = max((grade for row in base.values() for grade in row.values()), default=0)
-        seen = tuple(range(min(math.ceil(highest), 9) + 1))
-        stated: tuple[int, ...] | None = self.config.scale or self._exported("scale")
-        return stated or max(seen, DEFAULT_SCALE.grades, key=len)
+        exported: tuple[int, ...] | None = None if self.config.scale else self._exported("scale")
+        return exported or self.config.grade_scale(base).grades
 
     def case(self, workspace: Workspace, warnings: Sequence[str] = ()) -> Case:
         pair, runs = self.pair, (self.baseline, self.candidate)

@@ -23,6 +23,23 @@ class MonthlyCost:
 
 
 @dataclass(frozen=True)
+class LabelsFile:
+    path: str
+    # The lines that this check has added to it.
+    added: int
+
+
+@dataclass(frozen=True)
+class LostDocument:
+    doc_id: str
+    title: str
+    grade: float
+    # The baseline's, and the candidate's or None if that is past the cutoff.
+    rank: int
+    new_rank: int | None
+
+
+@dataclass(frozen=True)
 class Loss:
     metric: str
     query_id: str
@@ -32,6 +49,8 @@ class Loss:
     # Both None where no further grade can move the query's delta.
     bounds: tuple[float, float] | None = None
     forecast: Forecast | None = None
+    # The relevant documents that fell, best first.
+    lost: tuple[LostDocument, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +78,8 @@ class GateResult:
     by_traffic: tuple[Verdict, ...] = ()
     # For run folders that lack labels: the result on a comparison's grades that are not exported yet.
     in_workspace: "GateResult | None" = None
+    # Where the verdict rests on that file. `comparison` is then the one that adds to it.
+    labels_file: LabelsFile | None = None
 
     @property
     def command(self) -> str | None:
@@ -79,6 +100,8 @@ class GateResult:
             "gates": [_gate(verdict) for verdict in self.verdicts],
             "labels_needed": self.labels_needed,
             "command": self.command,
+            "comparison": self.comparison,
+            "labels_file": self.labels_file and asdict(self.labels_file),
             "monthly_cost": asdict(self.monthly_cost) if self.monthly_cost else None,
             "worst_queries": [asdict(loss) for loss in self.worst_queries],
             "baseline": self.baseline,

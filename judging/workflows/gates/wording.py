@@ -9,11 +9,11 @@ from judging import shell
 from judging.core.gate.metrics import Metric
 from judging.core.gate.verdicts import Basis, Status, Verdict
 from judging.errors import Action, Message, counted
-from judging.workflows.gates.results import GateResult, Loss, MonthlyCost
+from judging.workflows.gates.results import GateResult, LabelsFile, Loss, LostDocument, MonthlyCost
 
 HEADERS = ("Metric", "Before", "After", "Change", "Rule", "Outcome", "Why")
 NUMERIC = (1, 2, 3)
-LOSS_HEADERS = ("Id", "Query", "Before", "After", "Change")
+LOSS_HEADERS = ("Id", "Query", "Before", "After", "Change", "Good documents lost")
 LOSS_NUMERIC = (2, 3, 4)
 MISSING = "-"
 OUTCOMES = {"ok": "ok", "warn": "warn", "needs_labels": "needs labels", "block": "block"}
@@ -91,7 +91,12 @@ def loss_cells(loss: Loss) -> tuple[str, ...]:
         ahead = f"forecast {loss.forecast.delta:+z.4f}, likely" if loss.forecast else "could be"
         change = f"incomplete: {ahead} {low:+z.4f} to {high:+z.4f}"
     scores = f"{loss.baseline:.4f}", f"{loss.candidate:.4f}", change
-    return loss.query_id[:_LONGEST_QUERY], loss.text[:_LONGEST_QUERY], *scores
+    return (
+        loss.query_id[:_LONGEST_QUERY],
+        loss.text[:_LONGEST_QUERY],
+        *scores,
+        "; ".join(map(_lost, loss.lost)),
+    )
 
 
 def expected_change(verdict: Verdict) -> str:
@@ -189,8 +194,20 @@ def how_to_label(result: GateResult) -> str:
     return "The outcome does not depend on the unsettled rules. To grade them anyway:"
 
 
+def added_labels(file: LabelsFile) -> str | None:
+    return f"Added {counted(file.added, 'line')} to {file.path}. Commit it, and push." if file.added else None
+
+
+def _lost(document: LostDocument) -> str:
+    name = f"{document.title[:_LONGEST_QUERY]} ({document.doc_id})" if document.title else document.doc_id
+    now = f"now {document.new_rank}" if document.new_rank else "now out"
+    return f"{name}, grade {document.grade:g}, was at {document.rank}, {now}"
+
+
 def about_workspace(result: GateResult) -> str | None:
     """What stands between grades in a workspace and the same verdict in CI."""
+    if file := result.labels_file:
+        return added_labels(file)
     graded = result.in_workspace or result
     if graded.comparison is None or not graded.diff_only:
         return None
@@ -203,6 +220,8 @@ def about_workspace(result: GateResult) -> str | None:
 
 
 def after_labelling(result: GateResult) -> str:
+    if result.labels_file:
+        return f"Grade until you may stop, and press Ctrl-C. Then commit {result.labels_file.path}, and push."
     if result.comparison:
         return "Then check the gate again."
     return Message(

@@ -32,6 +32,8 @@ _NO_SETTINGS = {_OWN, "corpus_snapshot", *FIGURES}
 class _Own(TypedDict, total=False):
     format: int
     retriever: str
+    # The git commit that the retriever's code was at.
+    revision: str
     k: int
     captured_at: str
     queries_hash: str

@@ -142,7 +142,7 @@ def _engine_file(root: Setting, folder: Path) -> dict[str, Recipe]:
             raise variant.error(f"{variant.name} is given twice. Keep one.")
         own = {} if node.tag.endswith(":null") else variant.fields(_KEYS)
         recipe = _recipe(variant, {**shared, **own}, folder)
-        inherited = _mapping(shared["settings"]) if "settings" in shared else {}
+        inherited = as_mapping(shared["settings"]) if "settings" in shared else {}
         recipes[name] = replace(recipe, settings={**inherited, **recipe.settings})
     return recipes
 
@@ -160,7 +160,7 @@ def _recipe(whole: Setting, given: Mapping[str, Setting], folder: Path) -> Recip
             case "request":
                 return one.text() and one.node.value if engine == "postgres" else _request(one)
             case "settings":
-                return _mapping(one)
+                return as_mapping(one)
             case "headers":
                 return _headers(one)
             case "method":
@@ -195,14 +195,14 @@ def _headers(given: Setting) -> dict[str, str]:
 def _request(given: Setting) -> dict[str, Any]:
     """Keys with values, or text as it was pasted: JSON, YAML, or a URL's name=value&name=value."""
     if not isinstance(given.node, yaml.ScalarNode):
-        return _mapping(given)
+        return as_mapping(given)
     text = given.node.value.strip()
     if re.match(r"[?&]?[\w.]+=", text):
         return url_parameters(text.lstrip("?"))
     try:
         # A tab is white space to JSON and an error to YAML.
         pasted = parse_yaml(text.expandtabs(), given.source, "request", "Give the request.")
-        return _mapping(pasted)
+        return as_mapping(pasted)
     except InputError as error:
         raise given.error(f"in line {error.line or 1} of the request, {error.problem}") from None
     except yaml.reader.ReaderError:
@@ -222,7 +222,7 @@ def url_parameters(text: str) -> dict[str, Any]:
     return {name: values[0] if len(values) == 1 else values for name, values in found.items()}
 
 
-def _mapping(given: Setting) -> dict[str, Any]:
+def as_mapping(given: Setting) -> dict[str, Any]:
     if not isinstance(given.node, yaml.MappingNode):
         raise given.error(f"{given.name} must be keys with values, as in {{name: value}}.")
     found: dict[str, Any] = _as_json(given.node, given.source, itertools.count(), 0)

@@ -1,0 +1,203 @@
+"""Runs that are scored on the labels file.
+
+Their verdict comes from a comparison that is made for the moment and holds the file's grades alone, so a laptop and
+CI reach it by the same road. The workspace has a second one, for people to grade.
+"""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from judging.core import weights
+from judging.core.evidence import nested, overlay
+from judging.core.gate.rules import Rule
+from judging.core.grades import Ledger
+from judging.core.measures import DEFAULT_SCORING, Grades, Scoring
+from judging.core.settings import MAX_DEPTH, TEXTS, THESE_QUERIES, Settings
+from judging.errors import JudgingError, counted
+from judging.inputs.run_folders import is_diff_only
+from judging.inputs.sources import Sources
+from judging.state.comparison import State, load_state
+from judging.state.log import WorkspaceInUse
+from judging.state.pool_index import query_hash
+from judging.workflows.comparisons import Comparisons
+from judging.workflows.gates import checking
+from judging.workflows.gates.case import Case
+from judging.workflows.gates.commands import Labelling, settings_serving
+from judging.workflows.gates.config import GateConfig
+from judging.workflows.gates.from_comparison import comparison_case
+from judging.workflows.gates.labels import Labels
+from judging.workflows.gates.results import GateResult, LabelsFile
+from judging.workflows.gates.setting_up import add_merge_rule, keep_out_of_git
+from storage import fingerprints
+from storage.errors import StorageError
+from storage.formats.gate import stamps
+from storage.formats.gate.labels import add_labels
+from storage.formats.records import Qrels, ReadOptions
+from storage.formats.retrieval.qrels import read_qrels
+from storage.workspace import Workspace
+
+# A comparison's settings that decide what its answers come to. They travel with the grades.
+_RESOLVING = ("count_model_grades", "disagreements", "blanks", "guide")
+_USUAL_DEPTH = 10
+
+# Lets people grade the comparison of this name, and returns when they have stopped.
+Grading = Callable[[str], None]
+
+
+class LabelledRuns:
+    """`kind` begins the name of their comparison, and `rules` are those that its queue serves."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        config: GateConfig,
+        sources: Sources,
+        rules: Sequence[Rule],
+        kind: str = "gate",
+        scoring: Scoring = DEFAULT_SCORING,
+    ) -> None:
+        self._workspace, self._config, self._rules = workspace, config, rules
+        cutoffs = [metric.measure.k for metric in config.metrics if metric.measure]
+        # Base qrels score a deeper measure with nothing to grade.
+        graded = [k for k in cutoffs if k <= (_USUAL_DEPTH if sources.qrels else MAX_DEPTH)]
+        depth = max(graded, default=_USUAL_DEPTH)
+        self.draft = Comparisons(workspace).read(sources, depth=depth)
+        runs, scoring = self.draft.runs, config.scoring(scoring)
+        # A rule that only warns never widens the labelling that a blocking rule asks for.
+        blocking = [rule for rule in rules if rule.blocks and rule.metric.measure]
+        given = weights.are_given([query.weight for query in runs.queries.values()])
+        self._settings: dict[str, Any] = {
+            **settings_serving(blocking or rules, depth),
+            "scope": "union",
+            "pool": TEXTS,
+            "answer_for": THESE_QUERIES,
+            "scale": config.grade_scale(runs.base),
+            "gain": scoring.gain,
+            "relevant_from": scoring.relevant_from,
+            "confidence": config.confidence,
+            "weighted": given and config.weights(runs.queries) is not None,
+        }
+        scale = self._settings["scale"].grades
+        self.labels = Labels(config.labels, runs, scale)
+        identity = [self.draft.identity, list(map(query_hash, runs.queries.values())), scale]
+        self.name = f"{kind}-{fingerprints.of_value(identity)[:8]}"
+        # The lines that this check has added to the file.
+        self.added = 0
+        self.warnings = list(self._about_texts())
+
+    def _about_texts(self) -> Iterator[str]:
+        runs = self.draft.runs
+        if lacking := sum(pair not in runs.texts for pair in runs.diff.pairs("union")):
+            yield (
+                f"{counted(lacking, 'result')} came with no text, so a labeller sees only an id, and a grade "
+                "outlives any change to the document. Name the documents under `docs:` in the gate file."
+            )
+
+    def _stored(self) -> State | None:
+        names = {one.name for one in Comparisons(self._workspace).list(include_archived=True)}
+        return load_state(self._workspace, self.name) if self.name in names else None
+
+    def collect(self) -> None:
+        """Adds the workspace's new grades, corrections and withdrawals to the file."""
+        state = self._stored()
+        settings = {
+            name: value
+            for name in (_RESOLVING if state else ())
+            if state and (value := getattr(state.settings, name)) != getattr(Settings(), name)
+        }
+        if lines := self.labels.collect(self._workspace, state, settings):
+            is_new = not self.labels.path.exists()
+            add_labels(self.labels.path, lines)
+            self.added += len(lines)
+            if is_new:
+                with suppress(StorageError):
+                    add_merge_rule(self.labels.path)
+
+    def store(self) -> None:
+        """Makes or updates the workspace's comparison, so that its queue asks only for what the file lacks."""
+        keep_out_of_git(self._workspace)
+        if undone := self._save(self._workspace):
+            self.warnings.append(
+                f"{self.labels.path} withdraws {counted(undone, 'grade')} that this workspace still counted. "
+                "They are now taken back here too."
+            )
+
+    def _save(self, workspace: Workspace) -> int:
+        resolving = {name: self.labels.settings[name] for name in _RESOLVING if name in self.labels.settings}
+        Comparisons(workspace).save(self.draft, name=self.name, **resolving, **self._settings)
+        return self.labels.bring_into(workspace, self.name)
+
+    @contextmanager
+    def on_the_file(self) -> Iterator[Workspace]:
+        """A workspace whose one comparison holds these runs and the file's grades."""
+        with tempfile.TemporaryDirectory(prefix="diffset-") as folder:
+            scratch = WorkspaceInUse(folder)
+            try:
+                self._save(scratch)
+                yield scratch
+            finally:
+                scratch.close()
+
+    def check(
+        self, command: str, grade: Grading | None, dress: Callable[[Case], Case] = lambda case: case
+    ) -> tuple[Case, GateResult]:
+        """The verdict on the file, once that is up to date. `command` opens the queue, and so does `grade`."""
+        self.collect()
+        with self.on_the_file() as scratch:
+            found = comparison_case(scratch, self._config, self.name, self.draft.sources.options)
+            evidence, texts = found.observer.evidence, self.draft.runs.texts
+            case = dress(
+                replace(
+                    found,
+                    observer=found.observer.on(
+                        replace(evidence, base=overlay(self._where_alike(), evidence.base))
+                    ),
+                    labelling=lambda verdicts: found.labelling(verdicts) and Labelling(command),
+                    titles={pair: document.title for pair, document in texts.items()},
+                )
+            )
+            result = checking.check(self._config, self._rules, case, stamps.now())
+        if stored := bool(result.labelling or grade or self._stored()):
+            self.store()
+        if grade and result.labelling:
+            grade(self.name)
+            return self.check(command, None, dress)
+        return case, replace(
+            result,
+            comparison=self.name if stored else None,
+            labels_file=LabelsFile(str(self.labels.path), self.added),
+            warnings=(*self.warnings, *result.warnings),
+        )
+
+    def _where_alike(self) -> Grades:
+        """The grades for queries whose lists are the same. They move no delta, but belong in each run's score."""
+        ledger = Ledger(self.draft.text_hashes)
+        ledger.add(
+            event for _, event in self.labels.events() if event.query_id not in self.draft.runs.diff.pool
+        )
+        return nested({pair: one.grade for pair, one in ledger.standings.items() if one.grade is not None})
+
+
+def main_qrels(files: Sequence[Path], options: ReadOptions) -> Qrels | None:
+    """Laid over one another, the last on top."""
+    every = [read_qrels(file, options) for file in files]
+    for qrels in every:
+        if is_diff_only(qrels):
+            raise JudgingError(
+                f"{qrels.reading.source} is diff-only, and the gate file's `labels:` takes the place of such "
+                "files. Take it out of the qrels. The workspace's grades go into the labels file by themselves."
+            )
+    if len(every) < 2:
+        return next(iter(every), None)
+    return replace(
+        every[0],
+        grades=reduce(overlay, (qrels.grades for qrels in every)),
+        reading=replace(every[0].reading, name="gate-qrels"),
+        text_hashes={pair: text for qrels in every for pair, text in qrels.text_hashes.items()},
+        by_model=frozenset().union(*(qrels.by_model for qrels in every)),
+    )
