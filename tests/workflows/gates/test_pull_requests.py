@@ -158,16 +158,16 @@ def test_a_grade_does_not_outlive_its_text_or_its_query(diffset):
 def test_two_branches_that_add_grades_merge(diffset):
     graded(diffset, "abc")
     git("switch", "-qc", "other", "main")
-    Path("ship-gate.yaml").write_text(GATE + "settings: {order: adb}\n")
+    Path("ship-gate.yaml").write_text(GATE + "settings: {order: dba}\n")
     name = diffset(*AGAINST, status=3).json["comparison"]
     assert {doc_id[-1] for _, doc_id in grade(diffset, name)} == {"d"}
-    diffset(*AGAINST)
+    diffset(*AGAINST, status=1)
     commit()
     git("merge", "-q", "change")
     assert (
         len({json.loads(line)["id"] for line in Path("labels.jsonl").read_text().splitlines()}) == 4 * QUERIES
     )
-    assert in_ci(diffset, "ci", 0)["gates"][0]["basis"] == "bounds"
+    assert in_ci(diffset, "ci", 1)["gates"][0]["basis"] == "bounds"
 
 
 def test_a_new_document_does_not_hide_broken_code(diffset):
