@@ -304,7 +304,8 @@ def test_markdown_and_junit_keep_users_text_as_text(diffset):
     assert not {element.tag for element in page.iter()} & {"a", "b", "img"}
     rules, worst = ([["".join(c.itertext()) for c in row] for row in body] for body in page.iter("tbody"))
     assert rules[0][:3] == ["ndcg@10:stratum=<a>|&", "1.0000", "0.6934"]
-    assert worst == [["q0", "a | b \\ | `c` <b>d</b> ![e](f) @g \\x07", "1.0000", "0.3869", "-0.6131"]]
+    lost = "hit, grade 1, was at 1, now 5"
+    assert worst == [["q0", "a | b \\ | `c` <b>d</b> ![e](f) @g \\x07", "1.0000", "0.3869", "-0.6131", lost]]
 
     suite = ElementTree.parse("out/gate.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("3", "1")
@@ -313,7 +314,7 @@ def test_markdown_and_junit_keep_users_text_as_text(diffset):
 
 
 def test_one_source_and_one_standard_output(diffset, example):
-    assert "either --run" in diffset("gate", status=2).stderr
+    assert "either --against, or --run" in diffset("gate", status=2).stderr
     assert "either --run" in diffset(*GATE, "--comparison", "c", status=2).stderr
     assert "Only one of" in diffset(*GATE, "--junit", "-", "--markdown", "-", status=2).stderr
 

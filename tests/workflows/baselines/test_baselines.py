@@ -269,7 +269,8 @@ def test_a_replay_on_todays_corpus_lets_the_gate_compare_again(diffset):
 
 
 def test_a_replay_never_takes_code_from_the_baseline(diffset):
-    write_baseline("base", ranked([1, 2]), manifest={"retriever": "my_search:retrieve", "flipped": True})
+    lists = {"q0": ["hit", "miss0"], "q1": ["hit", "miss0"]}
+    write_baseline("base", lists, manifest={"retriever": "my_search:retrieve", "flipped": True})
     assert (
         "Missing option '--retriever'"
         in diffset("baseline", "replay", "base", "-o", "today", status=2).stderr
