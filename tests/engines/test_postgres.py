@@ -103,7 +103,7 @@ def test_a_minus_excludes_as_it_does_in_the_application(recipe, capture):
     result = capture(ranked, queries=["red -kettle"])
     assert result.lists == [["2"]] and "altered" not in result.warnings
     escaped = capture(ranked | {"escape": True}, queries=["red -kettle", "red"], out="escaped")
-    assert "1 query was altered" in escaped.warnings and "'red -kettle' as 'red  kettle'" in escaped.warnings
+    assert "1 query was altered" in escaped.warnings and "“red -kettle” as “red  kettle”" in escaped.warnings
 
 
 @pytest.mark.parametrize(("ending", "count"), [("", 100), ("LIMIT 150", 150), ("LIMIT 5 OFFSET 20;", 5)])

@@ -1,12 +1,12 @@
 """One model's pass over one comparison: what is left to ask, and saving each answer as it arrives."""
 
-import threading
 import time
 import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -29,6 +29,7 @@ from storage.repositories.model_replies import Reply
 from storage.workspace import Workspace
 
 _TEXTS_AT_ONCE = 5_000
+_SECONDS_A_LOOK_HOLDS = 2
 
 
 @dataclass
@@ -72,7 +73,7 @@ class Job:
         self.first_failures: dict[str, Failure] = {}
         # Pairs whose text was erased or replaced while the job ran.
         self.withheld: set[Pair] = set()
-        self._refresh, self._look_lock = refresh, threading.Lock()
+        self._refresh = refresh
         self._now, self._looked_at = state.contents, 0.0
         with workspace.database.transaction() as connection:
             self._failed_before = model_replies.failed_keys(connection)
@@ -152,19 +153,22 @@ class Job:
         return request, Reply(request.key, *pair, *about, grade, score, reason, outcome.model)
 
     def _look(self) -> Contents:
-        """The comparison as it is now. Threads that waited for the same look share it."""
-        asked_at = time.monotonic()
-        with self._look_lock:
-            if self._looked_at <= asked_at:
-                started = time.monotonic()
-                with open_log(self._workspace, self._state.record.name) as log:
-                    self._require_same(log)
-                    self._now, self._looked_at = log.contents, started
-            return self._now
+        """The comparison as it is now.
 
-    def _require_same(self, log: Log) -> None:
+        A transaction would make each request wait for the last reply's saving. So a recent look holds for as
+        long as its files are there, which erasing removes before it ends.
+        """
+        now, bulk = self._now, self._workspace.bulk
+        files = bulk.path("texts", now.texts_hash), bulk.path("queries", now.record.queries_hash)
+        if time.monotonic() - self._looked_at > _SECONDS_A_LOOK_HOLDS or not all(map(Path.exists, files)):
+            with open_log(self._workspace, self._state.record.name) as log:
+                self._follow(log)
+        return self._now
+
+    def _follow(self, log: Log) -> None:
         if log.record.uid != self._state.record.uid or log.settings.scale != self._state.settings.scale:
             raise JudgingError("The comparison was changed while the model read it. Start again.")
+        self._now, self._looked_at = log.contents, time.monotonic()
 
     def _is_current(self, request: Request, now: Contents) -> bool:
         """An erased text keeps its hash, so that its grades still fit."""
@@ -185,7 +189,7 @@ class Job:
             return []
         text_hashes = self._state.contents.text_hashes
         with open_log(self._workspace, self._state.record.name) as log:
-            self._require_same(log)
+            self._follow(log)
             # A text that was erased or replaced meanwhile must not come back in a reason.
             taken = [one for one in taken if self._is_current(one[0], log.contents)]
             answered = [one for one in taken if one[1].grade is not None or one[1].score is not None]

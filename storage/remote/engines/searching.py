@@ -12,7 +12,6 @@ from storage import fingerprints
 from storage.formats.run_folders.journal import Hit
 from storage.formats.run_folders.manifests import IndexState
 from storage.formats.run_folders.recipes import Recipe
-from storage.formats.tables.columns import shown
 from storage.remote.engines.catalogue import ENGINES, Json, Served, engine_for
 from storage.remote.engines.errors import EngineError
 from storage.remote.engines.paging import laid_over
@@ -122,11 +121,11 @@ class Searcher:
         slots, found = self._backend.slots, []
         sent = {query: text for query in queries for slot in slots if (text := slot.altered(query))}
         if sent:
-            examples = "; ".join(f"{shown(query)} as {shown(sent[query])}" for query in list(sent)[:3])
+            examples = "; ".join(f"“{query[:60]}” as “{sent[query][:70]}”" for query in list(sent)[:3])
             found.append(
                 f"{len(sent):,} {'query was' if len(sent) == 1 else 'queries were'} altered, so that the engine "
-                f"reads no syntax in them: {examples}{'; and more' * (len(sent) > 3)}. "
-                "If your application sends queries as they are typed, set `escape: false`."
+                f"sees no operators: {examples}{'; and more' * (len(sent) > 3)}. "
+                "If your application sends queries as they are typed, turn escaping off (`escape: false`)."
             )
         if later := self._backend.later_pages:
             found.append(
