@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from judging.cli.gating import PATH, config_option
-from judging.cli.options import BLOCKED, common_options, open_workbench, read_options
+from judging.cli.gating import PATH, config_option, grading, open_option
+from judging.cli.options import BLOCKED, NEEDS_LABELS, common_options, open_workbench, read_options
 from judging.cli.render import emit, say
 
 if TYPE_CHECKING:
@@ -22,14 +22,15 @@ if TYPE_CHECKING:
     metavar="TIME",
     help="When the run was made, in ISO 8601 and UTC unless it has a zone. Default: now.",
 )
+@open_option
 @read_options
 @common_options
-def command(config: Path, run: Path, at: datetime | None, options: "ReadOptions") -> None:
+def command(config: Path, run: Path, at: datetime | None, open_app: bool, options: "ReadOptions") -> None:
     """Check a later run against the rollback trigger.
 
-    Exit status 1 means that it fired. The check is recorded in the history.
+    Exit status 1 means that it fired, and 3 that it needs labels to tell. The check is recorded in the history.
     """
-    watch = open_workbench().gates.monitor(config, run, at=at, options=options)
-    emit(watch.to_json(), watch.warnings, lambda: say(str(watch)))
-    if watch.fired:
-        sys.exit(BLOCKED)
+    workbench = open_workbench()
+    watch = workbench.gates.monitor(config, run, grade=grading(workbench, open_app), at=at, options=options)
+    emit(watch.to_json(), watch.warnings, lambda: say("\n".join(filter(None, (str(watch), watch.command)))))
+    sys.exit(BLOCKED if watch.fired else NEEDS_LABELS if watch.needs_labels else 0)

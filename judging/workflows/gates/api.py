@@ -1,26 +1,33 @@
 """The calls of `workbench.gates`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
+from judging.core.gate.metrics import Metric
 from judging.core.gate.rules import Rule
+from judging.core.settings import Settings
 from judging.errors import JudgingError, Message, Option
 from judging.inputs.run_folders import Location
+from judging.inputs.runs import require_few_enough
+from judging.state.comparison import load_state
 from judging.workflows.baselines.revisions import Search
-from judging.workflows.gates import checking, monitoring, setting_up, shipping, timeline
+from judging.workflows.comparisons import Comparisons
+from judging.workflows.gates import checking, monitoring, setting_up, shipping, timeline, trend, wording
 from judging.workflows.gates.bands import Noise, measure_noise
 from judging.workflows.gates.case import Case, on_other_grades
 from judging.workflows.gates.commands import own_command
 from judging.workflows.gates.config import GateConfig
 from judging.workflows.gates.documents import to_junit, to_markdown
-from judging.workflows.gates.from_comparison import comparison_case
+from judging.workflows.gates.from_comparison import about_baseline, comparison_case
 from judging.workflows.gates.from_folders import Folders
 from judging.workflows.gates.from_revisions import WORKING_TREE, Captures
 from judging.workflows.gates.in_workspace import graded_case
 from judging.workflows.gates.labelled_runs import Grading, LabelledRuns, main_qrels
-from judging.workflows.gates.results import GateResult
+from judging.workflows.gates.labels import Labels, Listed
+from judging.workflows.gates.results import GateResult, LabelsFile
 from storage.formats.gate import stamps
 from storage.formats.gate.history import append_record
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
@@ -65,23 +72,14 @@ class Gates:
             raise JudgingError(Message(Option("candidate"), " names a run of a ", Option("comparison"), "."))
         if [run, comparison, against].count(None) != 2 or (qrels and run is None):
             raise JudgingError(
-                Message(
-                    "Give either ",
-                    Option("against"),
-                    ", or ",
-                    Option("run"),
-                    " with any ",
-                    Option("qrels"),
-                    ", or ",
-                    Option("comparison"),
-                    ".",
-                )
+                Message("Give either ", Option("run"), ", with any ", Option("qrels"), ", or ")
+                + Message(Option("comparison"), ", or ", Option("against"), ".")
             )
         if search.flags and against is None:
             raise JudgingError(Message(f"{search.flags[0]} goes with ", Option("against", "REVISION"), "."))
-        if grade and against is None and not (run and gate.names_labels):
+        if grade and against is None and not gate.names_labels:
             raise JudgingError(
-                Message(Option("open"), f" needs a run and a labels file. Add 'labels: FILE' to {gate.path}.")
+                Message(Option("open"), f" needs a labels file. Add 'labels: FILE' to {gate.path}.")
             )
         if against is not None:
             captures = Captures(self._workspace, gate, search, options, progress)
@@ -89,8 +87,7 @@ class Gates:
         elif run is not None:
             case, result = self._of_run(gate, rules, run, qrels, now, options, grade)
         else:
-            case = comparison_case(self._workspace, gate, str(comparison), options, candidate)
-            result = checking.check(gate, rules, case, now)
+            case, result = self._of_comparison(gate, str(comparison), candidate, now, options, grade)
         if record:
             append_record(gate.history, shipping.record_of(gate, case, result, now))
         return result
@@ -141,12 +138,65 @@ class Gates:
         config: Location,
         run: Location,
         *,
+        grade: Grading | None = None,
         at: datetime | None = None,
         options: ReadOptions = DEFAULT_OPTIONS,
     ) -> monitoring.Watch:
         """Checks a later run against the rollback trigger of the last change shipped, and records that."""
         gate = GateConfig(config, options.encoding)
-        return monitoring.monitor(self._workspace, gate, run, _time(at), options)
+        return monitoring.monitor(self._workspace, gate, run, _time(at), options, grade)
+
+    def releases(
+        self,
+        config: Location,
+        revisions: Sequence[str],
+        *,
+        retriever: str | None = None,
+        engine: Location | None = None,
+        prepare: str | None = None,
+        metric: str | None = None,
+        grade: Grading | None = None,
+        options: ReadOptions = DEFAULT_OPTIONS,
+        progress: Progress = no_progress,
+    ) -> trend.Trend:
+        """Scores git revisions on today's corpus, queries and labels, each against the first."""
+        gate, search = GateConfig(config, options.encoding), Search(retriever, engine, prepare)
+        scored = trend.metric_of(gate, metric)
+        if len(set(revisions)) < max(len(revisions), 2):
+            raise JudgingError("Name two revisions or more, oldest first, and each once.")
+        require_few_enough(len(revisions))
+        captures = Captures(self._workspace, gate, search, options, progress)
+        sources = captures.sources(captures.of_commits(revisions), revisions)
+        rule = Rule(scored, "delta", True, -Settings().margin)
+        depth = scored.measure and scored.measure.k
+        runs = LabelledRuns(self._workspace, gate, sources, [rule], trend.KIND, depth=depth)
+        runs.collect()
+        runs.store()
+        if grade:
+            grade(runs.name)
+            runs.collect()
+        with runs.on_the_file() as scratch:
+            found = trend.trend_of(load_state(scratch, runs.name), scored)
+        flags = ["--revisions", ",".join(revisions), *search.flags, *(["-m", metric] if metric else [])]
+        return replace(
+            found,
+            command=own_command(self._workspace, gate, "history", *flags),
+            warnings=(*captures.warnings, *runs.warnings, *runs.labels.warnings, *found.warnings),
+            advice=wording.added_labels(LabelsFile(str(gate.labels), runs.labels.added)),
+        )
+
+    def last_releases(self) -> trend.Trend | None:
+        """The releases that were scored last, on the grades that the workspace has for them now."""
+        for one in Comparisons(self._workspace).list():
+            if re.fullmatch(rf"{trend.KIND}-[0-9a-f]{{8}}", one.name):
+                state = load_state(self._workspace, one.name)
+                return trend.trend_of(state, Metric.parse(state.settings.measure))
+        return None
+
+    def write_rules(self, config: Location, comparison: str | None = None) -> None:
+        """A new gate file with one rule: the comparison's own margin, or the usual one."""
+        settings = Comparisons(self._workspace).settings(comparison) if comparison else Settings()
+        setting_up.write_rules(Path(config), settings)
 
     def history(self, config: Location, metric: str | None = None) -> timeline.History:
         return timeline.history(GateConfig(config).history, metric)
@@ -189,6 +239,41 @@ class Gates:
         command = own_command(self._workspace, gate, "gate", "--against", revision, *captures.search.flags)
         return runs.check(command, grade)
 
+    def _of_comparison(
+        self,
+        gate: GateConfig,
+        name: str,
+        candidate: str | None,
+        now: datetime,
+        options: ReadOptions,
+        grade: Grading | None,
+    ) -> tuple[Case, GateResult]:
+        """With a labels file, each first takes in what the other has, so that neither gives a stale verdict."""
+        labels = None
+        if gate.names_labels:
+            state = load_state(self._workspace, name)
+            labels = Labels(gate.labels, Listed.in_comparison(state), state.settings.scale.grades)
+            labels.collect(self._workspace, state)
+            labels.bring_into(self._workspace, name)
+        case = comparison_case(self._workspace, gate, name, options, candidate)
+        result = checking.check(gate, gate.rules(), case, now)
+        if doubt := about_baseline(load_state(self._workspace, name), gate, options):
+            result = replace(result, unlike_ci=doubt, warnings=(doubt, *result.warnings))
+        if labels is None:
+            return case, result
+        if grade and result.labelling:
+            Comparisons(self._workspace).configure(name, **result.labelling.changes)
+            grade(name)
+            return self._of_comparison(gate, name, candidate, now, options, None)
+        flags = ["--comparison", name, *(["--candidate", candidate] if candidate else [])]
+        command = own_command(self._workspace, gate, "gate", *flags)
+        return case, replace(
+            result,
+            labelling=result.labelling and replace(result.labelling, command=command),
+            labels_file=LabelsFile(str(labels.path), labels.added),
+            warnings=(*labels.warnings, *result.warnings),
+        )
+
     def _of_run(
         self,
         gate: GateConfig,
@@ -209,6 +294,9 @@ class Gates:
             command = own_command(self._workspace, gate, "gate", "--run", run, *flags)
             return runs.check(command, grade, lambda found: on_other_grades(case, found))
         result = checking.check(gate, rules, case, now)
+        listed = {file.resolve() for file in gate.qrels}
+        if unlisted := [Path(file) for file in qrels if Path(file).resolve() not in listed]:
+            result = replace(result, unlike_ci=gate.how_to_list(unlisted))
         if graded := graded_case(self._workspace, folders, case):
             newer = checking.check(gate, rules, graded, now)
             if result.labelling or newer.status is not result.status:

@@ -1,8 +1,10 @@
 """What a gate file asks for. Every fault in it is reported with its line."""
 
+import json
 import math
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -89,7 +91,7 @@ class GateConfig:
 
     @property
     def baseline(self) -> Path:
-        if "baseline" not in self._fields:
+        if not self.names_baseline:
             raise JudgingError(f"{self.path} names no baseline. Add 'baseline: FOLDER' to check a run.")
         return self._existing(self._fields["baseline"])
 
@@ -98,13 +100,28 @@ class GateConfig:
         listed = self._fields["qrels"].items("qrels") if "qrels" in self._fields else []
         return [self._existing(setting) for setting in listed]
 
+    def how_to_list(self, files: Sequence[Path]) -> str:
+        names = [Path(os.path.relpath(file, self.path.parent)).as_posix() for file in (*self.qrels, *files)]
+        return (
+            f"CI does not get these grades until {self.path} lists them. Give it the line "
+            f"qrels: {json.dumps(names, ensure_ascii=False)}, and commit those files with their manifests."
+        )
+
+    @property
+    def names_baseline(self) -> bool:
+        return "baseline" in self._fields
+
     @property
     def docs(self) -> Path | None:
         return self._existing(self._fields["docs"]) if "docs" in self._fields else None
 
     @property
+    def names_queries(self) -> bool:
+        return "queries" in self._fields
+
+    @property
     def queries(self) -> Path:
-        if "queries" not in self._fields:
+        if not self.names_queries:
             raise JudgingError(f"{self.path} names no queries. Add 'queries: FILE' to capture revisions.")
         return self._existing(self._fields["queries"])
 
@@ -169,11 +186,14 @@ class GateConfig:
                 rule = Rule.parse(
                     entry.metric, given.text(), blocks=entry.blocks, band=self.band(entry.metric)
                 )
-            rules.append(replace(rule, tolerance=self._tolerance(rule)))
+            rules.append(self.with_tolerance(rule))
         if self.trigger:
             with blaming(self._fields["rollback_trigger"]):
                 self.trigger.limit(0, self.band(self.trigger.metric))
         return rules
+
+    def with_tolerance(self, rule: Rule) -> Rule:
+        return replace(rule, tolerance=self._tolerance(rule))
 
     def _tolerance(self, rule: Rule) -> float:
         if "tolerance" not in self._fields:

@@ -1,5 +1,6 @@
 """A case from a comparison in the workspace, with the grades given so far."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from judging.workflows.gates import comparability
 from judging.workflows.gates.case import Case
 from judging.workflows.gates.commands import queue_command
 from judging.workflows.gates.config import GateConfig
+from storage.errors import StorageError
 from storage.formats.records import ReadOptions
 from storage.formats.retrieval.runs import read_run
 from storage.workspace import Workspace
@@ -73,12 +75,29 @@ def comparison_case(
     )
 
 
+def about_baseline(state: State, config: GateConfig, options: ReadOptions) -> str:
+    """Empty unless the gate file names another baseline than the comparison's."""
+    with suppress(StorageError):
+        if config.names_baseline and not _holds(config.baseline, state, 0, options):
+            return (
+                f"This is against {state.record.baseline_name}, the comparison's baseline. CI checks against "
+                f"{config.baseline}, which is another run, so its verdict may differ."
+            )
+    return ""
+
+
 def _source_folder(state: State, side: str, options: ReadOptions) -> MeasuredRun | None:
     """The folder that a run was read from, if it still holds that run."""
-    provenance, depth = state.record.provenance, state.settings.depth
     source = state.record.runs[SIDES.index(side)].folder
     if not source or not Path(source).is_dir() or not any(Path(source).glob("run.*")):
         return None
+    return (
+        MeasuredRun.open(source, options) if _holds(Path(source), state, SIDES.index(side), options) else None
+    )
+
+
+def _holds(source: Path, state: State, place: int, options: ReadOptions) -> bool:
+    provenance, depth = state.record.provenance, state.settings.depth
     query_ids = state.contents.query_ids if provenance.own_queries else None
     found = read_run(source, options, depth=depth).rankings.fingerprint(depth, query_ids)
-    return MeasuredRun.open(source, options) if found == provenance.source_hashes[SIDES.index(side)] else None
+    return found == provenance.source_hashes[place]

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from judging.errors import JudgingError
+from judging.errors import JudgingError, some
 from judging.inputs.sources import Sources
 from judging.workflows.baselines.configurations import require_one_source
 from judging.workflows.baselines.revisions import Search, Tree, checked_out
@@ -77,12 +77,21 @@ class Captures:
                     may_share_an_index=self.search.prepare is not None,
                 )
                 self.warnings += timing.warnings
-        if _snapshot(base) != _snapshot(candidate):
-            raise JudgingError(
-                f"The corpus differs: the base has {_snapshot(base)}, and the working tree {_snapshot(candidate)}. "
-                f"A delta would mix that up with the change itself. Name it under `corpus:` in {self.config.path}."
-            )
+        self._require_one_corpus([base, candidate])
         return base, candidate, timing
+
+    def of_commits(self, revisions: Sequence[str]) -> list[Path]:
+        commits = [self.repository.commit(revision) for revision in revisions]
+        folders = [self.of_commit(commit) for commit in commits]
+        self._require_one_corpus(folders)
+        return folders
+
+    def _require_one_corpus(self, folders: Sequence[Path]) -> None:
+        if len(snapshots := {snapshot for folder in folders if (snapshot := _snapshot(folder))}) > 1:
+            raise JudgingError(
+                f"The revisions saw different corpora ({some(sorted(snapshots))}), and a delta would mix that up "
+                f"with the change itself. Name today's under `corpus:` in {self.config.path}."
+            )
 
     def of_commit(self, commit: str) -> Path:
         """Captured once a day. An engine is always asked, since its index lives a life of its own."""

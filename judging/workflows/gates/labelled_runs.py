@@ -6,7 +6,7 @@ CI reach it by the same road. The workspace has a second one, for people to grad
 
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
@@ -17,7 +17,7 @@ from judging.core.evidence import nested, overlay
 from judging.core.gate.rules import Rule
 from judging.core.grades import Ledger
 from judging.core.measures import DEFAULT_SCORING, Grades, Scoring
-from judging.core.settings import MAX_DEPTH, TEXTS, THESE_QUERIES, Settings
+from judging.core.settings import EACH, MAX_DEPTH, TEXTS, THESE_QUERIES
 from judging.errors import JudgingError, counted
 from judging.inputs.run_folders import is_diff_only
 from judging.inputs.sources import Sources
@@ -30,19 +30,15 @@ from judging.workflows.gates.case import Case
 from judging.workflows.gates.commands import Labelling, settings_serving
 from judging.workflows.gates.config import GateConfig
 from judging.workflows.gates.from_comparison import comparison_case
-from judging.workflows.gates.labels import Labels
+from judging.workflows.gates.labels import Labels, Listed
 from judging.workflows.gates.results import GateResult, LabelsFile
-from judging.workflows.gates.setting_up import add_merge_rule, keep_out_of_git
+from judging.workflows.gates.setting_up import keep_out_of_git
 from storage import fingerprints
-from storage.errors import StorageError
 from storage.formats.gate import stamps
-from storage.formats.gate.labels import add_labels
 from storage.formats.records import Qrels, ReadOptions
 from storage.formats.retrieval.qrels import read_qrels
 from storage.workspace import Workspace
 
-# A comparison's settings that decide what its answers come to. They travel with the grades.
-_RESOLVING = ("count_model_grades", "disagreements", "blanks", "guide")
 _USUAL_DEPTH = 10
 
 # Lets people grade the comparison of this name, and returns when they have stopped.
@@ -60,12 +56,13 @@ class LabelledRuns:
         rules: Sequence[Rule],
         kind: str = "gate",
         scoring: Scoring = DEFAULT_SCORING,
+        depth: int | None = None,
     ) -> None:
         self._workspace, self._config, self._rules = workspace, config, rules
-        cutoffs = [metric.measure.k for metric in config.metrics if metric.measure]
+        cutoffs = [rule.metric.measure.k for rule in rules if rule.metric.measure]
         # Base qrels score a deeper measure with nothing to grade.
         graded = [k for k in cutoffs if k <= (_USUAL_DEPTH if sources.qrels else MAX_DEPTH)]
-        depth = max(graded, default=_USUAL_DEPTH)
+        depth = depth or max(graded, default=_USUAL_DEPTH)
         self.draft = Comparisons(workspace).read(sources, depth=depth)
         runs, scoring = self.draft.runs, config.scoring(scoring)
         # A rule that only warns never widens the labelling that a blocking rule asks for.
@@ -74,6 +71,7 @@ class LabelledRuns:
         self._settings: dict[str, Any] = {
             **settings_serving(blocking or rules, depth),
             "scope": "union",
+            "settle": EACH,
             "pool": TEXTS,
             "answer_for": THESE_QUERIES,
             "scale": config.grade_scale(runs.base),
@@ -83,11 +81,9 @@ class LabelledRuns:
             "weighted": given and config.weights(runs.queries) is not None,
         }
         scale = self._settings["scale"].grades
-        self.labels = Labels(config.labels, runs, scale)
+        self.labels = Labels(config.labels, Listed.in_runs(runs), scale)
         identity = [self.draft.identity, list(map(query_hash, runs.queries.values())), scale]
         self.name = f"{kind}-{fingerprints.of_value(identity)[:8]}"
-        # The lines that this check has added to the file.
-        self.added = 0
         self.warnings = list(self._about_texts())
 
     def _about_texts(self) -> Iterator[str]:
@@ -104,33 +100,16 @@ class LabelledRuns:
 
     def collect(self) -> None:
         """Adds the workspace's new grades, corrections and withdrawals to the file."""
-        state = self._stored()
-        settings = {
-            name: value
-            for name in (_RESOLVING if state else ())
-            if state and (value := getattr(state.settings, name)) != getattr(Settings(), name)
-        }
-        if lines := self.labels.collect(self._workspace, state, settings):
-            is_new = not self.labels.path.exists()
-            add_labels(self.labels.path, lines)
-            self.added += len(lines)
-            if is_new:
-                with suppress(StorageError):
-                    add_merge_rule(self.labels.path)
+        self.labels.collect(self._workspace, self._stored())
 
     def store(self) -> None:
         """Makes or updates the workspace's comparison, so that its queue asks only for what the file lacks."""
         keep_out_of_git(self._workspace)
-        if undone := self._save(self._workspace):
-            self.warnings.append(
-                f"{self.labels.path} withdraws {counted(undone, 'grade')} that this workspace still counted. "
-                "They are now taken back here too."
-            )
+        self._save(self._workspace)
 
-    def _save(self, workspace: Workspace) -> int:
-        resolving = {name: self.labels.settings[name] for name in _RESOLVING if name in self.labels.settings}
-        Comparisons(workspace).save(self.draft, name=self.name, **resolving, **self._settings)
-        return self.labels.bring_into(workspace, self.name)
+    def _save(self, workspace: Workspace) -> None:
+        Comparisons(workspace).save(self.draft, name=self.name, **self.labels.settings, **self._settings)
+        self.labels.bring_into(workspace, self.name)
 
     @contextmanager
     def on_the_file(self) -> Iterator[Workspace]:
@@ -170,8 +149,8 @@ class LabelledRuns:
         return case, replace(
             result,
             comparison=self.name if stored else None,
-            labels_file=LabelsFile(str(self.labels.path), self.added),
-            warnings=(*self.warnings, *result.warnings),
+            labels_file=LabelsFile(str(self.labels.path), self.labels.added),
+            warnings=(*self.warnings, *self.labels.warnings, *result.warnings),
         )
 
     def _where_alike(self) -> Grades:

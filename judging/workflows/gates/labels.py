@@ -4,8 +4,10 @@ The file holds answers and not resolved grades, so that the log's own rules deci
 is known by what it judged, who gave it and when, and so has one id wherever it has been copied.
 """
 
+import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,14 +16,20 @@ import msgspec
 from judging.core.chunks import plain_id
 from judging.core.diffset import Pair
 from judging.core.grades import ADJUDICATE, GRADE, RESTORE, SCORE, SKIP, UNDO, WITHDRAW, Event
+from judging.core.measures import Lists
 from judging.core.selection import PICKED, QUEUE, blanks_of
+from judging.core.settings import Settings
+from judging.errors import counted
 from judging.inputs.runs import RunSet
 from judging.state.comparison import State, snapshot
 from judging.state.log import open_log
 from judging.state.pool_index import Access, Keys, indexed_logs, query_key
+from judging.workflows.gates.setting_up import add_merge_rule
 from storage import fingerprints
 from storage.formats.gate import stamps
-from storage.formats.gate.labels import Grade, Line, Resolution, Withdrawal, read_labels
+from storage.formats.gate.labels import Grade, Line, Resolution, Withdrawal, add_labels, read_labels
+from storage.formats.records import Document, Query
+from storage.git import GitError
 from storage.repositories import comparisons, events, pool
 from storage.workspace import Workspace
 
@@ -29,6 +37,8 @@ _ANSWERS = (GRADE, SKIP, ADJUDICATE, SCORE)
 # Begins the request id of an event that came from the file.
 _FROM_FILE = "labels-"
 _SHORT = 16
+# A comparison's settings that decide what its answers come to. They travel with the grades.
+_RESOLVING = ("count_model_grades", "disagreements", "blanks", "guide")
 
 
 class Answer(NamedTuple):
@@ -48,23 +58,55 @@ def runs_key(source_hashes: Sequence[str]) -> str:
     return fingerprints.of_value(list(source_hashes))[:_SHORT]
 
 
+class Listed(NamedTuple):
+    """What some runs have in their top results."""
+
+    source_hashes: Sequence[str]
+    queries: Mapping[str, Query]
+    lists: Sequence[Lists]
+    texts: Mapping[Pair, Document]
+    # The queries whose lists differ.
+    differing: Container[str]
+
+    @classmethod
+    def in_runs(cls, runs: RunSet) -> "Listed":
+        lists = [run.lists.top(runs.depth, runs.queries) for run in runs.runs]
+        return cls(runs.source_hashes, runs.queries, lists, runs.texts, runs.diff.pool)
+
+    @classmethod
+    def in_comparison(cls, state: State) -> "Listed":
+        contents, hashes = state.contents, state.record.provenance.source_hashes
+        texts = contents.texts(contents.text_hashes)
+        return cls(hashes, contents.queries, contents.top_lists, texts, contents.diff.pool)
+
+
 class Labels:
     """The labels file, as it bears on some runs."""
 
-    def __init__(self, path: Path, runs: RunSet, scale: Sequence[int]) -> None:
+    def __init__(self, path: Path, runs: Listed, scale: Sequence[int]) -> None:
         self.path = path
         self._runs, self._key = runs, runs_key(runs.source_hashes)
         self._grades: dict[str, Grade] = {}
         self._rulings: dict[str, Withdrawal] = {}
+        # The comparison's settings that the file holds for these runs.
         self.settings: Mapping[str, Any] = {}
+        # The lines that it has gained since it was read, and the answers that it has taken back in a workspace.
+        self.added = self._undone = 0
         self._take(read_labels(path))
         self._listed: defaultdict[tuple[str, str], list[Pair]] = defaultdict(list)
-        for run in runs.runs:
-            for query_id, doc_ids in run.lists.top(runs.depth, runs.queries).items():
-                key = query_key(query_id, runs.queries[query_id], scale)
-                for pair in ((query_id, doc_id) for doc_id in doc_ids):
-                    pairs = self._listed[key, runs.texts[pair].text_hash if pair in runs.texts else ""]
-                    pairs += [pair] if pair not in pairs else []
+        for query_id, query in runs.queries.items():
+            key = query_key(query_id, query, scale)
+            for pair in dict.fromkeys(
+                (query_id, doc_id) for lists in runs.lists for doc_id in lists[query_id]
+            ):
+                self._listed[key, runs.texts[pair].text_hash if pair in runs.texts else ""].append(pair)
+
+    @property
+    def warnings(self) -> list[str]:
+        withdrawn = (
+            f"{self.path} withdraws {counted(self._undone, 'grade')} that this workspace still counted."
+        )
+        return [f"{withdrawn} They are now taken back here too."] if self._undone else []
 
     def _take(self, lines: Iterable[Line]) -> None:
         for line in lines:
@@ -73,7 +115,7 @@ class Labels:
             elif isinstance(line, Withdrawal):
                 self._rulings[line.target] = line
             elif line.runs == self._key:
-                self.settings = line.settings
+                self.settings = {name: value for name, value in line.settings.items() if name in _RESOLVING}
 
     def _is_withdrawn(self, line_id: str) -> bool:
         return line_id in self._rulings and not self._rulings[line_id].restored
@@ -111,18 +153,18 @@ class Labels:
                 )
                 yield line, event
 
-    def collect(self, workspace: Workspace, state: State | None, settings: Mapping[str, Any]) -> list[Line]:
-        """Takes in, and returns, what the workspace has and the file lacks.
+    def collect(self, workspace: Workspace, state: State | None) -> None:
+        """Adds to the file what the workspace has and it lacks.
 
         That is the answers for pairs on which these runs differ, and whatever corrects or withdraws a line.
-        `state` and `settings` are those of the comparison of these very runs, if there is one.
+        `state` is of the comparison of these very runs, if there is one.
         """
         answers = [*_every_log(workspace), *(_answers_in(state) if state else ())]
         rulings = dict(self._rulings)
         for ruling in (answer.ruling for answer in answers if answer.ruling):
             rulings[ruling.target] = max(rulings.get(ruling.target, ruling), ruling, key=lambda one: one.at)
         judged = {_judged(line) for line in self._grades.values()}
-        differing = self._runs.diff.pool
+        differing = self._runs.differing
         grades: dict[str, Grade] = {}
         for line, _, _ in sorted(answers, key=lambda answer: not answer.line.runs):
             stands = line.id not in rulings or rulings[line.id].restored
@@ -135,14 +177,20 @@ class Labels:
             for line_id, ruling in rulings.items()
             if line_id in self._grades and ruling.restored == self._is_withdrawn(line_id)
         )
-        if state and settings != self.settings:
-            now = stamps.now().timestamp()
-            new.append(Resolution(at=now, format=stamps.FORMAT, runs=self._key, settings=dict(settings)))
-        self._take(new)
-        return new
+        if state and (settings := _resolving(state.settings)) != self.settings:
+            now = time.time()
+            new.append(Resolution(at=now, format=stamps.FORMAT, runs=self._key, settings=settings))
+        if new:
+            is_first = not self.path.exists()
+            add_labels(self.path, new)
+            self._take(new)
+            self.added += len(new)
+            if is_first:
+                with suppress(GitError):
+                    add_merge_rule(self.path)
 
-    def bring_into(self, workspace: Workspace, name: str) -> int:
-        """Has a comparison of these runs count what the file does. Returns how many answers it took back."""
+    def bring_into(self, workspace: Workspace, name: str) -> None:
+        """Has a comparison of these runs count what the file does."""
         with open_log(workspace, name) as log:
             state = snapshot(log)
             standing = [answer for answer in _answers_in(state) if answer.stands]
@@ -169,7 +217,12 @@ class Labels:
                 if self._is_withdrawn(line.id) and event.request_id not in undone
             ]
             log.append([*missing, *log.stamped(undoing)])
-        return len(undoing)
+        self._undone += len(undoing)
+
+
+def _resolving(settings: Settings) -> dict[str, Any]:
+    usual = Settings()
+    return {name: value for name in _RESOLVING if (value := getattr(settings, name)) != getattr(usual, name)}
 
 
 def _judged(line: Grade) -> tuple[str, str]:

@@ -80,6 +80,8 @@ class GateResult:
     in_workspace: "GateResult | None" = None
     # Where the verdict rests on that file. `comparison` is then the one that adds to it.
     labels_file: LabelsFile | None = None
+    # Why CI, which has the gate file alone to go by, may say otherwise.
+    unlike_ci: str = ""
 
     @property
     def command(self) -> str | None:

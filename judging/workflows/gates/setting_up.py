@@ -14,6 +14,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from judging import shell
+from judging.core.settings import Settings
 from judging.errors import JudgingError
 from judging.render.blocks import Block, Command, Paragraph
 from judging.workflows.baselines.configurations import read_recipes, require_one_source
@@ -80,7 +81,13 @@ def init(config: Path, search: Search, queries: Path, corpus: Path | None, optio
         f"Git does not hold {path}, so CI has to fetch or make it." for path in inputs if path not in shared
     ]
     labels = (queries if queries in shared else config).parent / "labels.jsonl"
-    labels = GateConfig(config).labels if config.exists() else labels
+    if config.exists():
+        theirs = GateConfig(config, options.encoding)
+        labels = theirs.labels
+        if not theirs.names_queries:
+            warnings.append(
+                f"{config} names no queries yet. Add 'queries: {_from(config.parent, queries)}' to it."
+            )
     flags = [
         *search.flags,
         *(() if config == Path(DEFAULT_FILE) else ("--config", _from(Path.cwd(), config))),
@@ -103,6 +110,13 @@ def init(config: Path, search: Search, queries: Path, corpus: Path | None, optio
         shell.command_line(command),
         tuple(warnings),
     )
+
+
+def write_rules(config: Path, settings: Settings) -> None:
+    if os.path.lexists(config):
+        raise JudgingError(f"{config} exists already. Name a new file.")
+    rule = f"{{metric: {_scalar(settings.measure)}, rule: delta >= {-settings.margin:zg}, on_fail: block}}"
+    atomic.write_text(config, f"tolerance: {settings.tolerance:g}\ngates:\n  - {rule}\n")
 
 
 def _from(folder: Path, path: Path) -> str:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
+from judging.core.gate.metrics import Metric
+from judging.core.gate.verdicts import Status
 from judging.core.names import checked_name
 from judging.errors import JudgingError, Message, Option
 from judging.workflows.gates import wording
@@ -33,6 +35,14 @@ class Shipment:
 
     def __str__(self) -> str:
         change, reason = self.record.change, self.record.reason
+        if self.record.event == CHECK and self.gate and self.gate.status is Status.NEEDS_LABELS:
+            graded = self.gate.in_workspace and self.gate.in_workspace.passed
+            step = (
+                "It passes on grades that are not exported yet. Export them"
+                if graded
+                else "Grade what is missing"
+            )
+            return f"Not shipped yet: the gate lacks labels for {change}. {step}, and record it again."
         return {
             CHECK: f"Not shipped: {change} did not pass the gate. An override, with its reason, ships it anyway.",
             SHIP: f"Recorded as shipped: {change}.",
@@ -62,6 +72,9 @@ def record_of(config: GateConfig, case: Case, result: GateResult, now: datetime)
         for one in result.verdicts
     ]
     inputs = dict(case.inputs)
+    ranges = {str(metric): found for metric in config.metrics if (found := _range(config, case, metric))}
+    if ranges:
+        inputs["ranges"] = ranges
     if config.trigger:
         watched = case.observer.observe(config.trigger.metric)
         inputs["judged"] = watched.judged and watched.judged[1]
@@ -70,6 +83,18 @@ def record_of(config: GateConfig, case: Case, result: GateResult, now: datetime)
     return Record(
         now, CHECK, case.candidate, result.status.value, "", tuple(moves), case.changed_settings, inputs
     )
+
+
+def _range(config: GateConfig, case: Case, metric: Metric) -> list[float | None] | None:
+    """The delta, if there is a forecast, and its two ends. None unless the scores lack labels."""
+    observer = case.observer
+    if config.complete or not metric.measure or not metric.is_graded_within(observer.evidence.depth):
+        return None
+    if observer.observe(metric).judged == (1, 1):
+        return None
+    forecast = observer.contrast.forecast(metric.measure, observer.rows(metric))
+    ends = forecast.interval if forecast else observer.contrast.bounds(metric.measure, observer.rows(metric))
+    return [forecast and forecast.delta, *ends]
 
 
 def ship(
@@ -110,8 +135,12 @@ def _repeated(record: Record, history: Sequence[Record]) -> Record | None:
     since = [one for one in history if one.event in SHIPPED or one.verdict == "fired"]
     if not since:
         return None
-    same = replace(since[-1], time=record.time).to_json()
-    return since[-1] if fingerprints.of_value(same) == fingerprints.of_value(record.to_json()) else None
+    # Earlier releases recorded no ranges.
+    last, new = (
+        fingerprints.of_value(replace(one, time=record.time, inputs={**one.inputs, "ranges": None}).to_json())
+        for one in (since[-1], record)
+    )
+    return since[-1] if last == new else None
 
 
 def revert_unmeasured(config: GateConfig, now: datetime, name: str | None, reason: str) -> Shipment:

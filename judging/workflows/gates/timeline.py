@@ -5,13 +5,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from judging.core.analysis import have_met
 from judging.core.gate.metrics import Metric
-from judging.errors import unknown_name
+from judging.errors import Action, Message, Option, unknown_name
+from judging.render.blocks import span
 from judging.workflows.gates import wording
 from storage.formats.gate.history import Record, read_history
 
 HEADERS = ("When (UTC)", "Event", "Change", "Metric", "Before", "After", "Delta", "Outcome", "Note")
 NUMERIC = (4, 5, 6)
+NO_TREND = Message(
+    "Each record was scored on the labels of its day, so its scores cannot be set beside another's. For a trend, run ",
+    Action("history", (Option("revisions", "A,B,C"), Option("retriever", "MODULE:FUNCTION"))),
+    ".",
+)
 
 
 @dataclass(frozen=True)
@@ -42,12 +49,13 @@ def rows(record: Record) -> Iterator[tuple[str, ...]]:
     note = "; ".join(filter(None, (wording.settings(record.changed_settings), record.reason)))
     if not record.moves:
         yield *what, "", "", "", "", "", note
-    for metric, before, after, _, status in record.moves:
-        delta = None if before is None or after is None else after - before
-        values = (
-            wording.value(metric, before),
-            wording.value(metric, after),
-            wording.value(metric, delta, "+"),
-        )
+    for move in record.moves:
+        metric, before, after, _, status = move
+        delta = wording.value(metric, record.delta_of(move), "+")
+        if found := record.range_of(metric):
+            # Such scores would show how much was labelled.
+            before = after = None
+            delta = delta if have_met(found[1:]) else f"{delta} ({span(found[1:])})".removeprefix("- ")
+        values = wording.value(metric, before), wording.value(metric, after), delta
         yield *what, metric, *values, status.replace("_", " "), note
         what, note = ("", "", ""), ""

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -42,6 +43,19 @@ class Record:
     )
     # What was measured, and on what: paths relative to the history, hashes and the scoring.
     inputs: Mapping[str, Any] = field(default_factory=dict)
+
+    def range_of(self, metric: str) -> tuple[float | None, float, float] | None:
+        """Where the scores lacked labels: the delta if there was a forecast, and its two ends."""
+        with suppress(msgspec.ValidationError):
+            ranges = msgspec.convert(self.inputs.get("ranges"), dict[str, tuple[float | None, float, float]])
+            return ranges.get(metric)
+        return None
+
+    def delta_of(self, move: Move) -> float | None:
+        """The best that was known of it."""
+        if found := self.range_of(move.metric):
+            return found[0]
+        return None if move.baseline is None or move.candidate is None else move.candidate - move.baseline
 
     def to_json(self) -> dict[str, Any]:
         moves = [move._asdict() for move in self.moves]

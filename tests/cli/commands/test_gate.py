@@ -314,7 +314,7 @@ def test_markdown_and_junit_keep_users_text_as_text(diffset):
 
 
 def test_one_source_and_one_standard_output(diffset, example):
-    assert "either --against, or --run" in diffset("gate", status=2).stderr
+    assert "either --run" in diffset("gate", status=2).stderr
     assert "either --run" in diffset(*GATE, "--comparison", "c", status=2).stderr
     assert "Only one of" in diffset(*GATE, "--junit", "-", "--markdown", "-", status=2).stderr
 
