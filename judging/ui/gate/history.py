@@ -3,15 +3,20 @@
 import altair as alt
 import streamlit as st
 
-from judging.render.blocks import Table
-from judging.ui import literal, parts
+from judging.render.blocks import Command, Table
+from judging.ui import literal, main, messages, parts, session
 from judging.workflows.gates import timeline
 from judging.workflows.gates.shipping import SHIPPED
+from judging.workflows.gates.trend import Trend
 
 _RECORDS_SHOWN = 50
 
 
-def show(history: timeline.History) -> None:
+def show(config: str) -> None:
+    gates = session.workbench().gates
+    _show_releases(gates.last_releases())
+    st.subheader("Records", anchor=False)
+    history = gates.history(config)
     if not history.records:
         literal.notice("Nothing is recorded yet. Ships, monitor checks and recorded verdicts appear here.")
         return
@@ -27,14 +32,25 @@ def show(history: timeline.History) -> None:
     literal.caption(f"{cut} in {history.path}")
 
 
+def _show_releases(trend: Trend | None) -> None:
+    if trend is None:
+        literal.text("To chart your releases on today's labels, score them from the repository:")
+        parts.show([Command("diffset history --revisions v1,v2,v3 --retriever MODULE:FUNCTION")])
+        return
+    parts.show(trend.blocks(chart=True))
+    messages.warn(trend.warnings)
+    if trend.unjudged and st.button("Grade to narrow the ranges"):
+        main.go_to("judge", trend.comparison)
+
+
 def _show_moves(history: timeline.History) -> None:
     """Deltas, since each change was scored on labels of its own and the levels cannot be joined up."""
     shipped = [record for record in history.records if record.event in SHIPPED]
     deltas = [
-        {"metric": metric, "change": f"{number}. {record.change}", "delta": after - before}
+        {"metric": metric, "change": f"{number}. {record.change}", "delta": delta}
         for number, record in enumerate(shipped, 1)
-        for metric, (before, after) in {move.metric: move[1:3] for move in record.moves}.items()
-        if before is not None and after is not None
+        for metric, delta in {move.metric: record.delta_of(move) for move in record.moves}.items()
+        if delta is not None
     ]
     if not deltas:
         return

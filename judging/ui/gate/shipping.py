@@ -7,10 +7,10 @@ import streamlit as st
 from judging.errors import JudgingError
 from judging.ui import literal, session
 from judging.ui.vectors.fields import as_path
-from judging.workflows.gates.monitoring import CLOSED, FIRED, OK
+from judging.workflows.gates.monitoring import CLOSED, FIRED, NEEDS_LABELS, OK
 
 _KINDS = {"If the gate passes": None, "As an override": "override", "As a revert": "revert"}
-_BANNERS = {FIRED: literal.error, OK: literal.success, CLOSED: literal.notice}
+_BANNERS = {FIRED: literal.error, OK: literal.success, CLOSED: literal.notice, NEEDS_LABELS: literal.warning}
 
 
 def show(config: str, run: str | None, qrels: Sequence[str], ask: bool = False) -> None:
@@ -61,5 +61,7 @@ def _monitor(config: str) -> None:
         raise JudgingError("Name the later run's folder.")
     watch = session.workbench().gates.monitor(config, later)
     _BANNERS[watch.status](str(watch))
+    if watch.needs_labels and watch.comparison:
+        literal.text(f"Grade {watch.comparison} on the Judge page, and then check the trigger again.")
     for warning in watch.warnings:
         literal.warning(warning)

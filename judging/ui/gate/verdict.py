@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from judging.core.settings import IRRELEVANT
+from judging.render.blocks import Headline
 from judging.ui import literal, main, messages, parts, session
 from judging.ui.gate import committing
 from judging.workflows.gates import GateResult, documents, wording
@@ -15,18 +16,27 @@ def show(config: str, candidate: dict[str, Any]) -> None:
     gates = session.workbench().gates
     in_ci = gates.check(config, **candidate)
     result = in_ci.in_workspace or in_ci
-    parts.show(documents.verdict_blocks(result))
+    unlike_ci = in_ci.unlike_ci
     if result is not in_ci:
-        literal.warning(
+        unlike_ci = (
             f"This uses the grades of the comparison {result.comparison}, which are not exported yet. "
-            "Until they are, CI and “Record the ship” still find that labels are missing."
+            f"Until they are, CI and “Record the ship” say: {wording.summary(in_ci)}"
         )
-    messages.warn(result.warnings)
+    blocks = documents.verdict_blocks(result)
+    if unlike_ci:
+        headline = Headline(f"Here, but not yet in CI. {wording.summary(result)}", "caution", unlike_ci)
+        blocks = [headline, *(block for block in blocks if not isinstance(block, Headline))]
+    parts.show(blocks)
+    if file := result.labels_file:
+        literal.notice(
+            wording.added_labels(file) or f"CI goes by {file.path}. Commit it whenever it changes."
+        )
+    messages.warn([warning for warning in result.warnings if warning != unlike_ci])
     if result.comparison and result.passed_over.blank and st.button("Count blanks as irrelevant"):
         session.workbench().comparisons.configure(result.comparison, blanks=IRRELEVANT)
         st.rerun()
     _show_next_step(result)
-    if result.comparison and result.diff_only and result.status != "needs_labels":
+    if result.comparison and result.diff_only and result.status != "needs_labels" and not result.labels_file:
         committing.show(config, result.comparison)
     parts.show(documents.loss_blocks(result))
     downloads = {

@@ -1,14 +1,16 @@
 """The Gate page: the verdict that CI gives, recording a ship, and the history."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
+from judging import ERRORS
 from judging.ui import flash, literal, parts, session
-from judging.ui.gate import committing, history, shipping, verdict
+from judging.ui.gate import committing, history, shipping, starting, verdict
 from judging.ui.vectors.fields import as_path
-from judging.workflows.gates.config import DEFAULT_FILE
+from judging.workflows.gates.config import DEFAULT_FILE, GateConfig
 from sample_data import FOLDER
 
 _RUN, _COMPARISON = "A run folder", "A comparison"
@@ -32,11 +34,12 @@ def show() -> None:
     source = source_column.radio(
         "Check", [_RUN, _COMPARISON], key="gate.source", persist_state="session", horizontal=True
     )
-    if config is None:
+    if config is None or not Path(config).exists():
         _keep_fields_in_url()
-        literal.notice("Name a gate file, by its path on the machine that runs this app.")
+        starting.show(config or DEFAULT_FILE)
         st.button("Try the sample's", on_click=_use_sample)
         return
+    starting.show_what_is_left()
     candidate = _candidate(source)
     _keep_fields_in_url()
     verdict_tab, ship_tab, history_tab = st.tabs(["Verdict", "Ship and monitor", "History"])
@@ -48,12 +51,12 @@ def show() -> None:
     with ship_tab, literal.showing_errors():
         shipping.show(config, candidate.get("run"), candidate.get("qrels", []), ask=source == _COMPARISON)
     with history_tab, literal.showing_errors():
-        history.show(session.workbench().gates.history(config))
+        history.show(config)
 
 
 def _restore_fields() -> None:
     """A reload starts a new session, which has only the address to go by."""
-    usual = {"config": DEFAULT_FILE if Path(DEFAULT_FILE).is_file() else "", "source": _RUN}
+    usual = {"config": DEFAULT_FILE if Path(DEFAULT_FILE).is_file() else "", "source": _usual_source()}
     for name in _FIELDS:
         value = st.query_params.get(f"gate_{name}", usual.get(name, ""))
         st.session_state.setdefault(
@@ -61,6 +64,16 @@ def _restore_fields() -> None:
         )
     if committing.SAVED in st.session_state:
         st.session_state["gate.qrels"] = st.session_state.pop(committing.SAVED)
+    if starting.MADE in st.session_state:
+        st.session_state["gate.config"] = st.session_state.pop(starting.MADE)
+        st.session_state["gate.source"] = _COMPARISON
+
+
+def _usual_source() -> str:
+    """A run folder needs a baseline to be checked against."""
+    with suppress(*ERRORS):
+        return _RUN if GateConfig(DEFAULT_FILE).names_baseline else _COMPARISON
+    return _RUN
 
 
 def _keep_fields_in_url() -> None:
@@ -99,11 +112,13 @@ def _pick_candidate(name: str) -> str | None:
     if len(candidates) == 1:
         return None
     key = f"gate.candidate.{name}"
-    if st.session_state.get(key) not in candidates:
+    st.session_state.setdefault(key, st.query_params.get("gate_candidate"))
+    if st.session_state[key] not in candidates:
         st.session_state[key] = None
     chosen: str | None = st.selectbox(
         "Candidate", candidates, index=None, key=key, persist_state="session", placeholder="Whichever leads"
     )
+    session.keep_in_url(gate_candidate=chosen or "")
     return chosen
 
 

@@ -168,7 +168,7 @@ class Gates:
         captures = Captures(self._workspace, gate, search, options, progress)
         sources = captures.sources(captures.of_commits(revisions), revisions)
         rule = Rule(scored, "delta", True, -Settings().margin)
-        depth = scored.measure and scored.measure.k
+        depth = scored.measure.k if scored.measure else None
         runs = LabelledRuns(self._workspace, gate, sources, [rule], trend.KIND, depth=depth)
         runs.collect()
         runs.store()

@@ -165,7 +165,7 @@ def _on_labels(
     _, result = runs.check(own_command(workspace, config, MONITOR, "--run", folders.candidate.path), grade)
     verdict = result.verdicts[0]
     low, high = verdict.forecast.interval if verdict.forecast else verdict.bounds or (-1, 1)
-    added = result.labels_file and wording.added_labels(result.labels_file)
+    added = wording.added_labels(result.labels_file) if result.labels_file else None
     return replace(
         watch,
         status=NEEDS_LABELS if verdict.holds is None else OK if verdict.holds else FIRED,

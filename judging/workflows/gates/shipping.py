@@ -94,7 +94,7 @@ def _range(config: GateConfig, case: Case, metric: Metric) -> list[float | None]
         return None
     forecast = observer.contrast.forecast(metric.measure, observer.rows(metric))
     ends = forecast.interval if forecast else observer.contrast.bounds(metric.measure, observer.rows(metric))
-    return [forecast and forecast.delta, *ends]
+    return [forecast.delta if forecast else None, *ends]
 
 
 def ship(

@@ -1,5 +1,6 @@
 """Erasing texts from a whole workspace. A mark with the text's hash takes each one's place, so the grades still fit."""
 
+import shutil
 from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -94,6 +95,7 @@ def erase(workspace: Workspace, doc_ids: Set[str], query_ids: Set[str], dry_run:
         holding = [path for path in holding if path not in map(Path.resolve, to_rewrite)]
     else:
         warnings += _erase_from(workspace, *ids)
+        shutil.rmtree(workspace.captures, ignore_errors=True)
         for path in to_delete:
             path.unlink(missing_ok=True)
         for path in to_rewrite:

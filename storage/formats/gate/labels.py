@@ -7,7 +7,7 @@ files by taking the lines of both. Each line has its own format number for that 
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import msgspec
 
@@ -34,7 +34,7 @@ class Grade(_Line, frozen=True, tag="grade"):
     # The hash of the document's title and text. Where it had none, `doc_id` stands in.
     text: str
     doc_id: str
-    grade: Annotated[float, msgspec.Meta(ge=0, le=9)] | None
+    grade: float | None
     by: str
     act: Literal["grade", "skip", "adjudicate", "score"] = "grade"
     source: Literal["person", "model"] = "person"
@@ -44,6 +44,10 @@ class Grade(_Line, frozen=True, tag="grade"):
     runs: str = ""
     batch: str = ""
     blanks: tuple[tuple[str, str], ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.grade is not None and f"{self.grade:g}" not in set(self.query.rpartition(":")[2]):
+            raise ValueError("its grade is not on its scale")
 
 
 class Withdrawal(_Line, frozen=True, tag="withdrawal"):

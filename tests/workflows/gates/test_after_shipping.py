@@ -1,4 +1,5 @@
 import json
+import shutil
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -110,10 +111,38 @@ def test_monitoring_refuses_what_is_not_like_for_like(diffset, file, text, what)
     assert len(events(diffset)) == 1
 
 
-def test_a_drop_that_may_be_missing_labels_says_so(diffset):
+def grade_the_unseen(diffset, name, grade):
+    Path("grades.txt").write_text("".join(f"q{n} 0 unseen {grade}\n" for n in range(4)))
+    diffset("grade", name, "grades.txt", "--labeller", "first")
+
+
+@pytest.mark.parametrize("kept", [True, False])
+@pytest.mark.parametrize(("grade", "status"), [(0, 1), (3, 0)])
+def test_unjudged_documents_do_not_fire_the_trigger(diffset, grade, status, kept):
     diffset("ship", "--run", "new")
+    if not kept:
+        shutil.rmtree("new")
     write_folder("later", {query: ["unseen", *docs] for query, docs in ranked([1, 1, 2, 2]).items()})
-    assert "90% of this run's results are judged" in diffset("monitor", "--run", "later", status=1).stderr
+    watch = diffset("monitor", "--run", "later", "--json", status=3).json
+    assert (watch["fired"], watch["command"]) == (False, "diffset monitor --run later --open")
+    grade_the_unseen(diffset, watch["comparison"], grade)
+    diffset("monitor", "--run", "later", status=status)
+
+
+def test_unjudged_documents_do_not_keep_the_trigger_quiet(diffset):
+    write_folder("new", {query: ["unseen", *docs] for query, docs in ranked([1, 1, 1, 1]).items()})
+    diffset("ship", "--run", "new")
+    watch = diffset("monitor", "--run", "base", "--json", status=3).json
+    assert watch["later"] == watch["shipped"]
+    grade_the_unseen(diffset, watch["comparison"], 3)
+    diffset("monitor", "--run", "base", status=1)
+    assert "0.6309" not in diffset("history").stdout
+
+
+def test_a_ship_that_only_lacks_labels_is_not_told_to_override(diffset):
+    write_folder("new", {query: ["unseen", *docs] for query, docs in ranked([2, 2, 2, 2]).items()})
+    said = diffset("ship", "--run", "new", status=3).stdout
+    assert "Grade what is missing" in said and "override" not in said
 
 
 def test_a_damaged_or_newer_history_is_named(diffset):

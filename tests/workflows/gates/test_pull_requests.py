@@ -325,3 +325,19 @@ def test_init_overwrites_nothing_and_its_workflow_runs(diffset, tmp_path):
     assert (tmp_path / "sent").read_text() == "api --silent issues/5/comments --field body=@gate.md\n"
     run(comment, FOUND="77")
     assert "PATCH issues/comments/77 " in (tmp_path / "sent").read_text()
+
+
+def test_releases_are_scored_on_one_set_of_labels(diffset):
+    for tag, order in (("v2", "acb"), ("v3", "abd")):
+        write_search(order)
+        commit()
+        git("tag", tag)
+    history = ("history", "--revisions", "main,v2,v3", "--retriever", "app:retrieve", "--json")
+    truth = [0, 4 / IDEAL - SECOND_AND_THIRD, 1 - SECOND_AND_THIRD]
+    before = diffset(*history).json
+    assert [one["revision"] for one in before["releases"]] == ["main", "v2", "v3"]
+    for release, delta in zip(before["releases"][1:], truth[1:], strict=True):
+        assert release["delta"] is None and release["interval"][0] < delta < release["interval"][1]
+    grade(diffset, before["comparison"])
+    assert [one["delta"] for one in diffset(*history).json["releases"]] == pytest.approx(truth)
+    assert diffset(*AGAINST).json["gates"][0]["delta"] == pytest.approx(truth[2])
