@@ -71,5 +71,8 @@ def errors_in_python_words() -> Iterator[None]:
 def in_python_words(result: Result) -> Result:
     """The same result, with its warnings reworded."""
     given: Any = result
-    reworded: Result = replace(given, warnings=tuple(worded(one, _spell) for one in given.warnings))
+    changes: dict[str, Any] = {"warnings": tuple(worded(one, _spell) for one in given.warnings)}
+    if hasattr(given, "alerts"):
+        changes["alerts"] = tuple(replace(one, text=worded(one.text, _spell)) for one in given.alerts)
+    reworded: Result = replace(given, **changes)
     return reworded

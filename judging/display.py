@@ -20,8 +20,3 @@ class Displayed(ABC):
     def _repr_html_(self) -> str:
         table = Table(["", ""], [(name, str(value)) for name, value in self.figures().items()])
         return html.for_notebook([table, *map(Caution, self.warnings[:_MOST_WARNINGS])])
-
-
-def as_html(markup: str) -> str:
-    """Notebooks would read text between two dollar signs as mathematics."""
-    return f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'

@@ -12,6 +12,12 @@ def command_line(words: Iterable[object]) -> str:
     return " ".join(quote(str(word)) for word in words)
 
 
+def folded(line: str, option: str) -> str:
+    """On two lines, the second of which starts at the last `option`."""
+    start, _, end = line.rpartition(option)
+    return f"{start} {'`' if sys.platform == 'win32' else chr(92)}\n{option.lstrip()}{end}"
+
+
 def _for_powershell(word: str) -> str:
     if re.fullmatch(r"[\w./\\:=-]+", word, re.ASCII):
         return word

@@ -43,10 +43,6 @@ def say(words: str = "", *, bold: bool = False) -> None:
     click.secho(literal(words), bold=bold or None)
 
 
-def paragraph(words: str, indent: str = "") -> str:
-    return "\n".join(text.wrapped(words, indent))
-
-
 def show(blocks: Iterable[Block]) -> None:
     for block, lines in text.laid_out(blocks):
         if isinstance(block, Table) and _needs_folding(lines):

@@ -56,8 +56,11 @@ def show_workload(workload: "Workload") -> None:
     ]
     if_any = {"graded here": workload.graded, "skipped": workload.skipped, "disputed": workload.disputed}
     rows += [(f"Pairs {label}", f"{count:,}", "") for label, count in if_any.items() if count]
+    if workload.reaches_further:
+        rows.append(("Unjudged pairs in the difference", f"{workload.queued_by_scope['diff']:,}", ""))
+    queued = "Pairs to grade" + ", at most" * workload.reaches_further
     rows += [
-        ("Pairs to grade", f"{workload.queued:,}", workload.time_needed if workload.queued else ""),
+        (queued, f"{workload.queued:,}", workload.time_needed if workload.queued else ""),
         ("  with no text", f"{workload.without_text:,}", ""),
     ]
     show_table(["", "", ""], rows, numeric=[1])

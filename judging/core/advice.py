@@ -90,16 +90,24 @@ class PassedOver:
     skipped: int = 0
     # Any others, and all of them where the labels do not say why.
     other: int = 0
+    # Graded by people who disagree.
+    disputed: int = 0
 
     @property
     def count(self) -> int:
-        return self.blank + self.skipped + self.other
+        return self.blank + self.skipped + self.other + self.disputed
 
     def __str__(self) -> str:
-        reasons = {"left blank in a file": self.blank, "marked can't judge": self.skipped}
+        reasons = {
+            "left blank in a file": self.blank,
+            "marked can't judge": self.skipped,
+            "in dispute": self.disputed,
+        }
         known = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
+        remedy = "Grade them, or give them to another labeller."
+        if self.disputed:
+            remedy = "Adjudicate them." if self.disputed == self.count else "Grade or adjudicate them."
         return (
             f"{counted(self.count, 'pair was', 'pairs were')} passed over{f' ({known})' if known else ''}. "
-            "The grades around them may be a biased sample, so a verdict has to hold whatever they are. "
-            "Grade them, or give them to another labeller."
+            f"The grades around them may be a biased sample, so a verdict has to hold whatever they are. {remedy}"
         )

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-Tone = Literal["good", "bad", "caution", "neutral"]
+Tone = Literal["good", "bad", "caution", "neutral", "quiet"]
 
 
 def signed(value: float, decimals: int = 4) -> str:

@@ -59,11 +59,11 @@ def _lines(block: Block) -> list[str]:
         case Paragraph():
             return wrapped(f"{block.lead} {block.text}".strip())
         case Caution():
-            return wrapped(f"Warning: {block.text}")
+            return wrapped(block.text if block.kind == "provisional" else f"Warning: {block.text}")
         case Notes():
             return [line for note in block.lines for line in wrapped(note)]
         case Command():
-            return [f"  {literal(block.line)}"]
+            return [f"  {line}" for line in literal(block.line).split("\n")]
         case Questions():
             return [line for asked, answer in block.answers for line in (asked, *wrapped(answer, "  "))]
         case Figures():

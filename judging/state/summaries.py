@@ -13,6 +13,7 @@ from judging.core.analysis import have_met
 from judging.core.answer import ON_MODEL
 from judging.core.settings import OFF
 from judging.errors import JudgingError
+from judging.render.blocks import signed
 from judging.state.caveats import about_weights
 from judging.state.comparison import State, snapshot
 from judging.state.log import open_log
@@ -58,11 +59,10 @@ class Results:
 
     @property
     def change(self) -> str:
-        """The delta in words. While pairs are ungraded it is a forecast, or else only the score so far."""
-        value, kind = self.delta, "" if self.delta_is_final else " so far"
-        if self.forecast is not None and not self.delta_is_final:
-            value, kind = self.forecast, " forecast"
-        return f"{self.measure} {round(value, 4) + 0.0:+.4f}{kind}"
+        """The delta in words, which are few while there is no estimate of it."""
+        if self.delta_is_final:
+            return f"{self.measure} {signed(self.delta)}"
+        return "" if self.forecast is None else f"{self.measure} about {signed(self.forecast, 3)}"
 
     def to_json(self) -> dict[str, Any]:
         answer = {name: getattr(self, name) for name in ("outcome", "verdict", "basis", "final", "measure")}
@@ -72,7 +72,7 @@ class Results:
 def results_of(state: State) -> Results:
     answer, measure = state.answer, state.settings.main_measure
     contrast = state.contrast
-    forecast = contrast.forecast(measure)
+    forecast = state.question.decisive.contrast.forecast(measure)
     return Results(
         workload=workload_of(state),
         outcome=answer.outcome,
@@ -82,7 +82,7 @@ def results_of(state: State) -> Results:
         measure=str(measure),
         delta=float(contrast.delta(measure)),
         forecast=float(forecast.delta) if forecast else None,
-        delta_is_final=have_met(contrast.bounds(measure)),
+        delta_is_final=have_met(state.question.decisive.contrast.bounds(measure)),
         grades=sum(map(len, state.graded.values())),
         ignores_weights=bool(about_weights(state)),
     )

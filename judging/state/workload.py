@@ -6,7 +6,6 @@ from typing import Any
 
 from judging.core import pace
 from judging.core.diffset import AUTO, SCOPES
-from judging.core.forecast.model import FEWEST_GRADES
 from judging.display import Displayed
 from judging.errors import Message, Option, counted, some
 from judging.state.comparison import State
@@ -49,6 +48,8 @@ class Workload(Displayed):
     reusable_by_id: int = 0
     # The baseline, then each candidate.
     runs: tuple[str, ...] = ()
+    # While there is no forecast: roughly how many more grades give one.
+    to_start: int = 0
 
     @property
     def total(self) -> int:
@@ -60,6 +61,11 @@ class Workload(Displayed):
         return pace.duration(self.seconds)
 
     @property
+    def reaches_further(self) -> bool:
+        """Whether scope auto has queued more than the symmetric difference, which a workload leads with."""
+        return self.scope == AUTO and self.queued > self.queued_by_scope["diff"]
+
+    @property
     def prospect(self) -> str:
         """In scope auto or with three runs or more, the whole workload beside the likely one."""
         whole = self.queued_by_scope["union"]
@@ -69,7 +75,8 @@ class Workload(Displayed):
             lists = "All the lists" if len(self.runs) > 2 else "Both lists"
             return f"There is an answer, so grading can stop. {lists} in full would take {whole:,} more."
         likely = (
-            f"After about {min(whole, 2 * FEWEST_GRADES):,} grades, Results says how many a verdict will take."
+            f"After about {counted(self.to_start, 'more grade' if self.graded else 'grade')}, "
+            "Results says how many a verdict will take."
             if self.to_verdict is None
             else f"A verdict will likely take about {counted(self.to_verdict, 'more grade')}."
         )
@@ -130,6 +137,7 @@ def workload_of(state: State) -> Workload:
         reused=sum(any(event.origin for event in standing.deciders) for standing in state.standings.values()),
         warnings=tuple(warnings),
         runs=record.run_names,
+        to_start=0 if state.analysis.can_forecast else state.answer.labels_needed,
         to_verdict=_to_verdict(state) if scope == AUTO or state.is_race else None,
     )
 

@@ -4,9 +4,9 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const holder = parentElement.querySelector(".holder");
   holder.innerHTML = data.markup;
   holder.onclick = ({ target }) => {
-    const clicked = target.closest("[data-choice], [data-query]");
+    const clicked = target.closest("[data-choice]");
     if (!clicked) return;
-    setTriggerValue("choice", clicked.dataset.choice ?? clicked.dataset.query);
+    setTriggerValue("choice", clicked.dataset.choice);
     if (data.reveal) document.querySelector(data.reveal)?.scrollIntoView({ behavior: "smooth", block: "center" });
   };
 }

@@ -49,10 +49,17 @@ def draw_live(
     reveal: str | None = None,
 ) -> None:
     """For SVG, and for elements with a `data-choice`. A click on one scrolls to the selector `reveal`."""
-    key = f"live-{macro}"
+    show_live(macro, [html.drawing(file, macro, *arguments)], on_click, reveal)
+
+
+def show_live(
+    name: str, blocks: Iterable[Block], on_click: Callable[[str], None], reveal: str | None = None
+) -> None:
+    """The same for blocks, such as a table with `choices`."""
+    key = f"live-{name}"
     _holder()(
         key=key,
-        data={"markup": markup(macro, *arguments, file=file), "reveal": reveal},
+        data={"markup": html.render(blocks, for_page), "reveal": reveal},
         on_choice_change=lambda: on_click(st.session_state[key]["choice"]),
     )
 

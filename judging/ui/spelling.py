@@ -71,6 +71,7 @@ _PLACES = {
     "promote": "“Promote” on the Versions page",
     "queue": "the Judge page",
     "report": "the Results page",
+    "review": "the Review page",
     "reuse": "“Reuse” on the Compare page",
     "ship": "“Record the ship” on the Gate page",
 }

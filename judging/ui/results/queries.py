@@ -4,13 +4,15 @@ from functools import partial
 
 import streamlit as st
 
-from judging.ui import main, session
+from judging.render.blocks import signed
+from judging.ui import main, parts, session
 from judging.ui.memo import remembered
-from judging.ui.results.drawing import chart, draw
-from judging.workflows.reports import Report, Snapshot
-from judging.workflows.reports.html_report import charts
-from judging.workflows.reports.metric import QueryScore, signed
+from judging.workflows.reports import Report, Snapshot, layout
+from judging.workflows.reports.html_report import PARTS, charts
+from judging.workflows.reports.metric import QueryScore
 
+# What a click on a query scrolls to.
+LISTS = ".ds-query"
 _QUERY = "results.query"
 _LONGEST_TEXT = 20_000
 _LONGEST_LABEL = 120
@@ -23,20 +25,21 @@ def _chosen(report: Report, measure: str) -> str:
     return str(query_id) if known else next(iter(report.metrics[measure].worst_first))
 
 
-def _choose(report: Report, query_id: str) -> None:
+def choose(report: Report, query_id: str) -> None:
     st.session_state[_QUERY] = report.name, query_id
 
 
 def show_chart(report: Report, measure: str) -> None:
     bars = charts.per_query(report, measure)
     chosen = _chosen(report, measure)
-    chart("per_query", report, measure, bars, chosen, on_click=partial(_choose, report), reveal=".ds-query")
+    on_click = partial(choose, report)
+    parts.draw_live("per_query", report, measure, bars, chosen, file=PARTS, on_click=on_click, reveal=LISTS)
 
 
 def show_first_look(report: Report) -> None:
     if report.workload.differing:
         st.header("What changed, whatever the grades", anchor=False)
-        chart("first_look", report.first_look, on_click=partial(_choose, report), reveal=".ds-query")
+        parts.show_live("first_look", layout.first_look(report.first_look), partial(choose, report), LISTS)
 
 
 def show_lists(report: Report, measure: str, revision: str, snapshot: Snapshot | None = None) -> None:
@@ -57,23 +60,23 @@ def show_lists(report: Report, measure: str, revision: str, snapshot: Snapshot |
             format_func=label,
             key=key,
             filter_mode="contains",
-            on_change=lambda: _choose(report, st.session_state[key]),
+            on_change=lambda: choose(report, st.session_state[key]),
         )
         for text, step in (("Previous", -1), ("Next", 1)):
-            st.button(text, on_click=_choose, args=(report, in_order[(place + step) % len(in_order)]))
+            st.button(text, on_click=choose, args=(report, in_order[(place + step) % len(in_order)]))
         source = snapshot or session.workbench().reports.snapshot(report.name)
         lists = remembered("lists", (revision, query_id), lambda: source.side_by_side(query_id))
         ungraded = any(one.status == "unjudged" for one in (*lists.baseline, *lists.candidate))
         if ungraded and not scores[query_id].complete and st.button("Grade this query"):
             _grade(report, query_id)
-    draw("query", lists, scores[query_id], measure)
-    draw("lists", report, lists, _LONGEST_TEXT)
+    parts.draw("query", lists, scores[query_id], measure, file=PARTS)
+    parts.draw("lists", report, lists, _LONGEST_TEXT, file=PARTS)
 
 
 def _figure(score: QueryScore) -> str:
     if score.complete:
         return signed(score.delta)
-    return f"about {signed(score.expected)} (incomplete)" if score.forecast else "(incomplete)"
+    return f"about {signed(score.expected, 2)} (incomplete)" if score.forecast else "(incomplete)"
 
 
 def _grade(report: Report, query_id: str) -> None:

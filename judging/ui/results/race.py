@@ -1,22 +1,21 @@
 """The Results page for three runs or more: the leaderboard, and what each run costs."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from judging.core.settings import BEST, EACH
-from judging.ui import flash, main, messages, parts, session
+from judging.ui import flash, main, parts, session
 from judging.ui.memo import remembered
-from judging.ui.results.drawing import draw as draw_part
+from judging.ui.results.queries import LISTS
 from judging.ui.views import gate
-from judging.workflows.reports import Leaderboard, Snapshot
-from judging.workflows.reports.html_report import race, race_charts
+from judging.workflows.reports import Leaderboard, Snapshot, layout
+from judging.workflows.reports.html_report import RACE_PARTS, race_charts
 
-draw = partial(parts.draw, file=race.PARTS)
-_chart = partial(parts.draw_live, file=race.PARTS)
+draw = partial(parts.draw, file=RACE_PARTS)
+_chart = partial(parts.draw_live, file=RACE_PARTS)
 
 _GOALS = {BEST: "The best run", EACH: "Each candidate against the baseline"}
 _LONGEST_TEXT, _LONGEST_LABEL = 20_000, 120
@@ -35,30 +34,33 @@ def pick_candidate(header: DeltaGenerator, name: str, candidates: Sequence[str])
     return chosen
 
 
-def show(board: Leaderboard, snapshot: Snapshot, revision: str) -> None:
-    """Everything below the answer and its next step."""
-    st.html(race.STYLES)
+def show_standings(board: Leaderboard) -> None:
     _offer_gate(board)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.header("Leaderboard", anchor=False)
         _pick_goal(board)
-    draw("chart", board, race_charts.score_axis(board.entries))
-    draw("table", board)
-    draw_part("uncertainties", board)
+    parts.show(layout.standings(board))
+
+
+def show(board: Leaderboard, snapshot: Snapshot, revision: str) -> None:
+    """Everything below the standings and how sure they are."""
     _against_costs(board)
-    draw_part("notes", replace(board, warnings=tuple(map(messages.for_page, board.other_warnings))))
+    parts.show(layout.notes(board))
     st.header("Query by query", anchor=False)
     _query_by_query(board, snapshot, revision)
     st.header("All measures", anchor=False)
-    draw("measures", board)
+    parts.show(layout.measures(board))
+
+
+def choose_query(board: Leaderboard, query_id: str) -> None:
+    st.session_state[f"results.query.{board.name}"] = query_id
 
 
 def _offer_gate(board: Leaderboard) -> None:
-    winner = board.entries[0]
-    if not board.best.settled or winner.is_baseline:
-        return
-    if st.button("Take the winner to the gate", type="primary", icon=":material/verified:"):
-        gate.choose(board.name, winner.run)
+    if board.has_winner and st.button(
+        "Take the winner to the gate", type="primary", icon=":material/verified:"
+    ):
+        gate.choose(board.name, board.best.run)
         main.go_to("gate")
 
 
@@ -78,20 +80,19 @@ def _pick_goal(board: Leaderboard) -> None:
 
 
 def _against_costs(board: Leaderboard) -> None:
-    plots, varying = race_charts.against_costs(board), board.varying
-    if len(varying) > 1:
+    varying = board.varying
+    if len(varying) > 1 and board.gain(board.best_candidate):
         with st.container(horizontal=True, horizontal_alignment="right"):
             varying = [
                 st.selectbox("Setting to plot", varying, key=f"results.setting.{board.name}", width=260)
             ]
-    plots[1:1] = [race_charts.against_setting(board, name) for name in varying]
-    if plots:
+    if plots := race_charts.scatters(board, varying):
         _chart("scatters", board, plots)
 
 
 def _query_by_query(board: Leaderboard, snapshot: Snapshot, revision: str) -> None:
     query_ids, entries = list(board.queries), {entry.run: entry for entry in board.entries}
-    in_order = [query_ids[row] for row in race_charts.by_spread(board)]
+    in_order = [query_ids[row] for row in board.by_spread()]
     keys = query_key, left_key, right_key = [
         f"results.{one}.{board.name}" for one in ("query", "left", "right")
     ]
@@ -108,7 +109,7 @@ def _query_by_query(board: Leaderboard, snapshot: Snapshot, revision: str) -> No
             st.session_state[right_key] = run
 
     chosen = query_id, left, right = [st.session_state[key] for key in keys]
-    _chart("heat_map", board, race_charts.heat_map(board), chosen, on_click=choose, reveal=".ds-query")
+    _chart("heat_map", board, race_charts.heat_map(board), chosen, on_click=choose, reveal=LISTS)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox(
             "Query. Type to search, or click a figure above.",

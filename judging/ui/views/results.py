@@ -1,7 +1,8 @@
 """The Results page: the answer first, then how sure it is, then where it comes from."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import streamlit as st
@@ -11,12 +12,13 @@ from judging.core.answer import ON_MODEL
 from judging.core.measures import FAMILIES, parse_measures
 from judging.core.settings import Changes
 from judging.errors import counted
+from judging.render import html
 from judging.ui import flash, literal, main, messages, parts, session, uploads
 from judging.ui.memo import remembered
 from judging.ui.results import queries, race
-from judging.ui.results.drawing import chart, draw
-from judging.workflows.reports import Leaderboard, Report, Snapshot
-from judging.workflows.reports.html_report import charts
+from judging.workflows.reports import Leaderboard, Report, Snapshot, layout
+from judging.workflows.reports.html_report import PARTS, charts
+from judging.workflows.reports.results import NextStep
 
 _EXTRA = "results.extra"
 _MEASURE = "results.measure"
@@ -55,44 +57,61 @@ def show() -> None:
         main.go_to("versions")
     flash.show()
     with st.container(horizontal=True, vertical_alignment="center"):
-        if isinstance(report, Leaderboard):
-            race.draw("runs", report)
-        else:
-            draw("runs", report.workload)
+        parts.show([layout.subject(report)])
         _offer_refresh(name, revision)
+    parts.show(layout.answer(report))
+    _next_step(report)
     if isinstance(report, Leaderboard):
-        race.draw("answer", report)
-        _next_step(report)
-        race.show(report, snapshot, revision)
+        race.show_standings(report)
+        choose = partial(race.choose_query, report)
     else:
-        draw("answer", report)
-        _next_step(report)
+        choose = partial(queries.choose, report)
+    parts.show_live("losses", layout.losses(report), choose, queries.LISTS)
+    _offer(report, report.own_scores, "Grade for the scores")
+    st.header("How sure that is", anchor=False)
+    parts.show([layout.questions(report), layout.figures(report)])
+    if isinstance(report, Leaderboard):
+        race.show(report, snapshot, revision)
+        _show_failures(report, choose)
+    else:
         _show_two_runs(report, refusal, snapshot, f"{revision} {candidate}")
 
 
 def _show_two_runs(report: Report, refusal: str | None, snapshot: Snapshot, revision: str) -> None:
-    draw("uncertainties", report)
     narrowing, per_query = st.columns(2, gap="medium")
-    draw("notes", replace(report, warnings=tuple(map(messages.for_page, report.other_warnings))))
-    if not report.workload.graded:
-        queries.show_first_look(report)
-
+    parts.show(layout.notes(report))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.header("Query by query", anchor=False)
         measure = _pick_measure(report)
     with per_query:
         queries.show_chart(report, measure)
     queries.show_lists(report, measure, revision, snapshot)
-    if report.strata:
-        literal.heading(f"{measure} by stratum")
-        draw("strata", report, measure, charts.across_strata(report, measure))
-    if report.workload.graded:
-        queries.show_first_look(report)
+    parts.show(layout.strata(report, measure))
+    queries.show_first_look(report)
+    _show_failures(report, partial(queries.choose, report))
     _all_measures(report, refusal)
 
     # Last, since each point is a forecast of its own, and the rest need not wait for them.
     with narrowing:
-        chart("narrowing", report, charts.narrowing(report, snapshot.trend()))
+        parts.draw_live("narrowing", report, charts.narrowing(report, snapshot.trend()), file=PARTS)
+
+
+def _show_failures(report: Report | Leaderboard, choose: Callable[[str], None]) -> None:
+    st.header("Queries that find nothing", anchor=False)
+    parts.show_live("failures", layout.failures(report), choose, queries.LISTS)
+    if report.failing.offer:
+        _offer(report, report.failing.offer, "Grade to tell which")
+
+
+def _offer(report: Report | Leaderboard, step: NextStep, label: str) -> None:
+    """Grades that the answer does not need."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if step.pairs and st.button(label, icon=":material/rate_review:"):
+            if step.to_set:
+                _configure(report, step.to_set)
+            main.go_to("judge")
+        if step.text:
+            literal.caption(step.text)
 
 
 @st.fragment(run_every=_WATCH_SECONDS)
@@ -142,7 +161,7 @@ def _next_step(report: Report | Leaderboard) -> None:
         elif report.workload.queued or report.answer.basis == ON_MODEL:
             if st.button("Grade", type=kind, icon=":material/rate_review:"):
                 main.go_to("judge")
-        elif st.button("Review", type="primary", icon=":material/group:"):
+        elif not report.answer.may_stop and st.button("Review", type="primary", icon=":material/group:"):
             main.go_to("review")
         literal.text(step.text)
 
@@ -166,4 +185,4 @@ def _all_measures(report: Report, refusal: str | None) -> None:
         )
     if refusal:
         literal.error(messages.for_page(refusal))
-    draw("measures", report)
+    parts.show([*layout.measures(report), html.drawing(PARTS, "glossary")])

@@ -1,36 +1,43 @@
-"""What has to be read together with the headline, since it could overturn it."""
+"""What could overturn the headline, and asks something of the reader. Anything else is only a note."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from judging.core import advice
 from judging.core.analysis import Forecast
 from judging.core.answer import BETTER, NOT_KNOWN, SAME, WORSE, Answer, OpenRule, margin_rule
 from judging.core.measures import EPSILON
 from judging.core.settings import IRRELEVANT, THESE_QUERIES, Settings
-from judging.errors import counted, some
+from judging.errors import Message, counted, some
+from judging.render.blocks import span
 from judging.state.comparison import State
-from judging.workflows.reports import wording
-from judging.workflows.reports.metric import Metric, signed
+from judging.workflows.reports.metric import UNKNOWN, Metric
 from judging.workflows.reports.results import Alert, Group, Traffic
 
 
-def about_strata(strata: Mapping[str, Group], answer: Answer, settings: Settings) -> list[Alert]:
-    """Those that surely fall and, once the whole has an answer, those that probably do."""
-    if answer.verdict == WORSE:
-        return []
-    found = wording.about_strata(strata, settings)
-    likely = [
-        f"{name} ({signed(forecast.delta)} on {counted(group.queries, 'query', 'queries')})"
-        for name, group in strata.items()
-        if (forecast := group.metrics[settings.measure].forecast)
-        and forecast.delta < -settings.margin - EPSILON <= forecast.interval[1]
-    ]
-    if likely and answer.verdict != NOT_KNOWN:
-        found.append(
-            f"In some strata, {settings.measure} is forecast to fall by more than the margin, "
-            f"though that is not sure yet: {some(likely)}."
-        )
-    return [Alert("strata", text) for text in found]
+def about_strata(
+    strata: Mapping[str, Group], answer: Answer, settings: Settings
+) -> tuple[list[Alert], list[str]]:
+    """A mean that holds can hide a stratum that does not. Those that only probably fall get a note."""
+    sure, likely, bar = [], [], -settings.margin - EPSILON
+    for name, group in strata.items() if answer.verdict != WORSE else ():
+        metric = group.metrics[settings.measure]
+        change = span(metric.likely, 3) if metric.change == UNKNOWN else metric.change
+        named = f"{name} ({change} on {counted(group.queries, 'query', 'queries')})"
+        if metric.likely[1] < bar:
+            sure.append(named)
+        elif metric.forecast and metric.forecast.delta < bar and answer.verdict != NOT_KNOWN:
+            likely.append(named)
+    opening = f"In some strata, {settings.measure}"
+    alert = Alert("strata", f"{opening} falls by more than the margin: {some(sure, 3)}.")
+    note = (
+        f"{opening} is forecast to fall by more than the margin, though that is not sure yet: {some(likely)}."
+    )
+    return [alert] * bool(sure), [note] * bool(likely)
+
+
+def among(caveats: Iterable[str]) -> list[Alert]:
+    """Those that name their remedy."""
+    return [Alert("settings", caveat) for caveat in caveats if isinstance(caveat, Message)]
 
 
 def about_traffic(traffic: Traffic | None, main: Metric, answer: Answer, settings: Settings) -> list[Alert]:
@@ -52,7 +59,9 @@ def _leaning(outcome: str, forecast: Forecast | None, settings: Settings) -> str
     return SAME if abs(forecast.delta) <= settings.margin else BETTER if forecast.delta > 0 else WORSE
 
 
-def about_passed_over(passed: advice.PassedOver) -> list[Alert]:
+def about_passed_over(passed: advice.PassedOver, answer: Answer) -> list[Alert]:
+    if answer.outcome in (BETTER, WORSE, SAME) and answer.may_stop:
+        return []
     if not passed.blank:
         return [Alert("passed_over", str(passed))] if passed.count else []
     text = f"{passed} If a blank meant irrelevant, count the blanks that way."

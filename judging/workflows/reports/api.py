@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
+from judging.render import markdown
 from judging.state.comparison import load_state
 from judging.state.log import open_log
+from judging.workflows.reports import layout
 from judging.workflows.reports.details import SideBySide, TrendPoint
-from judging.workflows.reports.markdown import to_markdown
 from judging.workflows.reports.race.results import Leaderboard
 from judging.workflows.reports.results import Report
 from judging.workflows.reports.snapshot import Snapshot
@@ -14,8 +15,6 @@ from storage.workspace import Workspace
 
 
 class Reports:
-    markdown = staticmethod(to_markdown)
-
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
@@ -45,6 +44,13 @@ class Reports:
         """The report as one page to send around. It quotes the documents of the queries that changed most."""
         snapshot = self.snapshot(name).between(candidate)
         return snapshot.html(snapshot.report(measures))
+
+    @staticmethod
+    def markdown(report: Report | Leaderboard) -> str:
+        """For a pull request or a wiki."""
+        subject, *opening = layout.opening(report)
+        rest = [*layout.measures(report), layout.questions(report), subject, *layout.notes(report)]
+        return markdown.render([*opening, *rest])
 
     def revision(self, name: str) -> str:
         """Changes whenever the results could, so it serves as a key to cache them by."""

@@ -9,18 +9,19 @@ import numpy as np
 
 from judging.core import weights
 from judging.core.analysis import Forecast, QueryDeltas, have_met
+from judging.core.coverage import MOST_UNGRADED
 from judging.core.measures import Floats
 from judging.core.new_queries import Estimate
+from judging.render.blocks import signed, span
 
 _TIE = 1e-12
+# Two scores are shown only if their difference is this near to the delta that stands beside them.
+_NEAR = 0.005
+UNKNOWN = "-"
 
 
-def signed(value: float) -> str:
-    return f"{round(value, 4) + 0.0:+.4f}"
-
-
-def span(ends: tuple[float, float]) -> str:
-    return f"{signed(ends[0])} to {signed(ends[1])}"
+def chance_of(p_value: float | None) -> str:
+    return UNKNOWN if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
 class QueryScore(NamedTuple):
@@ -33,6 +34,8 @@ class QueryScore(NamedTuple):
     forecast: Forecast | None
     # Its part in the mean.
     share: float
+    # Both lists are graded in full, so that the two scores are real ones.
+    graded: bool
 
     @property
     def complete(self) -> bool:
@@ -55,13 +58,13 @@ class QueryScore(NamedTuple):
         if self.complete:
             return signed(self.delta)
         if self.forecast:
-            return f"forecast {signed(self.forecast.delta)}, likely {span(self.likely)}"
-        return f"could be {span(self.bounds)}"
+            return f"about {signed(self.forecast.delta, 2)} ({span(self.likely, 2)})"
+        return span(self.bounds, 2)
 
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """One measure over some queries. Unjudged documents count as 0."""
+    """One measure over some queries. `baseline`, `candidate` and `delta` count unjudged documents as 0."""
 
     query_ids: Sequence[str]
     baseline_values: Floats
@@ -72,6 +75,8 @@ class Metric:
     # False where the bounds are valid but may be wider than need be.
     exact: bool
     forecast: Forecast | None
+    # By run and query: the share of the results that this measure looks at and that has no grade.
+    ungraded: Floats
     # None where all queries count alike.
     weights: Floats | None = None
     # Works out where each query's own delta may end, which few readers ask of most measures.
@@ -100,7 +105,19 @@ class Metric:
 
     @property
     def expected(self) -> float:
-        return self.forecast.delta if self.forecast else self.delta
+        return self.forecast.delta if self.forecast else sum(self.bounds) / 2
+
+    @property
+    def has_scores(self) -> bool:
+        """Whether the two runs' own scores are known well enough to be shown."""
+        covered = all(weights.mean(run, self.weights) <= MOST_UNGRADED for run in self.ungraded)
+        return covered and abs(self.delta - self.expected) <= _NEAR
+
+    @property
+    def change(self) -> str:
+        if self.is_final:
+            return signed(self.delta)
+        return f"about {signed(self.estimate.delta, 3)}" if self.estimate else UNKNOWN
 
     @property
     def likely(self) -> tuple[float, float]:
@@ -128,8 +145,16 @@ class Metric:
             zip(*bounds.tolist(), strict=True),
             forecasts,
             weights.shares(self.weights, len(self.query_ids)).tolist(),
+            (~self.ungraded.any(axis=0)).tolist(),
         )
         return {one.query_id: one for one in sorted(scores, key=lambda one: one.expected)}
+
+    def extremes(self, count: int) -> tuple[list[QueryScore], list[QueryScore]]:
+        """The queries that lower the mean most, and those that raise it most. None is guessed from its bounds."""
+        ranked = sorted(self.worst_first.values(), key=lambda one: one.expected * one.share)
+        losses = [one for one in ranked if (one.expected if one.forecast else one.bounds[1]) < -_TIE]
+        gains = [one for one in ranked if (one.expected if one.forecast else one.bounds[0]) > _TIE]
+        return losses[:count], gains[::-1][:count]
 
     @property
     def ci(self) -> tuple[float, float] | None:
@@ -168,22 +193,19 @@ class Metric:
             for one in map(self.worst_first.__getitem__, self.query_ids)
         }
 
-    def cells(self, *, outlook: bool = True) -> dict[str, str]:
-        """A table's row, by column heading. The outlook only repeats the delta once that is final."""
-        ci, p = self.ci, self.p_value
-        so_far = {
-            "Baseline": f"{self.baseline:.4f}",
-            "Candidate": f"{self.candidate:.4f}",
-            "Delta": signed(self.delta),
-            "95% interval": span(ci) if ci else "-",
-            "p": "-" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}",
-            "Win/tie/loss": "/".join(map(str, self.tally.values())),
+    def cells(self) -> dict[str, str]:
+        """A table's row, by column heading."""
+        has_scores, is_open = self.has_scores, not self.is_final
+        return {
+            "Baseline": f"{self.baseline:.4f}" if has_scores else UNKNOWN,
+            "Candidate": f"{self.candidate:.4f}" if has_scores else UNKNOWN,
+            "Change": self.change,
+            "New queries": span(self.ci, 3) if self.ci else UNKNOWN,
+            "p": chance_of(self.p_value),
+            "These queries": span(self.likely, 3) if is_open and self.forecast else UNKNOWN,
+            "Bounds": span(self.bounds, 3) if is_open else UNKNOWN,
+            "Win/tie/loss": UNKNOWN if is_open else "/".join(map(str, self.tally.values())),
         }
-        ahead = {
-            "Bounds": span(self.bounds),
-            "Forecast": signed(self.forecast.delta) if self.forecast else "-",
-        }
-        return so_far | ahead if outlook else so_far
 
     def to_json(self) -> dict[str, Any]:
         return {

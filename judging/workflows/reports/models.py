@@ -1,12 +1,13 @@
 """What a report says of a model: its provisional view, and what rests on its grades where they are counted."""
 
-from judging.core.answer import BETTER, NOT_KNOWN, ON_MODEL, SAME, WORSE, Answer
+from judging.core.answer import BETTER, NOT_KNOWN, SAME, WORSE
 from judging.core.forecast import guide_worth
 from judging.core.measures import evaluate
 from judging.core.slots import shares_of
-from judging.errors import counted
+from judging.errors import Action, Message, counted
+from judging.render.blocks import signed
 from judging.state.comparison import State
-from judging.workflows.reports.metric import Metric, signed
+from judging.workflows.reports.metric import Metric
 from judging.workflows.reports.results import Alert, Provisional
 
 _BY_SCORES = "going by its scores"
@@ -35,23 +36,21 @@ def provisional(state: State, main: Metric) -> Provisional | None:
     return Provisional(guide.labeller, leaning, delta, view.unjudged - view.covered, needed)
 
 
-def alerts(view: Provisional | None, answer: Answer, main: Metric, measure: str) -> list[Alert]:
-    if view:
-        size = _BY_SCORES if view.delta is None else f"{measure} {signed(view.delta)}"
-        text = (
-            f"Provisional: {view.model} finds the candidate {view.leaning} ({size}{_unread(view.unread)}). "
-            f"{_NO_VERDICT} People can check it with about {counted(view.labels_needed, 'grade')}."
-        )
-        return [Alert("provisional", text)]
-    if not answer.model_grades or answer.basis == ON_MODEL:
+def alerts(view: Provisional | None, state: State) -> list[Alert]:
+    if not view:
         return []
-    included = f"The figures below include {counted(answer.model_grades, 'model-labelled pair')}"
-    if answer.verdict == NOT_KNOWN:
-        return [Alert("model_grades", f"{included}.")]
+    size = _BY_SCORES if view.delta is None else f"{state.settings.measure} {signed(view.delta, 3)}"
     text = (
-        f"That answer needs no model's grade. {included}, and with those the delta is {signed(main.delta)}."
+        f"Provisional: {view.model} finds the candidate {view.leaning} ({size}{_unread(view.unread)}). "
+        f"{_NO_VERDICT} People can check it with about {counted(view.labels_needed, 'grade')}."
     )
-    return [Alert("model_grades", text)]
+    return [Alert("provisional", Message(text, _quality(state)))]
+
+
+def _quality(state: State) -> str:
+    return Message(
+        " How well the model agrees with people is shown by ", Action("review", (state.record.name,)), "."
+    )
 
 
 def about_race(state: State) -> list[Alert]:
@@ -81,13 +80,13 @@ def about_race(state: State) -> list[Alert]:
         for run in evidence.runs
     ]
     best = max(range(len(scores)), key=scores.__getitem__)
-    size = f"{measure} {signed(scores[best] - scores[0])} on the baseline" if best else "the baseline"
+    size = f"{measure} {signed(scores[best] - scores[0], 3)} on the baseline" if best else "the baseline"
     text = (
         f"Provisional: {guide.labeller} puts {state.record.run_names[best]} first "
         f"({_BY_SCORES if guide.is_raw else size}{_unread(unread)}). {_NO_VERDICT} "
         f"People can check it, starting with about {counted(answer.labels_needed, 'grade')}."
     )
-    return [Alert("provisional", text)]
+    return [Alert("provisional", Message(text, _quality(state)))]
 
 
 def _unread(pairs: int) -> str:
@@ -97,7 +96,9 @@ def _unread(pairs: int) -> str:
 def about_model_grades(state: State) -> list[str]:
     counting = sum(standing.rests_on_model for standing in state.standings.values())
     if counting:
-        return [f"These scores include {counted(counting, 'model-labelled pair')}."]
+        included = f"These scores include {counted(counting, 'model-labelled pair')}."
+        aside = " The answer needs none of them." * (state.question.decisive is not state.question)
+        return [Message(included, aside, _quality(state))]
     if not state.models.guides:
         return []
     read = len({pair for guide in state.models.guides.values() for pair in guide.answers})
@@ -106,4 +107,5 @@ def about_model_grades(state: State) -> list[str]:
         if state.models.guide
         else ""
     )
-    return [f"Model grades for {counted(read, 'pair')} are kept apart, and do not count.{role}"]
+    apart = f"Model grades for {counted(read, 'pair')} are kept apart, and do not count.{role}"
+    return [Message(apart, _quality(state))]

@@ -1,18 +1,18 @@
-"""What a report holds. Released programs import `Metric`, `signed` and `span` from here too."""
+"""What a report holds."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from judging.core.advice import PassedOver
 from judging.core.analysis import Forecast, have_met
 from judging.core.answer import Answer
 from judging.core.settings import Changes, Settings
+from judging.render import html, text
+from judging.render.blocks import Block, signed, span
 from judging.state.workload import Workload
 from judging.workflows.reports.first_look import FirstLook
-from judging.workflows.reports.metric import Metric as Metric
-from judging.workflows.reports.metric import signed as signed
-from judging.workflows.reports.metric import span as span
+from judging.workflows.reports.metric import Metric
 from storage.formats.records import Query
 
 if TYPE_CHECKING:
@@ -36,8 +36,10 @@ class OtherLabeller:
     labeller: str
     # Their grades that differ from those that count.
     differing: int
+    # With unjudged documents as 0, and then as their answer estimates it.
     delta: float
     verdict: str
+    estimate: float | None
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,10 @@ class NextStep:
     pairs: int = 0
     # Whatever else has to be set first.
     changes: Changes = field(default_factory=lambda: Changes())
+
+    @property
+    def to_set(self) -> Changes:
+        return Changes(scope=self.scope) if self.scope else self.changes
 
 
 @dataclass(frozen=True)
@@ -97,46 +103,52 @@ class Traffic:
     def change(self) -> str:
         if have_met(self.bounds):
             return signed(self.delta)
-        return f"about {signed(self.forecast.delta)}" if self.forecast else span(self.bounds)
+        return f"about {signed(self.forecast.delta, 3)}" if self.forecast else span(self.bounds, 3)
 
 
-@dataclass(frozen=True, eq=False)
-class Report:
+@dataclass(frozen=True)
+class FailingQueries:
+    """Those for which no run is known to find anything relevant."""
+
+    # Graded in full, and not graded far enough to tell.
+    failures: tuple[str, ...]
+    ungraded: tuple[str, ...]
+    # The grades that would tell, or why none can. None where every query is told.
+    offer: NextStep | None
+
+    def to_json(self) -> dict[str, Any]:
+        return {"failures": list(self.failures), "ungraded": list(self.ungraded)}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Findings:
+    """What a report on two runs and a leaderboard both hold."""
+
     name: str
     version: str
     settings: Settings
     workload: Workload
     queries: Mapping[str, Query]
     answer: Answer
-    # The measure that the answer rests on, whether or not it is among `metrics`.
-    main: Metric
-    metrics: Mapping[str, Metric]
-    judged: Mapping[str, float]
-    strata: Mapping[str, Group]
-    labellers: tuple[OtherLabeller, ...]
-    # The answer in a sentence, then what it leaves open.
+    # The answer in words, then what it leaves open.
     headline: str
     uncertainties: tuple[Uncertainty, ...]
     next_step: NextStep | None
+    # The runs' own scores where they are known well enough, and else what would make them so.
+    own_scores: NextStep
+    failing: FailingQueries
     # What every figure rests on: the labels, that they hold for this comparison only, and the scoring.
     footnote: str
     warnings: tuple[str, ...]
-    # Those of the warnings that belong beside the headline.
-    alerts: tuple[Alert, ...] = ()
-    # None unless the queries have weights.
-    traffic: Traffic | None = None
-    passed_over: PassedOver = field(default_factory=PassedOver)
-    first_look: FirstLook | None = None
-    provisional: Provisional | None = None
+    # Those of the warnings that ask something of the reader.
+    alerts: tuple[Alert, ...]
+    # How it shows itself at a prompt or in a notebook.
+    layout: Callable[[Self], Sequence[Block]]
 
     @property
     def other_warnings(self) -> list[str]:
         beside = {alert.text for alert in self.alerts}
         return [warning for warning in self.warnings if warning not in beside]
-
-    def strata_by(self, measure: str) -> dict[str, Group]:
-        """Worst first."""
-        return dict(sorted(self.strata.items(), key=lambda named: named[1].metrics[measure].expected))
 
     def to_json(self) -> dict[str, Any]:
         settings, answer = self.settings, self.answer
@@ -151,21 +163,61 @@ class Report:
                 "may_be_better": answer.may_be_better,
                 "may_stop": answer.may_stop,
                 "open_rules": [one.rule.in_full for one in answer.open_rules],
+                "settle": settings.settle,
                 "tolerance": settings.tolerance,
                 "measure": settings.measure,
                 "margin": settings.margin,
                 "confidence": settings.confidence,
                 "text": self.headline,
             },
-            "provisional": self.provisional and asdict(self.provisional),
             "alerts": [asdict(alert) for alert in self.alerts],
-            "passed_over": {"count": self.passed_over.count, **asdict(self.passed_over)},
-            "weighted": settings.weighted,
-            "effective_queries": self.main.effective_queries,
-            "by_traffic": self.traffic and asdict(self.traffic),
-            "first_look": self.first_look and self.first_look.to_json(),
             "uncertainties": [asdict(uncertainty) for uncertainty in self.uncertainties],
             "next_step": asdict(self.next_step) if self.next_step else None,
+            "workload": {key: value for key, value in self.workload.to_json().items() if key != "warnings"},
+            "gain": settings.gain,
+            "relevant_from": settings.relevant_from,
+            "note": self.footnote,
+            "warnings": list(self.warnings),
+        }
+
+    def __repr__(self) -> str:
+        return text.render(self.layout(self))
+
+    def _repr_html_(self) -> str:
+        return html.for_notebook(self.layout(self))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report(Findings):
+    # The measure that the answer rests on, whether or not it is among `metrics`.
+    main: Metric
+    metrics: Mapping[str, Metric]
+    judged: Mapping[str, float]
+    strata: Mapping[str, Group]
+    labellers: tuple[OtherLabeller, ...]
+    # None unless the queries have weights.
+    traffic: Traffic | None
+    passed_over: PassedOver
+    first_look: FirstLook
+    provisional: Provisional | None
+
+    @property
+    def shown_measure(self) -> str:
+        """For strata and queries: the answer's own, if it was asked for."""
+        return self.settings.measure if self.settings.measure in self.metrics else next(iter(self.metrics))
+
+    def strata_by(self, measure: str) -> dict[str, Group]:
+        """Worst first."""
+        return dict(sorted(self.strata.items(), key=lambda named: named[1].metrics[measure].expected))
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {
+            "provisional": self.provisional and asdict(self.provisional),
+            "passed_over": {"count": self.passed_over.count, **asdict(self.passed_over)},
+            "weighted": self.settings.weighted,
+            "effective_queries": self.main.effective_queries,
+            "by_traffic": self.traffic and asdict(self.traffic),
+            "first_look": self.first_look.to_json(),
             "metrics": {
                 name: {**metric.to_json(), "per_query": metric.per_query_json()}
                 for name, metric in self.metrics.items()
@@ -180,25 +232,7 @@ class Report:
                 for stratum, group in self.strata.items()
             },
             "labellers": [asdict(labeller) for labeller in self.labellers],
-            "workload": {key: value for key, value in self.workload.to_json().items() if key != "warnings"},
-            "gain": settings.gain,
-            "relevant_from": settings.relevant_from,
-            "note": self.footnote,
-            "warnings": list(self.warnings),
         }
-
-    def __repr__(self) -> str:
-        scores = (
-            f"{name}: {metric.baseline:.4f} to {metric.candidate:.4f} ({signed(metric.delta)})"
-            for name, metric in self.metrics.items()
-        )
-        alerts = (alert.text for alert in self.alerts)
-        return "\n".join([f"Report on {self.name!r}. {self.headline}", *alerts, *scores])
-
-    def _repr_html_(self) -> str:
-        from judging.workflows.reports.html_report.page import for_notebook
-
-        return for_notebook(self)
 
     def summary(self) -> "pd.DataFrame":
         """A row for each measure. Unjudged documents count as 0, except in the forecast."""

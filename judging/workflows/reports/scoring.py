@@ -1,6 +1,6 @@
 """Scoring both runs of a comparison, over all queries and for each stratum."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,18 +9,28 @@ import numpy as np
 
 from judging.core import weights
 from judging.core.analysis import Analysis, Contrast, QueryDeltas
+from judging.core.coverage import MOST_UNGRADED, failures_in, ungraded_shares
 from judging.core.diffset import Pair
-from judging.core.measures import Measure, parse_measures
+from judging.core.measures import Floats, Measure, parse_measures
 from judging.core.settings import EACH, Changes
-from judging.core.slots import Ints
+from judging.core.slots import Ints, shares_of
 from judging.errors import counted, some
+from judging.state.caveats import about_weights
 from judging.state.comparison import State
 from judging.state.passed_over import passed_over_in
 from judging.state.workload import Workload, workload_of
-from judging.workflows.reports import alerts, models, wording
+from judging.workflows.reports import alerts, layout, models, wording
 from judging.workflows.reports.first_look import first_look
 from judging.workflows.reports.metric import Metric
-from judging.workflows.reports.results import Alert, Group, NextStep, OtherLabeller, Report, Traffic
+from judging.workflows.reports.results import (
+    Alert,
+    FailingQueries,
+    Group,
+    NextStep,
+    OtherLabeller,
+    Report,
+    Traffic,
+)
 
 NO_STRATUM = "(no stratum)"
 
@@ -30,24 +40,36 @@ def report(state: State, names: Iterable[str]) -> Report:
     asked = parse_measures(names, settings.depth)
     measures = tuple(dict.fromkeys([*asked, settings.main_measure]))
     contrast = state.contrast_for(measures)
-    whole = _group(contrast, measures, range(len(contents.query_ids)))
+    ungraded = _ungraded(contrast, measures)
+    whole = _group(contrast, ungraded, range(len(contents.query_ids)))
     main = whole.metrics[str(settings.main_measure)]
-    workload, labellers = workload_of(state), _other_labellers(state, main.delta, answer.verdict)
+    workload, labellers = workload_of(state), _other_labellers(state, main.delta)
     unjudged = len(state.ungraded("union"))
     rows, weightless = _strata(state)
-    groups = {name: _group(contrast, measures, places) for name, places in rows.items()}
+    groups = {name: _group(contrast, ungraded, places) for name, places in rows.items()}
     strata = dict(sorted(groups.items(), key=lambda named: named[1].metrics[settings.measure].expected))
     traffic, passed, look = _traffic(state, main), passed_over_in(state), first_look(contents)
     provisional = models.provisional(state, main)
+    fallen, falling = alerts.about_strata(strata, answer, settings)
+    by_traffic, failing = alerts.about_traffic(traffic, main, answer, settings), failing_queries(state)
     beside = (
-        *models.alerts(provisional, answer, main, settings.measure),
-        *alerts.about_traffic(traffic, main, answer, settings),
-        *alerts.about_strata(strata, answer, settings),
+        *models.alerts(provisional, state),
+        *by_traffic,
+        *alerts.among(one for one in state.caveats() if not (by_traffic and one in about_weights(state))),
+        *fallen,
         *([Alert("no_results", look.alert)] if look.alert else []),
-        *alerts.about_passed_over(passed),
+        *alerts.about_passed_over(passed, answer),
         *alerts.about_picked(state, answer),
         *alerts.about_close_call(state),
     )
+    notes = (
+        *falling,
+        *about_grades(state, failing),
+        *_about_depth(asked, contrast),
+        *([f"These strata have no weight, and so no score: {some(weightless)}."] if weightless else []),
+    )
+    decisive = behind_the_answer(state, main)
+    scores = f"{settings.measure} goes from {decisive.baseline:.4f} to {decisive.candidate:.4f}."
     return Report(
         name=state.record.name,
         version=state.record.version,
@@ -60,21 +82,18 @@ def report(state: State, names: Iterable[str]) -> Report:
         judged=whole.judged,
         strata={name: _only(asked, group) for name, group in strata.items()},
         labellers=labellers,
-        headline=wording.headline(answer, _behind_the_answer(state, main), settings, workload),
+        headline=wording.headline(answer, decisive, settings, workload),
         uncertainties=(
             wording.about_unjudged(main, unjudged, workload.queued),
-            wording.about_queries(main, settings, unjudged),
+            wording.about_queries(main, settings),
             wording.about_labellers(answer.verdict, labellers, settings),
         ),
         next_step=_next_step(state, workload),
         footnote=wording.footnote(workload, settings),
-        warnings=(
-            *(alert.text for alert in beside),
-            *state.caveats(),
-            *about_grades(state),
-            *_about_depth(asked, contrast),
-            *([f"These strata have no weight, and so no score: {some(weightless)}."] if weightless else []),
-        ),
+        own_scores=NextStep(scores) if decisive.has_scores else offer_of_scores(state, workload),
+        failing=failing,
+        warnings=warnings_of(state, beside, notes),
+        layout=layout.for_notebook,
         alerts=beside,
         traffic=traffic,
         passed_over=passed,
@@ -83,12 +102,49 @@ def report(state: State, names: Iterable[str]) -> Report:
     )
 
 
-def _behind_the_answer(state: State, main: Metric) -> Metric:
-    """Where people's grades give the answer, its figures are theirs too."""
+def behind_the_answer(state: State, main: Metric | None = None) -> Metric:
+    """The main measure for the two runs that the answer is about. Where people's grades give it, on theirs."""
     decisive, measure = state.question.decisive, state.settings.main_measure
-    if decisive is state.question:
+    if main and decisive is state.question:
         return main
-    return _group(decisive.contrast, [measure], range(len(main.query_ids))).metrics[str(measure)]
+    ungraded = _ungraded(decisive.contrast, [measure])
+    return _group(decisive.contrast, ungraded, range(len(state.contents.queries))).metrics[str(measure)]
+
+
+def warnings_of(state: State, beside: Iterable[Alert], notes: Iterable[str]) -> tuple[str, ...]:
+    passed = passed_over_in(state)
+    left = [str(passed)] if passed.count and all(one.kind != "passed_over" for one in beside) else []
+    return tuple(dict.fromkeys([*(alert.text for alert in beside), *state.caveats(), *left, *notes]))
+
+
+def offer_of_scores(state: State, workload: Workload) -> NextStep:
+    """For runs whose own scores are not known well enough."""
+    analysis, pool = state.question.decisive.analysis, state.whole.contents.diff.pool
+    lacking = ungraded_shares(analysis, state.settings.main_measure.k) * shares_of(analysis.evidence)
+    agreed = [query_id not in pool for query_id in analysis.evidence.query_ids]
+    text, pairs = "The runs' own scores are not known", workload.queued_by_scope["union"]
+    if lacking[:, agreed].sum(axis=1).max() > MOST_UNGRADED:
+        queries = counted(sum(agreed), "query", "queries")
+        return NextStep(f"{text}. They need qrels for the {queries} on which the runs agree.")
+    if not pairs:
+        return NextStep(f"{text}, since too many of their results were left without a grade.")
+    scope = None if pairs == workload.queued else "union"
+    return NextStep(f"{text} yet. {counted(pairs, 'more grade')} would give them.", scope, pairs)
+
+
+def failing_queries(state: State) -> FailingQueries:
+    found, offer = failures_in(state.evidence()), None
+    if pairs := set(state.queued("union")).intersection(found.pairs):
+        queries = len({query_id for query_id, _ in pairs})
+        offer = NextStep(
+            f"One relevant result clears a query, so telling {queries:,} of these may take as few as "
+            f"{counted(queries, 'grade')}, and takes {len(pairs):,} at most.",
+            pairs=queries,
+            changes=Changes(find_failures=True),
+        )
+    elif found.ungraded:
+        offer = NextStep("These cannot be queued: the runs agree on them, or their pairs were passed over.")
+    return FailingQueries(found.failed, found.ungraded, offer)
 
 
 def _next_step(state: State, workload: Workload) -> NextStep | None:
@@ -117,7 +173,16 @@ def _strata(state: State) -> tuple[dict[str, Sequence[int]], list[str]]:
     return {name: places for name, places in rows.items() if name not in weightless}, weightless
 
 
-def _group(contrast: Contrast, measures: Sequence[Measure], rows: Sequence[int]) -> Group:
+def _ungraded(contrast: Contrast, measures: Sequence[Measure]) -> dict[Measure, Floats]:
+    """For each measure, by run and query. A judged share is exact whatever is missing."""
+    runs = list(contrast.places)
+    by_depth = {
+        depth: ungraded_shares(contrast.analysis, depth)[runs] for depth in {one.k for one in measures}
+    }
+    return {measure: by_depth[measure.k] * (measure.family != "judged") for measure in measures}
+
+
+def _group(contrast: Contrast, ungraded: Mapping[Measure, Floats], rows: Sequence[int]) -> Group:
     evidence, places = contrast.evidence, np.asarray(rows, dtype=np.intp)
     sizes = None if evidence.weights is None else evidence.query_weights[places]
     query_ids = [evidence.query_ids[row] for row in rows]
@@ -132,6 +197,7 @@ def _group(contrast: Contrast, measures: Sequence[Measure], rows: Sequence[int])
             contrast.bounds(measure, places),
             contrast.exact(measure, places),
             contrast.forecast(measure, places),
+            ungraded[measure][:, places],
             sizes,
             partial(_by_query, contrast, measure, places),
         )
@@ -140,7 +206,7 @@ def _group(contrast: Contrast, measures: Sequence[Measure], rows: Sequence[int])
         weights.mean(run, sizes) for run in contrast.known(Measure("judged", evidence.depth))[:, places]
     )
     shares = dict(zip(("baseline", "candidate"), judged, strict=True))
-    return Group(len(rows), {str(measure): metric(measure) for measure in measures}, shares)
+    return Group(len(rows), {str(measure): metric(measure) for measure in ungraded}, shares)
 
 
 def _by_query(contrast: Contrast, measure: Measure, places: Ints) -> QueryDeltas:
@@ -175,7 +241,7 @@ def _only(measures: Sequence[Measure], group: Group) -> Group:
     return replace(group, metrics={name: group.metrics[name] for name in map(str, measures)})
 
 
-def _other_labellers(state: State, delta: float, verdict: str) -> tuple[OtherLabeller, ...]:
+def _other_labellers(state: State, delta: float) -> tuple[OtherLabeller, ...]:
     """Those whose grades can be set against someone else's."""
     dissent: dict[str, dict[Pair, float]] = {}
     for pair, standing in state.standings.items():
@@ -189,34 +255,28 @@ def _other_labellers(state: State, delta: float, verdict: str) -> tuple[OtherLab
                     own[pair] = vote.grade
     found = []
     for labeller, own in sorted(dissent.items()):
-        result = OtherLabeller(labeller, len(own), delta, verdict)
+        result = OtherLabeller(labeller, len(own), delta, state.answer.verdict, state.answer.delta)
         if own:
             theirs = state.question_to(Analysis(state.evidence(graded=state.graded_with(own))))
             own_delta = theirs.contrast.delta(state.settings.main_measure)
-            result = replace(result, delta=own_delta, verdict=theirs.answer.verdict)
+            result = replace(
+                result, delta=own_delta, verdict=theirs.answer.verdict, estimate=theirs.answer.delta
+            )
         found.append(result)
     return tuple(found)
 
 
-def about_grades(state: State) -> list[str]:
-    settings, grades = state.settings, state.evidence().grades
-    warnings = []
-    hopeless = [
-        query_id
-        for query_id in state.contents.query_ids
-        if max(grades.get(query_id, {}).values(), default=0) < settings.relevant_from
-    ]
-    if hopeless:
-        runs = "every run" if state.is_race else "both runs"
-        effect = f"They score 0 for {runs}, and stay in the mean."
-        if any(grade > 0 for query_id in hopeless for grade in grades.get(query_id, {}).values()):
-            effect = (
-                f"Grades below {settings.relevant_from:g} count in measures of gain, such as nDCG, but not in "
-                "those that count relevant documents."
-            )
+def about_grades(state: State, failing: FailingQueries) -> list[str]:
+    warnings: list[str] = []
+    if failed := failing.failures:
+        queries = counted(len(failed), "query", "queries")
         warnings.append(
-            f"No document is known to be relevant for {counted(len(hopeless), 'query', 'queries')} "
-            f"({some(hopeless)}). {effect}"
+            f"No run finds anything relevant for {queries} ({some(failed)}). They stay in the mean."
+        )
+    if unknown := failing.ungraded:
+        queries = counted(len(unknown), "query", "queries")
+        warnings.append(
+            f"For {queries}, no result is known to be relevant, and some are ungraded: {some(unknown)}."
         )
     warnings += models.about_model_grades(state)
     if state.withdrawn:

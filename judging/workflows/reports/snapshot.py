@@ -7,6 +7,7 @@ from judging.core.measures import Measure
 from judging.state.comparison import State
 from judging.workflows.reports import details, scoring
 from judging.workflows.reports.details import SideBySide, TrendPoint
+from judging.workflows.reports.html_report import page
 from judging.workflows.reports.race.results import Leaderboard
 from judging.workflows.reports.race.scoring import leaderboard
 from judging.workflows.reports.results import Report
@@ -47,12 +48,9 @@ class Snapshot:
 
     def html(self, report: Report | Leaderboard) -> str:
         """`report` is one of this snapshot's."""
-        from judging.workflows.reports import html_report
-        from judging.workflows.reports.html_report import race
-
         if isinstance(report, Leaderboard):
-            return race.document(report, self.side_by_side)
-        return html_report.document(report, self.trend(), self.side_by_side)
+            return page.of_leaderboard(report, self.side_by_side)
+        return page.of_report(report, self.trend(), self.side_by_side)
 
     @cached_property
     def _two_runs(self) -> State:

@@ -1,96 +1,123 @@
 """A report's findings in plain words, the same on the page, in the terminal and in a file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from judging.core import pace
 from judging.core.answer import BETTER, NO_WORSE, NOT_KNOWN, ON_MODEL, SAME, TOO_CLOSE, WORSE, Answer
 from judging.core.diffset import AUTO
 from judging.core.grades import DISAGREEMENT_RULES
-from judging.core.measures import EPSILON
+from judging.core.new_queries import LEVEL
 from judging.core.settings import IRRELEVANT, KNOWN, NEW_QUERIES, Changes, Settings
-from judging.errors import counted, some
+from judging.errors import counted
+from judging.render.blocks import signed, span
 from judging.state.workload import Workload
-from judging.workflows.reports.metric import Metric, signed, span
-from judging.workflows.reports.results import Group, NextStep, OtherLabeller, Uncertainty
+from judging.workflows.reports.metric import Metric
+from judging.workflows.reports.results import NextStep, OtherLabeller, Uncertainty
 
-_LEVEL = 0.05
 _FEWEST_EFFECTIVE = 5
-_WIDER_SCOPES = {"moved": "moved documents", "union": "documents that both runs return"}
+_WIDER_SCOPES = {"moved": "moved documents", "union": "documents that the runs share"}
 
 
 def chance(p_value: float) -> str:
     return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
 
 
-def headline(answer: Answer, main: Metric, settings: Settings, workload: Workload) -> str:
-    measure, margin, outcome = settings.measure, f"{settings.margin:g}", answer.outcome
-    title = f"Within the margin, so {SAME}" if outcome == SAME else outcome.capitalize()
+def title(outcome: str, answer: Answer) -> str:
+    return outcome.capitalize() + ", if the model is right" * (answer.basis == ON_MODEL)
+
+
+def headline(
+    answer: Answer, main: Metric, settings: Settings, workload: Workload, run: str = "the candidate"
+) -> str:
+    """The outcome, a colon, and its reason. `run` is the subject of that."""
     if not workload.differing:
-        return f"{title}: both runs return the same top {settings.depth} for every query."
-    if answer.basis == ON_MODEL:
-        title += ", if the model is right"
-    by_traffic = " by traffic" if settings.weighted else ""
-    if answer.answer_for == NEW_QUERIES:
-        return f"{title}: {_on_new_queries(answer, main, settings)}"
-    if outcome == NOT_KNOWN:
-        outlook = (
-            f"is heading for {signed(main.forecast.delta)}, but the unjudged pairs could still put it"
-            if main.forecast
-            else "could still end"
-        )
         return (
-            f"{title}: the change in {measure}{by_traffic} {outlook} on either side of the -{margin} margin."
+            f"{answer.outcome.capitalize()}: the runs return the same top {settings.depth} for every query."
         )
-    if main.is_final:
-        change = f"goes from {main.baseline:.4f} to {main.candidate:.4f} ({signed(main.delta)})"
-    elif main.forecast:
-        change = f"is forecast to change by {signed(main.forecast.delta)}"
+    measure = settings.measure + " by traffic" * settings.weighted
+    if answer.answer_for == NEW_QUERIES:
+        sentences = _on_new_queries(answer, main, settings, run, measure)
     else:
-        change = f"will change by {span(main.bounds)}"
+        sentences = _on_these_queries(answer, main, settings, run, measure)
+    return f"{title(answer.outcome, answer)}: {' '.join(filter(None, sentences))}"
+
+
+def _on_new_queries(answer: Answer, main: Metric, settings: Settings, run: str, measure: str) -> list[str]:
+    outcome, slack = answer.outcome, settings.margin + settings.tolerance * answer.by_tolerance
+    if answer.delta is None or answer.interval is None:
+        claim = {
+            NOT_KNOWN: f"there are too few grades to say how {run} changes {measure}.",
+            NO_WORSE: f"{run} loses no more than {slack:g} in {measure}, and it is too early to say what it gains.",
+        }.get(outcome, f"{run} changes {measure} by {span(main.bounds, 3)} on these queries.")
+        return [claim, _basis(answer, settings)]
+    about = f"by about {signed(answer.delta, 3)}"
+    if outcome in (BETTER, WORSE):
+        claim = f"{'raises' if outcome == BETTER else 'lowers'} {measure} by about {abs(answer.delta):.3f}"
+    else:
+        claim = f"{'seems to change' if outcome == NOT_KNOWN else 'changes'} {measure} {about}"
+    sentences = [f"{run} {claim} on queries like these (95% range {span(answer.interval, 3)})."]
+    if outcome in (SAME, NO_WORSE):
+        sentences.append(
+            f"That rules out a {'change' if outcome == SAME else 'loss'} of more than {slack:g}."
+        )
+    if outcome == TOO_CLOSE:
+        sentences.append(_ruled_out(answer.interval))
+    if answer.queries_needed and outcome in (TOO_CLOSE, NO_WORSE):
+        sentences.append(
+            f"About {answer.queries_needed:,} queries would tell, and there are {len(main.query_ids):,}."
+        )
+    return [*sentences, _basis(answer, settings)]
+
+
+def _ruled_out(interval: tuple[float, float]) -> str:
+    loss, gain = (
+        f"a {kind} of more than {size:.3f}" if size > 0 else f"any {kind}"
+        for kind, size in (("loss", -interval[0]), ("gain", interval[1]))
+    )
+    return f"That rules out {loss} and {gain}."
+
+
+def _on_these_queries(answer: Answer, main: Metric, settings: Settings, run: str, measure: str) -> list[str]:
+    margin, outcome = f"{settings.margin:g}", answer.outcome
+    if main.is_final:
+        size = f"by {signed(main.delta)}"
+    elif main.forecast:
+        size = f"by about {signed(main.forecast.delta, 3)} (95% range {span(main.forecast.interval, 3)})"
+    else:
+        size = f"by {span(main.bounds, 3)}"
     meaning = {
         BETTER: f"a gain beyond the {margin} margin",
         WORSE: f"a loss beyond the {margin} margin",
-        SAME: f"within {margin} either way",
+        SAME: f"within the {margin} margin either way",
         NO_WORSE: f"with no loss beyond the {margin} margin",
-    }[outcome]
-    queries = counted(workload.queries, "query", "queries")
-    is_doubtful = outcome in (BETTER, WORSE) and (main.p_value is None or main.p_value >= _LEVEL)
-    doubt = " Other queries might not agree." if is_doubtful else ""
-    return f"{title}: on {queries}, {measure}{by_traffic} {change}, {meaning}. {_basis(answer, main, settings)}{doubt}"
-
-
-def _on_new_queries(answer: Answer, main: Metric, settings: Settings) -> str:
-    measure = settings.measure + (" by traffic" if main.weights is not None else "")
-    if answer.delta is None or answer.interval is None:
-        text = f"on these queries, the change in {measure} could still end from {span(main.bounds)}."
-    else:
-        text = f"on queries like these, {measure} changes by about {signed(answer.delta)} ({span(answer.interval)})."
-    if answer.basis == ON_MODEL:
-        return f"{text} {_basis(answer, main, settings)}"
-    if answer.outcome == TOO_CLOSE and answer.queries_needed:
-        return f"{text} About {answer.queries_needed:,} queries would tell."
-    return f"{text} No further grade can change that." if answer.final else text
-
-
-def _basis(answer: Answer, main: Metric, settings: Settings) -> str:
-    if answer.basis == ON_MODEL:
-        unchecked = counted(answer.model_grades, "model-labelled pair")
-        return f"That rests on {unchecked} that no person has checked, and people's grades could overturn it."
-    if answer.final:
-        return "No further grade can change that."
-    sure = f"That rests on the forecast, at {settings.confidence * 100:g}% confidence"
-    if answer.by_tolerance:
-        allowance = f"the change may end up to {settings.tolerance:g} on the other side of the margin"
-        text = f"{sure}, and on the tolerance" if main.forecast else "That rests on the tolerance"
-        text += f": {allowance}."
-    else:
-        text = "That much is proved." if answer.basis == "bounds" else f"{sure}."
+    }.get(outcome, f"and may yet end on either side of the -{margin} margin")
+    queries = "this query" if len(main.query_ids) == 1 else f"these {len(main.query_ids):,} queries"
+    sentences = [f"on {queries}, {run} changes {measure} {size}, {meaning}.", _basis(answer, settings)]
     if answer.may_be_better:
         most = main.likely[1] if main.likely[1] > settings.margin else main.bounds[1]
-        text += (
-            f" More grades could still show a gain, of up to {'about ' * bool(main.forecast)}{signed(most)}."
+        sentences.append(f"More grades could still show a gain, of up to {signed(most, 3)}.")
+    if outcome in (BETTER, WORSE) and (main.p_value is None or main.p_value >= LEVEL):
+        sentences.append("Other queries might not agree.")
+    return sentences
+
+
+def on_the_model(answer: Answer) -> str:
+    unchecked = counted(answer.model_grades, "model-labelled pair")
+    return f"That rests on {unchecked} that no person has checked, and people's grades could overturn it."
+
+
+def _basis(answer: Answer, settings: Settings) -> str:
+    if answer.basis == ON_MODEL:
+        return on_the_model(answer)
+    if answer.by_tolerance:
+        return f"That rests on the tolerance, which allows it to be wrong by up to {settings.tolerance:g}."
+    if answer.final:
+        return "No further grade can change that."
+    if answer.basis == "forecast" and answer.outcome != TOO_CLOSE:
+        return (
+            f"That rests on the forecast of the missing grades, at {settings.confidence * 100:g}% confidence."
         )
-    return text
+    return ""
 
 
 def about_unjudged(main: Metric, unjudged: int, queued: int) -> Uncertainty:
@@ -103,31 +130,32 @@ def about_unjudged(main: Metric, unjudged: int, queued: int) -> Uncertainty:
     wide = "" if main.exact else " (a safe range, which may be wider than need be)"
     of_them = f" ({queued:,} of them queued)" if 0 < queued < unjudged else ""
     likely = (
-        f"Going by the grades so far, it will likely end from {span(main.forecast.interval)}."
+        f"Going by the grades so far, it will likely end from {span(main.forecast.interval, 3)}."
         if main.forecast
         else "There are too few grades for a forecast yet."
     )
     return Uncertainty(
         question,
-        f"With the {pairs}{of_them} counted as 0, the delta is {signed(main.delta)}. "
-        f"However they are graded, it stays within {span(main.bounds)}{wide}. {likely}",
+        f"However the {pairs}{of_them} are graded, the change on these queries stays within "
+        f"{span(main.bounds, 3)}{wide}. {likely}",
     )
 
 
-def about_queries(main: Metric, settings: Settings, unjudged: int) -> Uncertainty:
+def about_queries(main: Metric, settings: Settings) -> Uncertainty:
     question, estimate, count = "Would other queries agree?", main.estimate, len(main.query_ids)
-    tally = "The candidate wins {wins:,}, ties {ties:,} and loses {losses:,}".format(**main.tally)
     if estimate is None:
-        return Uncertainty(question, f"Too early to say, with so few grades. {tally} so far.")
+        return Uncertainty(question, "Too early to say, with so few grades.")
     if main.is_final and main.tally["ties"] == count:
         return Uncertainty(question, "These queries show no difference at all.")
     sample = (
-        f"{tally}{' so far' if unjudged else ''}. On other queries like these, the delta would likely lie from "
-        f"{span(estimate.interval)} ({chance(estimate.p_value)})."
+        f"On other queries like these, the change would likely lie from {span(estimate.interval, 3)} "
+        f"({chance(estimate.p_value)})."
     )
+    if main.is_final:
+        sample += " The candidate wins {wins:,}, ties {ties:,} and loses {losses:,}.".format(**main.tally)
     if main.weights is not None:
         sample += f" By their weights, these {count:,} count as {main.effective_queries:,.1f} equal queries."
-    if estimate.p_value < _LEVEL:
+    if estimate.interval[0] > 0 or estimate.interval[1] < 0:
         return Uncertainty(question, f"Probably. {sample}")
     if main.weights is not None and main.effective_queries < _FEWEST_EFFECTIVE:
         return Uncertainty(question, f"Hard to say, since a few queries carry most of the weight. {sample}")
@@ -151,8 +179,10 @@ def about_labellers(verdict: str, labellers: Sequence[OtherLabeller], settings: 
             "Not measured: no pair has grades from two people. "
             "Set an overlap in the comparison's settings to give some pairs to a second labeller.",
         )
-    deltas = [labeller.delta for labeller in labellers]
-    spread = f"Under each person's own grades, the delta runs from {span((min(deltas), max(deltas)))}"
+    deltas = [labeller.estimate for labeller in labellers if labeller.estimate is not None]
+    if not deltas:
+        return Uncertainty(question, "Too early to say, with so few grades.")
+    spread = f"Under each person's own grades, the change runs from {span((min(deltas), max(deltas)), 3)}"
     rule = f"Where people disagree, {DISAGREEMENT_RULES[settings.disagreements].description}."
     changed = [f"{one.labeller}'s grades give '{one.verdict}'" for one in labellers if one.verdict != verdict]
     if changed:
@@ -160,20 +190,6 @@ def about_labellers(verdict: str, labellers: Sequence[OtherLabeller], settings: 
     return Uncertainty(
         question, f"Yes, as far as their grades overlap. {spread}, with the same verdict. {rule}"
     )
-
-
-def about_strata(strata: Mapping[str, Group], settings: Settings) -> list[str]:
-    """A mean that holds can hide a stratum that does not."""
-    fallen = []
-    for name, group in strata.items():
-        metric = group.metrics[settings.measure]
-        _, at_best = metric.forecast.interval if metric.forecast else metric.bounds
-        if at_best < -settings.margin - EPSILON:
-            delta = metric.forecast.delta if metric.forecast else metric.delta
-            fallen.append(f"{name} ({signed(delta)} on {counted(group.queries, 'query', 'queries')})")
-    if not fallen:
-        return []
-    return [f"In some strata, {settings.measure} falls by more than the margin: {some(fallen)}."]
 
 
 def next_step(answer: Answer, workload: Workload) -> NextStep | None:
@@ -194,39 +210,39 @@ def next_step(answer: Answer, workload: Workload) -> NextStep | None:
 
 
 def _grading(answer: Answer, workload: Workload) -> str:
-    needed, queued = min(answer.labels_needed, workload.queued), counted(workload.queued, "queued pair")
+    needed, queued = (
+        min(max(answer.labels_needed, 1), workload.queued),
+        counted(workload.queued, "queued pair"),
+    )
     aim = ""
     if answer.verdict != NOT_KNOWN:
-        own = not answer.open_rules
-        aim = " to learn whether it is better" if own else " to settle the gate's rules"
+        aim = " to settle the gate's rules" if answer.open_rules else " to learn whether it is better"
     if needed == workload.queued:
-        whole = workload.queued_by_scope["union"]
-        if workload.scope == AUTO and whole > needed:
-            likely = f", likely to about {answer.labels_needed:,} in all" * (answer.labels_needed > needed)
-            grows = f"While the answer is open, the queue then grows{likely} (at most {whole:,})."
-            return f"Grade the {queued}{aim}. {grows}"
         return f"Grade the {queued}{aim}."
-    if answer.probability is None:
+    if workload.to_start:
         return f"Grade about {needed:,} of the {queued} for a first forecast."
     return f"Grade about {needed:,} more of the {queued}{aim}."
 
 
 def _once_answered(answer: Answer, workload: Workload) -> NextStep | None:
-    if answer.may_be_better and answer.labels_to_know and (whole := workload.queued_by_scope["union"]):
-        needed = min(answer.labels_to_know, whole)
+    whole = workload.queued_by_scope["union"]
+    if needed := min(answer.labels_to_know, whole):
         each = workload.seconds / workload.queued if workload.queued else pace.USUAL_SECONDS
         cost = f"{counted(needed, 'more grade')} ({pace.duration(needed * each)})"
         return NextStep(
-            f"If no worse is enough, grading can stop. Learning whether it is better takes about {cost}, "
-            f"and {whole:,} at most.",
+            f"If no worse is enough, grading can stop. Learning whether it is better takes about {cost}."
+            if answer.may_be_better
+            else f"Grading can stop, though about {cost} might still tell them apart.",
             pairs=needed,
             changes=Changes(grade_until=KNOWN, scope=workload.scope if workload.scope == "union" else AUTO),
         )
+    if answer.outcome == TOO_CLOSE and answer.queries_needed:
+        return NextStep("Grading can stop. Add queries, or decide on other grounds, such as cost.")
     if workload.queued:
         return NextStep(
             f"Grading can stop. The {counted(workload.queued, 'queued pair')} would sharpen the figures."
         )
-    if answer.final:
+    if answer.final or workload.scope == AUTO:
         return None
     return _wider_scope(workload, "could still change the answer, though the forecast makes that unlikely")
 

@@ -1,5 +1,6 @@
-"""A report as one HTML file, which needs no script and no network. The Results page draws the same parts."""
+"""The charts and lists that only HTML can show, for the report's file and the Results page alike."""
 
-from judging.workflows.reports.html_report.page import FOLDER, PARTS, document
+from pathlib import Path
 
-__all__ = ["FOLDER", "PARTS", "document"]
+FOLDER = Path(__file__).parent
+PARTS, RACE_PARTS = FOLDER / "parts.html", FOLDER / "race.html"

@@ -91,25 +91,8 @@ class PerQuery:
 
 
 def changed_queries(metric: Metric) -> list[QueryScore]:
-    """Worst first. Before there is a forecast, one that merely could change is left out."""
-    return [
-        one
-        for one in metric.worst_first.values()
-        if abs(one.delta) > _TIE or (one.forecast and not one.complete)
-    ]
-
-
-def extremes(metric: Metric, count: int) -> tuple[list[QueryScore], list[QueryScore]]:
-    """The queries that lower the mean most, and those that raise it most."""
-    ranked = sorted(changed_queries(metric), key=lambda one: one.expected * one.share)
-    losses = [one for one in ranked[:count] if one.expected < -_TIE]
-    return losses, [one for one in ranked[::-1][:count] if one.expected > _TIE]
-
-
-def across_strata(report: Report, measure: str) -> Axis:
-    """In hundredths of a table cell's width."""
-    ends = [0, *(end for group in report.strata.values() for end in group.metrics[measure].likely)]
-    return Axis(min(ends) - 0.005, max(ends) + 0.005, 2, 98)
+    """Worst first."""
+    return [one for one in metric.worst_first.values() if abs(one.delta) > _TIE or not one.complete]
 
 
 def narrowing(report: Report, points: Sequence[TrendPoint]) -> Narrowing:
@@ -144,6 +127,8 @@ def per_query(report: Report, measure: str) -> PerQuery:
     bars = [changed[round(place)] for place in places.tolist()]
     x = _across(len(bars))
     width = min((x.end - x.start) / x.high * 0.8, _WIDEST_BAR)
-    y = _up(value for bar in bars for value in (bar.delta, *bar.likely))
-    worse, better = (sum(sign * one.expected > _TIE for one in changed) for sign in (-1, 1))
+    y = _up(value for bar in bars for value in bar.likely)
+    worse, better = (
+        sum(sign * one.expected > _TIE for one in changed if one.forecast or one.complete) for sign in (-1, 1)
+    )
     return PerQuery(x, y, bars, round(width, 2), len(changed), worse, better)

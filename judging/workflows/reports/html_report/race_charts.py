@@ -6,8 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from judging.core.analysis import Forecast
 from judging.workflows.reports.html_report.charts import Axis
+from judging.workflows.reports.metric import UNKNOWN
 from judging.workflows.reports.race.results import Entry, Leaderboard
+
+_Gains = dict[Entry, Forecast]
 
 _MOST_ROWS = 40
 _LEAST_SPAN, _PADDING = 0.02, 0.08
@@ -16,15 +20,10 @@ _EVEN_UP_TO = 30
 _LABEL_HEIGHT, _LETTER_WIDTH, _LONGEST_LABEL = 11, 7, 24
 
 
-def score_axis(entries: Sequence[Entry], start: float = 0, end: float = 100) -> Axis:
-    low, high = min(one.likely[0] for one in entries), max(one.likely[1] for one in entries)
-    padding = max(high - low, _LEAST_SPAN) * _PADDING
-    return Axis(low - padding, high + padding, start, end)
-
-
 @dataclass(frozen=True)
 class Mark:
     entry: Entry
+    gain: Forecast
     value: str
     x: float
     # Empty where it would cover another.
@@ -41,27 +40,32 @@ class Scatter:
     marks: Sequence[Mark]
 
 
-def against_costs(board: Leaderboard) -> list[Scatter]:
+def scatters(board: Leaderboard, settings: Sequence[str]) -> list[Scatter]:
+    """Against each cost and these settings. There are none until every run's change has an estimate."""
+    gains = {entry: gain for entry in board.entries if (gain := board.gain(entry))}
+    if len(gains) < len(board.entries):
+        return []
     priced = {
-        title: {one: one.costs[name] for one in board.entries if name in one.costs}
+        title: {one: one.costs[name] for one in gains if name in one.costs}
         for name, title in board.costs.items()
     }
-    return [_scatter(title, values) for title, values in priced.items() if len(values) > 1]
+    plots = [_scatter(title, values, gains) for title, values in priced.items() if len(values) > 1]
+    return [*plots[:1], *(_against_setting(name, gains) for name in settings), *plots[1:]]
 
 
-def against_setting(board: Leaderboard, name: str) -> Scatter:
-    stated = {one: one.settings[name] for one in board.entries if name in one.settings}
+def _against_setting(name: str, gains: _Gains) -> Scatter:
+    stated = {one: one.settings[name] for one in gains if name in one.settings}
     if all(type(value) in (int, float) and abs(value) < 1e300 for value in stated.values()):
-        return _scatter(name, stated)
+        return _scatter(name, stated, gains)
     kinds = sorted({one.setting(name) for one in stated})
     places = Axis(-0.5, len(kinds) - 0.5, 52, 544)
     longest = max(70 // len(kinds), 3)
     ticks = [(places(place), _short(kind, longest)) for place, kind in enumerate(kinds)]
     marks = {one: (places(kinds.index(one.setting(name))), one.setting(name)) for one in stated}
-    return _labelled(name, ticks, marks)
+    return _labelled(name, ticks, marks, gains)
 
 
-def _scatter(title: str, values: dict[Entry, float]) -> Scatter:
+def _scatter(title: str, values: dict[Entry, float], gains: _Gains) -> Scatter:
     low, high = min(values.values()), max(values.values())
     scaled = math.log if low > 0 and high > _EVEN_UP_TO * low else float
     padding = (scaled(high) - scaled(low) or abs(high) or 1) * _PADDING
@@ -71,17 +75,21 @@ def _scatter(title: str, values: dict[Entry, float]) -> Scatter:
         if not ticks or across(scaled(tick)) - ticks[-1][0] > 50:
             ticks.append((across(scaled(tick)), f"{tick:,.6g}"))
     marks = {one: (across(scaled(value)), f"{value:,.6g}") for one, value in values.items()}
-    return _labelled(title, ticks, marks)
+    return _labelled(title, ticks, marks, gains)
 
 
-def _labelled(title: str, ticks: list[tuple[float, str]], places: dict[Entry, tuple[float, str]]) -> Scatter:
+def _labelled(
+    title: str, ticks: list[tuple[float, str]], places: dict[Entry, tuple[float, str]], gains: _Gains
+) -> Scatter:
     """The best runs get their labels first."""
-    up = score_axis(list(places), 216, 8)
-    dots = {entry: (x - 5, x + 5, up(entry.expected)) for entry, (x, _) in places.items()}
+    ends = [end for entry in places for end in gains[entry].interval]
+    padding = max(max(ends) - min(ends), _LEAST_SPAN) * _PADDING
+    up = Axis(min(ends) - padding, max(ends) + padding, 216, 8)
+    dots = {entry: (x - 5, x + 5, up(gains[entry].delta)) for entry, (x, _) in places.items()}
     taken: list[tuple[float, float, float]] = []
     marks = []
     for entry, (x, value) in places.items():
-        label, y = _short(entry.run, _LONGEST_LABEL), up(entry.expected)
+        label, y = _short(entry.run, _LONGEST_LABEL), up(gains[entry].delta)
         others = [*taken, *(dot for other, dot in dots.items() if other is not entry)]
         width = _LETTER_WIDTH * len(label) + 10
         free = [
@@ -91,7 +99,7 @@ def _labelled(title: str, ticks: list[tuple[float, str]], places: dict[Entry, tu
             and not any(a < left + width and left < b and abs(y - at) < _LABEL_HEIGHT for a, b, at in others)
         ]
         taken += [(left, left + width, y) for left in free[:1]]
-        marks.append(Mark(entry, value, x, label if free else "", bool(free) and free[0] < x))
+        marks.append(Mark(entry, gains[entry], value, x, label if free else "", bool(free) and free[0] < x))
     return Scatter(title, up, ticks, marks)
 
 
@@ -102,24 +110,22 @@ def _short(text: str, longest: int) -> str:
 @dataclass(frozen=True)
 class HeatRow:
     query_id: str
-    complete: bool
-    # For each run, best first: its score, and from -1 to 1 how far that is from the query's mean.
-    cells: Sequence[tuple[float, float]]
-
-
-def by_spread(board: Leaderboard) -> list[int]:
-    """The queries' places, first those where the runs' scores differ most."""
-    spread = np.ptp([entry.expected_values for entry in board.entries], axis=0)
-    places: list[int] = np.argsort(-spread.round(6), kind="stable").tolist()
-    return places
+    # For each run, best first: its score in words, and from -1 to 1 how far that is from the query's mean.
+    cells: Sequence[tuple[str, float]]
 
 
 def heat_map(board: Leaderboard) -> list[HeatRow]:
-    rows, query_ids = by_spread(board)[:_MOST_ROWS], list(board.queries)
+    rows, query_ids = board.by_spread()[:_MOST_ROWS], list(board.queries)
     scores = np.array([entry.expected_values[rows] for entry in board.entries]).T
     apart = scores - scores.mean(axis=1, keepdims=True)
     shades = (apart / max(np.quantile(np.abs(apart), 0.95), _LEAST_SPAN)).clip(-1, 1)
-    return [
-        HeatRow(query_ids[row], bool(board.baseline.complete[row]), list(zip(values, shade, strict=True)))
-        for row, values, shade in zip(rows, scores.tolist(), shades.tolist(), strict=True)
-    ]
+    found = []
+    for row, shade in zip(rows, shades.tolist(), strict=True):
+        cells = [entry.at(row) for entry in board.entries]
+        found.append(
+            HeatRow(
+                query_ids[row],
+                [(cell, one * (UNKNOWN not in cells)) for cell, one in zip(cells, shade, strict=True)],
+            )
+        )
+    return found

@@ -1,19 +1,20 @@
 """What a leaderboard holds."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from judging.core.answer import Answer
+import numpy as np
+
+from judging.core.analysis import Forecast
 from judging.core.measures import Floats
 from judging.core.new_queries import Estimate
-from judging.core.settings import Settings
+from judging.core.settings import NEW_QUERIES
 from judging.core.slots import Flags
-from judging.state.workload import Workload
-from judging.workflows.reports.metric import signed, span
-from judging.workflows.reports.results import Alert, NextStep, Uncertainty
-from storage.formats.records import Query
+from judging.render.blocks import signed, span
+from judging.workflows.reports.metric import UNKNOWN, QueryScore, chance_of
+from judging.workflows.reports.results import Findings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,18 +65,18 @@ class Entry:
     scores: Mapping[str, float]
     settings: Mapping[str, Any]
     costs: Mapping[str, float]
-    # For every query: the main measure so far, its forecast (or else the same), and whether the list is graded.
+    # For every query: the main measure so far, its forecast (or else the same), whether any grade is still
+    # asked for, and whether this run's list is graded in full.
     values: Floats
     expected_values: Floats
     complete: Flags
+    graded: Flags
 
-    @property
-    def expected(self) -> float:
-        return self.forecast.score if self.forecast else self.score
-
-    @property
-    def likely(self) -> tuple[float, float]:
-        return self.forecast.score_interval if self.forecast else (self.score, self.score)
+    def at(self, row: int) -> str:
+        """One query's score. Where all the runs agree, nothing is queued and so nothing is forecast."""
+        if self.graded[row]:
+            return f"{self.values[row]:.2f}"
+        return f"~{self.expected_values[row]:.2f}" if self.forecast and not self.complete[row] else UNKNOWN
 
     def setting(self, name: str) -> str:
         value = self.settings.get(name, "-")
@@ -117,28 +118,17 @@ def chance(share: float) -> str:
     return "<1%" if share < 0.01 else ">99%" if share > 0.99 else f"{share:.0%}"
 
 
-@dataclass(frozen=True, eq=False)
-class Leaderboard:
-    name: str
-    version: str
-    settings: Settings
-    workload: Workload
-    queries: Mapping[str, Query]
-    answer: Answer
+@dataclass(frozen=True, eq=False, repr=False)
+class Leaderboard(Findings):
     best: Best
     # Best first.
     entries: tuple[Entry, ...]
     # The pooled pairs that have no grade.
     unjudged: int
-    # Few grades are relevant, and then the forecast holds for the deltas but runs low for the scores.
-    runs_low: bool
-    # The answer in a sentence, then what it leaves open.
-    headline: str
-    alerts: tuple[Alert, ...]
-    uncertainties: tuple[Uncertainty, ...]
-    next_step: NextStep | None
-    footnote: str
-    warnings: tuple[str, ...]
+    # The measures, the main one included, for which every run's own score is known well enough to be shown.
+    scored: frozenset[str]
+    # That many of the queries on which the best candidate loses most.
+    losses: Callable[[int], list[QueryScore]]
 
     @property
     def baseline(self) -> Entry:
@@ -149,9 +139,9 @@ class Leaderboard:
         return next(entry for entry in self.entries if not entry.is_baseline)
 
     @property
-    def other_warnings(self) -> tuple[str, ...]:
-        beside = {alert.text for alert in self.alerts}
-        return tuple(warning for warning in self.warnings if warning not in beside)
+    def has_winner(self) -> bool:
+        """Whether a candidate has come first, and is known to be no worse than the baseline."""
+        return self.entries[0].standing == BEST and not self.entries[0].is_baseline
 
     @property
     def varying(self) -> list[str]:
@@ -167,102 +157,49 @@ class Leaderboard:
             name: title for name, title in COSTS.items() if any(name in one.costs for one in self.entries)
         }
 
+    def gain(self, entry: Entry) -> Forecast | None:
+        """Its change on the baseline, for the queries that the answer is about. None while that is not known."""
+        if entry.is_baseline:
+            return Forecast(0, (0, 0))
+        found = entry.estimate if self.answer.answer_for == NEW_QUERIES else entry.forecast
+        return Forecast(found.delta, found.interval) if found else None
+
+    def by_spread(self) -> list[int]:
+        """The queries' places, first those where the runs' scores differ most."""
+        spread = np.ptp([entry.expected_values for entry in self.entries], axis=0)
+        places: list[int] = np.argsort(-spread.round(6), kind="stable").tolist()
+        return places
+
     def cells(self, entry: Entry) -> dict[str, str]:
         """A table's figures for one run, by column heading."""
-        forecast, measure = entry.forecast, self.settings.measure
-        if not self.unjudged:
-            row = {measure: f"{entry.score:.4f}", "Delta": signed(entry.delta)}
-        elif forecast:
-            row = {
-                "Forecast": f"{forecast.score:.4f}",
-                "95% range": "{:.4f} to {:.4f}".format(*forecast.score_interval),
-                "Delta": signed(forecast.delta),
-            }
-            if self.runs_low:
-                del row["95% range"]
-                row["Its 95% range"] = "-" if entry.is_baseline else span(forecast.interval)
-        else:
-            row = {f"{measure} so far": f"{entry.score:.4f}", "Delta": signed(entry.delta)}
-        if entry.chance_best is not None:
-            p = entry.p_adjusted
-            row["Corrected p"] = "-" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
-            row["Chance best"] = chance(entry.chance_best) if self.unjudged else f"{entry.chance_best:.0%}"
-        if self.unjudged and forecast:
-            row["Score so far"] = f"{entry.score:.4f}"
-        row["Judged"] = f"{entry.judged:.0%}"
+        measure, best = self.settings.measure, entry.chance_best
+        gain = None if entry.is_baseline else self.gain(entry)
+        row = {
+            measure: f"{entry.score:.4f}" if measure in self.scored else UNKNOWN,
+            "Change": signed(gain.delta, 3) if gain else UNKNOWN,
+            "95% range": span(gain.interval, 3) if gain and gain.interval[0] < gain.interval[1] else UNKNOWN,
+            "Corrected p": chance_of(entry.p_adjusted),
+            "Chance best": chance(best) if best is not None and self.unjudged else UNKNOWN,
+            "Judged": f"{entry.judged:.0%}",
+        }
         for name, title in self.costs.items():
             cost = entry.costs.get(name)
-            row[title] = "-" if cost is None else f"{cost:,.0f}" if cost >= 100 else f"{cost:.3g}"
-        return row | {"Delta": "-"} if entry.is_baseline else row
-
-    def rows(self) -> list[dict[str, str]]:
-        """The whole table as text, for a terminal or Markdown."""
-        varying = self.varying
-        return [
-            {
-                "Run": f"{entry.run} (baseline)" if entry.is_baseline else entry.run,
-                "Standing": entry.outcome or entry.standing,
-                **self.cells(entry),
-                **({"Settings": self.differences(entry)} if varying else {}),
-            }
-            for entry in self.entries
-        ]
+            row[title] = UNKNOWN if cost is None else f"{cost:,.0f}" if cost >= 100 else f"{cost:.3g}"
+        return row
 
     def differences(self, entry: Entry) -> str:
         return ", ".join(f"{name}={entry.setting(name)}" for name in self.varying if name in entry.settings)
 
     def to_json(self) -> dict[str, Any]:
-        settings, answer = self.settings, self.answer
-        return {
-            "name": self.name,
-            "version": self.version,
-            "diff_only": True,
-            "best": asdict(self.best),
-            "leaderboard": [entry.to_json() for entry in self.entries],
-            "answer": {
-                "verdict": answer.verdict,
-                "outcome": answer.outcome,
-                "delta": answer.delta,
-                "interval": answer.interval,
-                "queries_needed": answer.queries_needed,
-                "final": answer.final,
-                "answer_for": answer.answer_for,
-                "basis": answer.basis,
-                "model_grades": answer.model_grades,
-                "may_stop": answer.may_stop,
-                "labels_needed": answer.labels_needed,
-                "settle": settings.settle,
-                "measure": settings.measure,
-                "margin": settings.margin,
-                "confidence": settings.confidence,
-                "tolerance": settings.tolerance,
-                "text": self.headline,
-            },
-            "alerts": [asdict(alert) for alert in self.alerts],
-            "uncertainties": [asdict(uncertainty) for uncertainty in self.uncertainties],
-            "next_step": asdict(self.next_step) if self.next_step else None,
-            "workload": {key: value for key, value in self.workload.to_json().items() if key != "warnings"},
-            "gain": settings.gain,
-            "relevant_from": settings.relevant_from,
-            "note": self.footnote,
-            "warnings": list(self.warnings),
-        }
-
-    def __repr__(self) -> str:
-        scores = (f"{entry.run}: {entry.expected:.4f} ({entry.standing})" for entry in self.entries)
-        return "\n".join([f"Leaderboard of {self.name!r}. {self.headline}", *scores])
-
-    def _repr_html_(self) -> str:
-        from judging.workflows.reports.html_report import race
-
-        return race.for_notebook(self)
+        rows = [entry.to_json() for entry in self.entries]
+        return super().to_json() | {"best": asdict(self.best), "leaderboard": rows}
 
     def summary(self) -> "pd.DataFrame":
         """A row for each run, best first. Unjudged documents count as 0, except in the forecast."""
         import pandas as pd
 
         def row(entry: Entry) -> dict[str, object]:
-            low, high = entry.likely if entry.forecast else (None, None)
+            low, high = entry.forecast.score_interval if entry.forecast else (None, None)
             figures = {
                 "score": entry.score,
                 "delta": entry.delta,

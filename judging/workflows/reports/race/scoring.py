@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from judging.core.analysis import Forecast
+from judging.core.analysis import Analysis, Forecast
 from judging.core.answer import BETTER, NO_WORSE, NOT_KNOWN, ON_MODEL, SAME, WORSE, answer_between
+from judging.core.coverage import MOST_UNGRADED, ungraded_shares
 from judging.core.measures import Measure, parse_measures
 from judging.core.new_queries import holm
 from judging.core.question import Question
@@ -15,7 +16,7 @@ from judging.core.slots import shares_of
 from judging.state.comparison import State
 from judging.state.passed_over import passed_over_in
 from judging.state.workload import workload_of
-from judging.workflows.reports import alerts, models, scoring
+from judging.workflows.reports import alerts, layout, models, scoring
 from judging.workflows.reports.race import wording
 from judging.workflows.reports.race.results import (
     BEHIND,
@@ -29,10 +30,10 @@ from judging.workflows.reports.race.results import (
     Leaderboard,
     RunForecast,
 )
-from judging.workflows.reports.wording import footnote
+from judging.workflows.reports.results import NextStep
+from judging.workflows.reports.wording import footnote, next_step
 
 _LEAST_CHANCE = 0.01
-_RARE = 0.1
 
 
 def leaderboard(state: State, names: Iterable[str]) -> Leaderboard:
@@ -50,14 +51,20 @@ def leaderboard(state: State, names: Iterable[str]) -> Leaderboard:
         for run in ranking.order[1:]
         if not _is_behind(ranking, run, settings.main_measure)
     ]
-    runs_low = bool(analysis.unjudged and ranking.forecast and analysis.evidence.rarity > _RARE)
     beside = (
-        *([wording.RUNS_LOW] if runs_low else []),
-        *wording.about_the_model(answer, best),
         *models.about_race(state),
-        *alerts.about_passed_over(passed_over_in(state)),
+        *alerts.among(state.caveats()),
+        *alerts.about_passed_over(passed_over_in(state), answer),
         *alerts.about_picked(state, answer),
     )
+    main, failing = scoring.behind_the_answer(state), scoring.failing_queries(state)
+    notes = (
+        *scoring.about_grades(state if analysis is state.analysis else state.by_people, failing),
+        *wording.about_depth(measures, settings.depth),
+    )
+    scored = _scored(state, question, measures)
+    if not main.has_scores:
+        scored -= {settings.measure}
     return Leaderboard(
         name=state.record.name,
         version=state.record.version,
@@ -68,30 +75,44 @@ def leaderboard(state: State, names: Iterable[str]) -> Leaderboard:
         best=best,
         entries=entries,
         unjudged=analysis.unjudged,
-        runs_low=runs_low,
-        headline=wording.headline(answer, best, entries, level, settings),
+        scored=scored,
+        losses=lambda count: main.extremes(count)[0],
+        headline=wording.headline(answer, best, entries, level, main, settings, workload),
         alerts=beside,
         uncertainties=(
             wording.about_unjudged(best, entries, analysis.unjudged),
             wording.about_queries(entries, level, len(state.contents.queries)),
             wording.about_picking(len(entries) - 1, len(state.record.provenance.dropped)),
         ),
-        next_step=wording.next_step(answer, workload),
+        next_step=next_step(answer, workload),
         footnote=footnote(workload, settings),
-        warnings=(
-            *(alert.text for alert in beside),
-            *state.caveats(),
-            *scoring.about_grades(state if analysis is state.analysis else state.by_people),
-            *wording.about_depth(measures, settings.depth),
-        ),
+        own_scores=NextStep("") if settings.measure in scored else scoring.offer_of_scores(state, workload),
+        failing=failing,
+        warnings=scoring.warnings_of(state, beside, notes),
+        layout=layout.for_notebook,
+    )
+
+
+def _deep_enough(state: State, question: Question, measures: Sequence[Measure]) -> Analysis:
+    deep = state.contrast_for(measures).analysis
+    return question.analysis if deep is state.analysis else deep
+
+
+def _scored(state: State, question: Question, measures: Sequence[Measure]) -> frozenset[str]:
+    analysis, measures = _deep_enough(state, question, measures), [*measures, state.settings.main_measure]
+    shares = shares_of(analysis.evidence)
+    lacking = {
+        depth: (ungraded_shares(analysis, depth) @ shares).max() for depth in {one.k for one in measures}
+    }
+    return frozenset(
+        str(one) for one in measures if one.family == "judged" or lacking[one.k] <= MOST_UNGRADED
     )
 
 
 def _entries(state: State, question: Question, measures: Sequence[Measure]) -> tuple[Entry, ...]:
     analysis, ranking, main = question.analysis, question.ranking, state.settings.main_measure
     evidence, forecast, shares = analysis.evidence, ranking.forecast, shares_of(analysis.evidence)
-    deep = state.contrast_for(measures).analysis
-    scored = analysis if deep is state.analysis else deep
+    scored, ungraded = _deep_enough(state, question, measures), ungraded_shares(analysis, main.k)
     scores = {str(measure): scored.known(measure) @ shares for measure in measures}
     judged = analysis.known(Measure("judged", evidence.depth)) @ shares
     estimates = {run: ranking.contrast(0, run).estimate(main) for run in range(1, len(evidence.runs))}
@@ -122,6 +143,7 @@ def _entries(state: State, question: Question, measures: Sequence[Measure]) -> t
             values=known,
             expected_values=forecast.by_query[run] if forecast else known,
             complete=complete,
+            graded=ungraded[run] == 0,
         )
 
     return tuple(map(entry, ranking.order))
