@@ -9,7 +9,7 @@ import click
 
 from judging.cli.options import BLOCKED, NEEDS_LABELS, Command
 from judging.cli.render import show
-from judging.render.blocks import Paragraph
+from judging.render.blocks import Headline, Paragraph
 
 if TYPE_CHECKING:
     from judging.workbench import Workbench
@@ -72,8 +72,8 @@ def show_gate(result: "GateResult") -> None:
     from judging.workflows.gates import documents, wording
 
     # A log is read from its end, so the answer comes after the rules.
-    headline, *blocks = documents.verdict_blocks(result)
-    blocks.append(headline)
+    _, *blocks = documents.verdict_blocks(result)
+    blocks += [Paragraph(wording.answer(result)), Headline(wording.summary(result))]
     if advice := wording.about_workspace(result):
         blocks.append(Paragraph(advice))
     if not result.in_workspace or result.in_workspace.command:

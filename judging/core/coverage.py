@@ -11,6 +11,12 @@ from judging.core.measures import Floats, Measure
 
 # A run's own score is shown only while no more than this share of its results is ungraded.
 MOST_UNGRADED = 0.05
+_NEAR = 0.005
+
+
+def are_scores(ungraded: float, so_far: float, expected: float) -> bool:
+    """Whether two runs' figures can be shown as scores: their difference has to agree with the estimate too."""
+    return ungraded <= MOST_UNGRADED and abs(so_far - expected) <= _NEAR
 
 
 def ungraded_shares(analysis: Analysis, depth: int) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 
 from judging.core import weights
 from judging.core.analysis import Analysis, Contrast
+from judging.core.coverage import ungraded_shares
 from judging.core.evidence import Evidence
 from judging.core.gate.metrics import NO_RESULTS, Metric, RunCosts
 from judging.core.measures import Floats, Measure
@@ -35,6 +36,8 @@ class Observation:
     per_query: Floats | None = None
     # Each of those queries' weight, where the means follow them.
     weights: Floats | None = None
+    # The share of its results that has no grade, for the run that lacks more.
+    ungraded: float = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +102,9 @@ class Observer:
             return Observation(None, None, "no base qrels" if self.is_deep(measure) else "no labels yet")
         scores, judged = (contrast.known(one)[:, rows] for one in (measure, Measure("judged", measure.k)))
         means = self._means(scores, rows)
-        return Observation(*means, "", self._means(judged, rows), query_ids, scores, self._weights(rows))
+        lacking = ungraded_shares(contrast.analysis, measure.k)[np.ix_(contrast.places, rows)]
+        shares, ungraded = self._means(judged, rows), max(self._means(lacking, rows))
+        return Observation(*means, "", shares, query_ids, scores, self._weights(rows), ungraded)
 
     def _weights(self, rows: list[int]) -> Floats | None:
         return None if self.evidence.weights is None else self.evidence.query_weights[rows]

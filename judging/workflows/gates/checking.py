@@ -11,6 +11,7 @@ from judging.core import weights
 from judging.core.advice import PassedOver, about_picked
 from judging.core.alignment import plain_text
 from judging.core.analysis import Forecast
+from judging.core.coverage import failures_in
 from judging.core.gate.metrics import NO_RESULTS, TOKENS, Metric, monthly_cost
 from judging.core.gate.observations import SIDES
 from judging.core.gate.rules import Rule
@@ -240,10 +241,12 @@ def _about_labels(case: Case, verdicts: Sequence[Verdict]) -> list[str]:
     evidence = case.observer.evidence
     if not quality or any(verdict.wants_labels for verdict in quality):
         return []
+    ungraded = set(failures_in(evidence).ungraded if any(one.bounds for one in quality) else ())
     hopeless = [
         query_id
         for query_id in evidence.query_ids
-        if max(evidence.grades.get(query_id, {}).values(), default=0) < evidence.scoring.relevant_from
+        if query_id not in ungraded
+        and max(evidence.grades.get(query_id, {}).values(), default=0) < evidence.scoring.relevant_from
     ]
     found = f"{counted(len(hopeless), 'query', 'queries')} ({some(hopeless)})"
     gainful = any(grade > 0 for query_id in hopeless for grade in evidence.grades.get(query_id, {}).values())

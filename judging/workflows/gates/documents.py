@@ -25,11 +25,15 @@ def verdict_blocks(result: GateResult) -> list[Block]:
         rows.append([*figures, Badge(outcome, _TONES[verdict.status]), reason])
     quoted = [wording.HEADERS.index(header) for header in ("Metric", "Rule")]
     return [
-        Headline(wording.summary(result), _TONES[result.status]),
+        _headline(result),
         Paragraph(wording.title(result), quiet=True),
         Table(wording.HEADERS, rows, wording.NUMERIC, quoted, name="rules"),
         Notes(wording.notes(result)),
     ]
+
+
+def _headline(result: GateResult) -> Headline:
+    return Headline(f"{wording.answer(result)} {wording.summary(result)}".lstrip(), _TONES[result.status])
 
 
 def labelling_blocks(result: GateResult) -> list[Block]:
@@ -43,12 +47,13 @@ def labelling_blocks(result: GateResult) -> list[Block]:
 
 
 def loss_blocks(result: GateResult) -> list[Block]:
-    if not result.worst_queries:
+    # One that merely could lose is no loss yet.
+    losses = [one for one in result.worst_queries if one.forecast or not one.bounds or one.bounds[1] < 0]
+    if not (rows := list(map(wording.loss_cells, losses))):
         return []
-    rows = list(map(wording.loss_cells, result.worst_queries))
     return [
         Heading(f"Worst queries by {result.worst_queries[0].metric}"),
-        Table(wording.LOSS_HEADERS, rows, wording.LOSS_NUMERIC, quoted=(0, 1, 5), name="losses"),
+        Table(wording.LOSS_HEADERS, rows, wording.LOSS_NUMERIC, quoted=(0, 1, 3), name="losses"),
     ]
 
 
@@ -83,16 +88,17 @@ def to_junit(result: GateResult) -> str:
     root = ElementTree.Element("testsuites", counts)
     suite = ElementTree.SubElement(root, "testsuite", counts, name=printable(wording.title(result)))
     for verdict in result.verdicts:
-        metric, before, after, change, rule, outcome, reason = map(printable, wording.cells(verdict))
+        metric, before, after, change, rule, _, outcome, reason = map(printable, wording.cells(verdict))
         test = ElementTree.SubElement(suite, "testcase", classname="diffset.gate", name=f"{metric} {rule}")
-        message = f"{outcome}: {before} to {after} ({change})" + (f"; {reason}" if reason else "")
+        figures = f"{before} to {after} ({change})" if wording.has_scores(verdict) else f"change {change}"
+        message = f"{outcome}: {figures}" + (f"; {reason}" if reason else "")
         if verdict.status in failing:
             failure = ElementTree.SubElement(test, "failure", type=verdict.status.value, message=message)
             command = result.command if verdict.wants_labels else None
             failure.text = printable("\n".join(filter(None, (message, command))))
         else:
             ElementTree.SubElement(test, "system-out").text = message
-    remarks = [wording.summary(result), *wording.notes(result), *result.warnings]
+    remarks = [_headline(result).text, *wording.notes(result), *result.warnings]
     ElementTree.SubElement(suite, "system-out").text = printable("\n".join(remarks))
     return _xml(root)
 

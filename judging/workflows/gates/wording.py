@@ -6,19 +6,23 @@ from collections.abc import Mapping
 from typing import Any
 
 from judging import shell
+from judging.core.analysis import have_met
+from judging.core.coverage import are_scores
 from judging.core.gate.metrics import Metric
 from judging.core.gate.verdicts import Basis, Status, Verdict
 from judging.errors import Action, Message, counted
+from judging.render.blocks import signed, span
 from judging.workflows.gates.results import GateResult, LabelsFile, Loss, LostDocument, MonthlyCost
 
-HEADERS = ("Metric", "Before", "After", "Change", "Rule", "Outcome", "Why")
-NUMERIC = (1, 2, 3)
-LOSS_HEADERS = ("Id", "Query", "Before", "After", "Change", "Good documents lost")
-LOSS_NUMERIC = (2, 3, 4)
+HEADERS = ("Metric", "Before", "After", "Change", "Rule", "New queries", "Outcome", "Why")
+NUMERIC = (1, 2, 3, 5)
+LOSS_HEADERS = ("Id", "Query", "Change", "Good documents lost")
+LOSS_NUMERIC = (2,)
 MISSING = "-"
 OUTCOMES = {"ok": "ok", "warn": "warn", "needs_labels": "needs labels", "block": "block"}
 
 _LONGEST_QUERY = 200
+_NO_CHANGE = 1e-6
 _HEADLINES = {
     Status.OK: "Passed",
     Status.WARN: "Passed",
@@ -36,17 +40,52 @@ def value(metric: str, number: float | None, sign: str = "") -> str:
     return f"{number:{sign}z,.{decimals}f}"
 
 
+def has_scores(verdict: Verdict) -> bool:
+    """Whether Before and After can be shown: they count unjudged documents as 0."""
+    seen, bounds = verdict.seen, verdict.bounds
+    if bounds is None:
+        # A cost, or a rule that is about those very figures.
+        return True
+    if seen.baseline is None or seen.candidate is None:
+        return False
+    expected = verdict.forecast.delta if verdict.forecast else sum(bounds) / 2
+    return are_scores(seen.ungraded, seen.candidate - seen.baseline, expected)
+
+
 def cells(verdict: Verdict) -> tuple[str, ...]:
     """One for each of HEADERS."""
     rule, seen, change = verdict.rule, verdict.seen, verdict.change
-    metric = str(rule.metric)
-    if rule.kind == "delta" or change is None:
-        shown = value(metric, change, "+")
-    else:
+    metric, values = str(rule.metric), (MISSING, MISSING)
+    if has_scores(verdict):
+        values = value(metric, seen.baseline), value(metric, seen.candidate)
+    if rule.kind == "ratio" and change is not None and has_scores(verdict):
         shown = "from 0" if change == math.inf else f"x{change:,.3f}"
+    elif verdict.bounds:
+        shown = expected_change(verdict) if verdict.forecast else MISSING
+    else:
+        shown = value(metric, change, "+")
     outcome = OUTCOMES[verdict.status] + (", narrowly" if verdict.narrow else "")
-    values = value(metric, seen.baseline), value(metric, seen.candidate)
-    return metric, *values, shown, str(rule), outcome, reason(verdict)
+    ahead = span(verdict.estimate.interval, 3) if verdict.estimate else MISSING
+    return metric, *values, shown, str(rule), ahead, outcome, reason(verdict)
+
+
+def answer(result: GateResult) -> str:
+    """What new queries would likely show, in the measure that fared worst. Empty where no rule has one."""
+    scored = [one for one in result.verdicts if one.bounds or one.estimate]
+    worst = max(scored, key=lambda one: (list(Status).index(one.status), not one.rule.metric.stratum), default=None)
+    if worst is None:
+        return ""
+    metric, doubt = worst.rule.metric, ", if the model is right" * (worst.basis is Basis.MODEL)
+    if worst.estimate is None:
+        return f"The change in {metric} is not known yet."
+    delta, (low, high) = worst.estimate.delta, worst.estimate.interval
+    if max(-low, high) < _NO_CHANGE:
+        return f"No change in {metric}{doubt}."
+    if worst.wants_labels or low <= 0 <= high:
+        opening = "Not known yet" if worst.wants_labels else "No clear change on new queries"
+        return f"{opening}{doubt}: {metric} moves by about {signed(delta, 3)} ({span((low, high), 3)})."
+    size = f"{abs(delta):.2f}" if abs(delta) >= 0.1 else f"{abs(delta):.2g}"
+    return f"{'Better' if delta > 0 else 'Worse'} by about {size} in {metric}{doubt}."
 
 
 def reason(verdict: Verdict) -> str:
@@ -65,8 +104,7 @@ def _basis(verdict: Verdict) -> str:
     if verdict.basis is Basis.UNJUDGED_AS_ZERO and seen.judged:
         return f"unjudged as 0; {seen.judged[0]:.0%} and {seen.judged[1]:.0%} judged"
     if verdict.basis is Basis.BOUNDS and bounds:
-        span = f"{bounds[0]:+z.4f} to {bounds[1]:+z.4f}"
-        return "proved by the bounds" + ("" if math.isclose(*bounds, abs_tol=1e-9) else f" (delta {span})")
+        return "proved by the bounds" + ("" if have_met(bounds) else f" (delta {span(bounds)})")
     if verdict.by_tolerance and bounds:
         delta = (
             f"delta {forecast.delta:+z.4f}" if forecast else f"delta {bounds[0]:+z.4f} to {bounds[1]:+z.4f}"
@@ -78,37 +116,29 @@ def _basis(verdict: Verdict) -> str:
         return f"rests on the forecast (delta {forecast.delta:+z.4f}, {min(sure, 99.9):g}% sure)"
     if verdict.labels_needed:
         start = " to start with" if bounds and not forecast else ""
-        span = f" (delta could be {bounds[0]:+z.4f} to {bounds[1]:+z.4f})" if bounds else ""
-        return f"not settled{span}: about {counted(verdict.labels_needed, 'more label')}{start}"
+        possible = f" (delta could be {span(bounds)})" if bounds else ""
+        return f"not settled{possible}: about {counted(verdict.labels_needed, 'more label')}{start}"
     return seen.problem
 
 
 def loss_cells(loss: Loss) -> tuple[str, ...]:
     """One for each of LOSS_HEADERS."""
-    change = f"{loss.candidate - loss.baseline:.4f}"
-    if loss.bounds:
-        low, high = loss.forecast.interval if loss.forecast else loss.bounds
-        ahead = f"forecast {loss.forecast.delta:+z.4f}, likely" if loss.forecast else "could be"
-        change = f"incomplete: {ahead} {low:+z.4f} to {high:+z.4f}"
-    scores = f"{loss.baseline:.4f}", f"{loss.candidate:.4f}", change
-    return (
-        loss.query_id[:_LONGEST_QUERY],
-        loss.text[:_LONGEST_QUERY],
-        *scores,
-        "; ".join(map(_lost, loss.lost)),
-    )
+    change = signed(loss.candidate - loss.baseline)
+    if loss.forecast:
+        change = f"about {signed(loss.forecast.delta, 2)} ({span(loss.forecast.interval, 2)})"
+    elif loss.bounds:
+        change = span(loss.bounds, 2)
+    return loss.query_id[:_LONGEST_QUERY], loss.text[:_LONGEST_QUERY], change, "; ".join(map(_lost, loss.lost))
 
 
 def expected_change(verdict: Verdict) -> str:
     """The delta, or where it is heading."""
     before, after, bounds = verdict.seen.baseline, verdict.seen.candidate, verdict.bounds
-    if bounds and not math.isclose(*bounds, abs_tol=1e-9):
-        return (
-            f"about {verdict.forecast.delta:+z.4f}"
-            if verdict.forecast
-            else "{:+z.4f} to {:+z.4f}".format(*bounds)
-        )
-    return MISSING if before is None or after is None else f"{after - before:+z.4f}"
+    if bounds and have_met(bounds):
+        return signed(bounds[0])
+    if bounds:
+        return f"about {signed(verdict.forecast.delta, 3)}" if verdict.forecast else span(bounds)
+    return MISSING if before is None or after is None else signed(after - before)
 
 
 def title(result: GateResult) -> str:
@@ -144,7 +174,11 @@ def notes(result: GateResult) -> list[str]:
     lines = [monthly(result.monthly_cost)] if result.monthly_cost else []
     queries = counted(result.queries, "query", "queries")
     if any(verdict.rule.metric.measure for verdict in result.verdicts):
-        lines.append(f"{queries}; {result.scoring}; unjudged documents count as 0 in Before and After.")
+        lines.append(f"The rules are about these {queries}; {result.scoring}.")
+    if any(verdict.estimate for verdict in result.verdicts):
+        lines.append("New queries is the change's 95% range on other queries like these.")
+    if not all(map(has_scores, result.verdicts)):
+        lines.append("Before and After are left out where too many results are ungraded to give a score.")
     if result.effective_queries is not None:
         lines.append(
             f"Scores are weighted by traffic, so they rest on {result.effective_queries:,.1f} effective queries. "

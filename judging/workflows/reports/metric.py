@@ -9,14 +9,12 @@ import numpy as np
 
 from judging.core import weights
 from judging.core.analysis import Forecast, QueryDeltas, have_met
-from judging.core.coverage import MOST_UNGRADED
+from judging.core.coverage import are_scores
 from judging.core.measures import Floats
 from judging.core.new_queries import Estimate
 from judging.render.blocks import signed, span
 
 _TIE = 1e-12
-# Two scores are shown only if their difference is this near to the delta that stands beside them.
-_NEAR = 0.005
 UNKNOWN = "-"
 
 
@@ -110,8 +108,8 @@ class Metric:
     @property
     def has_scores(self) -> bool:
         """Whether the two runs' own scores are known well enough to be shown."""
-        covered = all(weights.mean(run, self.weights) <= MOST_UNGRADED for run in self.ungraded)
-        return covered and abs(self.delta - self.expected) <= _NEAR
+        ungraded = max(weights.mean(run, self.weights) for run in self.ungraded)
+        return are_scores(ungraded, self.delta, self.expected)
 
     @property
     def change(self) -> str:
