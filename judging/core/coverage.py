@@ -23,7 +23,7 @@ def ungraded_shares(analysis: Analysis, depth: int) -> Floats:
     """By run and query: the share of the top results that has no grade. An empty list lacks none."""
     evidence = analysis.evidence
     has_results = np.array([[bool(run[one]) for one in evidence.query_ids] for run in evidence.runs])
-    return (1 - analysis.known(Measure("judged", depth))) * has_results
+    return np.where(has_results, 1 - analysis.known(Measure("judged", depth)), 0.0)
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def failures_in(evidence: Evidence) -> Failures:
     # A fraction earns a gain, so it counts as a find unless the user has raised the bar.
     least = evidence.scoring.relevant_from
     least = np.nextafter(0, 1) if least == 1 else least
-    failed, ungraded, ranks = [], [], dict[Pair, int]()
+    failed, ungraded, ranks = list[str](), list[str](), dict[Pair, int]()
     for query_id in evidence.query_ids:
         grades = evidence.grades.get(query_id, {})
         tops = [run[query_id][: evidence.depth] for run in evidence.runs]

@@ -72,7 +72,9 @@ def cells(verdict: Verdict) -> tuple[str, ...]:
 def answer(result: GateResult) -> str:
     """What new queries would likely show, in the measure that fared worst. Empty where no rule has one."""
     scored = [one for one in result.verdicts if one.bounds or one.estimate]
-    worst = max(scored, key=lambda one: (list(Status).index(one.status), not one.rule.metric.stratum), default=None)
+    worst = max(
+        scored, key=lambda one: (list(Status).index(one.status), not one.rule.metric.stratum), default=None
+    )
     if worst is None:
         return ""
     metric, doubt = worst.rule.metric, ", if the model is right" * (worst.basis is Basis.MODEL)

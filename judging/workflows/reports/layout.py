@@ -25,7 +25,7 @@ from judging.render.blocks import (
 from judging.workflows.reports.details import SideBySide
 from judging.workflows.reports.first_look import FirstLook, QueryChange
 from judging.workflows.reports.metric import UNKNOWN, QueryScore
-from judging.workflows.reports.race.results import BEHIND, BEST, OUT, TIES, Entry, Leaderboard
+from judging.workflows.reports.race.results import BEHIND, BEST, CLOSE, COSTS, OUT, TIES, Entry, Leaderboard
 from judging.workflows.reports.results import Alert, NextStep, Report
 
 # Spells the command that makes these changes, or with none the one that opens the queue.
@@ -35,6 +35,7 @@ _SCREEN_LINES = 24
 _MOST_LOSSES, _FEWEST_RUNS, _MOST_LISTED, _MOST_FAILURES = 5, 3, 10, 200
 _LONGEST_QUERY = 200
 _TONES: dict[str, Tone] = {BETTER: "good", WORSE: "bad", NOT_KNOWN: "caution", BEST: "good", TIES: "good"}
+_BRIEF = dict(zip(COSTS.values(), ("p95 ms", "Tokens"), strict=True))
 _BRIEF_OMITS = ("Corrected p", "Chance best", "Judged")
 
 
@@ -57,7 +58,12 @@ def one_screen(report: Report | Leaderboard, commands: Commands, further: str) -
             *next_step(report, commands),
             *(standings(report, rows, brief=True) if isinstance(report, Leaderboard) else []),
             *_losses(report, lost[:queries]),
-            Notes([*filter(None, [report.own_scores.text]), f"{further}{notes}."]),
+            Notes(
+                [
+                    *filter(None, [report.own_scores.text]),
+                    f"Diff-only grades hold for this comparison only. {further}{notes}.",
+                ]
+            ),
         ]
         if text.render(blocks).count("\n") < _SCREEN_LINES:
             break
@@ -78,7 +84,7 @@ def subject(report: Report | Leaderboard) -> Paragraph:
     against = (
         f"{len(report.entries) - 1} candidates" if isinstance(report, Leaderboard) else workload.candidate
     )
-    grades = counted(workload.graded, "diff-only grade") + f", {unchecked:,} model-labelled" * bool(unchecked)
+    grades = counted(workload.graded, "grade") + f" ({unchecked:,} by a model)" * bool(unchecked)
     queries = counted(workload.queries, "query", "queries")
     return Paragraph(f"{workload.baseline} (baseline) against {against}: {queries}, {grades}.", quiet=True)
 
@@ -180,12 +186,21 @@ def _table(
     )
 
 
+def _first_of(table: Table, count: int) -> list[Block]:
+    if more := count - len(table.rows):
+        return [table, Paragraph(f"And {more:,} more, which the JSON lists.", quiet=True)]
+    return [table] if count else []
+
+
 def standings(board: Leaderboard, most: int | None = None, *, brief: bool = False) -> list[Block]:
     """The first runs, and the baseline wherever it comes."""
 
     def row(entry: Entry) -> dict[str, str | Badge]:
-        standing = entry.outcome or entry.standing
-        cells = {key: one for key, one in board.cells(entry).items() if not (brief and key in _BRIEF_OMITS)}
+        # Beside a range against the baseline, "too close to call" would seem to be about the baseline.
+        standing = entry.outcome or ("may be best" if entry.standing == CLOSE else entry.standing)
+        cells = board.cells(entry)
+        if brief:
+            cells = {_BRIEF.get(key, key): one for key, one in cells.items() if key not in _BRIEF_OMITS}
         return {
             "Run": f"{entry.run} (baseline)" if entry.is_baseline else entry.run,
             "Standing": Badge(standing, "quiet" if standing in (OUT, BEHIND) else _tone(standing)),
@@ -196,7 +211,7 @@ def standings(board: Leaderboard, most: int | None = None, *, brief: bool = Fals
     shown = [one for place, one in enumerate(board.entries) if one.is_baseline or place < (most or place + 1)]
     rows = list(map(row, shown))
     if more := len(board.entries) - len(shown):
-        rows.append(dict.fromkeys(rows[0], "") | {"Run": f"and {more} more"})
+        rows.append({**dict.fromkeys(rows[0], ""), "Run": f"and {more} more"})
     return [_table(rows, ["Run", "Settings"], "leaderboard", fitted=brief)]
 
 
@@ -286,8 +301,7 @@ def first_look(look: FirstLook) -> list[Block]:
         ]
         headers = ["Query", "Id", *["Traffic"] * look.by_traffic, "Results", "List changed"]
         table = Table(headers, rows, (2, 3, 4), (0, 1), True, "changes", [one.query_id for one in shown])
-        more = len(changes) - len(shown)
-        return [table, Paragraph(f"And {more:,} more.", quiet=True)][: bool(shown) + bool(more)]
+        return _first_of(table, len(changes))
 
     blocks: list[Block] = []
     for name, one in look.shortfalls.items():
@@ -328,10 +342,7 @@ def failures(report: Report | Leaderboard, commands: Commands | None = None) -> 
         table = Table(
             ["Query", "Id"], [(_query(report, one), one) for one in shown], (), (0, 1), True, name, shown
         )
-        more = len(query_ids) - len(shown)
-        return [table, Paragraph(f"And {more:,} more, which the JSON lists.", quiet=True)][
-            : bool(shown) + bool(more)
-        ]
+        return _first_of(table, len(query_ids))
 
     failed, unknown = (counted(len(ids), "query", "queries") for ids in (failing.failures, failing.ungraded))
     blocks = [

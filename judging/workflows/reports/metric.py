@@ -143,7 +143,7 @@ class Metric:
             zip(*bounds.tolist(), strict=True),
             forecasts,
             weights.shares(self.weights, len(self.query_ids)).tolist(),
-            (~self.ungraded.any(axis=0)).tolist(),
+            (self.ungraded.max(axis=0) == 0).tolist(),
         )
         return {one.query_id: one for one in sorted(scores, key=lambda one: one.expected)}
 

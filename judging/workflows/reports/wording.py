@@ -34,7 +34,7 @@ def headline(
         return (
             f"{answer.outcome.capitalize()}: the runs return the same top {settings.depth} for every query."
         )
-    measure = settings.measure + " by traffic" * settings.weighted
+    measure = settings.measure + " (by traffic)" * settings.weighted
     if answer.answer_for == NEW_QUERIES:
         sentences = _on_new_queries(answer, main, settings, run, measure)
     else:
