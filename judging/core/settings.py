@@ -279,6 +279,14 @@ class Settings(Struct, frozen=True):
             metavar="ID",
         ),
     ] = ()
+    find_failures: Annotated[
+        bool,
+        About(
+            QUEUE,
+            "Find the queries that fail",
+            "Queue first the top results of the queries for which nothing relevant is known yet.",
+        ),
+    ] = False
     image_hosts: Annotated[
         Texts,
         About(

@@ -10,6 +10,7 @@ from judging.core import weights
 from judging.core.analysis import Analysis, Contrast
 from judging.core.answer import Answer
 from judging.core.backlog import Backlog
+from judging.core.coverage import Failures, failures_in
 from judging.core.diffset import AUTO, SCOPES, Pair
 from judging.core.evidence import Evidence, without
 from judging.core.grades import UNTOUCHED, Event, Ledger, Standing
@@ -279,17 +280,25 @@ class State:
         return dict(zip(queries, weights.required([one.weight for one in queries.values()]), strict=True))
 
     @cached_property
+    def failures(self) -> Failures:
+        return failures_in(self.evidence())
+
+    @cached_property
     def beyond_scope(self) -> Sequence[Pair]:
         """What is asked for besides the scope's own pairs: whole queries, and in `auto` whatever matters now."""
         contents, settings = self.contents, self.settings
         query_ids, is_auto = set(settings.whole_queries), settings.scope == AUTO
-        if not query_ids and not is_auto:
+        keeps_answered = is_auto or settings.find_failures
+        if not query_ids and not keeps_answered:
             return ()
+        query_ids.update(self.failures.ungraded if settings.find_failures else ())
         own = set(contents.pairs_to_grade(settings.scope))
         rest = [pair for pair in contents.pairs_to_grade("union") if pair not in own]
         if is_auto and rest:
             query_ids |= self.question.queries_that_matter()
-        return [pair for pair in rest if pair[0] in query_ids or (is_auto and pair in self._with_answer)]
+        return [
+            pair for pair in rest if pair[0] in query_ids or (keeps_answered and pair in self._with_answer)
+        ]
 
     def in_scope(self, scope: str | None = None) -> Sequence[Pair]:
         """The pairs that the base qrels have not judged: those of a scope, or those that the comparison asks for."""

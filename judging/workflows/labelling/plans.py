@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import filterfalse, islice
 
 from judging.core.backlog import blind_order, by_query
 from judging.core.diffset import AUTO, Pair
@@ -81,7 +81,10 @@ def in_order(state: State) -> Iterator[Pair]:
     settings, queued = state.settings, state.queued()
     whole = set(settings.whole_queries)
     yield from blind_order(seed, (pair for pair in queued if pair[0] in whole))
-    yield from state.question.in_turn((pair for pair in queued if pair[0] not in whole), seed=seed)
+    rest = dict.fromkeys(pair for pair in queued if pair[0] not in whole)
+    telling = [pair for pair in state.failures.pairs if pair in rest] if settings.find_failures else []
+    yield from telling
+    yield from state.question.in_turn(filterfalse(set(telling).__contains__, rest), seed=seed)
 
 
 def _is_busy(log: Log) -> bool:

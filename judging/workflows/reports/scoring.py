@@ -9,7 +9,7 @@ import numpy as np
 
 from judging.core import weights
 from judging.core.analysis import Analysis, Contrast, QueryDeltas
-from judging.core.coverage import MOST_UNGRADED, failures_in, ungraded_shares
+from judging.core.coverage import MOST_UNGRADED, ungraded_shares
 from judging.core.diffset import Pair
 from judging.core.measures import Floats, Measure, parse_measures
 from judging.core.settings import EACH, Changes
@@ -133,7 +133,7 @@ def offer_of_scores(state: State, workload: Workload) -> NextStep:
 
 
 def failing_queries(state: State) -> FailingQueries:
-    found, offer = failures_in(state.evidence()), None
+    found, offer = state.failures, None
     if pairs := set(state.queued("union")).intersection(found.pairs):
         queries = len({query_id for query_id, _ in pairs})
         offer = NextStep(
@@ -271,7 +271,7 @@ def about_grades(state: State, failing: FailingQueries) -> list[str]:
     if failed := failing.failures:
         queries = counted(len(failed), "query", "queries")
         warnings.append(
-            f"No run finds anything relevant for {queries} ({some(failed)}). They stay in the mean."
+            f"No run finds anything relevant for {queries} ({some(failed)}). The mean includes that."
         )
     if unknown := failing.ungraded:
         queries = counted(len(unknown), "query", "queries")
