@@ -46,6 +46,8 @@ class Results:
     delta_is_final: bool
     # In its diff-only version.
     grades: int
+    # Of three runs or more, the one that the answer is about.
+    best_candidate: str | None = None
     ignores_weights: bool = False
 
     @property
@@ -59,10 +61,11 @@ class Results:
 
     @property
     def change(self) -> str:
-        """The delta in words, which are few while there is no estimate of it."""
-        if self.delta_is_final:
-            return f"{self.measure} {signed(self.delta)}"
-        return "" if self.forecast is None else f"{self.measure} about {signed(self.forecast, 3)}"
+        """The delta in words, or nothing while there is no forecast of it."""
+        if self.forecast is None:
+            return ""
+        size = signed(self.forecast) if self.delta_is_final else f"about {signed(self.forecast, 3)}"
+        return f"{self.measure} {size}" + (f" for {self.best_candidate}" if self.best_candidate else "")
 
     def to_json(self) -> dict[str, Any]:
         answer = {name: getattr(self, name) for name in ("outcome", "verdict", "basis", "final", "measure")}
@@ -72,7 +75,8 @@ class Results:
 def results_of(state: State) -> Results:
     answer, measure = state.answer, state.settings.main_measure
     contrast = state.contrast
-    forecast = state.question.decisive.contrast.forecast(measure)
+    decisive = state.question.decisive.contrast
+    forecast = decisive.forecast(measure)
     return Results(
         workload=workload_of(state),
         outcome=answer.outcome,
@@ -82,8 +86,9 @@ def results_of(state: State) -> Results:
         measure=str(measure),
         delta=float(contrast.delta(measure)),
         forecast=float(forecast.delta) if forecast else None,
-        delta_is_final=have_met(state.question.decisive.contrast.bounds(measure)),
+        delta_is_final=have_met(decisive.bounds(measure)),
         grades=sum(map(len, state.graded.values())),
+        best_candidate=state.record.run_names[decisive.candidate] if state.is_race else None,
         ignores_weights=bool(about_weights(state)),
     )
 

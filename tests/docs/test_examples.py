@@ -82,4 +82,4 @@ def test_the_notebook_reaches_an_answer(tmp_path, monkeypatch):
     notebook = nbformat.read(ROOT / "examples/compare.ipynb", as_version=4)
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
     shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())]
-    assert any('data-verdict="better"' in one.get("text/html", "") for one in shown)
+    assert any('class="ds-answer" data-tone="good"' in one.get("text/html", "") for one in shown)

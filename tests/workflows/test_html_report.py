@@ -28,6 +28,10 @@ class Parsed(HTMLParser):
     def having(self, attribute):
         return [attrs[attribute] for _, attrs in self.elements if attribute in attrs]
 
+    @property
+    def bars(self):
+        return [attrs["data-choice"] for tag, attrs in self.elements if tag == "g" and "data-choice" in attrs]
+
 
 def test_the_file_says_what_the_report_says_and_needs_nothing_else(diffset, workbench, example, tmp_path):
     diffset("compare", *example.arguments, "--name", "c")
@@ -38,9 +42,11 @@ def test_the_file_says_what_the_report_says_and_needs_nothing_else(diffset, work
     for sentence in (report.headline, *(one.answer for one in report.uncertainties), report.footnote):
         assert sentence in page.text
     for metric in (*report.metrics.values(), report.strata["error"].metrics["ndcg@10"]):
-        assert " ".join(metric.cells().values()) in page.text
-    deltas = [report.main.per_query[query_id]["delta"] for query_id in page.having("data-choice")]
-    assert deltas == sorted(delta for delta in report.main.deltas if delta)
+        assert " ".join(cell for cell in metric.cells().values() if cell != "-") in page.text
+    assert page.bars == [
+        one.query_id for one in report.main.worst_first.values() if one.delta or not one.complete
+    ]
+    assert html.index('ds-headline">') < html.index('class="ds-track"') < html.index('ds-card">')
     assert page.having("class").count("extreme") == 10
     assert not page.having("src") + page.having("href")
     assert not re.search(r"<script|url\(|@import", html)
@@ -61,7 +67,7 @@ def test_users_text_adds_no_markup(workbench):
     plain, awkward = page_with("harmless"), page_with(MARKUP)
     assert [tag for tag, _ in awkward.elements] == [tag for tag, _ in plain.elements]
     assert awkward.text.count(MARKUP) == plain.text.count("harmless") > 10
-    assert awkward.having("data-choice") == [MARKUP]
+    assert awkward.bars == [MARKUP]
 
 
 @pytest.mark.parametrize(
@@ -82,10 +88,10 @@ def test_little_to_show_still_makes_a_report(workbench, changes, says):
 
 def test_bounds_and_forecast_are_left_out_once_they_only_repeat_the_delta(workbench):
     small.create(workbench)
-    assert "Bounds" in Parsed(workbench.reports.html("c")).text
+    assert ">Bounds</th>" in workbench.reports.html("c")
     for pair in small.PAIRS:
         small.answer(workbench, "ada", pair, 1)
-    assert "Bounds" not in Parsed(workbench.reports.html("c")).text
+    assert ">Bounds</th>" not in workbench.reports.html("c")
 
 
 def test_wide_bounds_leave_the_forecast_and_the_margin_apart(workbench):
@@ -107,6 +113,6 @@ def test_many_queries_are_drawn_as_a_sample_with_both_extremes(workbench):
     old, new = (dict.fromkeys(queries, order) for order in (["a", "b"], ["b", "a"]))
     workbench.comparisons.create(old, new, name="c", qrels=base)
     page = Parsed(workbench.reports.html("c"))
-    first, *between, last = page.having("data-choice")
+    first, *between, last = page.bars
     assert (first, last) == ("q7", "q9")
     assert f"{len(between) + 2} evenly spaced queries stand for all 400." in page.text

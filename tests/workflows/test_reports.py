@@ -12,7 +12,7 @@ def every_query(**grades):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "verdict"), [(0, 3, "better"), (3, 0, "worse"), (2, 2, "within the margin")]
+    ("old", "new", "verdict"), [(0, 3, "better"), (3, 0, "worse"), (2, 2, "about the same")]
 )
 def test_the_answer_comes_first(workbench, old, new, verdict):
     workbench.comparisons.create(OLD, NEW, name="c", qrels=every_query(shared=3))
@@ -37,7 +37,7 @@ def test_an_empty_queue_offers_the_moved_documents(workbench):
 def test_identical_runs_need_no_grades(workbench):
     workbench.comparisons.create(OLD, OLD, name="c")
     report = workbench.reports.report("c")
-    assert (report.answer.verdict, report.main.p_value, report.main.ci) == ("within the margin", 1, (0, 0))
+    assert (report.answer.verdict, report.main.p_value, report.main.ci) == ("about the same", 1, (0, 0))
 
 
 def test_too_few_queries_are_not_blamed_on_labels(workbench):
@@ -45,8 +45,15 @@ def test_too_few_queries_are_not_blamed_on_labels(workbench):
     grades = {query_id: {"old": int(n < 9), "new": int(n >= 9)} for n, query_id in enumerate(QUERIES)}
     workbench.labelling.record("c", grades, labeller="a")
     report = workbench.reports.report("c")
-    assert "Other queries might not agree" in report.headline
-    assert "more labels will not help" in report.uncertainties[1].answer
+    needed = report.answer.queries_needed
+    assert report.headline.startswith("Too close to call: ") and needed > 20
+    assert f"rules out a loss of more than {-report.answer.interval[0]:.3f}" in report.headline
+    assert f"About {needed:,} queries would tell, and there are 20." in report.headline
+    assert "Add queries" in report.next_step.text
+
+    workbench.comparisons.configure("c", answer_for="these-queries")
+    headline = workbench.reports.report("c").headline
+    assert headline.startswith("Better: on these 20 queries") and "Other queries might not agree" in headline
 
 
 def test_another_labellers_verdict_is_reported(workbench):
@@ -92,23 +99,25 @@ def test_a_stratum_that_falls_is_named_though_the_mean_rises(workbench, measures
     workbench.labelling.record("c", grades, labeller="a")
     report = workbench.reports.report("c", measures)
     assert report.answer.verdict == "better"
-    assert report.warnings == (
-        "In some strata, ndcg@10 falls by more than the margin: billing (-1.0000 on 2 queries).",
-    )
+    assert [one.text for one in report.alerts] == [
+        "In some strata, ndcg@10 falls by more than the margin: billing (-1.0000 on 2 queries)."
+    ]
     assert list(report.strata["billing"].metrics) == list(report.metrics)
 
 
 def test_unjudged_pairs_are_told_apart_from_queued_ones(workbench):
-    workbench.comparisons.create(OLD, NEW, name="c")
+    workbench.comparisons.create(OLD, NEW, name="c", scope="diff")
     assert "60 unjudged pairs (40 of them queued)" in workbench.reports.report("c").uncertainties[0].answer
 
 
 def test_no_worse_says_what_grading_on_could_show_and_cost(diffset, workbench):
-    workbench.comparisons.create(OLD, NEW, name="c", qrels=every_query(old=0, shared=1))
+    workbench.comparisons.create(
+        OLD, NEW, name="c", qrels=every_query(old=0, shared=1), answer_for="these-queries"
+    )
     report = workbench.reports.report("c")
     assert report.headline.startswith("No worse and perhaps better")
     assert "No further grade" not in report.headline
-    assert f"a gain, of up to {report.main.bounds[1]:+.4f}" in report.headline
+    assert f"a gain, of up to {report.main.bounds[1]:+.3f}" in report.headline
     assert "takes about 20 more grades" in report.next_step.text
     assert "diffset configure c --grade-until known --scope auto" in diffset("report", "c").stdout
     assert workbench.labelling.hand_out("c", "a").progress.may_stop
@@ -130,7 +139,7 @@ def test_queries_with_no_stratum_get_a_row(workbench):
 @pytest.mark.slow
 def test_an_unjudged_article_that_moved_up_does_not_make_a_worst_query(workbench):
     runs = (FOLDER / "runs" / f"{name}.trec" for name in ("chunk-500-50", "chunk-500-50-titles"))
-    workbench.comparisons.create(*runs, name="c", qrels=FOLDER / "qrels-v4.txt")
+    workbench.comparisons.create(*runs, name="c", qrels=FOLDER / "qrels-v4.txt", scope="diff")
     rows = map(str.split, (FOLDER / "finished-grades.txt").read_text().splitlines())
     truth = {(query_id, doc_id): int(grade) for query_id, _, doc_id, grade in rows}
 
