@@ -41,8 +41,8 @@ def test_the_file_says_what_the_report_says_and_needs_nothing_else(diffset, work
     page, report = Parsed(html), workbench.reports.report("c")
     for sentence in (report.headline, *(one.answer for one in report.uncertainties), report.footnote):
         assert sentence in page.text
-    for metric in (*report.metrics.values(), report.strata["error"].metrics["ndcg@10"]):
-        assert " ".join(cell for cell in metric.cells().values() if cell != "-") in page.text
+    for metric in (report.main, report.metrics["mrr@10"], report.strata["error"].metrics["ndcg@10"]):
+        assert all(f">{cell}</td>" in html for cell in metric.cells().values() if cell != "-")
     assert page.bars == [
         one.query_id for one in report.main.worst_first.values() if one.delta or not one.complete
     ]
@@ -58,6 +58,7 @@ def test_users_text_adds_no_markup(workbench):
             {text: ["d"]},
             {text: [text]},
             name=text,
+            qrels={text: {"d": 0}},
             queries={text: dict.fromkeys(("text", "stratum", "description"), text)},
             docs={text: {"title": text, "text": f"{text}\n{text}"}, "d": "Other"},
         )

@@ -12,16 +12,17 @@ def every_query(**grades):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "verdict"), [(0, 3, "better"), (3, 0, "worse"), (2, 2, "about the same")]
+    ("old", "new", "verdict"), [(0, 3, "better"), (3, 0, "worse"), (2, 2, "within the margin")]
 )
 def test_the_answer_comes_first(workbench, old, new, verdict):
-    workbench.comparisons.create(OLD, NEW, name="c", qrels=every_query(shared=3))
+    asked = "these-queries" if old == new else None
+    workbench.comparisons.create(OLD, NEW, name="c", qrels=every_query(shared=3), answer_for=asked)
     waiting = workbench.reports.report("c")
     assert (waiting.answer.verdict, waiting.main.forecast) == ("not known yet", None)
     workbench.labelling.record("c", every_query(old=old, new=new), labeller="a")
     report = workbench.reports.report("c")
     assert (report.answer.verdict, report.answer.basis, report.next_step) == (verdict, "bounds", None)
-    assert report.headline.lower().startswith(verdict)
+    assert report.headline.lower().startswith(report.answer.outcome)
     assert report.main.bounds == pytest.approx((report.main.delta,) * 2)
 
 

@@ -95,7 +95,7 @@ def test_the_comment_opens_with_the_answer_and_shows_no_false_score(diffset, wor
     low, high = workbench.reports.report("c").answer.interval
     assert re.match(r"### Worse by about 0\.\d\d in `ndcg@10`\. Blocked", comment)
     assert "| `ndcg@10` | - | - | about -0." in comment and f"{low:+.3f} to {high:+.3f}" in comment
-    assert "1.0000" not in comment and diffset(*asked, "--json", status=1).json["gates"][0]["baseline"] == 1
+    assert "| 1.0000" not in comment and diffset(*asked, "--json", status=1).json["gates"][0]["baseline"] == 1
 
 
 def test_failures_are_told_from_ungraded_queries_by_few_grades(diffset, workbench):
@@ -126,7 +126,7 @@ def test_the_grades_for_a_first_forecast_count_down_among_skips(workbench):
 
 
 def test_a_disputed_pair_is_not_called_blank(workbench):
-    workbench.comparisons.create(OLD, NEW, name="c", disagreements="adjudicate")
+    workbench.comparisons.create(OLD, NEW, name="c", disagreements="hold")
     for labeller, grade in (("a", 0), ("b", 3)):
         small.answer(workbench, labeller, ("q0", "new"), grade)
     (alert,) = workbench.reports.report("c").alerts

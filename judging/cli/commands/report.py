@@ -97,11 +97,14 @@ def _blocks(report: "Report | Leaderboard", details: bool, per_query: bool, fail
     from judging.workflows.reports import Leaderboard, Report, layout
 
     commands, blocks = partial(_command, report.name), list[Block]()
+    to_gate = _to_the_gate(report) if isinstance(report, Leaderboard) and report.has_winner else []
     if details:
-        blocks += layout.details(report, commands)
-        blocks += _further_commands(report) if isinstance(report, Leaderboard) else []
+        blocks += [*layout.details(report, commands), *to_gate]
+        if isinstance(report, Leaderboard):
+            beside = command_line("report", report.name, "--candidate", report.best_candidate.run)
+            blocks += [Paragraph("One run beside the baseline:"), Command(beside)]
     elif not failures:
-        blocks += layout.one_screen(report, commands, "Add --details for the tables")
+        blocks += layout.one_screen(report, commands, "Add --details for the tables", to_gate)
     if per_query:
         blocks += layout.per_query(report)
         scores = report.metrics[report.shown_measure].worst_first if isinstance(report, Report) else {}
@@ -114,21 +117,16 @@ def _blocks(report: "Report | Leaderboard", details: bool, per_query: bool, fail
 def _command(name: str, changes: Changes) -> str:
     options = (Option(key, None if value is True else str(value)) for key, value in changes.items())
     flags = [word for option in options for word in str(option).split(" ", 1)]
-    line = command_line("configure", name, *flags) if flags else command_line("queue", name, "--open")
+    return _folded(
+        command_line("configure", name, *flags) if flags else command_line("queue", name, "--open")
+    )
+
+
+def _folded(line: str) -> str:
     return shell.folded(line, " --workspace ") if len(line) + 2 > WIDTH and workspace_path() else line
 
 
-def _further_commands(board: "Leaderboard") -> list[Block]:
-    candidate = board.best_candidate.run
-    blocks: list[Block] = [
-        Paragraph("One run beside the baseline:"),
-        Command(command_line("report", board.name, "--candidate", candidate)),
-    ]
-    if board.has_winner:
-        workspace = ["--workspace", str(path)] if (path := workspace_path()) else []
-        which = ["--comparison", board.name, "--candidate", candidate, *workspace]
-        blocks += [
-            Paragraph("Take the winner to the gate, with your rules in ship-gate.yaml:"),
-            Command(shell.command_line(["diffset", "gate", "--config", "ship-gate.yaml", *which])),
-        ]
-    return blocks
+def _to_the_gate(board: "Leaderboard") -> list[Block]:
+    workspace = ["--workspace", str(path)] if (path := workspace_path()) else []
+    words = ["diffset", "gate", "--comparison", board.name, "--candidate", board.best.run, *workspace]
+    return [Paragraph("Take the winner to the gate:"), Command(_folded(shell.command_line(words)))]

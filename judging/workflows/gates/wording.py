@@ -130,7 +130,12 @@ def loss_cells(loss: Loss) -> tuple[str, ...]:
         change = f"about {signed(loss.forecast.delta, 2)} ({span(loss.forecast.interval, 2)})"
     elif loss.bounds:
         change = span(loss.bounds, 2)
-    return loss.query_id[:_LONGEST_QUERY], loss.text[:_LONGEST_QUERY], change, "; ".join(map(_lost, loss.lost))
+    return (
+        loss.query_id[:_LONGEST_QUERY],
+        loss.text[:_LONGEST_QUERY],
+        change,
+        "; ".join(map(_lost, loss.lost)),
+    )
 
 
 def expected_change(verdict: Verdict) -> str:

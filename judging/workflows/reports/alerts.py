@@ -48,7 +48,7 @@ def about_traffic(traffic: Traffic | None, main: Metric, answer: Answer, setting
         return []
     text = (
         f"By traffic, the answer differs: it is '{traffic.outcome}', with a change of {traffic.change}. "
-        "The queries have weights, which the answer above does not use."
+        "The queries have weights, which this comparison ignores."
     )
     return [Alert("weights", text, "Weight by traffic", {"weighted": True})]
 

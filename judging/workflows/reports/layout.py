@@ -1,6 +1,6 @@
 """A report or a leaderboard as blocks: the answer on one screen, and then the details."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from judging.core.answer import BETTER, NOT_KNOWN, ON_MODEL, WORSE
 from judging.core.settings import NEW_QUERIES, Changes
@@ -39,8 +39,13 @@ _BRIEF = dict(zip(COSTS.values(), ("p95 ms", "Tokens"), strict=True))
 _BRIEF_OMITS = ("Corrected p", "Chance best", "Judged")
 
 
-def one_screen(report: Report | Leaderboard, commands: Commands, further: str) -> list[Block]:
-    """For a terminal. What matters least is left out until it fits. `further` says where the rest is."""
+def one_screen(
+    report: Report | Leaderboard, commands: Commands, further: str, then: Sequence[Block] = ()
+) -> list[Block]:
+    """For a terminal. What matters least is left out until it fits. `further` says where the rest is.
+
+    `then` is anything that follows the next step.
+    """
     runs, alerts = len(report.entries) if isinstance(report, Leaderboard) else 0, len(report.alerts)
     cuts = [(count, runs, alerts) for count in range(_MOST_LOSSES, 2, -1)]
     cuts += [(0, count, alerts) for count in range(min(runs, _SCREEN_LINES), min(runs, _FEWEST_RUNS) - 1, -1)]
@@ -56,6 +61,7 @@ def one_screen(report: Report | Leaderboard, commands: Commands, further: str) -
             headline(report),
             *_alerts(report.alerts[:shown], commands),
             *next_step(report, commands),
+            *then,
             *(standings(report, rows, brief=True) if isinstance(report, Leaderboard) else []),
             *_losses(report, lost[:queries]),
             Notes(
@@ -76,7 +82,7 @@ def opening(report: Report | Leaderboard) -> list[Block]:
 
 
 def for_notebook(report: Report | Leaderboard) -> list[Block]:
-    return [Heading(report.name), *opening(report), *notes(report)]
+    return [*opening(report), *notes(report)]
 
 
 def subject(report: Report | Leaderboard) -> Paragraph:
@@ -86,7 +92,9 @@ def subject(report: Report | Leaderboard) -> Paragraph:
     )
     grades = counted(workload.graded, "grade") + f" ({unchecked:,} by a model)" * bool(unchecked)
     queries = counted(workload.queries, "query", "queries")
-    return Paragraph(f"{workload.baseline} (baseline) against {against}: {queries}, {grades}.", quiet=True)
+    return Paragraph(
+        f"{report.name}: {workload.baseline} (baseline) against {against}, {queries}, {grades}", quiet=True
+    )
 
 
 def headline(report: Report | Leaderboard) -> Headline:
@@ -250,14 +258,23 @@ def notes(report: Report | Leaderboard) -> list[Block]:
     return [Notes([*report.other_warnings, report.footnote])]
 
 
+def _qualities(names: Collection[str]) -> list[str]:
+    """The judged share is shown apart, unless it is all that was asked for."""
+    return [name for name in names if not name.startswith("judged")] or list(names)
+
+
 def measures(report: Report | Leaderboard) -> list[Block]:
     if isinstance(report, Report):
-        rows = [{"Measure": name, **metric.cells()} for name, metric in report.metrics.items()]
+        rows = [
+            {"Measure": name, **metric.cells()}
+            for name, metric in report.metrics.items()
+            if name in _qualities(report.metrics)
+        ]
         return [_table(rows, ["Measure"], "measures")]
-    names = [name for name in report.baseline.scores if name in report.scored]
+    names = [name for name in _qualities(report.baseline.scores) if name in report.scored]
     rows = [{"Run": one.run, **{name: f"{one.scores[name]:.4f}" for name in names}} for one in report.entries]
     blocks: list[Block] = [_table(rows, ["Run"], "measures")] if names else []
-    if unknown := [name for name in report.baseline.scores if name not in names]:
+    if unknown := [name for name in report.baseline.scores if name not in report.scored]:
         advice = "Set one run beside the baseline to see how it changes them."
         blocks.append(Paragraph(f"Too many results are ungraded to show {', '.join(unknown)}. {advice}"))
     return blocks

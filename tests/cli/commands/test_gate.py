@@ -29,10 +29,10 @@ def example(diffset):
 def test_the_worked_example(diffset, example):
     lines = diffset(*GATE, status=1).stdout.splitlines()
     assert [" ".join(line.split()) for line in lines[3:6]] == [
-        "ndcg@10 0.6412 0.6288 -0.0124 delta >= -0.012 block, narrowly proved by the bounds; "
+        "ndcg@10 0.6412 0.6288 -0.0124 delta >= -0.012 -0.026 to +0.001 block, narrowly proved by the bounds; "
         "within the noise band (0.0100) of the threshold",
-        "p95_latency_ms 141 308 x2.184 ratio <= 1.25 block",
-        "prompt_tokens_per_answer 1,907 4,302 x2.256 ratio <= 1.5 warn",
+        "p95_latency_ms 141 308 x2.184 ratio <= 1.25 - block",
+        "prompt_tokens_per_answer 1,907 4,302 x2.256 ratio <= 1.5 - warn",
     ]
     assert len({lines[3].index("delta >="), lines[4].index("ratio <="), lines[5].index("ratio <=")}) == 1
     assert "Monthly cost: $295 more (+2,395 tokens on 41,000 answers at $3 a million)." in lines
@@ -305,7 +305,7 @@ def test_markdown_and_junit_keep_users_text_as_text(diffset):
     rules, worst = ([["".join(c.itertext()) for c in row] for row in body] for body in page.iter("tbody"))
     assert rules[0][:3] == ["ndcg@10:stratum=<a>|&", "1.0000", "0.6934"]
     lost = "hit, grade 1, was at 1, now 5"
-    assert worst == [["q0", "a | b \\ | `c` <b>d</b> ![e](f) @g \\x07", "1.0000", "0.3869", "-0.6131", lost]]
+    assert worst == [["q0", "a | b \\ | `c` <b>d</b> ![e](f) @g \\x07", "-0.6131", lost]]
 
     suite = ElementTree.parse("out/gate.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("3", "1")

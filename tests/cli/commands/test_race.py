@@ -1,10 +1,12 @@
 """A comparison of three runs or more, from the queue to the gate."""
 
+import re
 import shlex
 from pathlib import Path
 
 import pytest
 import pytrec_eval
+from markdown_it import MarkdownIt
 
 import diffset as front_door
 from tests.browser.engineer import AWKWARD
@@ -104,7 +106,7 @@ def test_a_dropped_run_changes_no_text_and_comes_back_with_its_settings(compared
     assert "has changed" not in diffset("drop", "s", "poor").stderr
     diffset("add", "s", "poor")
     assert row("poor") == before and before["costs"]["p95_latency_ms"] == 40
-    assert "best of 3 candidates is" in diffset("report", "s").stdout
+    assert "best of 3 candidates is" in diffset("report", "s", "--details").stdout
 
 
 def test_another_run_under_a_dropped_name_is_one_more_candidate(compared, workbench):
@@ -146,7 +148,10 @@ def test_a_tie_with_the_baseline_is_said_plainly(workbench):
     workbench.labelling.record("s", {"q": {"good": 3, "a": 0, "b": 0, "c": 0}}, labeller="one")
     board = workbench.reports.report("s")
     assert (board.best.run, board.best.ties, board.answer.final) == ("x", ("y", "z"), True)
-    assert board.headline.startswith("A tie: x, y and z") and "no reason to change" in board.headline
+    assert (
+        board.headline.startswith("About the same")
+        and "x, y and z are level, so quality gives no reason" in board.headline
+    )
     assert [entry.chance_best for entry in board.entries] == pytest.approx([1 / 3] * 3)
 
 
@@ -171,8 +176,8 @@ def test_names_stay_text_in_every_form(workbench):
     assert board.to_frame().groupby("run").score.mean()[name] == pytest.approx(board.summary().score[name])
     for page in (board._repr_html_(), workbench.reports.html("s")):
         assert "<img" not in page and "&lt;img src=x&gt;" in page and "ds-leaderboard" in page
-    markdown = workbench.reports.markdown(board)
-    assert markdown.count("<img") == markdown.count("`<img") > 1
+    shown = MarkdownIt().enable("table").render(workbench.reports.markdown(board))
+    assert "&lt;img" in shown and not re.search("<(img|a|em)\\b", shown)
 
 
 def test_where_answers_are_rare_the_range_shown_is_the_deltas(compared, workbench):
@@ -183,8 +188,9 @@ def test_where_answers_are_rare_the_range_shown_is_the_deltas(compared, workbenc
     }
     workbench.labelling.record("s", grades, labeller="one")
     board = workbench.reports.report("s")
-    assert "Go by the deltas" in board.warnings[0]
-    assert "Its 95% range" in board.rows()[0] and "95% range" not in board.rows()[0]
+    cells = board.cells(board.best_candidate)
+    assert cells["ndcg@10"] == "-"
+    assert cells["95% range"] == "{:+.3f} to {:+.3f}".format(*board.gain(board.best_candidate).interval)
 
 
 def test_swapping_two_runs_turns_the_forecast_round(diffset, workbench, tmp_path):

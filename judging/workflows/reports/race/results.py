@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from judging.core.analysis import Forecast
+from judging.core.answer import BETTER
 from judging.core.measures import Floats
 from judging.core.new_queries import Estimate
 from judging.core.settings import NEW_QUERIES
@@ -140,8 +141,8 @@ class Leaderboard(Findings):
 
     @property
     def has_winner(self) -> bool:
-        """Whether a candidate has come first, and is known to be no worse than the baseline."""
-        return self.entries[0].standing == BEST and not self.entries[0].is_baseline
+        """Whether a candidate has come first, and is known to be better than the baseline."""
+        return self.best.settled and self.answer.outcome == BETTER
 
     @property
     def varying(self) -> list[str]:

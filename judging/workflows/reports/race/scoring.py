@@ -165,7 +165,7 @@ def _standing(question: Question, run: int) -> str:
         return BEST if run == leader else TIES if ranking.is_close(run) else BEHIND
     if run == leader:
         outcome = answer_between(question.contrast, settings).outcome
-        return BEST if outcome in ((BETTER, NO_WORSE, SAME) if leader else (WORSE, SAME)) else CLOSE
+        return BEST if outcome in ((BETTER, SAME) if leader else (WORSE, SAME)) else CLOSE
     if answer_between(ranking.contrast(leader, run), settings).outcome in (SAME, NO_WORSE):
         return TIES
     return BEHIND if _is_behind(ranking, run, settings.main_measure) else CLOSE

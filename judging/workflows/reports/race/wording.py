@@ -36,10 +36,10 @@ def headline(
     baseline, candidate = (
         next(one.run for one in entries if one.is_baseline is kind) for kind in (True, False)
     )
-    subject = f"{candidate}, the best of {len(entries) - 1} candidates,"
+    subject = f"{candidate}, {'the best' if main.forecast else 'one'} of {len(entries) - 1} candidates,"
     text = wording.headline(answer, main, settings, workload, subject)
     if baseline in best.ties or (best.run == baseline and best.ties):
-        return f"{text} Quality gives no reason to leave the baseline."
+        return f"{text} {_listed([best.run, *best.ties])} are level, so quality gives no reason to change."
     if best.ties:
         text += f" {_listed([best.run, *best.ties])} are level, so cost may decide among them."
     if close := [run for run in level if run not in (*best.ties, baseline, candidate)]:
