@@ -177,6 +177,10 @@ class Ledger:
             self.standings[pair] = self._resolve(pair)
         return list(touched)
 
+    def history(self, pair: Pair) -> Sequence[Event]:
+        """Every answer and ruling on the pair, including those that no longer stand."""
+        return self._by_pair.get(pair, ())
+
     def _rule_on_labeller(self, event: Event) -> None:
         last = self._last_ruling_on.get(event.labeller, event)
         self._last_ruling_on[event.labeller] = max(last, event, key=lambda ruling: ruling.order)

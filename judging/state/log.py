@@ -3,12 +3,13 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from judging.core.admission import Admission, admit
 from judging.core.backlog import Backlog
 from judging.core.diffset import Pair
 from judging.core.grades import Event, Ledger
@@ -18,6 +19,7 @@ from judging.state.contents import Contents
 from judging.state.pool import NOTHING, Pooled, PoolReader
 from judging.state.pool_index import Access, Entry
 from storage.engine import Connection
+from storage.formats.records import Query
 from storage.repositories import claims, comparisons, events
 from storage.repositories.claims import Claim
 from storage.repositories.comparisons import ComparisonRecord
@@ -97,10 +99,41 @@ class Log:
         claims.put(self._connection, self.record.uid, labeller, claim)
         self.claims[labeller] = claim
 
-    def stamped(self, new_events: Sequence[Event]) -> list[Event]:
-        """Timed now, in order, and after every earlier event even if the clock was put back."""
+    def admit(
+        self, new_events: Sequence[Event], asked: Mapping[str, str] | None = None, *, overwrite: bool = False
+    ) -> Admission:
+        """Every new answer passes here. `asked` has, by request id, the hash of the query as its labeller read it.
+
+        The admitted are timed now, in order, and after every earlier event even if the clock was put back.
+        """
+        reworded = {
+            event.request_id
+            for event in new_events
+            if (seen := (asked or {}).get(event.request_id)) and not self._still_asks(event.query_id, seen)
+        }
+        found = admit(self.ledger, new_events, self.contents.text_hashes, reworded, self._first_id, overwrite)
         start = max(time.time(), self.ledger.latest_time + _TICK)
-        return [event._replace(recorded_at=start + place * _TICK) for place, event in enumerate(new_events)]
+        timed = [
+            event._replace(recorded_at=start + place * _TICK) for place, event in enumerate(found.events)
+        ]
+        return found._replace(events=timed)
+
+    def stamped(self, new_events: Sequence[Event]) -> list[Event]:
+        """`admit`, for events that rest on no earlier look at a query, such as a withdrawal."""
+        return self.admit(new_events).events
+
+    def _still_asks(self, query_id: str, seen: str) -> bool:
+        """Gaining a first text or description is no rewording, and nor is one that kept its grades."""
+        now = self.contents.queries[query_id]
+        same = {
+            query.wording_hash
+            for query in (now, Query(now.text), Query("", description=now.description), Query(""))
+        }
+        return not same.isdisjoint((seen, self.record.provenance.corrected_texts.get(seen)))
+
+    def _first_id(self, answer: Event) -> str:
+        pooled = self.drawn.pooled.get(answer.request_id)
+        return (pooled.original if pooled else answer).request_id
 
     def stage(self, new_events: Sequence[Event], path: Path) -> Staged:
         """For a log that no other thread uses, between its transactions."""

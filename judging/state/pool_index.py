@@ -13,7 +13,7 @@ from judging.core.alignment import plain_text
 from judging.core.diffset import Pair
 from judging.core.settings import Settings
 from judging.state.contents import Contents
-from storage import erased, fingerprints
+from storage import fingerprints
 from storage.bulk import BulkStore
 from storage.engine import Connection
 from storage.errors import WorkspaceError
@@ -46,9 +46,7 @@ class Entry(NamedTuple):
 
 
 def query_hash(query: Query) -> str:
-    """Equal for two queries that ask the same, whatever their case and spacing."""
-    wording = [plain_text(query.text), plain_text(query.description)]
-    return erased.hash_in(query.text or query.description) or fingerprints.of_value(wording)
+    return query.wording_hash
 
 
 def query_key(query_id: str, query: Query, scale: Iterable[int]) -> str:

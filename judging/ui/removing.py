@@ -8,6 +8,8 @@ from judging.core.names import MAX_NAME_LENGTH
 from judging.errors import counted
 from judging.ui import flash, literal, memo, messages, session
 
+_PREVIEWED = "removing.previewed"
+
 
 def _list(what_goes: Iterable[str]) -> None:
     st.markdown("**This will go for good:**")
@@ -48,12 +50,14 @@ def erase() -> None:
     st.caption(
         "Removes the texts of documents and queries from every comparison and every file of the workspace."
     )
-    with st.form("removing.erase", border=False):
-        left, right = st.columns(2)
-        fields = left.text_area("Document ids, one a line"), right.text_area("Query ids, one a line")
-        asked = st.form_submit_button("Show what will go")
+    # No form, which would hide from the last button what the boxes hold by then.
+    left, right = st.columns(2)
+    fields = left.text_area("Document ids, one a line"), right.text_area("Query ids, one a line")
     docs, queries = ([line.strip() for line in field.splitlines() if line.strip()] for field in fields)
-    if not (docs or queries or asked):
+    if st.button("Show what will go"):
+        st.session_state[_PREVIEWED] = docs, queries
+    elif not (docs or queries) or st.session_state.get(_PREVIEWED) != (docs, queries):
+        st.session_state.pop(_PREVIEWED, None)
         return
     workbench = session.workbench()
     with messages.showing_errors():

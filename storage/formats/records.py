@@ -133,6 +133,12 @@ class Query:
     # The chance with which a sample took it, 1 for certainty. Only a query with a weight has one.
     chance: float | None = None
 
+    @property
+    def wording_hash(self) -> str:
+        """Equal for two queries that ask the same, whatever their case and spacing."""
+        wording = [" ".join(part.split()).casefold() for part in (self.text, self.description)]
+        return erased.hash_in(self.text or self.description) or fingerprints.of_value(wording)
+
 
 @dataclass(frozen=True)
 class QuerySet:
@@ -213,3 +219,4 @@ class GradeRow:
     note: str = ""
     # The text that was graded, when the file came from an offline queue.
     text_hash: str | None = None
+    query_hash: str = ""

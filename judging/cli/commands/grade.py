@@ -5,7 +5,6 @@ import click
 
 from judging.cli.options import common_options, open_workbench, read_options
 from judging.cli.render import emit, say
-from judging.errors import counted
 
 if TYPE_CHECKING:
     from judging import ReadOptions
@@ -49,8 +48,4 @@ def command(
         overwrite=overwrite,
         options=options,
     )
-    unchanged = f", and {recorded.unchanged:,} had been given already" if recorded.unchanged else ""
-    summary = (
-        f"Saved {counted(recorded.saved, 'grade')}{unchanged}. {counted(recorded.queued, 'pair')} to grade."
-    )
-    emit(recorded.to_json(), recorded.warnings, lambda: say(summary))
+    emit(recorded.to_json(), recorded.warnings, lambda: say(recorded.summary))

@@ -1,19 +1,21 @@
 """Grading away from the app: the queue goes out as a workbook, and a file of grades comes back."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
 import streamlit as st
 
-from judging import InputError
+from judging import ERRORS, InputError
 from judging.core.names import MAX_NAME_LENGTH
 from judging.errors import counted
 from judging.ui import columns, flash, literal, memo, messages, session, uploads
 from judging.workflows.files import QRELS
-from judging.workflows.labelling.files import Conflict
+from judging.workflows.labelling.files import Conflict, Recorded
 
-# Part of the upload's key, so that counting it up empties the field.
+# Part of the upload's key, so that counting it up empties the field, and the name beside it.
 _FILES_SAVED = "offline.files_saved"
 _REFUSAL = "offline.refusal"
 _CONFLICTS = "offline.conflicts"
@@ -60,38 +62,55 @@ def _take_back(comparison: str) -> None:
     saved = st.session_state.get(_FILES_SAVED, 0)
     file = st.file_uploader("File of grades", key=f"offline.file{saved}", label_visibility="collapsed")
     paths = uploads.keep("grades", [file] if file else [])
-    labeller = st.text_input("Who graded it", max_chars=MAX_NAME_LENGTH)
+    labeller = st.text_input("Who graded it", max_chars=MAX_NAME_LENGTH, key=f"offline.labeller{saved}")
     model = st.checkbox(
         "A model gave these grades", help="They are kept apart, and count only if you say so."
     )
     ignore_extra = st.checkbox(
         "Leave out other pairs", help="Without this, a row that is not this comparison's refuses the file."
     )
-    pressed = st.button("Save grades", type="primary", disabled=not paths)
+
+    def record(*, dry_run: bool = False) -> Recorded:
+        return session.workbench().labelling.record(
+            comparison,
+            paths[0],
+            labeller=labeller,
+            model=model,
+            ignore_extra=ignore_extra,
+            dry_run=dry_run,
+            options=columns.options_for(paths[0]),
+        )
+
+    label = "Save grades"
+    if paths and labeller:
+        given = paths, labeller, model, ignore_extra, columns.options_for(paths[0])
+        revision = session.workbench().reports.revision(comparison)
+        # A file that is refused is explained once the button is pressed.
+        with suppress(*ERRORS):
+            ahead = memo.remembered("offline.ahead", (given, revision), lambda: record(dry_run=True))
+            if ahead.changed:
+                literal.warning(
+                    f"This file would change {counted(ahead.changed, 'grade')} that {labeller} gave before: "
+                    f"{ahead.changes}. If someone else graded it, give their name."
+                )
+                # Another label is another button, so a click that came before this warning does nothing.
+                label = f"Save, and change {counted(ahead.changed, 'grade')}"
+            else:
+                literal.caption(f"This file would add {counted(ahead.saved, 'grade')}, and change none.")
+    pressed = st.button(label, type="primary", disabled=not paths)
     _decide_conflicts(comparison)
     if not paths:
         return
     options = columns.options_for(paths[0])
     if pressed:
         try:
-            recorded = session.workbench().labelling.record(
-                comparison,
-                paths[0],
-                labeller=labeller,
-                model=model,
-                ignore_extra=ignore_extra,
-                options=options,
-            )
+            recorded = record()
         except InputError as error:
             st.session_state[_REFUSAL] = comparison, paths, error.with_traceback(None)
         else:
             st.session_state[_FILES_SAVED] = saved + 1
             st.session_state[_CONFLICTS] = comparison, labeller, recorded.conflicts
-            known = f", and {recorded.unchanged:,} had been given already" if recorded.unchanged else ""
-            flash.rerun_with(
-                f"Saved {counted(recorded.saved, 'grade')}{known}. {counted(recorded.queued, 'pair')} to grade.",
-                recorded.warnings,
-            )
+            flash.rerun_with(recorded.summary, recorded.warnings)
     # The refusal stays up while columns are being chosen.
     refusal = st.session_state.get(_REFUSAL)
     if refusal and refusal[:2] == (comparison, paths):
@@ -123,10 +142,13 @@ def _decide_conflicts(comparison: str) -> None:
 
 
 def _take(comparison: str, labeller: str, conflicts: Sequence[Conflict]) -> None:
-    grades: dict[str, dict[str, float | None]] = {}
-    for one in conflicts:
-        grades.setdefault(one.query_id, {})[one.doc_id] = one.in_file
-    if grades:
-        session.workbench().labelling.record(comparison, grades, labeller=labeller, overwrite=True)
+    taken, warnings = 0, tuple[str, ...]()
+    if conflicts:
+        names = "query_id", "doc_id", "note", "text_hash", "query_hash"
+        rows = [{name: getattr(one, name) for name in names} | {"grade": one.in_file} for one in conflicts]
+        recorded = session.workbench().labelling.record(
+            comparison, pd.DataFrame(rows), labeller=labeller, overwrite=True
+        )
+        taken, warnings = recorded.changed, recorded.warnings
     del st.session_state[_CONFLICTS]
-    flash.rerun_with(f"Took {counted(len(conflicts), 'grade')} from the file.")
+    flash.rerun_with(f"Took {counted(taken, 'grade')} from the file.", warnings)

@@ -41,7 +41,9 @@ def update(workspace: Workspace, earlier: State, draft: Draft, *, keep_grades: b
                 )
             now, catalogue = snapshot(log), Catalogue.read(log.connection)
             record = saving.record_of(catalogue, draft, files, None, None, {}, now)
-            record = _with_history(record, now, changed if keep_grades else {})
+            record = _with_history(
+                record, now, changed if keep_grades else {}, _rewordings(now, draft) if keep_grades else {}
+            )
             carried = list(_carried_over(now, draft, changed, keep_grades))
             with staging.published():
                 catalogue.store_new_names(log.connection)
@@ -64,8 +66,13 @@ def _unname_dropped(connection: Connection, before: ComparisonRecord) -> list[st
     return [f"To bring {run.name} back, give its file and its chunks again." for run in gone]
 
 
+def _rewordings(earlier: State, draft: Draft) -> dict[str, str]:
+    before, after = earlier.contents.queries, draft.runs.queries
+    return {before[key].wording_hash: after[key].wording_hash for key in reworded(before, after)}
+
+
 def _with_history(
-    record: ComparisonRecord, earlier: State, same_meaning: dict[Pair, str]
+    record: ComparisonRecord, earlier: State, same_meaning: dict[Pair, str], same_queries: dict[str, str]
 ) -> ComparisonRecord:
     before, contents = earlier.record.provenance, earlier.contents
     identities = dict.fromkeys([*before.earlier_identities, before.identity])
@@ -74,12 +81,13 @@ def _with_history(
     leaving = (run for run in before.runs if run.name not in record.run_names)
     now = {contents.text_hashes[pair]: text_hash for pair, text_hash in same_meaning.items()}
     graded_on = set(contents.stored_base[1].values())
-    corrected = {old: now.get(new, new) for old, new in before.corrected_texts.items()}
+    moved = now | same_queries
+    corrected = {old: moved.get(new, new) for old, new in before.corrected_texts.items()}
     provenance = record.provenance.changed(
         earlier_identities=tuple(one for one in identities if one != record.provenance.identity),
         runs=tuple(_as_it_left(run, returning.get(run.hash)) for run in record.runs),
         dropped=(*(run for run in before.dropped if run.hash not in back), *leaving),
-        corrected_texts=corrected | {old: new for old, new in now.items() if old in graded_on},
+        corrected_texts=corrected | same_queries | {old: new for old, new in now.items() if old in graded_on},
     )
     return record._replace(
         base_name=earlier.record.base_name, base_hash=earlier.record.base_hash, provenance=provenance

@@ -126,14 +126,18 @@ class Labelling:
         model: bool = False,
         ignore_extra: bool = False,
         overwrite: bool = False,
+        dry_run: bool = False,
         options: ReadOptions = DEFAULT_OPTIONS,
     ) -> Recorded:
         """Saves the grades of a file, DataFrame or dict: all of them, or none.
 
         A row that would undo a newer answer is listed in `conflicts` instead, unless `overwrite` is set.
+        `dry_run` saves nothing, and says what the file would do.
         """
         labeller = checked_name("labeller", labeller)
-        return files.record(self._workspace, name, source, labeller, model, ignore_extra, options, overwrite)
+        return files.record(
+            self._workspace, name, source, labeller, model, ignore_extra, options, overwrite, dry_run
+        )
 
     def finish(self) -> None:
         """Waits for the queue's background planning, which would otherwise reopen a closed workspace."""

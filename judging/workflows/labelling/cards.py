@@ -29,6 +29,7 @@ class Card:
     # Names and values, such as a price.
     fields: tuple[tuple[str, str], ...] = ()
     picture: Picture | None = None
+    query_hash: str = ""
 
     @property
     def heading(self) -> str:
@@ -70,4 +71,5 @@ def _card(contents: Contents, pair: Pair, document: Document, image_hosts: Seque
         doc_id="" if text_hash else pair[1],
         fields=document.fields,
         picture=picture_of(document.image, image_hosts),
+        query_hash=query.wording_hash,
     )

@@ -26,7 +26,7 @@ class Receipt:
 
 def save(log: Log, labeller: str, outbox: Sequence[Mapping[str, Any]]) -> Receipt:
     new: dict[str, Event] = {}
-    saved, rejected = [], {}
+    saved, rejected, asked = [], {}, {}
     for entry in outbox[:MOST_AT_ONCE] if isinstance(outbox, list | tuple) else ():
         request_id = entry.get("id") if isinstance(entry, Mapping) else None
         if not isinstance(request_id, str):
@@ -35,13 +35,17 @@ def save(log: Log, labeller: str, outbox: Sequence[Mapping[str, Any]]) -> Receip
             known = log.ledger.events.get(request_id) or new.get(request_id)
             if known is None:
                 new[request_id] = _event(log, labeller, entry, new)
+                asked[request_id] = _text(entry, "query_hash")
             elif known.labeller != labeller:
                 raise JudgingError("Another labeller has used this request id.")
             saved.append(request_id)
         except JudgingError as error:
             rejected[request_id] = str(error)
-    log.append(log.stamped(list(new.values())))
-    return Receipt(tuple(saved), rejected)
+    admitted = log.admit(list(new.values()), asked)
+    log.append(admitted.events)
+    rejected |= {event.request_id: "The query was reworded after you read it." for event in admitted.reworded}
+    refused = {event.request_id for event in admitted.reworded}
+    return Receipt(tuple(one for one in saved if one not in refused), rejected)
 
 
 def _event(log: Log, labeller: str, entry: Mapping[str, Any], new: Mapping[str, Event]) -> Event:

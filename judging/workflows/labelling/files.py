@@ -1,18 +1,19 @@
 """Recording a file of grades: all of them, or none."""
 
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from judging.core.admission import FROM_FILE, FROM_SHEET, Admission
 from judging.core.alignment import key_by_id, plain_text
 from judging.core.diffset import Pair
-from judging.core.grades import GRADE, MAX_NOTE_LENGTH, MODEL, PERSON, SCORE, UNTOUCHED, Event, Standing
+from judging.core.grades import GRADE, MAX_NOTE_LENGTH, MODEL, PERSON, SCORE, Event
 from judging.display import Displayed
 from judging.errors import Action, Message, Option, counted, some
 from judging.state.comparison import State, load_state
 from judging.state.contents import Contents
-from judging.state.log import Log, open_log
+from judging.state.log import open_log
 from judging.workflows.labelling import batches
 from storage.errors import InputError
 from storage.formats.records import GradeRow, ReadOptions, Source
@@ -20,9 +21,6 @@ from storage.formats.retrieval.model_grades import read_model_file
 from storage.formats.retrieval.qrels import read_grade_rows
 from storage.formats.tables import columns
 from storage.workspace import Workspace
-
-# Starts the request id of each grade that a file gave.
-_FROM_FILE = "file-"
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,10 @@ class Conflict:
     # None for "can't judge".
     kept: float | None
     in_file: float | None
+    # The rest of the row, so that taking it later still ties it to what its labeller read.
+    note: str = ""
+    text_hash: str = ""
+    query_hash: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,24 @@ class Recorded(Displayed):
     queued: int
     warnings: tuple[str, ...]
     conflicts: tuple[Conflict, ...] = ()
+    # How many of the saved grades replace another by this labeller, and the first few in words.
+    changed: int = 0
+    changes: str = ""
+
+    @property
+    def summary(self) -> str:
+        known = f", and {self.unchanged:,} had been given already" if self.unchanged else ""
+        changed = (
+            f" That changed {counted(self.changed, 'earlier grade')}: {self.changes}." if self.changed else ""
+        )
+        return (
+            f"Saved {counted(self.saved, 'grade')}{known}.{changed} {counted(self.queued, 'pair')} to grade."
+        )
 
     def figures(self) -> dict[str, object]:
         return {
             "Saved": self.saved,
+            "Changed": self.changed,
             "Unchanged": self.unchanged,
             "Left out": self.ignored,
             "Still queued": self.queued,
@@ -68,8 +84,10 @@ def record(
     ignore_extra: bool,
     options: ReadOptions,
     overwrite: bool = False,
+    dry_run: bool = False,
 ) -> Recorded:
     state = load_state(workspace, name)
+    options = replace(options, grade_words={**state.settings.scale.words, **options.grade_words})
     if model:
         rows, scores, is_raw, reading = read_model_file(source, options, state.settings.scale.grades)
     else:
@@ -79,9 +97,12 @@ def record(
     rows, scores = _by_id(state.contents, rows, scores)
     matched, in_base, ignored = _match(state, rows, reading.source, ignore_extra, model, is_raw)
     text_hashes = state.contents.text_hashes
+    is_sheet = reading.source.lower().endswith(".xlsx") or any(
+        row.query_hash or row.text_hash for row in rows
+    )
     events = [
         Event(
-            _FROM_FILE + uuid.uuid4().hex,
+            (FROM_SHEET if is_sheet else FROM_FILE) + uuid.uuid4().hex,
             SCORE if is_raw else GRADE,
             labeller,
             0,
@@ -96,23 +117,16 @@ def record(
     ]
     batch = batches.batch_of(workspace, state if model else state.by_people, events)
     with open_log(workspace, name) as log:
-        new = [
-            event for event in events if not _repeats(event, log.ledger.standings.get(event.pair, UNTOUCHED))
-        ]
-        unchanged = len(events) - len(new) + in_base
-        newer = (
-            {} if overwrite or model else _newer_answers(log, new, reading.source.lower().endswith(".xlsx"))
-        )
-        new = [event for event in new if event.pair not in newer]
-        log.append(log.stamped(batches.marked(new, batch)))
+        asked = {event.request_id: matched[event.pair].query_hash for event in events}
+        admitted = log.admit(events, asked, overwrite=overwrite)
+        new, unchanged = admitted.events, admitted.repeats + in_base
+        if not dry_run:
+            log.append(batches.marked(new, batch))
     conflicts = tuple(
-        Conflict(*pair, state.contents.queries[pair[0]].text, answer.grade, matched[pair].grade)
-        for pair, answer in newer.items()
+        _conflict(state, event, answer, matched[event.pair]) for event, answer in admitted.conflicts
     )
 
-    warnings = [*reading.warnings, *columns.unused_mappings(options, [reading])]
-    if conflicts:
-        warnings.append(_about(conflicts))
+    warnings = [*reading.warnings, *columns.unused_mappings(options, [reading]), *_about(admitted)]
     if ignored:
         warnings.append(f"{counted(ignored, 'grade')} left out: not this comparison's to give.")
     if outdated := sum(event.text_hash != text_hashes.get(event.pair, "") for event in new):
@@ -129,62 +143,52 @@ def record(
         )
     if labeller in state.withdrawn:
         warnings.append(f"The grades of {labeller} are withdrawn, and these do not count either.")
-    queued = len(load_state(workspace, name).queued())
-    return Recorded(len(new), unchanged, ignored, queued, tuple(warnings), conflicts)
+    # By itself, since starting the whole call again would count the saved grades as repeats.
+    queued = workspace.rereading(lambda: len(load_state(workspace, name).queued()))
+    changes = _listed(admitted.changes, "from {} to {}")
+    return Recorded(
+        len(new), unchanged, ignored, queued, tuple(warnings), conflicts, len(admitted.changes), changes
+    )
 
 
-def _newer_answers(log: Log, events: Sequence[Event], is_workbook: bool) -> dict[Pair, Event]:
-    """The labeller's answers that the rows must not replace unasked.
-
-    A workbook is filled in over days, so it may be older than any answer on the page, and than any correction of a
-    row that it gave before. Another file is taken as a correction, unless it repeats what the page has corrected.
-    """
-    current = {
-        event.pair: answer
-        for event in events
-        if (answer := log.answers_of.get(event.labeller, {}).get(event.pair)) and answer.grade != event.grade
-    }
-    if not current:
-        return {}
-    given_before = {
-        (one.labeller, one.pair, one.grade) for one in log.ledger.events.values() if one.pair in current
-    }
-    newer = {}
-    for event in events:
-        if answer := current.get(event.pair):
-            repeated = (event.labeller, event.pair, event.grade) in given_before
-            pooled = log.drawn.pooled.get(answer.request_id)
-            on_page = not (pooled.original if pooled else answer).request_id.startswith(_FROM_FILE)
-            if (repeated or on_page) if is_workbook else (repeated and on_page):
-                newer[event.pair] = answer
-    return newer
+def _conflict(state: State, event: Event, answer: Event, row: GradeRow) -> Conflict:
+    query = state.contents.queries[event.query_id]
+    return Conflict(
+        *event.pair,
+        query.text,
+        answer.grade,
+        event.grade,
+        event.note,
+        event.text_hash,
+        row.query_hash or query.wording_hash,
+    )
 
 
-def _about(conflicts: Sequence[Conflict]) -> str:
+def _listed(differing: Sequence[tuple[Event, Event]], words: str) -> str:
     def shown(grade: float | None) -> str:
         return "can't judge" if grade is None else f"{grade:g}"
 
-    listed = some(
-        f"{one.query_id} and {one.doc_id} (kept {shown(one.kept)}, the file has {shown(one.in_file)})"
-        for one in conflicts
-    )
-    return Message(
-        f"{counted(len(conflicts), 'grade')} not saved, since the labeller has given another answer that may be "
-        f"newer: {listed}. To take the file's grades instead, repeat this with ",
-        Option("overwrite"),
-        ".",
+    return some(
+        f"{new.query_id} and {new.doc_id} ({words.format(shown(old.grade), shown(new.grade))})"
+        for new, old in differing
     )
 
 
-def _repeats(event: Event, standing: Standing) -> bool:
-    return any(
-        (answer.labeller, answer.source, answer.grade) == (event.labeller, event.source, event.grade)
-        and event.score in (None, answer.score)
-        and event.note in ("", answer.note)
-        # A grade from the pool may go again, so the same one given here is worth keeping.
-        and not answer.origin
-        for answer in (*standing.answers, *standing.model_answers, *standing.withdrawn_answers)
-    )
+def _about(admitted: Admission) -> Iterator[str]:
+    if conflicts := admitted.conflicts:
+        yield Message(
+            f"{counted(len(conflicts), 'grade')} not saved, since the labeller has given another answer that may be "
+            f"newer: {_listed(conflicts, 'kept {}, the file has {}')}. To take the file's grades instead, repeat "
+            "this with ",
+            Option("overwrite"),
+            ".",
+        )
+    if reworded := admitted.reworded:
+        yield (
+            f"{counted(len(reworded), 'grade')} not saved, since the query has been reworded since the file was "
+            f"written: {some(dict.fromkeys(event.query_id for event in reworded))}. If its meaning is the same, "
+            "empty the file's query_hash column."
+        )
 
 
 def _match(

@@ -37,6 +37,7 @@ QRELS = Schema(
         "grade": (*GRADE_NAMES[:_OLDER_NAMES], "score", *GRADE_NAMES[_OLDER_NAMES:], LISTED_GRADE),
         "note": ("note", "notes", "comment"),
         "text_hash": ("text_hash",),
+        "query_hash": ("query_hash",),
     },
     required=("query_id", "doc_id", "grade"),
     headerless=qrels_layout,
@@ -137,7 +138,15 @@ def read_grade_file(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> G
         raise InputError(table.source, "it is empty. Give a query, a document and a grade on each row.")
     grades: dict[str, dict[str, float]] = {}
     rows = [
-        GradeRow(query_id, doc_id, grade, row.line, row.text("note"), row.text("text_hash").strip() or None)
+        GradeRow(
+            query_id,
+            doc_id,
+            grade,
+            row.line,
+            row.text("note"),
+            row.text("text_hash").strip() or None,
+            row.text("query_hash").strip(),
+        )
         for row, query_id, doc_id, grade in _graded_once(table, grader, grades, blank)
     ]
     if grader.implied:

@@ -46,6 +46,7 @@ QUEUE_COLUMNS = {
     "query_id": 12,
     "doc_id": 16,
     "text_hash": 12,
+    "query_hash": 12,
 }
 
 

@@ -36,11 +36,12 @@ class Desk {
     if (this.panel.coversPair) return this.panel.open(null);
     if (!turn || turn !== this.painted) return;
     const shownMs = performance.now() - this.paintedAt;
-    const { pair, text_hash } = turn.card;
+    const { pair, text_hash, query_hash } = turn.card;
     turn.note = this.view.parts.note.value.trim();
     const what = grade === null ? { kind: "skip" } : { kind: "grade", grade };
     const step = turn.earlier ? 0 : 1;
-    const { id } = this.outbox.add({ ...what, pair, text_hash, note: turn.note, seconds: shownMs / 1000 }, step);
+    const seen = { pair, text_hash, query_hash };
+    const { id } = this.outbox.add({ ...what, ...seen, note: turn.note, seconds: shownMs / 1000 }, step);
     const name = this.panel.nameOf(grade);
     this.answers = [...this.answers.slice(1 - UNDO_DEPTH), { id, step, name, grade, turn }];
     this.drafts.delete(pair);
