@@ -43,6 +43,14 @@ def graded_under_other_ids(graded_on: Mapping[Pair, str], shown: Mapping[Pair, s
     }
 
 
+def graded_as_other_chunks(graded_on: Mapping[Pair, str], ungraded: Mapping[Pair, str]) -> dict[Pair, Pair]:
+    """As `graded_under_other_ids`, whatever the ids, since another chunking numbers the same text anew."""
+    graded = {(pair[0], text_hash): pair for pair, text_hash in sorted(graded_on.items(), reverse=True)}
+    return {
+        pair: source for pair, text_hash in ungraded.items() if (source := graded.get((pair[0], text_hash)))
+    }
+
+
 def parent_by_separator(separator: str) -> ParentOf:
     """Cuts an id at its last separator. An id without one is a whole document."""
     if not separator:

@@ -232,8 +232,18 @@ class Contents:
     @cached_property
     def _base_taken_from(self) -> Mapping[Pair, Pair]:
         """A promoted version can hold one chunk id's grades for several texts."""
-        graded_on = self.stored_base[1]
-        return chunks.graded_under_other_ids(graded_on, self.text_hashes) if graded_on else {}
+        grades, graded_on = self.stored_base
+        taken = chunks.graded_under_other_ids(graded_on, self.text_hashes) if graded_on else {}
+        if not (graded_on and self.record.provenance.base_by_text):
+            return taken
+        ungraded = {
+            pair: text_hash
+            for pair, text_hash in self.text_hashes.items()
+            if pair[1] not in grades.get(pair[0], ()) or graded_on.get(pair, text_hash) != text_hash
+        }
+        alike = chunks.graded_as_other_chunks(graded_on, ungraded)
+        # A title alone makes no two documents one.
+        return {pair: alike[pair] for pair, one in self.texts(alike).items() if one.likeness} | taken
 
     @cached_property
     def outdated_base(self) -> frozenset[Pair]:

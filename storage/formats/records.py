@@ -178,6 +178,8 @@ class Manifest:
     runs: Mapping[str, str] = field(default_factory=dict)
     # Those of the grades that are a model's, by query and document.
     by_model: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    # Where one id may stand for several texts: the hash of the one that each grade is for.
+    text_hashes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # The opinions of the model that guided the forecast. They are no grades.
     guide: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     # The grades that the queue did not ask for, each with the number before it that it did. None if not recorded.

@@ -112,7 +112,9 @@ class Provenance(Struct, frozen=True, omit_defaults=True):
     # What `identity` was before runs or queries were added or dropped, and the dropped runs, without their files.
     earlier_identities: tuple[Hash, ...] = ()
     dropped: tuple[RunRecord, ...] = ()
-    # For a text that was corrected without voiding the base grades given on it: the hash that it has now.
+    # Whether a chunk takes the base grade that its text has under any id. In older comparisons, people graded those.
+    base_by_text: bool = False
+    # For a text or a query that was corrected without voiding its grades: the hash that it has now.
     corrected_texts: dict[Hash, Hash] = {}
     restored_at: float | None = None
     # The hashes of the texts that were erased, and that only a mark stands for.

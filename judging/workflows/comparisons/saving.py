@@ -236,6 +236,7 @@ def record_of(
             picture_files=files.pictures,
             picture_hosts=draft.picture_hosts,
             documents=draft.documents_source,
+            base_by_text=earlier.record.provenance.base_by_text if earlier else runs.unit == CHUNK,
             **_history(earlier.record.provenance) if earlier else {},
             erased_texts=tuple(sorted(key for key, one in draft.documents.items() if one.is_erased)),
         ),

@@ -22,7 +22,7 @@ from storage.formats.retrieval.qrels import read_grade_rows
 if TYPE_CHECKING:
     import pandas as pd
 
-_WITH_TEXT = ("query_id", "doc_id", "query_text", "description", "title", "text", "text_hash")
+_WITH_TEXT = ("query_id", "doc_id", "query_text", "description", "title", "text", "text_hash", "query_hash")
 
 
 class QueuedPair(NamedTuple):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from judging.core.names import DIFF_ONLY_SUFFIX, checked_version, next_version
 from judging.errors import JudgingError, Message, Option
+from judging.inputs.sources import CHUNK, DOCUMENT
 from judging.state import summaries
 from judging.state.comparison import State, load_state
 from judging.workflows.versions import promoting
@@ -67,6 +68,7 @@ def promote(workspace: Workspace, name: str | Sequence[str] | None, version: str
         "comparisons": names,
         "base": next((one.record.base_name for one in states if one.record.base_name), None),
         "log_position": len(state.logged),
+        "unit": CHUNK if any(one.record.provenance.unit == CHUNK for one in states) else DOCUMENT,
     }
     with workspace.bulk.staging() as staging:
         content_hash = staging.add("qrels", rows)

@@ -113,10 +113,23 @@ def _export_main(workspace: Workspace, version: InputRecord, target: Path, forma
     ]
     origin = version.details.get("manifest") or {"version": version.name, "diff_only": False}
     manifest = replace(Manifest(**origin), counts={"grades": len(rows)})
+    if _is_by_chunk(workspace, version):
+        manifest = replace(manifest, unit=CHUNK)
     written = exports.write_qrels(target, rows, format, manifest)
     marked = f"It includes {counted(len(sources), 'model-labelled pair')}, which its manifest marks."
     warnings = (*[marked] * bool(sources), *about_export(rows, format))
     return Export(version.name, target, written, format, len(rows), (), warnings)
+
+
+def _is_by_chunk(workspace: Workspace, version: InputRecord) -> bool:
+    """One that was imported, or promoted by an earlier release, does not say, but its comparisons do."""
+    with workspace.database.transaction() as connection:
+        records = comparisons.newest_first(connection)
+    return version.details.get("unit") == CHUNK or any(
+        record.provenance.unit == CHUNK
+        for record in records
+        if record.name in version.details.get("comparisons", ()) or record.base_name == version.name
+    )
 
 
 def _target(path: str | os.PathLike[str] | None, version: str, format: str) -> Path:

@@ -159,7 +159,11 @@ def write_qrels(
     if format == "trec":
         writers.require_trec_queries(path, grades)
     by_model = _keyed_grades(path, [row for row in graded if row.source == "model"], chosen.keyed_by_text)
-    manifest = dataclasses.replace(manifest, by_model=by_model)
+    text_hashes: dict[str, dict[str, str]] = {}
+    for row in graded if manifest.unit == "chunk" and not chosen.keyed_by_text else ():
+        if row.text_hash:
+            text_hashes.setdefault(row.query_id, {})[row.doc_id] = row.text_hash
+    manifest = dataclasses.replace(manifest, by_model=by_model, text_hashes=text_hashes)
     files = [
         (path, writers.packed_for(path, chosen.render(_Export(manifest.version, graded, written)))),
         (_target(manifest_path(path)), manifest_text(manifest, fingerprints.of_grades(grades)).encode()),

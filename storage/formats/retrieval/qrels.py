@@ -102,6 +102,9 @@ def read_qrels(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> Qrels:
             "delete it if these are other qrels."
         )
     reading = table.reading(sum(map(len, grades.values())), warnings)
+    for query_id, row in manifest.text_hashes.items() if manifest else ():
+        for doc_id in row.keys() & grades.get(query_id, {}).keys():
+            text_hashes.setdefault((query_id, doc_id), row[doc_id])
     # Another program's text_hash would follow another recipe.
     return Qrels(grades, reading, manifest, text_hashes if manifest else {}, _by_model(grades, manifest))
 

@@ -26,6 +26,8 @@ class Answer:
     grade: int | None
     request_id: str = ""
     ruling: bool = False
+    # "page", "file" or "sheet".
+    road: str = "page"
 
 
 @dataclass
@@ -47,6 +49,8 @@ class World:
         # Those that stand, oldest first.
         self.answers = []
         self.made = 0
+        # The offline queues that are out, each with its comparison and what its rows showed.
+        self.sheets = []
 
     def counting(self, key, doc_id):
         """Each labeller's last answer, and the rulings."""
@@ -101,6 +105,41 @@ class World:
         grade = self.random.choice([0, 1, 2, 3, 0, 1, 2, 3, None])
         request_id = answer(self.bench, who, ("q", doc_id), grade, here.name)
         self.answers.append(Answer(key, who, judged, grade, request_id))
+
+    def file(self, key):
+        (_, doc_id, judged), who = self.pick(key), self.random.choice(LABELLERS)
+        self.send(
+            key, who, {"q": {doc_id: (grade := self.random.randrange(4))}}, doc_id, judged, grade, "file"
+        )
+
+    def take_sheet(self, key):
+        here = self.comparisons[key]
+        rows = state(self.bench, here.name).contents.rows([("q", doc_id) for doc_id in here.docs])
+        self.sheets += [(key, row, (here.description, row.text)) for row in rows]
+
+    def return_sheet(self, _):
+        """Perhaps for the second time, and long after its text was changed."""
+        if out := [sheet for sheet in self.sheets if sheet[0] in self.comparisons]:
+            (key, row, judged), grade = self.random.choice(out), self.random.randrange(4)
+            cells = {name: getattr(row, name) for name in ("query_id", "doc_id", "text_hash", "query_hash")}
+            frame = pd.DataFrame([cells | {"grade": grade}])
+            self.send(key, self.random.choice(LABELLERS), frame, row.doc_id, judged, grade, "sheet")
+
+    def send(self, key, who, source, doc_id, judged, grade, road):
+        """A file changes a grade only if it says so, and a sheet none that came by another road."""
+        here = self.comparisons[key]
+        is_current = judged[1] == here.docs[doc_id]
+        before = self.counting(key, doc_id)[0].get(who)
+        recorded = self.bench.labelling.record(here.name, source, labeller=who)
+        assert recorded.saved + recorded.unchanged + len(recorded.conflicts) == 1
+        if not is_current:
+            assert (recorded.changed, recorded.conflicts) == (0, ())
+        elif before and before.grade != grade:
+            assert recorded.changed + len(recorded.conflicts) == 1
+            assert recorded.conflicts or road == "file" or before.road == "sheet"
+        if recorded.saved:
+            request_id = state(self.bench, here.name).logged[-1].request_id
+            self.answers.append(Answer(key, who, judged, grade, request_id, road=road))
 
     def undo(self, key):
         if own := [one for one in self.answers if one.comparison == key and not one.ruling]:
@@ -178,6 +217,10 @@ class World:
         weights = {
             self.grade: 12,
             self.undo: 3,
+            self.file: 4,
+            self.take_sheet: 3,
+            self.return_sheet: 7,
+            self.rewrite: 2,
             self.withdraw: 4,
             self.bundle: 3,
             self.look: 3,
@@ -186,7 +229,6 @@ class World:
         rare = (
             self.adjudicate,
             self.reopen,
-            self.rewrite,
             self.promote,
             self.rename,
             self.delete,
@@ -205,7 +247,7 @@ class World:
 def test_every_comparison_counts_what_was_graded_for_its_texts(tmp_path, seed):
     world = World(tmp_path, seed)
     try:
-        for _ in range(70):
+        for _ in range(90):
             world.step()
         assert world.bench.upkeep.check().problems == ()
     finally:
