@@ -24,3 +24,10 @@ def confirm(verb: str, what_goes: Iterable[str], warnings: Iterable[str] = ()) -
         raise JudgingError(
             f"Nothing was {verb}d." + ("" if reply else " To go ahead without being asked, add --yes.")
         )
+
+
+def confirm_on_a_terminal(lapsing: str) -> None:
+    """For a change that can be taken back, so a script is told, and not stopped."""
+    click.echo(literal(lapsing), err=True)
+    if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() and not click.confirm("Go ahead?", err=True):
+        raise JudgingError("Nothing was changed.")

@@ -220,6 +220,7 @@ def _current(answers: Sequence[tuple[Found, Event]], pair: Pair) -> list[tuple[F
             rulings.append((found, event))
             continue
         who = event.labeller, event.source
-        if who not in last or (last[who][0].comparison, last[who][1].pair) != (found.comparison, pair):
+        beside_ours = who in last and (last[who][0].comparison, last[who][1].pair) == (found.comparison, pair)
+        if not beside_ours or event.pair == pair:
             last[who] = found, event
     return [*rulings, *last.values()]

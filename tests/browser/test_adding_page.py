@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from tests import small
 from tests.browser.engineer import Engineer
 from tests.workflows.test_many_runs import DOCS, RUNS, write_run
 
@@ -65,3 +66,25 @@ def test_a_run_and_a_text_are_added_and_a_run_is_dropped(engineer, page, files, 
     engineer.pick("Run to drop", "two")
     engineer.click("Drop the run")
     expect(engineer.success).to_have_text("Dropped two. It has 2 runs, 3 queries, and 0 pairs to grade.")
+
+
+def test_a_correction_or_a_drop_that_voids_grades_asks_first(serve, page, workbench, tmp_path):
+    small.create(workbench)
+    workbench.comparisons.add("c", {"q1": ["extra"]}, run_names=["third"], docs={"extra": "More"})
+    workbench.labelling.record("c", {"q1": {"top": 3, "extra": 1}}, labeller="ann")
+    (tmp_path / "fix.csv").write_text("id,text\ntop,Another text\n")
+    engineer = Engineer(page, serve(workbench.workspace.path)).open("compare")
+    engineer.click("Add or drop")
+    dialog = page.get_by_role("dialog")
+    engineer.upload(**{"add-docs": tmp_path / "fix.csv"})
+    engineer.settle()
+    dialog.get_by_role("button", name="Add", exact=True).click()
+    expect(dialog).to_contain_text("1 grade will stop counting")
+    assert small.state(workbench).graded == {"q1": {"top": 3, "extra": 1}}
+    engineer.click("Go ahead")
+    expect(engineer.success).to_contain_text("Added to c.")
+    engineer.click("Add or drop")
+    engineer.pick("Run to drop", "third")
+    engineer.click("Drop the run")
+    expect(dialog).to_contain_text("1 grade will leave the scores")
+    assert small.state(workbench).graded == {"q1": {"extra": 1}}

@@ -47,7 +47,12 @@ def test_renaming_erasing_and_deleting_say_what_will_go(engineer, page, workbenc
     expect(engineer.success).to_have_text(f"first is now {AWKWARD}.")
 
     engineer.click("Erase texts")
-    engineer.fill("Document ids, one a line", "top")
+    engineer.fill("Document ids, one a line", "top\nlow")
+    engineer.click("Show what will go")
+    expect(dialog).to_contain_text("The texts of 2 documents")
+    dialog.get_by_label("Document ids, one a line").fill("top")
+    dialog.get_by_role("button", name="Erase for good").click()
+    expect(dialog).not_to_contain_text("This will go for good")
     engineer.click("Show what will go")
     expect(dialog).to_contain_text(f"The texts of 1 document (top), in second, {AWKWARD}.")
     assert files_with(DOCS["top"], workbench.workspace.bulk.folder)

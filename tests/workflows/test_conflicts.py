@@ -147,3 +147,18 @@ def test_nobody_is_told_to_stop_before_giving_second_opinions(workbench):
     workbench.labelling.record("c", everything, labeller="a")
     stops = [workbench.labelling.hand_out("c", who).progress.may_stop for who in "ab"]
     assert stops == [True, False]
+
+
+def test_a_correction_reaches_the_pool_after_its_text_was_sought_under_another_id(workbench):
+    def compare(name, *doc_ids):
+        docs = dict(zip(doc_ids, ("One text", "Another"), strict=True))
+        runs = [{"q": [doc_id]} for doc_id in doc_ids]
+        workbench.comparisons.create(*runs, name=name, queries={"q": "why"}, docs=docs, pool="texts")
+
+    compare("home", "a", "b")
+    answer(workbench, "a", ("q", "a"), 0, "home")
+    compare("renumbered", "x", "y")
+    assert state(workbench, "renumbered").graded == {"q": {"x": 0}}
+    answer(workbench, "a", ("q", "a"), 3, "home")
+    compare("same-ids", "a", "c")
+    assert state(workbench, "same-ids").graded == {"q": {"a": 3}}

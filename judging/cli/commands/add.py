@@ -1,8 +1,10 @@
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import click
 
+from judging.cli.confirming import confirm_on_a_terminal
 from judging.cli.documents import document_options, file_option
 from judging.cli.options import common_options, open_workbench, read_options
 from judging.cli.render import progress
@@ -32,6 +34,13 @@ def command(name: str, runs: tuple[Path, ...], **given: Any) -> None:
 
     A RUN with the name of one that the comparison has brings that run's results for further queries.
     """
-    with progress() as report:
-        workload = open_workbench().comparisons.add(name, *runs, progress=report, **given)
+    with ExitStack() as bar:
+
+        def confirm(lapsing: str) -> None:
+            # The bar would draw over the question.
+            bar.close()
+            confirm_on_a_terminal(lapsing)
+
+        report = bar.enter_context(progress())
+        workload = open_workbench().comparisons.add(name, *runs, progress=report, confirm=confirm, **given)
     emit_workload(workload)

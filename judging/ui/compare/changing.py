@@ -1,6 +1,7 @@
 """The dialog that adds runs, queries or texts to a comparison, and drops a run."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -30,8 +31,9 @@ def show(summary: Summary) -> None:
             dropped = st.button(
                 "Drop the run", disabled=run is None, help="Its grades stay, and it can come back."
             )
-        if dropped and run:
-            _change(lambda: session.workbench().comparisons.drop(summary.name, run), f"Dropped {run}.")
+        if run:
+            drop = partial(session.workbench().comparisons.drop, summary.name, run)
+            _change(drop, dropped, f"{key}.dropping", run, f"Dropped {run}.")
 
 
 def _add(name: str, present: list[str], key: str) -> None:
@@ -66,7 +68,7 @@ def _add(name: str, present: list[str], key: str) -> None:
         columns.offer_change(path, field.schema, options[kind], f"Change columns: {kind}")
     options["docs"] = products.naming(options.get("docs", ReadOptions()), chosen)
 
-    def add() -> Workload:
+    def add(confirm: Callable[[str], None]) -> Workload:
         return comparisons.add(
             name,
             *runs,
@@ -77,10 +79,13 @@ def _add(name: str, present: list[str], key: str) -> None:
             pictures=pictures,
             keep_grades=keep_grades,
             options_by_kind=options,
+            confirm=confirm,
         )
 
-    if st.button("Add", type="primary", disabled=not (given or picked or folder)):
-        st.session_state[f"{key}.refused"] = _change(add, f"Added to {name}.")
+    pressed = st.button("Add", type="primary", disabled=not (given or picked or folder))
+    asked = runs, picked, folder, given, options, pictures, keep_grades
+    if (error := _change(add, pressed, f"{key}.adding", asked, f"Added to {name}.")) or pressed:
+        st.session_state[f"{key}.refused"] = error
     refused = st.session_state.get(f"{key}.refused")
     for kind, path in given.items():
         encodings.offer(path, refused if getattr(refused, "role", None) == kind else None)
@@ -96,11 +101,32 @@ def _upload(label: str, kind: str, key: str, hint: str) -> tuple[Path, ...]:
     )
 
 
-def _change(change: Callable[[], Workload], done: str) -> Exception | None:
-    """Closes the dialog, unless the change is refused."""
+class _UnconfirmedError(Exception):
+    pass
+
+
+def _change(
+    change: Callable[..., Workload], pressed: bool, key: str, asked: object, done: str
+) -> Exception | None:
+    """Closes the dialog, unless the change is refused, or would take grades out of the scores and so asks first."""
+    warned_of, agreed = st.session_state.get(key, (None, ""))
+    if warned_of != asked:
+        agreed = ""
+    if agreed:
+        literal.warning(agreed)
+    if not (st.button("Go ahead", key=f"{key}.agreed", type="primary") if agreed else pressed):
+        return None
+
+    def confirm(lapsing: str) -> None:
+        if lapsing != agreed:
+            st.session_state[key] = asked, lapsing
+            raise _UnconfirmedError
+
     try:
         with st.spinner("Storing the comparison"):
-            workload = change()
+            workload = change(confirm=confirm)
+    except _UnconfirmedError:
+        st.rerun(scope="fragment")
     except ERRORS as error:
         literal.error(messages.for_page(error.message))
         return error.with_traceback(None)

@@ -1,6 +1,6 @@
 """The calls of `workbench.comparisons`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -129,12 +129,14 @@ class Comparisons:
         options: ReadOptions = DEFAULT_OPTIONS,
         options_by_kind: Mapping[str, ReadOptions] | None = None,
         progress: Progress = no_progress,
+        confirm: Callable[[str], None] | None = None,
     ) -> Workload:
         """Brings in runs, queries or texts, and keeps every grade that still holds.
 
         `docs` replaces only the texts that it has, and `keep_grades` says that their meaning is the same. A run with
         the name of one that is there brings its results for further queries. `options_by_kind` is for runs, queries
-        or docs that are to be read otherwise than the rest.
+        or docs that are to be read otherwise than the rest. `confirm` is told first of the grades that would stop
+        counting, and may raise.
         """
         state = load_state(self._workspace, name)
         more = adding.Additions(
@@ -150,14 +152,18 @@ class Comparisons:
         )
         draft = adding.with_additions(self._workspace, state, more, progress)
         progress("Storing the comparison", None)
-        return self._updated(state, draft, keep_grades)
+        return self._updated(state, draft, keep_grades, confirm)
 
-    def drop(self, name: str, run: str) -> Workload:
+    def drop(self, name: str, run: str, *, confirm: Callable[[str], None] | None = None) -> Workload:
         """Takes a candidate out. Its grades stay in the log, and count again if it is added back."""
         state = load_state(self._workspace, name)
-        return self._updated(state, adding.without_run(state, run), keep_grades=False)
+        return self._updated(state, adding.without_run(state, run), False, confirm)
 
-    def _updated(self, state: State, draft: Draft, keep_grades: bool) -> Workload:
+    def _updated(
+        self, state: State, draft: Draft, keep_grades: bool, confirm: Callable[[str], None] | None
+    ) -> Workload:
+        if confirm and (lapsing := updating.about_lapsing(state, draft, keep_grades)):
+            confirm(lapsing)
         warnings = updating.update(self._workspace, state, draft, keep_grades=keep_grades)
         workload = self.workload(state.record.name)
         return draft.with_warnings(replace(workload, warnings=(*workload.warnings, *warnings)))

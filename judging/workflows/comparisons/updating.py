@@ -26,11 +26,7 @@ from storage.workspace import Workspace
 def update(workspace: Workspace, earlier: State, draft: Draft, *, keep_grades: bool = False) -> list[str]:
     """All or nothing. `earlier` is the comparison as the draft found it. Returns warnings."""
     draft = stored.with_pictures(workspace, draft)
-    changed = {
-        pair: text_hash
-        for pair, before in earlier.contents.text_hashes.items()
-        if (text_hash := draft.text_hashes.get(pair, before)) != before
-    }
+    changed = _changed_texts(earlier, draft)
     replacement = Replacement(workspace)
     with workspace.bulk.staging() as staging:
         files = store_rows(draft, staging.add, with_base=False)
@@ -55,6 +51,30 @@ def update(workspace: Workspace, earlier: State, draft: Draft, *, keep_grades: b
     warnings = replacement.finish()
     # Passages go with their run, and that replaces no text.
     return unnamed if is_drop else [*_about_grades(now, changed, keep_grades), *warnings]
+
+
+def _changed_texts(earlier: State, draft: Draft) -> dict[Pair, str]:
+    return {
+        pair: text_hash
+        for pair, before in earlier.contents.text_hashes.items()
+        if (text_hash := draft.text_hashes.get(pair, before)) != before
+    }
+
+
+def about_lapsing(earlier: State, draft: Draft, keep_grades: bool) -> str:
+    """Which grades the draft would take out of the scores. Empty if none."""
+    contents, pool = earlier.contents, draft.runs.diff.pool
+    voided = sum(
+        any(event.text_hash for event in earlier.standing(pair).deciders)
+        or (contents.in_base(pair) and pair in contents.base_text_hashes)
+        for pair in (() if keep_grades else _changed_texts(earlier, draft))
+    )
+    unlisted = sum(doc_id not in pool.get(key, ()) for key, row in earlier.graded.items() for doc_id in row)
+    reasons = {
+        "{} will stop counting, since the text changes. Those pairs are to be graded again.": voided,
+        "{} will leave the scores and the export, since no other run has those results.": unlisted,
+    }
+    return " ".join(reason.format(counted(count, "grade")) for reason, count in reasons.items() if count)
 
 
 def _unname_dropped(connection: Connection, before: ComparisonRecord) -> list[str]:
