@@ -90,7 +90,6 @@ def test_a_file_says_first_what_it_would_change_and_the_name_is_not_kept(enginee
     engineer.fill("Who graded it", "two")
     engineer.drop(write_qrels(tmp_path / "next.txt", {"q2": {"top": 0, "was": 1}}), page)
     expect(engineer.warning("This file would change 1 grade that two gave before")).to_be_visible()
-    page.screenshot(path="/tmp/safety-shot.png")
     assert small.state(workbench, AWKWARD).graded["q2"] == {"top": 2}
     engineer.click("Save, and change 1 grade")
     expect(engineer.success).to_contain_text("That changed 1 earlier grade")
