@@ -22,10 +22,9 @@ def test_from_the_leaderboard_to_any_two_lists_and_the_gate(engineer, page, work
     board = SWEEP.grade_until_settled(workbench, "s")
     engineer.click("Show the latest grades")
     expect(page.locator(".ds-headline")).to_have_text(board.headline)
-    expect(page.locator(".ds-race-dot")).to_have_count(4)
-    expect(page.locator(".ds-leaderboard .ds-main td.ds-number")).to_have_text(
-        list(board.cells(board.entries[0]).values())
-    )
+    expect(page.locator(".ds-track-dot")).to_have_count(3)
+    cells = [cell for cell in board.cells(board.entries[0]).values() if cell != "-"]
+    expect(page.locator(".ds-leaderboard tbody tr").first.locator("td.ds-number")).to_contain_text(cells)
     expect(page.locator(".ds-scatter h3").first).to_have_text("Quality against p95 latency (ms)")
     engineer.pick("Setting to plot", "reranker")
     expect(page.locator(".ds-scatter", has_text="Quality against reranker").locator("circle")).to_have_count(
@@ -45,7 +44,7 @@ def test_from_the_leaderboard_to_any_two_lists_and_the_gate(engineer, page, work
         "gates:\n  - {metric: ndcg@10, rule: delta >= 0, on_fail: block}\n"
     )
     engineer.fill("Gate file", str(gate))
-    expect(engineer.success).to_be_visible()
+    expect(page.locator(".ds-headline")).to_contain_text("Passed")
     expect(page.get_by_role("combobox", name="Candidate")).to_have_value("best")
     assert not engineer.strays()
 

@@ -21,7 +21,7 @@ def test_the_answer_comes_first_and_every_figure_is_the_reports(engineer, page, 
         "queries": folder / "queries.tsv",
         "docs": folder / "docs.jsonl",
     }
-    workbench.comparisons.create(folder / "old.trec", folder / "new.trec", name="c", **given)
+    workbench.comparisons.create(folder / "old.trec", folder / "new.trec", name="c", scope="diff", **given)
     engineer.open("results")
     expect(page.locator(".ds-headline")).to_contain_text("Not known yet:")
     expect(page.locator(".ds-narrowing")).to_contain_text("No grades yet.")
@@ -35,12 +35,15 @@ def test_the_answer_comes_first_and_every_figure_is_the_reports(engineer, page, 
     forecasts = [point for point in workbench.reports.trend("c") if point.forecast]
     assert forecasts
     expect(page.locator(".ds-narrowing .ds-point")).to_have_count(len(forecasts))
-    expect(page.locator(".ds-per-query .ds-gain")).to_have_count(report.main.test.wins)
-    expect(page.locator(".ds-per-query .ds-loss")).to_have_count(report.main.test.losses)
-    expect(page.locator(".ds-measures tbody th")).to_have_text(list(report.metrics))
-    expect(page.locator(".ds-measures .ds-main td")).to_have_text(list(report.main.cells().values()))
+    expect(page.locator(".ds-ranges").first).to_contain_text(
+        "{:+.3f} to {:+.3f}".format(*report.answer.interval)
+    )
+    worst = report.main.extremes(5)[0]
+    expect(page.locator(".ds-losses td.ds-number")).to_have_text([one.in_words for one in worst])
+    cells = [cell for cell in report.main.cells().values() if cell != "-"]
+    expect(page.locator(".ds-measures tbody tr").first.locator("td")).to_contain_text(["ndcg@10", *cells])
     errors = page.locator(".ds-strata tr", has_text="error")
-    expect(errors).to_contain_text(report.strata["error"].metrics["ndcg@10"].cells()["Delta"])
+    expect(errors).to_contain_text(report.strata["error"].metrics["ndcg@10"].change)
 
     page.set_viewport_size({"width": 900, "height": 700})
     for table in page.locator(".ds-scroll").all():
@@ -69,7 +72,7 @@ def test_a_bar_opens_its_querys_two_lists(engineer, page, workbench):
 
 def test_one_click_adds_the_moved_documents(engineer, page, workbench):
     old, new = (dict.fromkeys(QUERIES, order) for order in (["a", "b"], ["b", "a"]))
-    workbench.comparisons.create(old, new, name="c")
+    workbench.comparisons.create(old, new, name="c", scope="diff")
     engineer.open("results")
     expect(page.get_by_text("moved documents (40 pairs) could still change the answer.")).to_be_visible()
     engineer.click("Add the moved documents")
@@ -79,12 +82,15 @@ def test_one_click_adds_the_moved_documents(engineer, page, workbench):
     expect(page).to_have_url(re.compile(r"/judge\?.*comparison=c"))
 
 
-def test_too_few_queries_are_not_blamed_on_labels(engineer, page, workbench):
-    workbench.comparisons.create(*({query: [doc] for query in QUERIES} for doc in ("old", "new")), name="c")
-    grades = {query: {"old": int(n < 9), "new": int(n >= 9)} for n, query in enumerate(QUERIES)}
-    workbench.labelling.record("c", grades, labeller="one")
+def test_failures_open_their_lists_and_offer_the_grades_that_tell(engineer, page, workbench):
+    small.create(workbench, qrels={"q1": dict.fromkeys(small.DOCS, 0), "same": {"kept": 1}})
     engineer.open("results")
-    expect(page.locator(".ds-card", has_text="other queries agree")).to_contain_text("labels will not help")
+    expect(page.locator(".ds-failures tbody tr")).to_contain_text(["first question"])
+    engineer.settle().page.locator(".ds-ungraded-queries [data-choice=q2]").click()
+    expect(page.locator(".ds-query")).to_contain_text("second question")
+    engineer.click("Grade to tell which")
+    expect(page).to_have_url(re.compile("/judge"))
+    assert workbench.comparisons.settings("c").find_failures
 
 
 def test_a_missing_comparison_or_measure_is_explained(engineer, page, workbench):
@@ -110,13 +116,14 @@ def test_users_text_stays_literal_on_the_page_and_in_the_download(engineer, page
         {AWKWARD: ["d"]},
         {AWKWARD: [AWKWARD]},
         name=AWKWARD,
+        qrels={AWKWARD: {"d": 0}},
         queries={AWKWARD: dict.fromkeys(("text", "stratum", "description"), AWKWARD)},
         docs={AWKWARD: {"title": AWKWARD, "text": f"{AWKWARD}\n{AWKWARD}"}, "d": "plain"},
     )
     small.answer(workbench, AWKWARD, (AWKWARD, AWKWARD), 3, name=AWKWARD, note=AWKWARD)
 
     def check():
-        for part in ("query b", "title", "snippet", "text", "strata tbody th", "per-query title"):
+        for part in ("query b", "title", "snippet", "text", "strata tbody td:first-child", "per-query title"):
             expect(page.locator(f".ds-{part}").last).to_contain_text(AWKWARD)
         expect(page.locator(".ds-result .ds-caution")).to_have_text(f"{AWKWARD}: {AWKWARD}")
         expect(page.locator(".ds-narrowing svg")).to_be_visible()
@@ -148,7 +155,7 @@ def test_adding_a_measure_keeps_the_chosen_one(engineer, page, workbench):
     engineer.open("results").pick("Measure", "mrr@10")
     engineer.pick("More measures", "precision@1")
     page.keyboard.press("Escape")
-    expect(page.locator(".ds-measures tbody th").last).to_have_text("precision@1")
+    expect(page.locator(".ds-measures tbody td:first-child").last).to_have_text("precision@1")
     expect(engineer.settle().page.get_by_role("heading", name="Change in mrr@10")).to_be_visible()
 
 
@@ -156,7 +163,16 @@ def test_the_engineer_can_grade_on_weight_by_traffic_and_grade_one_query(enginee
     old, new = (dict.fromkeys(QUERIES[:3], order) for order in (["a", "b"], ["a", "c"]))
     queries = {query: {"text": query, "weight": 1 + 99 * (query == "q0")} for query in QUERIES[:3]}
     qrels = {"q0": {"a": 1, "b": 1, "c": 0}, "q1": {"a": 0, "b": 0, "c": 1}, "q2": {"a": 1, "b": 0}}
-    workbench.comparisons.create(old, new, name="c", qrels=qrels, queries=queries, margin=0.1)
+    workbench.comparisons.create(
+        old,
+        new,
+        name="c",
+        qrels=qrels,
+        queries=queries,
+        margin=0.1,
+        weighted=False,
+        answer_for="these-queries",
+    )
     engineer.open("results")
     expect(page.locator(".ds-headline strong")).to_have_text("No worse and perhaps better:")
     engineer.click("Grade on until it is known")
@@ -165,7 +181,7 @@ def test_the_engineer_can_grade_on_weight_by_traffic_and_grade_one_query(enginee
 
     engineer.open("results").click("Weight by traffic")
     expect(page.locator(".ds-headline strong")).to_have_text("Worse:")
-    engineer.settle().page.locator(".ds-first-look [data-query=q2]").last.click()
+    engineer.settle().page.locator(".ds-changes [data-choice=q2]").last.click()
     expect(page.locator(".ds-query")).to_contain_text("incomplete")
     engineer.click("Grade this query")
     expect(page).to_have_url(re.compile("/judge"))

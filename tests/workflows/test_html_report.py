@@ -55,10 +55,10 @@ def test_the_file_says_what_the_report_says_and_needs_nothing_else(diffset, work
 def test_users_text_adds_no_markup(workbench):
     def page_with(text):
         workbench.comparisons.create(
-            {text: ["d"]},
-            {text: [text]},
+            {text: ["d", "both"]},
+            {text: [text, "both"]},
             name=text,
-            qrels={text: {"d": 0}},
+            qrels={text: {"d": 0, "both": 0}},
             queries={text: dict.fromkeys(("text", "stratum", "description"), text)},
             docs={text: {"title": text, "text": f"{text}\n{text}"}, "d": "Other"},
         )

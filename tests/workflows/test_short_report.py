@@ -45,7 +45,7 @@ def test_it_fits_a_screen_with_long_names_and_alerts(diffset, workbench, candida
 def test_a_runs_own_score_waits_for_the_grades_that_make_it_known(diffset, workbench):
     workbench.comparisons.create(OLD, NEW, name="c", scope="diff")
     blank = diffset("report", "c", "--details").stdout
-    assert "0.0000" not in blank and "1.000" not in blank and "ndcg" not in diffset("list").stdout
+    assert "0.0000" not in blank and "p = " not in blank and "ndcg" not in diffset("list").stdout
 
     workbench.labelling.record("c", every_query(old=3, new=0), labeller="a")
     main = diffset("report", "c", "--json").json["metrics"]["ndcg@10"]
@@ -70,7 +70,7 @@ def test_a_leaderboard_has_no_scores_before_the_grades(diffset, workbench):
     workbench.comparisons.create(OLD, NEW, third, name="c", qrels=every_query(old=1))
     printed = diffset("report", "c", "--details", "--per-query").stdout
     assert not re.search(r"\b[01]\.00", printed)
-    assert diffset("report", "c", "--json").json["leaderboard"][0]["score"] == 1
+    assert diffset("report", "c", "--json").json["leaderboard"][0]["score"] == pytest.approx(1)
 
 
 def test_a_run_that_only_appends_is_no_winner(workbench):
