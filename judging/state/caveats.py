@@ -1,16 +1,22 @@
 """What every score from a comparison has to mention."""
 
-from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from judging.core.grades import UNTOUCHED
 from judging.errors import Action, Message, Option, counted, some
+from judging.state.comparison import State
 from judging.state.settings_check import have_weights
 
-if TYPE_CHECKING:
-    from judging.state.comparison import State
+_KEPT: WeakKeyDictionary[State, list[str]] = WeakKeyDictionary()
 
 
-def caveats_of(state: "State") -> list[str]:
+def caveats_of(state: State) -> list[str]:
+    if state not in _KEPT:
+        _KEPT[state] = _caveats(state)
+    return list(_KEPT[state])
+
+
+def _caveats(state: State) -> list[str]:
     outdated = {pair for pair, standing in state.standings.items() if standing.outdated}
     outdated |= state.contents.outdated_base
     changed = sum(state.standings.get(pair, UNTOUCHED).grade is None for pair in outdated)
@@ -30,7 +36,7 @@ def caveats_of(state: "State") -> list[str]:
     return notes
 
 
-def about_weights(state: "State") -> list[str]:
+def about_weights(state: State) -> list[str]:
     if state.settings.weighted or not have_weights(state.contents.queries):
         return []
     return [
@@ -43,7 +49,7 @@ def about_weights(state: "State") -> list[str]:
     ]
 
 
-def _about_borrowed_grades(state: "State") -> list[str]:
+def _about_borrowed_grades(state: State) -> list[str]:
     notes = []
     if differing := [one for taken in state.pooled.values() for one in taken if one.other_guidelines]:
         pairs, versions = {one.event.pair for one in differing}, {one.event.origin for one in differing}
@@ -63,7 +69,7 @@ def _about_borrowed_grades(state: "State") -> list[str]:
     return notes
 
 
-def _about_the_race(state: "State") -> list[str]:
+def _about_the_race(state: State) -> list[str]:
     if state.is_race or not state.whole.is_race:
         return []
     return [
@@ -73,7 +79,7 @@ def _about_the_race(state: "State") -> list[str]:
     ]
 
 
-def _about_scale(state: "State") -> list[str]:
+def _about_scale(state: State) -> list[str]:
     """Grades on two scales would favour the run whose results get the higher one."""
     given = {grade for row in state.contents.base.values() for grade in row.values()}
     base_top = max(given, default=0)

@@ -19,7 +19,6 @@ from judging.core.question import Question
 from judging.core.selection import Selection, selection_of, with_selection
 from judging.core.settings import IRRELEVANT, Settings
 from judging.errors import JudgingError, Message, Option, some
-from judging.state.caveats import caveats_of
 from judging.state.contents import Contents
 from judging.state.log import Log, open_log
 from judging.state.model_grades import ModelGrades
@@ -345,14 +344,6 @@ class State:
         return replace(
             self, events=self.events[:position], standings=ledger.standings, withdrawn=ledger.withdrawn
         )
-
-    def caveats(self) -> list[str]:
-        """What every score from this comparison has to mention."""
-        return list(self._caveats)
-
-    @cached_property
-    def _caveats(self) -> list[str]:
-        return caveats_of(self)
 
 
 def load_state(workspace: Workspace, name: str) -> State:

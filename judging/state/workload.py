@@ -8,6 +8,7 @@ from judging.core import pace
 from judging.core.diffset import AUTO, SCOPES
 from judging.display import Displayed
 from judging.errors import Message, Option, counted, some
+from judging.state.caveats import caveats_of
 from judging.state.comparison import State
 
 
@@ -102,7 +103,7 @@ def workload_of(state: State) -> Workload:
     queued = queues[scope] if scope in queues and not state.beyond_scope else state.queued()
     standings = list(filter(None, map(state.standings.get, state.in_scope())))
     without_text = len(queued) - sum(map(contents.text_hashes.__contains__, queued))
-    warnings = state.caveats()
+    warnings = caveats_of(state)
     if without_text:
         lacking = f"{counted(without_text, 'queued pair')} of {len(queued):,} will show an id and no text."
         warnings.append(Message(lacking, " Give the documents with ", Option("docs"), "."))

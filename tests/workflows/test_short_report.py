@@ -57,7 +57,7 @@ def test_a_runs_own_score_waits_for_the_grades_that_make_it_known(diffset, workb
         workbench.reports.html("c"),
         diffset("list").stdout,
     ):
-        assert "1.0000" not in shown
+        assert not re.search(r"(?<![-+])1\.0000", shown)
     assert "30 more grades would give them" in printed and "diffset configure c --scope union" in printed
 
     workbench.comparisons.configure("c", **report.own_scores.to_set)

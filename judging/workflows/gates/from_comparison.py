@@ -9,7 +9,7 @@ from judging.core.gate.metrics import NO_RESULTS, RunCosts
 from judging.core.gate.observations import SIDES, Observer
 from judging.errors import Action, Message, Option
 from judging.inputs.run_folders import MeasuredRun, changed_settings
-from judging.state.caveats import about_weights
+from judging.state.caveats import about_weights, caveats_of
 from judging.state.comparison import State, load_state
 from judging.state.passed_over import passed_over_in
 from judging.workflows.gates import comparability
@@ -33,7 +33,7 @@ def comparison_case(
     contrast = state.contrast_for(measures)
     wants_costs = any(metric.measure is None and metric.name != NO_RESULTS for metric in config.metrics)
     baseline, candidate = (_source_folder(state, side, options) for side in SIDES)
-    warnings, changed = state.caveats(), {}
+    warnings, changed = caveats_of(state), {}
     if baseline and candidate:
         warnings += comparability.require_same_corpus(baseline, candidate)
         changed = changed_settings(baseline.manifest.settings, candidate.manifest.settings)

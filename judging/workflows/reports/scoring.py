@@ -15,7 +15,7 @@ from judging.core.measures import Floats, Measure, parse_measures
 from judging.core.settings import EACH, Changes
 from judging.core.slots import Ints, shares_of
 from judging.errors import counted, some
-from judging.state.caveats import about_weights
+from judging.state.caveats import about_weights, caveats_of
 from judging.state.comparison import State
 from judging.state.passed_over import passed_over_in
 from judging.state.workload import Workload, workload_of
@@ -55,7 +55,7 @@ def report(state: State, names: Iterable[str]) -> Report:
     beside = (
         *models.alerts(provisional, state),
         *by_traffic,
-        *alerts.among(one for one in state.caveats() if not (by_traffic and one in about_weights(state))),
+        *alerts.among(one for one in caveats_of(state) if not (by_traffic and one in about_weights(state))),
         *fallen,
         *([Alert("no_results", look.alert)] if look.alert else []),
         *alerts.about_passed_over(passed, answer),
@@ -114,7 +114,7 @@ def behind_the_answer(state: State, main: Metric | None = None) -> Metric:
 def warnings_of(state: State, beside: Iterable[Alert], notes: Iterable[str]) -> tuple[str, ...]:
     passed = passed_over_in(state)
     left = [str(passed)] if passed.count and all(one.kind != "passed_over" for one in beside) else []
-    return tuple(dict.fromkeys([*(alert.text for alert in beside), *state.caveats(), *left, *notes]))
+    return tuple(dict.fromkeys([*(alert.text for alert in beside), *caveats_of(state), *left, *notes]))
 
 
 def offer_of_scores(state: State, workload: Workload) -> NextStep:

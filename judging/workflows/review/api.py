@@ -16,6 +16,7 @@ from judging.core.grades import (
 )
 from judging.core.names import checked_name
 from judging.errors import JudgingError, unknown_name
+from judging.state.caveats import caveats_of
 from judging.state.comparison import load_state
 from judging.state.contents import Contents
 from judging.state.log import open_log
@@ -46,7 +47,7 @@ class Review:
             disagreements=disagreements,
             skipped=skipped,
             adjudicated=adjudicated,
-            warnings=tuple(state.caveats()),
+            warnings=tuple(caveats_of(state)),
             model_quality=models.qualities(state, limit),
             models_side_by_side=models.side_by_side(state),
         )

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from judging import JudgingError, Workbench
+from judging.state.caveats import caveats_of
 from judging.workflows.bundles import merging
 from tests.example import write_qrels, write_run
 from tests.small import BASE, DOCS, NEW, OLD, PAIRS, QUERIES, answer, create, state, undo
@@ -241,7 +242,7 @@ def test_no_local_path_travels(workbench, tmp_path):
     # These qrels earn a caveat that names their file.
     create(workbench, candidate=folder, qrels=write_qrels(folder.parent / "base.txt", {"q1": {"other": 3}}))
     assert state(workbench).record.provenance.runs[1].folder == str(folder)
-    assert any("base.txt" in caveat for caveat in state(workbench).caveats())
+    assert any("base.txt" in caveat for caveat in caveats_of(state(workbench)))
 
     with zipfile.ZipFile(workbench.bundles.export("c", tmp_path).path) as bundle:
         assert not [name for name in bundle.namelist() if b"private" in bundle.read(name)]

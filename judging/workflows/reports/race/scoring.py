@@ -13,6 +13,7 @@ from judging.core.question import Question
 from judging.core.ranking import Ranking
 from judging.core.settings import EACH, THESE_QUERIES
 from judging.core.slots import shares_of
+from judging.state.caveats import caveats_of
 from judging.state.comparison import State
 from judging.state.passed_over import passed_over_in
 from judging.state.workload import workload_of
@@ -53,7 +54,7 @@ def leaderboard(state: State, names: Iterable[str]) -> Leaderboard:
     ]
     beside = (
         *models.about_race(state),
-        *alerts.among(state.caveats()),
+        *alerts.among(caveats_of(state)),
         *alerts.about_passed_over(passed_over_in(state), answer),
         *alerts.about_picked(state, answer),
     )
