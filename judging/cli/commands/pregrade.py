@@ -63,3 +63,4 @@ def _show(done: Pregraded) -> None:
     elif done.graded or done.cached:
         say(f"See its view:  {command_line('report', done.name)}")
         say(f"Then check it: {command_line('queue', done.name, '--open')}")
+        say(f"Its quality:   {command_line('review', done.name)}")

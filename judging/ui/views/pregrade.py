@@ -125,3 +125,5 @@ def _show_result(done: Pregraded) -> None:
             main.go_to("judge")
         if st.button("See its view"):
             main.go_to("results")
+        if st.button("See how it agrees with people"):
+            main.go_to("review")

@@ -151,7 +151,7 @@ def _offer(
 
 
 def own_scores(report: Report | Leaderboard, commands: Commands | None = None) -> list[Block]:
-    return _offer(report.own_scores, commands, "Scores:", opens_queue=bool(report.own_scores.pairs))
+    return _offer(report.own_scores, commands, opens_queue=bool(report.own_scores.pairs))
 
 
 def evidence(report: Report | Leaderboard) -> list[Block]:

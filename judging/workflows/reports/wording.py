@@ -113,10 +113,10 @@ def _basis(answer: Answer, settings: Settings) -> str:
         return f"That rests on the tolerance, which allows it to be wrong by up to {settings.tolerance:g}."
     if answer.final:
         return "No further grade can change that."
-    if answer.basis == "forecast" and answer.outcome != TOO_CLOSE:
-        return (
-            f"That rests on the forecast of the missing grades, at {settings.confidence * 100:g}% confidence."
-        )
+    if answer.basis == "forecast" and answer.answer_for == NEW_QUERIES:
+        return "The range allows for the missing grades."
+    if answer.basis == "forecast":
+        return f"That rests on the forecast, at {settings.confidence * 100:g}% confidence."
     return ""
 
 
