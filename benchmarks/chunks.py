@@ -69,7 +69,14 @@ def main(folder: Path, sizes: tuple[int, int]) -> None:
         }
         for name, inputs in ways.items():
             workload = workbench.comparisons.create(
-                old, new, name=name, queries=folder / "queries.tsv", scale="binary", **inputs
+                old,
+                new,
+                name=name,
+                queries=folder / "queries.tsv",
+                scale="binary",
+                scope="diff",
+                pool="off",
+                **inputs,
             )
             warned = any("--parent-separator '#'" in warning for warning in workload.warnings)
             click.echo(

@@ -45,7 +45,9 @@ def fill(workspace: Path, count: int) -> None:
     with Workbench(workspace) as workbench:
         for seed in range(count):
             name = f"attempt-{seed}"
-            workbench.comparisons.create(BASELINE, candidate(seed), name=name, queries=QUERIES, docs=DOCS)
+            workbench.comparisons.create(
+                BASELINE, candidate(seed), name=name, queries=QUERIES, docs=DOCS, scope="diff", pool="off"
+            )
             grades: dict[str, dict[str, int]] = {}
             for query_id, doc_id in workbench.labelling.queue(name).pairs:
                 grades.setdefault(query_id, {})[doc_id] = random.Random(doc_id).choice([0, 0, 1, 2, 3])
@@ -78,8 +80,8 @@ def time_commands(folder: Path, workspaces: list[Path], repeats: int) -> dict[st
     times = {}
     for label, arguments in {
         "list": ["list"],
+        "compare --pool off": [*compare, "--pool", "off"],
         "compare": compare,
-        "compare --pool texts": [*compare, "--pool", "texts"],
     }.items():
         rounds = [[in_a_copy(workspace, arguments) for workspace in workspaces] for _ in range(repeats)]
         times[label] = [median(column) for column in zip(*rounds, strict=True)]

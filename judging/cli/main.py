@@ -1,5 +1,6 @@
 """The entry point: finds a verb's module, runs it, and turns failures into a message and exit status 2."""
 
+import atexit
 import gc
 import importlib
 import os
@@ -16,6 +17,8 @@ from judging.errors import JudgingError, unknown_name
 
 # Imports and runs make many objects and few cycles. At the default of 700, collecting takes an eighth of a report.
 gc.set_threshold(50_000)
+# And Python's last collections, of what is about to go anyway, take a sixth of a small command.
+atexit.register(gc.freeze)
 
 # Summaries stand here so that `--help` imports no command, and with it no numpy or DuckDB.
 COMMANDS: dict[str, dict[str, str]] = {
