@@ -10,6 +10,7 @@ from judging.core.backlog import blind_order
 from judging.core.bounds import formulas
 from judging.core.diffset import Pair
 from judging.core.forecast.information import InformationGain, Target
+from judging.core.forecast.model import SEED
 from judging.core.measures import Floats, Measure, join
 from judging.core.slots import Flags, Ints, Slots, shares_of
 
@@ -18,22 +19,50 @@ ROUND = 20
 _SHORTLIST, _STEPS = 100, 8
 # So many pairs are chosen one after another. The rest only keep their order until the next plan.
 _PLANNED = 600
+# Between these numbers of open queries, chance goes from having no say to its full one.
+_MANY_QUERIES = (50, 250)
+
+
+class _Aims:
+    """What a grade would teach about all of the targets."""
+
+    def __init__(self, analysis: Analysis, targets: Sequence[Target], representative: bool) -> None:
+        slots = analysis.plain.unjudged
+        self._parts = [
+            InformationGain(analysis.plain, [one for one in targets if one.measure == measure])
+            for measure in dict.fromkeys(one.measure for one in targets)
+        ]
+        scatter = representative * np.interp(np.log(len(slots)), np.log(_MANY_QUERIES), (0, 1))
+        luck = np.random.default_rng(SEED).standard_normal(len(analysis.evidence.query_ids))
+        self._favour = np.exp(scatter * luck[slots.rows, None])
+
+    def gains(self, waiting: Flags, rows: Ints) -> Floats:
+        """Negative just where a slot is not waiting."""
+        gains = np.fmax(sum(part.gains(rows) for part in self._parts), 0) * self._favour[rows]
+        return np.where(waiting[rows], gains, -1)
+
+    def learn(self, rows: Ints, slots: Ints) -> None:
+        for part in self._parts:
+            part.learn(rows, slots)
 
 
 def in_turn(
-    analysis: Analysis, open_pairs: Iterable[Pair], targets: Sequence[Target], *, seed: str
+    analysis: Analysis,
+    open_pairs: Iterable[Pair],
+    targets: Sequence[Target],
+    *,
+    seed: str,
+    representative: bool = False,
 ) -> Iterator[Pair]:
     """All the open pairs, in rounds: weightiest first, grouped by query, and shuffled within each group.
 
-    The order is planned only as far as it is read.
+    The order is planned only as far as it is read. Of many queries few are ever read, and the weightiest tend to
+    be of one kind. With `representative`, chance has a say in which, so that they can stand for the rest.
     """
     left, slots = set(open_pairs), analysis.plain.unjudged
     waiting = slots.spread([pair in left for pair in slots.pairs]) > 0
     if waiting.any() and targets:
-        aims = [
-            InformationGain(analysis.plain, [one for one in targets if one.measure == measure])
-            for measure in dict.fromkeys(one.measure for one in targets)
-        ]
+        aims = _Aims(analysis, targets, representative)
         for row, group in chain(_in_rounds(aims, waiting), _by_gain(aims, waiting)):
             pairs = [(slots.query_ids[row], slots.doc_ids[row][slot]) for slot in group]
             left.difference_update(pairs)
@@ -41,22 +70,22 @@ def in_turn(
     yield from blind_order(seed, left)
 
 
-def _in_rounds(aims: Sequence[InformationGain], waiting: Flags) -> Iterator[tuple[int, list[int]]]:
+def _in_rounds(aims: _Aims, waiting: Flags) -> Iterator[tuple[int, list[int]]]:
     """Rows, each with a few of its slots. A round supposes that the rounds before it have been graded."""
     served = 0
     while served < _PLANNED and len(rows := np.flatnonzero(waiting.any(axis=1))):
         # Small rounds matter at the head of the queue. The rest is planned again before its turn comes.
         size = max(ROUND, served)
-        promise = _gains(aims, waiting, rows).max(axis=1)
+        promise = aims.gains(waiting, rows).max(axis=1)
         shortlist = rows[np.argsort(-promise, kind="stable")[: max(size, _SHORTLIST)]]
         yield from _round(aims, waiting, shortlist, size).items()
         served += size
 
 
-def _by_gain(aims: Sequence[InformationGain], waiting: Flags) -> Iterator[tuple[int, list[int]]]:
+def _by_gain(aims: _Aims, waiting: Flags) -> Iterator[tuple[int, list[int]]]:
     """The same for the rest, by gain alone, in rounds that double."""
     rows, slots = np.nonzero(waiting)
-    ranked = np.argsort(-_gains(aims, waiting, np.arange(len(waiting)))[rows, slots], kind="stable")
+    ranked = np.argsort(-aims.gains(waiting, np.arange(len(waiting)))[rows, slots], kind="stable")
     start, size = 0, _PLANNED
     while len(taken := ranked[start : start + size]):
         groups: dict[int, list[int]] = {}
@@ -66,7 +95,7 @@ def _by_gain(aims: Sequence[InformationGain], waiting: Flags) -> Iterator[tuple[
         start, size = start + size, 2 * size
 
 
-def _round(aims: Sequence[InformationGain], waiting: Flags, rows: Ints, size: int) -> dict[int, list[int]]:
+def _round(aims: _Aims, waiting: Flags, rows: Ints, size: int) -> dict[int, list[int]]:
     """Takes slots out of `waiting`, each time the one that would teach most after those already taken."""
     groups: dict[int, list[int]] = {}
     counts = np.zeros(len(rows), dtype=np.intp)
@@ -77,22 +106,16 @@ def _round(aims: Sequence[InformationGain], waiting: Flags, rows: Ints, size: in
         if not len(chosen):
             if counts.sum() >= size:
                 break
-            best = _gains(aims, waiting, rows).max(axis=1)
+            best = aims.gains(waiting, rows).max(axis=1)
             chosen = np.argsort(-best, kind="stable")[: min(at_once, np.count_nonzero(left))]
         taken = rows[chosen]
-        slots = _gains(aims, waiting, taken).argmax(axis=1)
-        for aim in aims:
-            aim.learn(taken, slots)
+        slots = aims.gains(waiting, taken).argmax(axis=1)
+        aims.learn(taken, slots)
         waiting[taken, slots] = False
         counts[chosen] += 1
         for row, slot in zip(taken.tolist(), slots.tolist(), strict=True):
             groups.setdefault(row, []).append(slot)
     return groups
-
-
-def _gains(aims: Sequence[InformationGain], waiting: Flags, rows: Ints) -> Floats:
-    """Negative just where a slot is not waiting."""
-    return np.where(waiting[rows], np.fmax(sum(aim.gains(rows) for aim in aims), 0), -1)
 
 
 def stakes(contrast: Contrast, pairs: Iterable[Pair], measure: Measure) -> dict[Pair, float]:

@@ -72,9 +72,9 @@ class Question:
 
     def in_turn(self, open_pairs: Iterable[Pair], *, seed: str) -> Iterator[Pair]:
         """The queue, planned only as far as it is read."""
-        return priority.in_turn(
-            self.analysis, open_pairs, self._targets() if self.analysis.unjudged else (), seed=seed
-        )
+        targets = self._targets() if self.analysis.unjudged else ()
+        for_new = self.settings.answer_for != THESE_QUERIES
+        return priority.in_turn(self.analysis, open_pairs, targets, seed=seed, representative=for_new)
 
     def queries_that_matter(self) -> set[str]:
         """Those whose remaining grades can move something that is still open."""

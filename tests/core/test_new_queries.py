@@ -136,6 +136,14 @@ def test_a_clear_gain_is_found_and_a_near_tie_given_up_on_early():
     assert close.answer.interval[0] < 0 < close.answer.interval[1]
 
 
+def test_of_many_queries_the_queue_does_not_read_one_kind_alone():
+    docs, ids = list("abcdefghij"), [f"q{number}" for number in range(300)]
+    candidate = {one: [*docs[: 2 + place % 2], *"qrstuvwx"][:10] for place, one in enumerate(ids)}
+    question = ask(Evidence(ids, (dict.fromkeys(ids, docs), candidate)))
+    head = islice(question.in_turn(question.analysis.plain.unjudged.pairs, seed=""), 40)
+    assert {int(query_id[1:]) % 2 for query_id, _ in head} == {0, 1}
+
+
 def test_the_best_of_many_has_to_clear_a_higher_bar():
     alone = ask(wins_and_losses(14, 4)).answer
     among = ask(wins_and_losses(14, 4, dropped=7)).answer
