@@ -52,6 +52,7 @@ TOLERANCE, NEAR = 0.01, 0.01
 LEAST_RIGHT, LEAST_RIGHT_WITHIN, LEAST_COVERED = 0.99, 0.995, 0.92
 MOST_SHARE, MOST_WITH_TOLERANCE = 0.35, 0.65
 # Where the interval is checked, in shares of the symmetric difference, whether or not grading could stop.
+# It takes most of the time, so only `--play stages` does it.
 STAGES = {"at first": 0, "at 25%": 0.25, "at 50%": 0.5, "at 100%": 1}
 AT_THE_STOP = "at the stop"
 _CLAIMS = {BETTER: (MARGIN, 1), WORSE: (-1, -MARGIN), SAME: (-MARGIN, MARGIN), NO_WORSE: (-MARGIN, 1)}
@@ -141,7 +142,7 @@ def ways_to_play(
 ) -> Iterator[Way]:
     following = partial(play, labeller=tidy, scope=scope, stages={})
     if "tidy" in plays:
-        yield Way("tidy", partial(following, stages=STAGES), cases)
+        yield Way("tidy", partial(following, stages=STAGES if "stages" in plays else {}), cases)
     if "random-order" in plays:
         yield Way("random order", partial(following, labeller=in_random_order), cases, is_peer=True)
     if "peers" in plays:
@@ -241,6 +242,7 @@ def measure(ways: Iterator[Way], jobs: int, kept: Path | None, *, close_calls: b
 
 PLAYS = (
     "tidy",
+    "stages",
     "peers",
     "random-order",
     "untidy",
