@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 from diffset.wording import errors_in_python_words, in_python_words
@@ -21,6 +21,8 @@ from judging.workbench import (
 if TYPE_CHECKING:
     import pandas as pd
 
+    from judging.answers.api import ExportedVotes
+    from judging.answers.report import AnswersReport
     from judging.workflows.pregrading import Pregraded
 
 Path = str | os.PathLike[str]
@@ -72,19 +74,28 @@ class Comparison:
         return done
 
     @errors_in_python_words()
-    def report(self, measures: str | Iterable[str] = (), **arguments: Any) -> Report | Leaderboard:
+    def report(
+        self, measures: str | Iterable[str] = (), **arguments: Any
+    ) -> "Report | Leaderboard | AnswersReport":
         """The answer and the scores behind it. `summary()` gives them as a DataFrame.
 
         Three runs or more give a leaderboard, unless `candidate=` names one to set beside the baseline.
         """
+        if self.workbench.answers.are_compared_in(self.name) and not (measures or arguments):
+            return in_python_words(self.workbench.answers.report(self.name))
         chosen = [measures] if isinstance(measures, str) else measures
         return in_python_words(self.workbench.reports.report(self.name, chosen, **arguments))
 
     @errors_in_python_words()
     def export(
         self, path: Path | None = None, *, format: str | None = None, with_base: bool = False
-    ) -> Export:
-        """Writes the diff-only qrels, by default in TREC format and under the version's name."""
+    ) -> "Export | ExportedVotes":
+        """Writes the diff-only qrels, by default in TREC format and under the version's name.
+
+        A comparison of answers gives its votes as JSON Lines, with the chosen and the rejected text.
+        """
+        if self.workbench.answers.are_compared_in(self.name) and format in (None, "jsonl"):
+            return self.workbench.answers.export(self.name, path)
         return in_python_words(
             self.workbench.versions.export(self.name, path, format=format, with_base=with_base)
         )
@@ -144,6 +155,7 @@ def compare(
     docs: "Given | None" = None,
     workspace: Path | None = None,
     options: ReadOptions | None = None,
+    answers: bool = False,
     **arguments: Any,
 ) -> Comparison:
     """Compares a baseline run with one candidate or several. Each input is a path, a DataFrame or a dict.
@@ -153,9 +165,12 @@ def compare(
 
     Grades that other comparisons in the workspace gave to the same texts count here too, unless `pool="off"`. The
     other arguments are those of `Workbench.comparisons.create`, such as `depth`, `scope`, `margin` and `scale`.
+
+    `answers=True` compares two systems' generated answers: run folders, or tables with `query_id` and `answer`.
     """
     workbench = Workbench(workspace)
-    workload = workbench.comparisons.create(
+    create: Callable[..., Workload] = workbench.answers.compare if answers else workbench.comparisons.create
+    workload = create(
         baseline, candidate, *more, name=name, qrels=qrels, queries=queries, docs=docs,
         options=options or ReadOptions(), **arguments,
     )  # fmt: skip

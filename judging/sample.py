@@ -14,6 +14,7 @@ GUIDELINES = (
     "Picture a customer who typed this query into the help centre, and grade how well the article answers it. "
     "An article about an old version, or about a neighbouring feature, is on topic at best."
 )
+ANSWERS = "answer-prompts"
 SHOP_WAITING, SHOP_FINISHED = "shop", "shop-finished"
 SHOP_GUIDELINES = (
     "Picture a customer who typed this query into the shop's search box. Is this product what they came for?"
@@ -57,6 +58,21 @@ def load_sample(workbench: Workbench) -> tuple[str, str]:
             name, grades, labeller="sample-model", model=True, ignore_extra=name == CLOSE
         )
     return WAITING, FINISHED
+
+
+def load_answers(workbench: Workbench) -> str:
+    """Two prompts' answers. A model's votes give a first look, and wait for a person's."""
+    if ANSWERS not in {summary.name for summary in workbench.comparisons.list(include_archived=True)}:
+        folder = FOLDER / "answers"
+        workbench.answers.compare(
+            folder / "brief.jsonl",
+            folder / "steps.jsonl",
+            name=ANSWERS,
+            queries=folder / "questions.tsv",
+            docs=FOLDER / "articles.jsonl",
+        )
+        workbench.labelling.record(ANSWERS, folder / "votes.csv", labeller="sample-model", model=True)
+    return ANSWERS
 
 
 def load_shop(workbench: Workbench) -> tuple[str, str]:

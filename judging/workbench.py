@@ -17,6 +17,7 @@ from judging.workflows.versions import Export, Versions
 from storage.formats.records import Source
 
 if TYPE_CHECKING:
+    from judging.answers.api import Answers
     from judging.workflows.baselines import Baselines
     from judging.workflows.bundles import Bundles
     from judging.workflows.embeddings import Embeddings
@@ -61,6 +62,12 @@ class Workbench:
         self.versions = self._steadied(Versions(self.workspace))
 
     # The rest are imported on first use, to keep the main commands quick to start.
+
+    @cached_property
+    def answers(self) -> "Answers":
+        from judging.answers.api import Answers
+
+        return Answers(self.workspace)
 
     @cached_property
     def gates(self) -> "Gates":

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from storage.errors import StorageError
 
 _FULL_CLONE = "Run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`."
 _SUBMODULE = "160000"
+_NAMES_AT_ONCE = 200
 
 
 class GitError(StorageError):
@@ -86,6 +87,19 @@ class Repository:
             return self._paths("ls-tree", "-r", "--name-only", commit)
         listed = self._paths("ls-files", "--cached", "--others", "--exclude-standard")
         return [name for name in listed if (self.root / name).exists()]
+
+    def blobs(self, commit: str | None, names: Sequence[str]) -> dict[str, str]:
+        """Git's hash of each of these files, which is the same before and after it is committed."""
+        if commit:
+            entries = (entry.partition("\t") for entry in self._paths("ls-tree", "-r", commit))
+            hashes = {name: details.split()[-1] for details, _, name in entries if details.startswith("100")}
+            return {name: hashes[name] for name in names if name in hashes}
+        plain = [name for name in names if (path := self.root / name).is_file() and not path.is_symlink()]
+        found = {}
+        for start in range(0, len(plain), _NAMES_AT_ONCE):
+            some = plain[start : start + _NAMES_AT_ONCE]
+            found |= dict(zip(some, _git(self.root, "hash-object", "--", *some).split(), strict=True))
+        return found
 
     def default_branch(self) -> str:
         """The one that pull requests are likely to be merged into."""

@@ -38,7 +38,30 @@ def emit_workload(workload: "Workload") -> None:
     emit(workload.to_json(), workload.warnings, lambda: show_workload(workload))
 
 
+def _show_answers(workload: "Workload") -> None:
+    say(
+        f"{workload.name}: the answers of {workload.baseline} (baseline) against {workload.candidate}\n",
+        bold=True,
+    )
+    counts = {"Questions": workload.queries, "  with identical answers": workload.identical}
+    if_any = {"with a vote": workload.graded, "skipped": workload.skipped, "disputed": workload.disputed}
+    counts |= {f"  {label}": count for label, count in if_any.items() if count} | {
+        "  to vote on": workload.queued
+    }
+    show_table(["", ""], [(label, f"{count:,}") for label, count in counts.items()], numeric=[1])
+    say()
+    if workload.reused:
+        say(f"Votes on {counted(workload.reused, 'question')} come from earlier comparisons.")
+    if workload.queued:
+        say("A clear difference shows in a few dozen votes. The page says when you may stop.")
+        say(f"Vote:    {command_line('queue', workload.name, '--open')}")
+    say(f"Results: {command_line('report', workload.name)}")
+
+
 def show_workload(workload: "Workload") -> None:
+    if workload.unit == "answer":
+        _show_answers(workload)
+        return
     say(f"{workload.name}: {workload.baseline} (baseline) against {', '.join(workload.runs[1:])}", bold=True)
     over = f", laid over {workload.base}" if workload.base else ""
     unit = "text" if workload.unit == "chunk" else workload.unit

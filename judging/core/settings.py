@@ -317,7 +317,7 @@ class Settings(Struct, frozen=True):
                 f"the scale ends at {self.scale.grades[-1]}."
             )
         for metric in (Metric(self.measure, measure=self.main_measure), *(r.metric for r in self.rules)):
-            if not metric.is_graded_within(self.depth):
+            if not (metric.is_graded_within(self.depth) or metric.is_voted):
                 raise JudgingError(
                     f"The verdict cannot rest on {metric.name}. "
                     f"Choose a quality measure no deeper than the comparison, such as ndcg@{self.depth}."

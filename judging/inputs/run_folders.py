@@ -18,11 +18,13 @@ from storage import fingerprints
 from storage.formats.records import Qrels, Query, ReadOptions
 from storage.formats.run_folders.costs import Costs, read_costs
 from storage.formats.run_folders.journal import JOURNAL_NAME
-from storage.formats.run_folders.layout import RunFolder, locate
+from storage.formats.run_folders.layout import RunFolder, file_in, locate
 from storage.formats.run_folders.manifests import RunManifest, read_run_manifest
 from storage.formats.tables.columns import unused_mappings
 
 Location: TypeAlias = str | os.PathLike[str]
+
+UNJUDGED_ANSWERS = "The runs hold generated answers, which are not judged yet: this is about retrieval alone."
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +114,14 @@ def input_warnings(pair: RunSet, runs: Sequence[MeasuredRun], labels: Sequence[Q
 def queries_hash(queries: Mapping[str, Query]) -> str:
     """Strata play no part: regrouping queries does not change what a retriever is asked."""
     return fingerprints.of_value({query_id: query.text for query_id, query in queries.items()})
+
+
+def holds_a_run(path: Path) -> bool:
+    return path.is_dir() and file_in(path, "run.") is not None
+
+
+def holds_answers(path: Path | None) -> bool:
+    return bool(path and path.is_dir() and file_in(path, "answers."))
 
 
 def changed_settings(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, list[Any]]:

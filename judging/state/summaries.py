@@ -93,9 +93,13 @@ def results_of(state: State) -> Results:
     )
 
 
-def results(workspace: Workspace, records: Sequence[ComparisonRecord]) -> dict[str, Results | Exception]:
+def results(
+    workspace: Workspace,
+    records: Sequence[ComparisonRecord],
+    work_out: Callable[[State], Results] = results_of,
+) -> dict[str, Results | Exception]:
     """By uid. A comparison that cannot be read has its error, so that it hides no other."""
-    return dict(_kept(workspace, records, Results, results_of))
+    return dict(_kept(workspace, records, Results, work_out))
 
 
 def offers(workspace: Workspace, records: Sequence[ComparisonRecord]) -> dict[str, Offer | Exception]:
@@ -151,5 +155,7 @@ def _renewed(workspace: Workspace, name: str, kind: type[_Kept], work_out: Calla
 def _release() -> str:
     """Stands for the code that works an answer out, so that an upgrade outdates what an earlier one kept."""
     package = Path(__file__).parents[1]
-    files = sorted(file for folder in ("core", "state") for file in (package / folder).rglob("*.py"))
+    files = sorted(
+        file for folder in ("answers", "core", "state") for file in (package / folder).rglob("*.py")
+    )
     return fingerprints.of_value(list(map(fingerprints.of_file, files)))

@@ -6,6 +6,9 @@ MAX_LINE_BYTES = 32 * MB
 MAX_DOCUMENT_CHARACTERS = 10_000_000
 # Some tools use a query's whole text as its id.
 MAX_ID_CHARACTERS = 10_000
+# Of a generated answer, which a person has to read, and of the passages that it was given.
+MAX_ANSWER_CHARACTERS = 100_000
+MAX_PASSAGES = 1_000
 MAX_JSON_NESTING = 64
 MAX_DEPTH = 100_000
 MAX_GRADE = 1_000

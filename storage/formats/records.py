@@ -222,3 +222,5 @@ class GradeRow:
     # The text that was graded, when the file came from an offline queue.
     text_hash: str | None = None
     query_hash: str = ""
+    # Of a vote on two answers: the sides that are unsupported.
+    marks: str = ""

@@ -20,6 +20,7 @@ class Reply(NamedTuple):
     reason: str
     # As the server named it.
     model: str
+    marks: str = ""
 
 
 _LISTED = "(SELECT unnest(from_json(?, '[\"VARCHAR\"]')))"

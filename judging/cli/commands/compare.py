@@ -2,6 +2,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from judging.cli.documents import document_options, file_option
 from judging.cli.options import common_options, open_workbench, read_options
@@ -13,7 +14,7 @@ from judging.core.settings import Changes
 from judging.inputs.sources import UNITS
 
 _SECTIONS = {
-    "Start with these": ("queries", "docs", "qrels", "name", "depth", "open_app"),
+    "Start with these": ("queries", "docs", "qrels", "name", "depth", "answers", "open_app"),
     **SETTINGS_SECTIONS,
     "Several runs": ("run_names", "baseline_run", "system"),
     "Chunks": ("unit", "parent_separator", "baseline_docs", "candidate_docs"),
@@ -57,24 +58,37 @@ _SECTIONS = {
 @click.option("--version", metavar="V", help="The diff-only version's name. Default: the next free number.")
 @click.option("--reuse", is_flag=True, help="Count other comparisons' grades here too, as --pool ids does.")
 @click.option("--allow-other-run", is_flag=True, help="Accept diff-only base qrels made for other runs.")
+@click.option("--answers", is_flag=True, help="Compare two systems' generated answers, by votes.")
 @click.option("--open", "open_app", is_flag=True, help="Then open the queue in the browser.")
 @settings_options
 @read_options
 @document_options
 @common_options
 def command(
-    baseline: Path, candidate: tuple[Path, ...], settings: Changes, open_app: bool, **given: Any
+    baseline: Path,
+    candidate: tuple[Path, ...],
+    settings: Changes,
+    answers: bool,
+    open_app: bool,
+    **given: Any,
 ) -> None:
     """Create a comparison of 2 to 20 runs and print its workload.
 
     A run is a file, a run folder, or the name of a stored run. A folder of run folders, or a file that holds
     several systems, stands for all of its runs. Repeating the command keeps the grades, and takes up new
-    settings and texts.
+    settings and texts. With --answers, each of the two is a run folder, or a file with query_id and answer.
     """
     workbench = open_workbench()
     with progress() as report:
         first, more = next(iter(candidate), None), candidate[1:]
-        workload = workbench.comparisons.create(baseline, first, *more, progress=report, **given, **settings)
+        if answers:
+            source = click.get_current_context().get_parameter_source
+            chosen = {name: one for name, one in given.items() if source(name) is not ParameterSource.DEFAULT}
+            workload = workbench.answers.compare(baseline, *candidate, **chosen, **settings)
+        else:
+            workload = workbench.comparisons.create(
+                baseline, first, *more, progress=report, **given, **settings
+            )
     emit_workload(workload)
     if open_app:
         open_queue(workbench, workload.name)

@@ -23,11 +23,13 @@ def command(port: int | None, no_browser: bool, no_app: bool, shop: bool) -> Non
 
     The workspace is ./diffset-demo unless --workspace names another. Grades that you give there are kept.
     """
-    from judging.sample import CLOSE, SWEEP, load_sample, load_shop
+    from judging.sample import CLOSE, SWEEP, load_answers, load_sample, load_shop
     from judging.ui.launch import serve
     from judging.workbench import Workbench
 
     with Workbench(workspace_path() or Path(DEMO_FOLDER)) as workbench:
+        # First, so that the pages open on the newest comparison of rankings.
+        answers = None if shop else load_answers(workbench)
         waiting, finished = load_shop(workbench) if shop else load_sample(workbench)
     folder = workbench.workspace.path
     loaded = f"The sample is in {folder}: {waiting} waits to be graded, "
@@ -36,7 +38,13 @@ def command(port: int | None, no_browser: bool, no_app: bool, shop: bool) -> Non
     else:
         loaded += f"{finished} is a clear gain, {CLOSE} is too close to call, "
         loaded += f"and {SWEEP} picks the best of five configurations."
-    names = {"waiting": waiting, "finished": finished, **({} if shop else {"sweep": SWEEP, "close": CLOSE})}
+    if answers:
+        loaded += f" {answers} waits for votes on generated answers."
+    names = {
+        "waiting": waiting,
+        "finished": finished,
+        **({} if shop else {"sweep": SWEEP, "answers": answers, "close": CLOSE}),
+    }
     emit({"workspace": str(folder), **names}, (), lambda: say(loaded))
     if not no_app:
         serve(folder, port=port, open_browser=not no_browser)

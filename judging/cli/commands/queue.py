@@ -58,7 +58,13 @@ def _shortened(text: str) -> str:
 
 
 def _show(queue: "Queue", with_text: bool) -> None:
-    if with_text:
+    if queue.of_answers and queue.pairs:
+        listed = queue.to_json()["pairs"]
+        show_table(
+            list(listed[0]),
+            ([key, _shortened(left), _shortened(right)] for key, left, right in map(dict.values, listed)),
+        )
+    elif with_text:
         rows = (
             [
                 row.query_id,

@@ -16,6 +16,7 @@ from judging.render.text import WIDTH
 from judging.workflows.files import write_report
 
 if TYPE_CHECKING:
+    from judging.answers.report import AnswersReport
     from judging.workflows.reports import Leaderboard, Report
 
 
@@ -72,7 +73,13 @@ def command(
     prints_markdown = markdown == Path("-")
     if prints_markdown and (wants_json() or query_id is not None):
         raise click.UsageError("Only one of --json, --markdown and --query can go to standard output.")
-    reports = open_workbench().reports
+    workbench = open_workbench()
+    if workbench.answers.are_compared_in(name):
+        if measures or query_id or candidate or baseline:
+            raise click.UsageError("--measure, --query, --candidate and --baseline are for rankings.")
+        _report_answers(workbench.answers.report(name), details or per_query or failures, html, markdown)
+        return
+    reports = workbench.reports
     snapshot = reports.snapshot(name).between(candidate, baseline)
     report = snapshot.report(measures) if query_id is None or html or markdown else None
     for path, kind, render in (
@@ -91,6 +98,23 @@ def command(
         emit({}, (), lambda: click.echo(reports.markdown(report), nl=False))
     elif report:
         emit({}, (), lambda: show(_blocks(report, details or bool(measures), per_query, failures)))
+
+
+def _report_answers(report: "AnswersReport", in_full: bool, html: Path | None, markdown: Path | None) -> None:
+    from judging.render.html import document
+    from judging.render.markdown import render
+
+    prints_markdown, whole = markdown == Path("-"), report.blocks(len(report.cases), warnings=True)
+    for path, kind in ((html, "html"), (None if prints_markdown else markdown, "markdown")):
+        if path:
+            write_report(path, kind, document(report.name, whole) if kind == "html" else render(whole))
+            click.echo(f"Wrote {path}.", err=True)
+    if prints_markdown:
+        emit({}, (), lambda: click.echo(render(whole), nl=False))
+        return
+    command = _command(report.name, {}) if report.answer.labels_needed else ""
+    blocks = report.blocks(report.workload.queries if in_full else 2, command)
+    emit(report.to_json(), report.warnings, lambda: show(blocks))
 
 
 def _blocks(report: "Report | Leaderboard", details: bool, per_query: bool, failures: bool) -> list[Block]:

@@ -14,6 +14,8 @@ INDEX_SIZE = "index_size_bytes"
 MEAN_LATENCY = "mean_latency_ms"
 # The share of the queries for which a run returns nothing. It needs no labels.
 NO_RESULTS = "no_results_share"
+# From people's votes on generated answers.
+PREFERENCE, UNSUPPORTED = VOTED = ("preference", "unsupported_share")
 # Measured once for a whole run, and so for no stratum.
 RUN_FIGURES = (INDEX_SIZE, "duplicate_result_share")
 COSTS = ("p50_latency_ms", "p95_latency_ms", "p99_latency_ms", MEAN_LATENCY, TOKENS, *RUN_FIGURES)
@@ -40,11 +42,13 @@ class Metric:
         if "@" in name or family_and_cutoff(name)[0] in FAMILIES:
             measure = Measure.parse(name)
             return cls(str(measure), stratum or None, measure)
-        if name not in (*COSTS, NO_RESULTS) and not _PERCENTILE.fullmatch(name):
+        if name not in (*COSTS, NO_RESULTS, *VOTED) and not _PERCENTILE.fullmatch(name):
             # By spelling alone, latency_p95 is as near to any other percentile.
             if "lat" in name and (rank := re.search(r"[1-9][0-9]?(\.[0-9]{1,3})?", name)):
                 raise JudgingError(f"Unknown metric {name!r}. Did you mean 'p{rank[0]}_latency_ms'?")
-            raise unknown_name("metric", name, [*COSTS, NO_RESULTS, *(f"{family}@10" for family in FAMILIES)])
+            raise unknown_name(
+                "metric", name, [*COSTS, NO_RESULTS, *VOTED, *(f"{family}@10" for family in FAMILIES)]
+            )
         if stratum and name in RUN_FIGURES:
             raise JudgingError(
                 f"{name} is measured for a whole run, and has no stratum. Remove {qualifier!r}."
@@ -57,6 +61,10 @@ class Metric:
     def is_graded_within(self, depth: int) -> bool:
         """Whether it is a quality measure that grading both lists to this depth would settle."""
         return self.measure is not None and self.measure.family != "judged" and self.measure.k <= depth
+
+    @property
+    def is_voted(self) -> bool:
+        return self.name in VOTED
 
     @property
     def column(self) -> str | None:

@@ -92,6 +92,8 @@ class Observer:
                 [[not run[query_id] for query_id in query_ids] for run in runs], dtype=np.float64
             )
             return Observation(*self._means(empty, rows))
+        if metric.is_voted:
+            return Observation(None, None, "not measured: this compares rankings alone")
         if metric.measure is None:
             return self._cost(metric, query_ids if metric.stratum else None)
         return self._quality(metric.measure, rows, query_ids)

@@ -89,6 +89,8 @@ class Rule:
         if sign not in (">=", "<="):
             meant = "<=" if "<" in sign else ">="
             raise JudgingError(f"A rule compares with >= or <=. Did you mean '{kind} {meant} {found[3]}'?")
+        if kind == "ratio" and metric.is_voted:
+            raise JudgingError(f"A rule on {metric.name} is about its delta, as in 'delta {sign} 0'.")
         if kind == "ratio" and (amount.in_bands or amount.number < 0):
             raise JudgingError(
                 f"A ratio is the candidate's value over the baseline's, so {found[3]} does not fit. "

@@ -57,7 +57,10 @@ class Verdict:
 
     @property
     def wants_labels(self) -> bool:
-        return self.holds is None and self.rule.metric.measure is not None
+        metric = self.rule.metric
+        return self.holds is None and (
+            metric.measure is not None or (metric.is_voted and not self.seen.problem)
+        )
 
     @property
     def status(self) -> Status:

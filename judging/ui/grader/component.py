@@ -1,6 +1,5 @@
 """Mounts the desk. From then on it runs in the browser, and talks to route.py."""
 
-from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,15 +7,15 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from judging.ui import access, session
-from judging.ui.grader import route
+from judging.ui.grader import exchange, route
 
 if TYPE_CHECKING:
     from streamlit.components.v2.types import ComponentRenderer
 
 _ASSETS = Path(__file__).with_name("assets")
 # An inline component is one module and cannot import its neighbours, so these are joined.
-_SCRIPTS = "storage outbox queue connection progress highlight pictures view panel desk controls mount"
-_STYLES = ["frame", "desk", "product", "buttons", "panel"]
+_SCRIPTS = "storage outbox queue connection progress highlight pictures ballot view panel desk controls mount"
+_STYLES = ["frame", "desk", "product", "buttons", "panel", "ballot"]
 
 
 def _read(names: list[str], suffix: str) -> str:
@@ -39,8 +38,8 @@ def grade(comparison: str, labeller: str, *, may_leave: bool) -> None:
         "uid": brief.uid,
         "comparison": brief.name,
         "labeller": labeller,
-        "levels": [asdict(level) for level in brief.scale.levels],
-        "guidelines": brief.guidelines,
+        **exchange.instructions(brief),
+        "voting": brief.of_answers,
         "route": route.PATH,
         "credentials": access.credentials(access.Labeller(brief.name, labeller)),
         "may_leave": may_leave,

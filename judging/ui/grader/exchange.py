@@ -8,7 +8,7 @@ from judging import JudgingError, StorageError
 
 if TYPE_CHECKING:
     from judging.workbench import Workbench
-    from judging.workflows.labelling import Card
+    from judging.workflows.labelling import Brief, Card
 
 # Enough for the fastest typist to stay ahead of a slow server, and to work on through a short outage.
 PREFETCH = 20
@@ -42,6 +42,8 @@ def answer(workbench: "Workbench", comparison: str, labeller: str, request: obje
         reply["cards"] = _sent(
             workbench, comparison, [card for card in handout.cards if card.pair not in holding]
         )
+        if asked.get("edition", handout.edition) != handout.edition:
+            reply["instructions"] = instructions(labelling.brief(comparison))
         if isinstance(offset, int) and 0 <= offset < 2**31:
             rows = labelling.own_grades(comparison, labeller, limit=HISTORY_PAGE + 1, offset=offset)
             page, more = [asdict(row) for row in rows[:HISTORY_PAGE]], len(rows) > HISTORY_PAGE
@@ -60,6 +62,11 @@ def answer(workbench: "Workbench", comparison: str, labeller: str, request: obje
     return reply
 
 
+def instructions(brief: "Brief") -> dict[str, Any]:
+    levels = [asdict(level) for level in brief.scale.levels]
+    return {"levels": levels, "guidelines": brief.guidelines, "edition": brief.edition}
+
+
 def _sent(workbench: "Workbench", comparison: str, cards: Sequence["Card"]) -> list[dict[str, Any]]:
     """A stored picture travels inside its card, so it has no address of its own to be fetched from."""
     thumbnails = workbench.comparisons.thumbnails(comparison, [card.picture for card in cards])
@@ -69,6 +76,9 @@ def _sent(workbench: "Workbench", comparison: str, cards: Sequence["Card"]) -> l
             url = picture.source if picture.state == "remote" else thumbnails.get(picture.source)
             host = picture.source if picture.state == "blocked" else None
             fields["picture"] = {"state": picture.state, "url": url, "host": host}
+    if ballots := [card for card in cards if card.is_ballot]:
+        for fields, sides in zip(sent, workbench.labelling.sides(comparison, ballots), strict=True):
+            fields |= {"text": "", "sides": [side._asdict() for side in sides]}
     return sent
 
 

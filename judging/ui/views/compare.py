@@ -4,10 +4,10 @@ import streamlit as st
 
 from judging.sample import load_sample
 from judging.ui import flash, parts, session
-from judging.ui.compare import cards, form
+from judging.ui.compare import answers, cards, form
 
 _TAB = "compare.tab"
-_EXISTING, _NEW = _TABS = ("Comparisons", "New comparison")
+_EXISTING, _NEW, _ANSWERS = _TABS = ("Comparisons", "New comparison", "Compare answers")
 
 
 def show() -> None:
@@ -19,15 +19,19 @@ def show() -> None:
     flash.show()
     if not summaries:
         _welcome()
+        with st.expander("Or compare two systems' generated answers"):
+            answers.show()
         form.show()
         return
-    existing, new = st.tabs(_TABS, key=_TAB, on_change="rerun")
+    existing, new, of_answers = st.tabs(_TABS, key=_TAB, on_change="rerun")
     # The form is drawn even when hidden, since a field that is left out forgets its upload.
     with existing:
         if existing.open:
             cards.show(summaries)
     with new:
         form.show()
+    with of_answers:
+        answers.show()
 
 
 def _welcome() -> None:

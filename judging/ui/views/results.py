@@ -15,7 +15,7 @@ from judging.errors import counted
 from judging.render import html
 from judging.ui import flash, literal, main, messages, parts, session, uploads
 from judging.ui.memo import remembered
-from judging.ui.results import queries, race
+from judging.ui.results import answers, queries, race
 from judging.workflows.reports import Leaderboard, Report, Snapshot, layout
 from judging.workflows.reports.html_report import PARTS, charts
 from judging.workflows.reports.results import NextStep
@@ -36,6 +36,10 @@ def show() -> None:
         return
     reports = session.workbench().reports
     revision = reports.revision(name)
+    if session.workbench().answers.are_compared_in(name):
+        _offer_refresh(name, revision)
+        answers.show(name, revision, header)
+        return
     extra = tuple(st.session_state.get(_EXTRA, ()))
     with st.spinner("Scoring the runs"):
         whole = remembered("snapshot", revision, lambda: reports.snapshot(name))
@@ -61,6 +65,7 @@ def show() -> None:
         _offer_refresh(name, revision)
     parts.show(layout.answer(report))
     _next_step(report)
+    answers.offer(name)
     if isinstance(report, Leaderboard):
         race.show_standings(report)
         choose = partial(race.choose_query, report)

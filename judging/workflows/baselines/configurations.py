@@ -11,7 +11,13 @@ from typing import Any, NamedTuple, Protocol
 
 from judging.core.grids import combinations, require_shallow
 from judging.errors import JudgingError, Message, Option, counted, unknown_name
-from judging.workflows.baselines.retrievers import Retriever, guarded, read_answer
+from judging.workflows.baselines.retrievers import (
+    Generation,
+    Retriever,
+    guarded,
+    read_answer,
+    read_generation,
+)
 from storage.formats.records import ReadOptions
 from storage.formats.run_folders.journal import Hit
 from storage.formats.run_folders.manifests import IndexState
@@ -26,6 +32,7 @@ class Answer(NamedTuple):
     prompt_tokens: float | None = None
     # A hybrid search in which no hit came from the vectors.
     keyword_only: bool = False
+    generation: Generation = Generation()
 
 
 class Configuration(Protocol):
@@ -169,7 +176,7 @@ class _Function:
             answer = guarded(self.name, lambda: self._call(query))
             latency_ms = (time.perf_counter() - start) * 1000
         hits, tokens = read_answer(answer)
-        return Answer(hits, latency_ms, tokens)
+        return Answer(hits, latency_ms, tokens, generation=read_generation(answer, hits))
 
     def _call(self, query: str) -> Any:
         answer = self._retriever.function(query, **self._arguments)

@@ -29,7 +29,7 @@ from storage.formats.retrieval.queries import read_queries
 from storage.formats.retrieval.runs import read_run
 from storage.formats.run_folders import writing as run_folders
 from storage.formats.run_folders.costs import write_costs
-from storage.formats.run_folders.layout import RECIPE_NAME
+from storage.formats.run_folders.layout import RECIPE_NAME, file_in
 from storage.formats.run_folders.manifests import RunManifest, write_run_manifest
 from storage.formats.vectors.folders import new_folder, require_unused
 
@@ -86,6 +86,8 @@ def freeze(
         run_folders.write_queries(draft, query_set.queries)
         if (measured.path / RECIPE_NAME).exists():
             shutil.copyfile(measured.path / RECIPE_NAME, draft / RECIPE_NAME)
+        if measured.path.is_dir() and (answers := file_in(measured.path, "answers.")):
+            shutil.copyfile(answers, draft / answers.name)
         if measured.requests:
             write_costs(draft, measured.requests.requests)
         if pair.qrels:

@@ -4,10 +4,13 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import msgspec
+
 from judging.errors import JudgingError, Message, Option, counted, some
 from judging.workflows.baselines.configurations import Answer, Configuration
+from judging.workflows.baselines.retrievers import Generation
 from storage.atomic import write_text
-from storage.formats.limits import MAX_DOCUMENT_CHARACTERS, MAX_LINE_BYTES, MB
+from storage.formats.limits import MAX_DOCUMENT_CHARACTERS, MAX_LINE_BYTES, MAX_PASSAGES, MB
 from storage.formats.records import Document, Query
 from storage.formats.run_folders import writing as run_folders
 from storage.formats.run_folders.costs import Request, write_costs
@@ -24,6 +27,7 @@ class Recording:
         self._k, self._texts = k, texts
         self.hits: dict[str, list[Hit]] = {}
         self._costs: dict[str, Sequence[Sequence[Any]]] = {}
+        self._generations: dict[str, Generation] = {}
         # The queries whose hybrid search found nothing by its vectors.
         self.keyword_only: set[str] = set()
         # The index as it was before the first answer, in this attempt or an earlier one.
@@ -38,6 +42,9 @@ class Recording:
             query = queries.get(entry["query_id"])
             if query is not None and entry.get("query") == query.text:
                 self.hits[entry["query_id"]], self._costs[entry["query_id"]] = hits, entry["costs"]
+                self._generations[entry["query_id"]] = msgspec.convert(
+                    entry.get("generation", []), Generation
+                )
                 self.first_index = self.first_index or IndexState.from_json(entry.get("index"))
                 self.keyword_only.update([entry["query_id"]] * entry.get("keyword_only", False))
 
@@ -63,7 +70,11 @@ class Recording:
         costs = [(round(answer.latency_ms, 4), answer.prompt_tokens) for answer in answers]
         index = self.first_index and self.first_index._asdict()
         entry = {"query_id": query_id, "query": query, "hits": saved, "costs": costs, "index": index}
-        self.journal.add(entry | {"keyword_only": answers[-1].keyword_only})
+        generation = self._generations[query_id] = answers[-1].generation
+        if generation.passages and not self._texts:
+            bare = [Hit(hit.doc_id) for hit in generation.passages]
+            generation = self._generations[query_id] = generation._replace(passages=bare)
+        self.journal.add(entry | {"keyword_only": answers[-1].keyword_only, "generation": generation})
         self.keyword_only.update([query_id] * answers[-1].keyword_only)
         self.hits[query_id], self._costs[query_id] = hits, costs
 
@@ -83,8 +94,15 @@ class Recording:
             {query_id: [hit.score for hit in row if hit.score is not None] for query_id, row in hits.items()},
         )
         run_folders.write_documents(folder, documents)
+        generations = {query_id: self._generations[query_id] for query_id in queries}
+        answers = {
+            query_id: (one.answer, hits[query_id][:MAX_PASSAGES] if one.passages is None else one.passages)
+            for query_id, one in generations.items()
+            if one.answer is not None
+        }
+        run_folders.write_answers(folder, answers)
         # One retriever that gives bare ids keeps the three files that programs know it by.
-        if documents or recipe or "place" in manifest.own:
+        if documents or answers or recipe or "place" in manifest.own:
             run_folders.write_queries(folder, queries)
         if recipe:
             write_text(folder / RECIPE_NAME, recipe)
@@ -93,12 +111,20 @@ class Recording:
         empty = [query_id for query_id, row in hits.items() if not row]
         repeating = [query_id for query_id, row in hits.items() if len(row) < len(found[query_id])]
         faults = {"nothing": empty, "a result twice, which keeps its best place,": repeating}
+        faults["no answer, or an empty one,"] = [
+            key for key, one in generations.items() if answers and not one.answer
+        ]
         warnings: list[str] = [
             f"The {'engine' if recipe else 'retriever'} returned {fault} for "
             f"{counted(len(query_ids), 'query', 'queries')} ({some(query_ids)})."
             for fault, query_ids in faults.items()
             if query_ids
         ]
+        if left_out := dict.fromkeys(key for one in generations.values() for key in one.left_out):
+            warnings.append(
+                f"The retriever also returned {some(map(repr, left_out))}, which the capture leaves out. "
+                "It keeps results, prompt_tokens, answer and the answer's passages."
+            )
         if recipe and self._texts and latest and not documents:
             lack = "No result has a title or a text to grade. Name their fields as `title:` and `text:`, or give "
             warnings.append(Message(lack, Option("docs"), " when you compare."))

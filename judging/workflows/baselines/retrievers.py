@@ -5,15 +5,16 @@ import inspect
 import math
 import numbers
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from judging.errors import JudgingError, unknown_name
 from judging.workflows.baselines.own_storage import OwnStorage
+from storage.formats.limits import MAX_ANSWER_CHARACTERS, MAX_PASSAGES
 from storage.formats.run_folders.journal import Hit
 from storage.formats.tables import columns
 from storage.formats.tables.rows import id_problem
@@ -111,6 +112,45 @@ def guarded(doing: str, call: Callable[[], Any]) -> Any:
         ours = file.startswith("<") or Path(file).parent == Path(__file__).parent
         place = f" ({file}, line {trace.tb_lineno})" if trace and not ours else ""
         raise JudgingError(f"{doing} failed with {type(error).__name__}: {error}{place}.") from error
+
+
+class Generation(NamedTuple):
+    """What a retriever returned besides its results."""
+
+    answer: str | None = None
+    # None if the answer was given the results themselves.
+    passages: Sequence[Hit] | None = None
+    left_out: Sequence[str] = ()
+
+
+def read_generation(returned: Any, hits: Sequence[Hit]) -> Generation:
+    if not (isinstance(returned, Mapping) and "results" in returned):
+        return Generation()
+    answer, listed = returned.get("answer"), returned.get("passages")
+    kept = ("results", "prompt_tokens", *(("answer", "passages") if "answer" in returned else ()))
+    left_out = [_whole(key) for key in returned if key not in kept]
+    if "answer" not in returned:
+        return Generation(left_out=left_out)
+    if not isinstance(answer, str | None):
+        raise JudgingError(f"The retriever's answer is a {type(answer).__name__}. Return its text, as a str.")
+    if len(answer := answer or "") > MAX_ANSWER_CHARACTERS:
+        raise JudgingError(
+            f"The retriever's answer has {len(answer):,} characters, and the limit is {MAX_ANSWER_CHARACTERS:,}. "
+            "Shorten it to what a person would read."
+        )
+    if listed is None:
+        return Generation(_whole(answer), None, left_out)
+    if not isinstance(listed, list | tuple) or len(listed) > MAX_PASSAGES:
+        raise JudgingError(f"The passages must be a list of at most {MAX_PASSAGES:,} results, ids or texts.")
+    results = {hit.doc_id: hit for hit in hits}
+
+    def passage(given: Any) -> Hit:
+        if isinstance(given, str) and given not in results:
+            return Hit("", text=_whole(given))
+        hit = _hit(given)
+        return hit if hit.text else results.get(hit.doc_id, hit)
+
+    return Generation(_whole(answer), list(map(passage, listed)), left_out)
 
 
 def read_answer(answer: Any) -> tuple[list[Hit], float | None]:

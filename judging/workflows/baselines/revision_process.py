@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import Any
 
 from judging.errors import JudgingError
+from judging.inputs.run_folders import holds_answers
 from judging.workflows.baselines.capturing import capture_runs
 from judging.workflows.baselines.summary import Summary
 from storage.formats.run_folders.layout import locate
@@ -56,6 +57,14 @@ class _Guard:
             str(path) for name in job.changed if self._is_astray(path := job.working_tree / name)
         }
         self.trespassed: list[str] = []
+        self._opened: dict[str, bool] = {}
+
+    @property
+    def files_read(self) -> list[str]:
+        """The revision's own, but for those that were written to as well."""
+        paths = (Path(path) for path, written in self._opened.items() if not written)
+        root = self._job.root
+        return sorted(path.relative_to(root).as_posix() for path in paths if in_project(path, root))
 
     def _is_astray(self, path: Path) -> bool:
         return in_project(path, self._job.working_tree) and not path.is_relative_to(self._job.root)
@@ -78,6 +87,10 @@ class _Guard:
     def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and isinstance(arguments[0], str | os.PathLike):
             path = os.path.normpath(arguments[0])
+            whole = os.path.normpath(Path.cwd() / path)
+            self._opened[whole] = self._opened.get(whole, False) or bool(
+                arguments[2] & (os.O_WRONLY | os.O_RDWR)
+            )
             if path in self._changed:
                 self.trespassed.append(path)
 
@@ -108,7 +121,10 @@ def _capture(job: Job, guard: _Guard) -> Summary:
         )
     if len(captured.runs) > 1 or captured.runs[0].folder != captured.folder:
         raise JudgingError("Its engine file has variants, and a revision is one configuration. Keep one.")
-    if job.commit:
+    own: dict[str, Any] = {"revision": job.commit} if job.commit else {}
+    if holds_answers(captured.folder):
+        own["files_read"] = guard.files_read
+    if own:
         manifest = read_run_manifest(locate(captured.folder))
-        write_run_manifest(captured.folder, replace(manifest, own={**manifest.own, "revision": job.commit}))
+        write_run_manifest(captured.folder, replace(manifest, own={**manifest.own, **own}))
     return replace(captured.runs[0], warnings=captured.warnings)

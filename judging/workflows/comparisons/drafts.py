@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
+from judging import shell
 from judging.core.diffset import Pair
 from judging.core.measures import MAX_CUTOFF, Measure, evaluate
 from judging.core.names import DIFF_ONLY_SUFFIX
@@ -19,7 +20,7 @@ from judging.inputs import several
 from judging.inputs.fields import require_named_columns
 from judging.inputs.indexes import index_warnings
 from judging.inputs.naming import printable
-from judging.inputs.run_folders import MeasuredRun
+from judging.inputs.run_folders import UNJUDGED_ANSWERS, MeasuredRun, holds_answers
 from judging.inputs.runs import RunSet, load_runs
 from judging.inputs.sources import CHUNK, Sources, path_of
 from judging.state.workload import Workload
@@ -195,7 +196,19 @@ def load(sources: Sources, depth: int, keep_depth: int | None, progress: Progres
         run.name: one.manifest for run in runs.runs if (one := measured.get(run.role)) and one.manifest
     }
     runs = replace(runs, remarks=(*runs.remarks, *remarks))
-    return Draft(sources, runs, (*runs.caveats, *index_warnings(manifests)), measured)
+    return Draft(
+        sources, runs, (*runs.caveats, *index_warnings(manifests), *_about_answers(sources)), measured
+    )
+
+
+def _about_answers(sources: Sources) -> list[str]:
+    folders = [path_of(sources.of(role)) for role in sources.run_roles]
+    if not all(map(holds_answers, folders)):
+        return []
+    two = (shell.command_line([str(folder)]) for folder in folders[:2])
+    return [
+        Message(UNJUDGED_ANSWERS, " To vote on them, use ", Action("compare", (*two, Option("answers"))), ".")
+    ]
 
 
 def _size(source: object) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 from judging.core.settings import Settings
 from judging.errors import some
 from judging.state import summaries
+from judging.state.comparison import State
 from judging.state.offers import Offer
 from judging.state.summaries import Results
 from storage.repositories.comparisons import ComparisonRecord
@@ -113,6 +114,14 @@ class Entry:
         return all(word in text for word in search.casefold().split())
 
 
+def _results_of(state: State) -> Results:
+    if not state.record.of_answers:
+        return summaries.results_of(state)
+    from judging.answers import report
+
+    return report.results_of(state)
+
+
 def entries(
     workspace: Workspace,
     records: Sequence[ComparisonRecord],
@@ -121,7 +130,7 @@ def entries(
     with_offers: bool,
 ) -> tuple[Entry, ...]:
     records = records if search.strip() else records[:limit]
-    results = summaries.results(workspace, records)
+    results = summaries.results(workspace, records, _results_of)
     listed = []
     for record in records:
         found = results[record.uid]

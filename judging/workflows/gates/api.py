@@ -6,16 +6,26 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
+from judging.answers import creating
 from judging.core.gate.metrics import Metric
 from judging.core.gate.rules import Rule
 from judging.core.settings import Settings
 from judging.errors import JudgingError, Message, Option
-from judging.inputs.run_folders import Location
+from judging.inputs.run_folders import UNJUDGED_ANSWERS, Location, holds_a_run, holds_answers
 from judging.inputs.runs import require_few_enough
 from judging.state.comparison import load_state
 from judging.workflows.baselines.revisions import Search
 from judging.workflows.comparisons import Comparisons
-from judging.workflows.gates import checking, monitoring, setting_up, shipping, timeline, trend, wording
+from judging.workflows.gates import (
+    checking,
+    monitoring,
+    setting_up,
+    shipping,
+    timeline,
+    trend,
+    voting,
+    wording,
+)
 from judging.workflows.gates.bands import Noise, measure_noise
 from judging.workflows.gates.case import Case, on_other_grades
 from judging.workflows.gates.commands import own_command
@@ -25,6 +35,7 @@ from judging.workflows.gates.from_comparison import about_baseline, comparison_c
 from judging.workflows.gates.from_folders import Folders
 from judging.workflows.gates.from_revisions import WORKING_TREE, Captures
 from judging.workflows.gates.in_workspace import graded_case
+from judging.workflows.gates.kept_answers import Revision
 from judging.workflows.gates.labelled_runs import Grading, LabelledRuns, main_qrels
 from judging.workflows.gates.labels import Labels, Listed
 from judging.workflows.gates.results import GateResult, LabelsFile
@@ -77,17 +88,20 @@ class Gates:
             )
         if search.flags and against is None:
             raise JudgingError(Message(f"{search.flags[0]} goes with ", Option("against", "REVISION"), "."))
-        if grade and against is None and not gate.names_labels:
+        if grade and against is None and not (gate.names_labels or gate.voted_rules):
             raise JudgingError(
                 Message(Option("open"), f" needs a labels file. Add 'labels: FILE' to {gate.path}.")
             )
         if against is not None:
             captures = Captures(self._workspace, gate, search, options, progress)
             case, result = self._against(captures, against, rules, grade)
+        elif not record and (voted := self._of_answers_alone(gate, run, comparison, options, grade)):
+            return voted
         elif run is not None:
             case, result = self._of_run(gate, rules, run, qrels, now, options, grade)
         else:
             case, result = self._of_comparison(gate, str(comparison), candidate, now, options, grade)
+        result = voting.about_answers(result, gate)
         if record:
             append_record(gate.history, shipping.record_of(gate, case, result, now))
         return result
@@ -237,7 +251,73 @@ class Gates:
         runs = LabelledRuns(self._workspace, gate, sources, rules)
         runs.warnings += [*captures.warnings, *excuses]
         command = own_command(self._workspace, gate, "gate", "--against", revision, *captures.search.flags)
-        return runs.check(command, grade)
+        case, result = runs.check(command, grade)
+        if not gate.voted_rules:
+            return case, result
+        asked = captures.queries.queries
+        before, after = (
+            Revision(gate, captures.repository, one, folder, captures.search, asked)
+            for one, folder in ((commit, base), (None, candidate))
+        )
+        for name, folder in zip(sources.names, (base, candidate), strict=True):
+            if not holds_answers(folder):
+                raise JudgingError(
+                    f"{gate.path} has a rule on answers, and the retriever of {name} returned none. Have it return "
+                    '{"results": ..., "answer": ...}, and merge that before you add the rule.'
+                )
+        revisions = (before, before if before.is_same_as(after) else after)
+        folders = [one.kept or one.capture for one in revisions]
+        draft = creating.read(folders, captures.queries, gate.docs, sources.names, captures.options)
+        voted = voting.on_labels_file(
+            self._workspace, gate, draft, command, grade, lambda: [one.keep() for one in revisions]
+        )
+        if voted.labelling or (voted.labels_file and voted.labels_file.added):
+            kept = f"Commit {gate.kept_answers} with the labels. It holds the answers that are voted on, for CI to use."
+            voted = replace(voted, warnings=(*voted.warnings, kept))
+        return case, voting.joined(result, voted)
+
+    def _of_answers_alone(
+        self,
+        gate: GateConfig,
+        run: Location | None,
+        comparison: str | None,
+        options: ReadOptions,
+        grade: Grading | None,
+    ) -> GateResult | None:
+        """None where there are rankings too."""
+        if run is not None:
+            has_lists = all(map(holds_a_run, (gate.baseline, Path(run))))
+            only_votes = len(gate.voted_rules) == len(gate.entries)
+            return self._of_answers(gate, run, (), options, grade) if only_votes and not has_lists else None
+        state = load_state(self._workspace, str(comparison))
+        if not state.record.of_answers:
+            return None
+        name, labels = state.record.name, None
+        if gate.names_labels:
+            labels = Labels(gate.labels, Listed.in_comparison(state), state.settings.scale.grades)
+            labels.collect(self._workspace, state)
+            labels.bring_into(self._workspace, name)
+        command = own_command(self._workspace, gate, "gate", "--comparison", name)
+        result = voting.on_comparison(gate, load_state(self._workspace, name), command)
+        if grade and result.labelling:
+            Comparisons(self._workspace).configure(name, **result.labelling.changes)
+            grade(name)
+            return self._of_answers_alone(gate, None, name, options, None)
+        return replace(result, labels_file=labels and LabelsFile(str(labels.path), labels.added))
+
+    def _of_answers(
+        self,
+        gate: GateConfig,
+        run: Location,
+        qrels: Sequence[Location],
+        options: ReadOptions,
+        grade: Grading | None,
+    ) -> GateResult:
+        queries = gate.queries if gate.names_queries and not holds_a_run(gate.baseline) else None
+        draft = creating.read([gate.baseline, Path(run)], queries, gate.docs, (), options)
+        flags = [word for file in qrels for word in ("--qrels", file)]
+        command = own_command(self._workspace, gate, "gate", "--run", run, *flags)
+        return voting.on_labels_file(self._workspace, gate, draft, command, grade)
 
     def _of_comparison(
         self,
@@ -283,6 +363,23 @@ class Gates:
         now: datetime,
         options: ReadOptions,
         grade: Grading | None = None,
+    ) -> tuple[Case, GateResult]:
+        case, result = self._of_rankings(gate, rules, run, qrels, now, options, grade)
+        if gate.voted_rules:
+            return case, voting.joined(result, self._of_answers(gate, run, qrels, options, grade))
+        if holds_answers(Path(run)):
+            result = replace(result, warnings=(*result.warnings, UNJUDGED_ANSWERS))
+        return case, voting.about_answers(result, gate)
+
+    def _of_rankings(
+        self,
+        gate: GateConfig,
+        rules: Sequence[Rule],
+        run: Location,
+        qrels: Sequence[Location],
+        now: datetime,
+        options: ReadOptions,
+        grade: Grading | None,
     ) -> tuple[Case, GateResult]:
         folders = Folders.open(gate, gate.baseline, run, [*gate.qrels, *qrels], options)
         case = folders.case(self._workspace, folders.require_alike())

@@ -81,7 +81,16 @@ class GateConfig:
 
     @property
     def metrics(self) -> list[Metric]:
-        return list(dict.fromkeys(metric for metric, _ in self.metric_settings))
+        """Those that runs are measured by. Votes measure the rest."""
+        return list(dict.fromkeys(metric for metric, _ in self.metric_settings if not metric.is_voted))
+
+    @property
+    def voted_rules(self) -> list[Rule]:
+        return [rule for rule in self.rules() if rule.metric.is_voted]
+
+    @property
+    def kept_answers(self) -> Path:
+        return self.labels.with_suffix(".answers")
 
     @property
     def metric_settings(self) -> list[tuple[Metric, Setting]]:
@@ -258,7 +267,8 @@ def _trigger(setting: Setting) -> Trigger:
     metric = window = None
     if "metric" in fields:
         with blaming(fields["metric"]) as given:
-            metric = Metric.parse(given.text())
+            if (metric := Metric.parse(given.text())).is_voted:
+                raise JudgingError(f"A rollback trigger cannot watch {metric.name}, which needs votes.")
     if "window" in fields:
         with blaming(fields["window"]) as given:
             window = parse_duration(given.text())

@@ -71,7 +71,7 @@ def cells(verdict: Verdict) -> tuple[str, ...]:
 
 def answer(result: GateResult) -> str:
     """What new queries would likely show, in the measure that fared worst. Empty where no rule has one."""
-    scored = [one for one in result.verdicts if one.bounds or one.estimate]
+    scored = [one for one in result.verdicts if (one.bounds or one.estimate) and one.rule.metric.measure]
     worst = max(
         scored, key=lambda one: (list(Status).index(one.status), not one.rule.metric.stratum), default=None
     )
@@ -103,6 +103,8 @@ def _basis(verdict: Verdict) -> str:
     seen, bounds, forecast = verdict.seen, verdict.bounds, verdict.forecast
     if verdict.basis is Basis.MODEL:
         return f"rests on {counted(verdict.model_grades, 'model-labelled pair')} that no person has checked"
+    if verdict.basis is Basis.FORECAST and forecast and verdict.rule.metric.is_voted:
+        return f"shown by the votes so far (95% range {span(forecast.interval, 2)})"
     if verdict.basis is Basis.UNJUDGED_AS_ZERO and seen.judged:
         return f"unjudged as 0; {seen.judged[0]:.0%} and {seen.judged[1]:.0%} judged"
     if verdict.basis is Basis.BOUNDS and bounds:
@@ -118,8 +120,9 @@ def _basis(verdict: Verdict) -> str:
         return f"rests on the forecast (delta {forecast.delta:+z.4f}, {min(sure, 99.9):g}% sure)"
     if verdict.labels_needed:
         start = " to start with" if bounds and not forecast else ""
+        noun = "more vote" if verdict.rule.metric.is_voted else "more label"
         possible = f" (delta could be {span(bounds)})" if bounds else ""
-        return f"not settled{possible}: about {counted(verdict.labels_needed, 'more label')}{start}"
+        return f"not settled{possible}: about {counted(verdict.labels_needed, noun)}{start}"
     return seen.problem
 
 
@@ -198,7 +201,15 @@ def notes(result: GateResult) -> list[str]:
         lines += _close_calls(result)
     if result.diff_only:
         lines.append("Diff-only labels: these scores hold for this comparison only.")
-    if any(one.seen.problem and not one.rule.metric.measure for one in result.verdicts):
+    if any(one.rule.metric.is_voted for one in result.verdicts):
+        lines.append(
+            "Votes come from two runs' answers. Before and After are the shares of all the questions that a side "
+            "won, or where its answer was marked as unsupported. Identical answers count for neither."
+        )
+    if any(
+        one.seen.problem and not (one.rule.metric.measure or one.rule.metric.is_voted)
+        for one in result.verdicts
+    ):
         lines.append(
             "A missing measurement never passes. Latency and tokens come from the columns latency_ms and "
             "prompt_tokens of a run folder's costs file, and the other costs from its manifest.json."

@@ -41,6 +41,8 @@ class Progress:
 class Handout:
     cards: tuple[Card, ...]
     progress: Progress
+    # As in the `Brief`.
+    edition: str = ""
 
 
 def claim(

@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import filterfalse, islice
 
+from judging.answers import rules
+from judging.answers.tally import Tally
 from judging.core.backlog import blind_order, by_query
 from judging.core.diffset import AUTO, Pair
 from judging.core.grades import GRADE, SKIP, UNDO, Event
@@ -67,7 +69,7 @@ class Plan:
         """The same order, with the answer as it stands now."""
         return replace(
             self,
-            may_stop=state.answer.may_stop,
+            may_stop=rules.may_stop(state) if state.record.of_answers else state.answer.may_stop,
             beyond_scope=frozenset(state.beyond_scope),
             answered_at=(len(state.logged), state.logged[-1].request_id if state.logged else ""),
             drawn=state.drawn,
@@ -76,6 +78,9 @@ class Plan:
 
 def in_order(state: State) -> Iterator[Pair]:
     """The queue, planned only as far as it is read."""
+    if state.record.of_answers:
+        yield from Tally(state).queue
+        return
     # Seeded by content, so that the same inputs and grades give the same queue in any workspace.
     seed = state.record.provenance.identity
     settings, queued = state.settings, state.queued()

@@ -12,6 +12,7 @@ from judging.workflows.pregrading.job import Job, alone_with
 from judging.workflows.pregrading.judges import CrossEncoderJudge, Judge, ServerJudge
 from judging.workflows.pregrading.prompts import DEFAULT_MAX_CHARS, Prompt
 from judging.workflows.pregrading.results import Pregraded
+from judging.workflows.pregrading.votes import VotePrompt
 from storage.errors import InputError
 from storage.formats.records import Progress, no_progress
 from storage.remote.models.chat import Address, ServerError, has_key
@@ -61,11 +62,17 @@ class Pregrading:
                 raise JudgingError(Message(Option(what), f" must be from {low:,} to {high:,}, not {value}."))
         state = load_state(self._workspace, name)
         judge: Judge
-        template = None
+        template: Prompt | VotePrompt | None = None
+        if cross_encoder and state.record.of_answers:
+            raise JudgingError(
+                Message("A cross-encoder cannot vote on answers. Name a server with ", Option("url"), ".")
+            )
         if cross_encoder and not (url or model or prompt is not None):
             judge = CrossEncoderJudge(cross_encoder)
         elif url and model and not cross_encoder:
-            template = Prompt.of(state.settings, _text_of(prompt))
+            template = (VotePrompt if state.record.of_answers else Prompt).of(
+                state.settings, _text_of(prompt)
+            )
             judge = ServerJudge(
                 Address.parse(url), checked_name("model", model), template, concurrency, timeout
             )
@@ -94,19 +101,21 @@ class Pregrading:
                 )
             )
 
-        destination = f"The queries and documents {judge.destination}."
+        texts = "questions, answers and passages" if state.record.of_answers else "queries and documents"
+        destination = f"The {texts} {judge.destination}."
         with nullcontext() if dry_run else alone_with(judge, self._workspace, progress):
             # The job that it waited for has changed what is left to ask.
             state = state if dry_run else load_state(self._workspace, name)
             job = Job(self._workspace, state, judge, labeller, max_chars, limit, refresh)
             if dry_run:
                 job.prompt_tokens = sum(judge.tokens(request.question) for request in job.to_ask)
-                job.completion_tokens = _TOKENS_A_REPLY * len(job.to_ask) if template else 0
+                replies = sum(len(template.chats(*one.question)) for one in job.to_ask) if template else 0
+                job.completion_tokens = _TOKENS_A_REPLY * replies
             else:
                 if announce and job.to_ask:
                     announce(f"{labeller} reads {counted(len(job.to_ask), 'pair')}. {destination}")
                 _run(job, progress)
-        example = template.messages(*job.to_ask[0].question) if template and dry_run and job.to_ask else []
+        example = template.chats(*job.to_ask[0].question)[0] if template and dry_run and job.to_ask else []
         return Pregraded(
             name=state.record.name,
             labeller=labeller,

@@ -17,6 +17,7 @@ from judging.errors import JudgingError, Message, Option
 from judging.state.comparison import State
 from judging.state.contents import Contents
 from judging.state.log import Log, open_log
+from judging.workflows.pregrading import votes
 from judging.workflows.pregrading.agenda import Agenda, Question
 from judging.workflows.pregrading.judges import Judge, Outcome
 from judging.workflows.pregrading.prompts import readable
@@ -81,7 +82,12 @@ class Job:
         pairs, requests, with_text = _most_needed_first(state), dict[str, Request](), 0
         fresh: list[tuple[Pair, Request]] = []
         failed: list[tuple[Pair, Request]] = []
-        for pair, question, cut in _questions(state, pairs, max_chars):
+        questions = (
+            votes.questions(state, max_chars)
+            if state.record.of_answers
+            else _questions(state, pairs, max_chars)
+        )
+        for pair, question, cut in questions:
             with_text += 1
             key = fingerprints.of_value(judge.shown(question))
             if not refresh and self._has_answer(state.standing(pair), key):
@@ -149,8 +155,8 @@ class Job:
             self.first_failures.setdefault(outcome.result.cause, outcome.result)
         pair = request.pairs[0]
         about = fingerprints.of_text(request.question.query.text), self._state.contents.text_hashes[pair]
-        grade, score, reason = outcome.result if isinstance(outcome.result, Opinion) else (None, None, "")
-        return request, Reply(request.key, *pair, *about, grade, score, reason, outcome.model)
+        opinion = outcome.result if isinstance(outcome.result, Opinion) else Opinion(None, None)
+        return request, Reply(request.key, *pair, *about, *opinion[:3], outcome.model, opinion.marks)
 
     def _look(self) -> Contents:
         """The comparison as it is now.
@@ -209,6 +215,7 @@ class Job:
                     reply.reason,
                     MODEL,
                     score=reply.score,
+                    marks=reply.marks,
                 )
                 for request, reply in answered
                 for pair in request.pairs

@@ -13,8 +13,9 @@ from typing import NamedTuple, Protocol
 from judging.core.grades import MAX_SCORE
 from judging.core.names import MAX_NAME_LENGTH
 from judging.workflows.pregrading.agenda import Agenda, Question, WithheldError
-from judging.workflows.pregrading.prompts import DEFAULT_PROMPT, Prompt
-from judging.workflows.pregrading.replies import UNANSWERED, UNREADABLE, Failure, Opinion, opinion_in
+from judging.workflows.pregrading.prompts import Prompt
+from judging.workflows.pregrading.replies import UNANSWERED, UNREADABLE, Failure, Opinion
+from judging.workflows.pregrading.votes import VotePrompt
 from storage import fingerprints
 from storage.remote.models import cross_encoder
 from storage.remote.models.chat import Address, ChatServer, UnansweredError
@@ -58,12 +59,12 @@ class Judge(Protocol):
 
 class ServerJudge:
     def __init__(
-        self, address: Address, model: str, prompt: Prompt, concurrency: int, timeout: float
+        self, address: Address, model: str, prompt: Prompt | VotePrompt, concurrency: int, timeout: float
     ) -> None:
         self._address, self._model, self._prompt = address, model, prompt
         self.identity: object = address.identity, model
         self._concurrency, self._timeout = concurrency, timeout
-        own = f" (prompt {fingerprints.of_text(prompt.template)[:6]})" * (prompt.template != DEFAULT_PROMPT)
+        own = f" (prompt {fingerprints.of_text(prompt.template)[:6]})" * prompt.is_own
         self.name = model[-(MAX_NAME_LENGTH - len(own)) :] + own
         plain = ", unencrypted" if address.base.startswith("http:") else ""
         self.destination = f"go to {address.base}, " + (
@@ -72,13 +73,11 @@ class ServerJudge:
         self.status = ""
 
     def shown(self, question: Question) -> object:
-        return self.identity, self._prompt.messages(*question)
+        return self.identity, *self._prompt.chats(*question)
 
     def tokens(self, question: Question) -> int:
-        return (
-            sum(len(one["content"].encode()) for one in self._prompt.messages(*question))
-            // _CHARACTERS_A_TOKEN
-        )
+        chats = self._prompt.chats(*question)
+        return sum(len(one["content"].encode()) for chat in chats for one in chat) // _CHARACTERS_A_TOKEN
 
     def ask(self, agenda: Agenda) -> Generator[list[Outcome], None, None]:
         # None is a worker's last word.
@@ -118,14 +117,19 @@ class ServerJudge:
 
     def _answer(self, server: ChatServer, question: Question, agenda: Agenda) -> Outcome:
         try:
-            reply = server.complete(
-                self._prompt.messages(*question), lambda: agenda.require_current(question)
-            )
+            replies = [
+                server.complete(chat, lambda: agenda.require_current(question))
+                for chat in self._prompt.chats(*question)
+            ]
         except UnansweredError as error:
             return Outcome(question, Failure(UNANSWERED, str(error)))
-        is_own = self._prompt.template != DEFAULT_PROMPT
-        result = opinion_in(reply, self._prompt.settings.scale.grades, in_prose=is_own)
-        return Outcome(question, result, reply.prompt_tokens, reply.completion_tokens, reply.model)
+        read, written = (
+            sum(one.prompt_tokens for one in replies),
+            sum(one.completion_tokens for one in replies),
+        )
+        return Outcome(
+            question, self._prompt.opinion(question.document, replies), read, written, replies[0].model
+        )
 
 
 def _take_all(arrivals: "queue.SimpleQueue[Outcome | Exception | None]") -> list[Outcome | Exception | None]:

@@ -1,13 +1,16 @@
 """What a model is shown of a pair. As for a labeller, that is no run, no rank and no id."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from judging.core.settings import Settings
 from judging.errors import JudgingError, unknown_name
+from judging.workflows.pregrading.replies import Failure, Opinion, opinion_in
 from storage import fingerprints
 from storage.formats.records import Document, Query
+from storage.remote.models.completions import Completion
 
 # About 1,500 tokens, which leaves room in the 4,096 that local servers often allow.
 DEFAULT_MAX_CHARS = 6_000
@@ -70,6 +73,10 @@ class Prompt:
         )
 
     @property
+    def is_own(self) -> bool:
+        return self.template != DEFAULT_PROMPT
+
+    @property
     def schemas(self) -> list[dict[str, Any]]:
         """The reason comes first, so that the grade follows from it.
 
@@ -85,6 +92,13 @@ class Prompt:
             }
             for limit in ({"maxLength": _LONGEST_REASON}, {})
         ]
+
+    def chats(self, query: Query, document: str) -> list[list[dict[str, str]]]:
+        """One for each request that a pair takes."""
+        return [self.messages(query, document)]
+
+    def opinion(self, document: str, replies: Sequence[Completion]) -> Opinion | Failure:
+        return opinion_in(replies[0], self.settings.scale.grades, in_prose=self.is_own)
 
     def messages(self, query: Query, document: str) -> list[dict[str, str]]:
         settings = self.settings

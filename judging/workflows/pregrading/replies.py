@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from judging.core.grades import MAX_NOTE_LENGTH
@@ -33,6 +34,8 @@ class Opinion(NamedTuple):
     grade: float | None
     score: float | None
     reason: str = ""
+    # Of a vote on two answers, as an `Event` has them.
+    marks: str = ""
 
 
 class Failure(NamedTuple):
@@ -44,14 +47,18 @@ class Failure(NamedTuple):
         return " ".join(self.detail[:160].encode(errors="replace").decode().split())
 
 
-def opinion_in(reply: Completion, scale: Sequence[int], *, in_prose: bool = False) -> Opinion | Failure:
-    """With `in_prose`, for a prompt that may ask for it, `final score: 2` or a bare number is a grade too."""
+def failure_in(reply: Completion) -> Failure | None:
     if reply.refusal or reply.finish_reason == "content_filter":
         return Failure(REFUSED, reply.refusal or "the server's content filter")
-    if reply.finish_reason == "length":
-        return Failure(CUT_SHORT, reply.text)
+    return Failure(CUT_SHORT, reply.text) if reply.finish_reason == "length" else None
+
+
+def opinion_in(reply: Completion, scale: Sequence[int], *, in_prose: bool = False) -> Opinion | Failure:
+    """With `in_prose`, for a prompt that may ask for it, `final score: 2` or a bare number is a grade too."""
+    if failure := failure_in(reply):
+        return failure
     # Servers that ignore the schema pass on the model's thoughts, and its prose around the object.
-    answers, prose = _objects_with_grade(reply.text.rpartition("</think>")[2])
+    answers, prose = objects_with("grade", reply.text.rpartition("</think>")[2])
     stated, mentioned = _grades_in(prose) if in_prose else ([], [])
     grades = [*(_as_number(answer["grade"]) for answer in answers), *stated]
     # Two different grades may be the model's own, and one that it quotes from the document.
@@ -86,10 +93,10 @@ def _grades_in(prose: str) -> tuple[list[float], list[float]]:
     return [float(one["grade"]) for one in stated], [*(float(one["grade"]) for one in mentioned), *trailing]
 
 
-def _objects_with_grade(text: str) -> tuple[list[dict[str, Any]], str]:
+def objects_with(key: str, text: str) -> tuple[list[dict[str, Any]], str]:
     """Also the text around them."""
     found, prose, kept, start = [], "", 0, 0
-    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_with_one_grade)
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=partial(_with_one, key))
     for _ in range(_MOST_OBJECTS_TRIED):
         if (start := text.find("{", start)) < 0:
             break
@@ -98,16 +105,16 @@ def _objects_with_grade(text: str) -> tuple[list[dict[str, Any]], str]:
         except (ValueError, RecursionError):
             start += 1
             continue
-        if "grade" in value:
+        if key in value:
             found.append(value)
             prose, kept = f"{prose}{text[kept:start]}\n", end
         start = end
     return found, prose + text[kept:]
 
 
-def _with_one_grade(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    grades = {repr(value) for name, value in pairs if name == "grade"}
-    return dict(pairs) | ({"grade": None} if len(grades) > 1 else {})
+def _with_one(key: str, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    values = {repr(value) for name, value in pairs if name == key}
+    return dict(pairs) | ({key: None} if len(values) > 1 else {})
 
 
 def _expected_grade(tokens: Sequence[Token], grade: int, scale: Sequence[int]) -> float | None:

@@ -53,9 +53,9 @@ def trace(
     _trace_queries(
         traces, {file: inputs.load_queries(store, file) for file in query_files}, records, query_ids
     )
-    if not doc_ids:
+    if not doc_ids and not any(record.of_answers for record in records):
         return traces
-    for record in records:
+    for record in records if doc_ids else ():
         for doc_id, document in _documents_of(store, record, doc_ids):
             traces.found.add(("doc", doc_id))
             traces.documents[document.text_hash] = document
@@ -65,11 +65,25 @@ def trace(
             if any(body in text for body in bodies):
                 traces.documents[text_hash] = Document(text, title)
     for record in records:
+        if record.of_answers:
+            _trace_answers(traces, Contents(store, record))
+    for record in records:
         held = [(row[1], row[2]) for row in store.rows("pool", record.pool_hash)]
         held += [(row[0], row[2]) for row in _passage_rows(store, record)]
         traces.doc_ids[record.uid] = {doc_id for doc_id, text_hash in held if text_hash in traces.documents}
         traces.held[record.uid] = {text_hash for _, text_hash in held} & traces.documents.keys()
     return traces
+
+
+def _trace_answers(traces: Traces, contents: Contents) -> None:
+    """An answer retells its question and its passages, and so goes with them."""
+    query_ids = set(traces.query_ids.get(contents.record.uid, ()))
+    for run in range(len(contents.runs)) if traces.documents else ():
+        for query_id, passages in contents.passages(run, contents.query_ids).items():
+            if any(one.text_hash in traces.documents for one in passages.values()):
+                query_ids.add(query_id)
+    ballots = contents.texts(pair for pair in contents.text_hashes if pair[0] in query_ids)
+    traces.documents |= {one.text_hash: one for one in ballots.values()}
 
 
 def _trace_queries(

@@ -47,6 +47,9 @@ def _steps(state: State, pairs: Collection[Pair], supposed: Mapping[Pair, float]
     """What one level is worth for each pair, together with the chunks that share its grade."""
     if not pairs:
         return {}
+    if state.record.of_answers:
+        weights = state.weights or dict.fromkeys(state.contents.queries, 1.0)
+        return {pair: weights[pair[0]] / total for total in [sum(weights.values())] for pair in pairs}
     twins = {twin: first for twin, first in state.contents.twins.items() if first in pairs}
     contrast = state.contrast.within(Analysis(state.evidence(graded=state.graded_with(supposed))))
     steps = stakes(contrast, [*pairs, *twins], state.settings.main_measure)

@@ -129,7 +129,7 @@ def _quality(state: State, guide: Guide, people: Mapping[Pair, float], limit: in
         grades_saved=grades_saved(
             state.contrast.within(state.analysis.by_people or state.analysis), state.settings.main_measure
         )
-        if guide is state.models.guide
+        if guide is state.models.guide and not state.record.of_answers
         else None,
         disagreed=len(missed),
         disagreements=_misses(state, guide, missed[:limit], people, given),

@@ -10,6 +10,8 @@ from storage.errors import StorageError
 from storage.formats.exports.manifests import manifest_path, manifest_text
 from storage.formats.exports.writing import write_run
 from storage.formats.records import Document, Manifest, Query
+from storage.formats.run_folders.journal import Hit
+from storage.formats.run_folders.layout import ANSWERS_NAME
 from storage.formats.tables import writers
 
 SCORES_NAME = "scores.jsonl"
@@ -46,6 +48,17 @@ def write_documents(folder: Path, documents: Mapping[str, Document]) -> None:
             for doc_id, one in sorted(documents.items())
         )
         _write_lines(folder / "docs.jsonl", ("doc_id", *names), rows)
+
+
+def write_answers(folder: Path, answers: Mapping[str, tuple[str, Sequence[Hit]]]) -> None:
+    """Each with the passages that it was given."""
+
+    def passage(hit: Hit) -> dict[str, str]:
+        return {name: value for name in ("doc_id", "title", "text") if (value := getattr(hit, name))}
+
+    if answers:
+        rows = ((key, text, list(map(passage, hits))) for key, (text, hits) in answers.items())
+        _write_lines(folder / ANSWERS_NAME, ("query_id", "answer", "passages"), rows)
 
 
 def write_queries(folder: Path, queries: Mapping[str, Query]) -> None:

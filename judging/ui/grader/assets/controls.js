@@ -14,10 +14,16 @@ const ACTIONS = {
   older: (desk) => (desk.panel.turn(1), desk.connection.sync()),
   close: (desk) => desk.panel.open(null),
   back: (desk) => desk.cancelCorrection() || desk.panel.open(null),
+  leftUnsupported: (desk) => desk.mark("left"),
+  rightUnsupported: (desk) => desk.mark("right"),
+  passages: (desk) => desk.view.ballot.togglePassages(),
   dismiss: (desk) => desk.view.showRefusal(""),
 };
 const KEYS = { x: "skip", u: "undo", z: "undo", backspace: "undo", n: "note", g: "guide", "?": "guide", h: "history", escape: "back" };
-const DOUBLE_CLICK_MS = 300;
+const VOTING_KEYS = { ...KEYS, q: "leftUnsupported", w: "rightUnsupported", p: "passages" };
+// A click this soon after another, and this near, belongs to the same gesture.
+const GESTURE_MS = 450;
+const GESTURE_PIXELS = 30;
 
 /** By its character, or by its place where the top row needs Shift, as on a French keyboard. */
 function digitOf({ key, code, shiftKey }) {
@@ -28,9 +34,11 @@ function digitOf({ key, code, shiftKey }) {
 function actionOf(desk, event) {
   const key = event.key.toLowerCase();
   if (event.ctrlKey || event.metaKey || event.altKey) return key === "z" && !event.altKey && !event.shiftKey && ACTIONS.undo;
-  const grade = digitOf(event);
-  if (grade === null) return Object.hasOwn(KEYS, key) && ACTIONS[KEYS[key]];
-  return desk.panel.levels.some((level) => level.grade === grade) && (() => desk.answer(grade));
+  const { levels, voting } = desk.panel;
+  const keys = voting ? VOTING_KEYS : KEYS;
+  const grade = voting ? VOTE_KEYS.findIndex(([name]) => name.toLowerCase() === key) : digitOf(event);
+  if (levels.some((level) => level.grade === grade)) return () => desk.answer(grade);
+  return Object.hasOwn(keys, key) && ACTIONS[keys[key]];
 }
 
 function onKey(desk, event) {
@@ -50,15 +58,26 @@ function onKey(desk, event) {
   if (!event.repeat) action(desk);
 }
 
+/** Whether a click goes on from the last one. What lies under the pointer may have changed between the two. */
+function continuesGesture(desk, event, button) {
+  const { timeStamp, clientX, clientY, detail } = event;
+  const last = desk.lastClick;
+  // `detail` counts the clicks of a pointer, and is 0 for a key.
+  desk.lastClick = detail > 0 && { timeStamp, clientX, clientY, button };
+  if (!last || !detail || timeStamp - last.timeStamp > GESTURE_MS) return false;
+  const near = Math.hypot(clientX - last.clientX, clientY - last.clientY) < GESTURE_PIXELS;
+  return near && (detail > 1 || button !== last.button);
+}
+
 function onClick(desk, event) {
   const button = event.target.closest("button");
+  const repeated = continuesGesture(desk, event, button);
   const { grade, action } = button?.dataset ?? {};
   if (button === desk.view.parts.more) desk.view.showMoreText();
   if (grade === undefined && action === undefined) return;
-  // `detail` counts the clicks of a pointer, and is 0 for a key.
   if (event.detail > 0) desk.view.focusDocument();
   const answers = grade !== undefined || action === "skip";
-  if (answers && event.detail === 2 && performance.now() - desk.paintedAt < DOUBLE_CLICK_MS) return;
+  if (answers && repeated) return;
   if (action) ACTIONS[action](desk);
   else desk.answer(Number(grade));
 }

@@ -1,4 +1,4 @@
-// Marks the query's terms in a text, with text nodes only.
+// Marks the query's terms in a text, with text nodes only, and finds which way a text runs.
 
 const STOP_WORDS = new Set(
   `a about an and are as at be been but by can could did do does for from had has have how i if in into is it its
@@ -29,6 +29,14 @@ function queryPattern(query) {
   const terms = new Set(words.filter((word) => !STOP_WORDS.has(word)).map((word) => word.replace(/'s$/, "")));
   const longestFirst = [...terms].slice(0, MAX_TERMS).sort((one, other) => other.length - one.length);
   return terms.size ? new RegExp(longestFirst.map(termPattern).join("|"), "giu") : null;
+}
+
+const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}\p{sc=Adlam}]/u;
+
+/** By most of its words. A browser goes by the first letter, which in Arabic is often a brand's. */
+function directionOf(text) {
+  const words = text.slice(0, 2000).match(/\p{L}[\p{L}\p{M}]*/gu) ?? [];
+  return words.length && 2 * words.filter((word) => RIGHT_TO_LEFT.test(word)).length >= words.length ? "rtl" : "auto";
 }
 
 function highlighted(text, pattern) {

@@ -29,7 +29,5 @@ export default function ({ parentElement, data }) {
     mounted?.close();
     mounted = openDesk(root, data);
   }
-  mounted.desk.view.showBrief(data);
-  mounted.desk.panel.showBrief(data);
-  mounted.desk.view.enableAnswers(Boolean(mounted.desk.painted));
+  mounted.desk.showBrief(data);
 }

@@ -15,12 +15,14 @@ class Panel {
     this.open(unread ? "guide" : null);
   }
 
-  showBrief({ guidelines, levels }) {
+  showBrief({ guidelines, levels, voting }) {
     this.levels = levels;
+    this.voting = voting;
     write(this.parts.guidelines, guidelines);
+    this.parts.guidelines.dir = directionOf(guidelines);
     this.parts.meanings.replaceChildren(
       ...levels.flatMap(({ grade, label, meaning }) => [
-        element("dt", "", element("kbd", "", String(grade))),
+        element("dt", "", element("kbd", "", keyOf(grade, voting)[1])),
         element("dd", "", element("strong", "", label), meaning && `: ${meaning}`),
       ]),
     );
@@ -29,7 +31,7 @@ class Panel {
   /** An answer in words. A grade of null is a skip. */
   nameOf(grade) {
     if (grade === null) return "Can’t judge";
-    return `${grade} ${this.levels.find((level) => level.grade === grade)?.label ?? ""}`.trim();
+    return `${this.voting ? "" : grade} ${this.levels.find((level) => level.grade === grade)?.label ?? ""}`.trim();
   }
 
   toggle(name) {
@@ -76,8 +78,8 @@ class Panel {
 
   /** While the server is away: this tab's own answers, then the newest that the server last listed. */
   showOwnAnswers(answers) {
-    const own = answers.toReversed().map(({ id, grade, turn: { card, note } }) => {
-      return { request_id: id, pair: card.pair, query: card.query, title: card.title || card.text.slice(0, 80), grade, note };
+    const own = answers.toReversed().map(({ id, grade, turn: { card, note, marks } }) => {
+      return { request_id: id, pair: card.pair, query: card.query, title: card.title || card.text.slice(0, 80), grade, note, marks };
     });
     const rows = [...own, ...this.fetched].filter((row, place, all) => all.findIndex(({ pair }) => pair === row.pair) === place);
     this.showRows(rows, "The server cannot be reached, so this list has only the grades that this tab knows.");
@@ -94,9 +96,10 @@ class Panel {
   }
 
   rowOf(row) {
-    const lines = [element("strong", "", row.title || "Untitled"), element("small", "", row.query)];
+    const lines = [element("strong", "", row.title || "Untitled"), element("small", "", this.voting ? this.nameOf(row.grade) : row.query)];
     if (row.note) lines.push(element("em", "", row.note));
-    const button = element("button", "", element("kbd", "", String(row.grade ?? "X")), element("span", "", ...lines));
+    const key = row.grade === null ? "X" : keyOf(row.grade, this.voting)[1];
+    const button = element("button", "", element("kbd", "", key), element("span", "", ...lines));
     button.type = "button";
     button.title = this.nameOf(row.grade);
     button.addEventListener("click", () => this.reopen(row));

@@ -17,16 +17,21 @@ function write(part, text) {
   part.hidden = !text;
 }
 
+/** The key that gives a grade or a vote, and how it is shown. */
+const keyOf = (grade, voting) => (voting ? VOTE_KEYS[grade] : [String(grade), String(grade)]);
+
 class View {
   constructor(root) {
     this.root = root;
     this.parts = Object.fromEntries([...root.querySelectorAll("[data-part]")].map((part) => [part.dataset.part, part]));
     this.queryKey = null;
     this.pictures = new Pictures();
+    this.ballot = new Ballot(this.parts);
   }
 
-  showBrief({ comparison, labeller, levels, may_leave }) {
+  showBrief({ comparison, labeller, levels, may_leave, voting }) {
     const { seat, leave, grades } = this.parts;
+    this.root.dataset.voting = voting;
     seat.textContent = `${labeller} · ${comparison}`;
     const withoutName = new URL(location.href);
     withoutName.searchParams.set("labeller", "");
@@ -35,18 +40,19 @@ class View {
     grades.replaceChildren(
       ...levels.map(({ grade, label, meaning }) => {
         const words = [element("strong", "", label), " ", element("small", "", meaning)];
-        const button = element("button", "", element("kbd", "", String(grade)), " ", ...words);
+        const [key, shown] = keyOf(grade, voting);
+        const button = element("button", "", element("kbd", "", shown), " ", ...words);
         button.type = "button";
         button.title = meaning;
         button.dataset.grade = grade;
-        button.setAttribute("aria-keyshortcuts", grade);
+        button.setAttribute("aria-keyshortcuts", key);
         return button;
       }),
     );
   }
 
   /** `earlier` is the answer being corrected, in words. */
-  showCard(card, { note, earlier }) {
+  showCard(card, { note, marks, earlier }) {
     const { ask, badge, query, description, document: sheet, rest, speech } = this.parts;
     const isNew = card.query_key !== this.queryKey;
     this.queryKey = card.query_key;
@@ -55,17 +61,22 @@ class View {
     ask.hidden = sheet.hidden = false;
     rest.hidden = true;
     ask.dataset.mood = earlier ? "correcting" : isNew ? "new" : "same";
-    badge.textContent = earlier ? `Correcting “${earlier}” · Esc keeps it` : isNew ? "New query" : "Same query";
+    const usual = card.sides ? "Which answer is better?" : isNew ? "New query" : "Same query";
+    badge.textContent = earlier ? `Correcting “${earlier}” · Esc keeps it` : usual;
+    this.parts.keep.hidden = !earlier;
     write(query, card.query);
     write(description, card.description);
+    for (const part of [query, description]) part.dir = directionOf(part.textContent);
     if (isNew) {
       this.pattern = queryPattern(card.query);
       ask.scrollTop = 0;
     }
     this.showDocument(card);
+    this.ballot.show(card.sides, marks, this.pattern);
     this.showNote(note);
     this.enableAnswers(true);
-    speech.textContent = `${isNew ? `New query: ${card.query}. ` : ""}Document: ${card.title || card.text.slice(0, 80)}`;
+    const shown = card.sides ? "Two answers." : `Document: ${card.title || card.text.slice(0, 80)}`;
+    speech.textContent = `${isNew ? `New query: ${card.query}. ` : ""}${shown}`;
   }
 
   showDocument({ title, text, url, doc_id, fields = [], picture }) {
@@ -77,6 +88,9 @@ class View {
     parts.fields.hidden = fields.length === 0;
     parts.title.replaceChildren(highlighted(title.slice(0, TEXT_STEP), this.pattern));
     parts.title.hidden = !title;
+    parts.title.dir = directionOf(title);
+    parts.text.dir = directionOf(text);
+    parts.fields.dir = directionOf(fields.flat().join(" "));
     write(parts.url, url);
     if (/^https?:\/\//i.test(url)) parts.url.href = url;
     else parts.url.removeAttribute("href");

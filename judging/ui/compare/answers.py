@@ -1,0 +1,67 @@
+"""The form for a comparison of answers."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from judging import ReadOptions
+from judging.core.names import MAX_NAME_LENGTH
+from judging.core.settings import MAX_GUIDELINES_LENGTH
+from judging.errors import counted
+from judging.ui import literal, main, memo, messages, session, uploads
+
+_KEY = "compare.answers"
+_FILES = {
+    "baseline": "The baseline's answers",
+    "candidate": "The candidate's answers",
+    "queries": "Questions (optional)",
+    "docs": "Texts for passages that have only ids (optional)",
+}
+_COLUMNS = {"query_id": "Id", "text": "Question", "answer": "Answer", "passages": "Passages"}
+
+
+def show() -> None:
+    st.caption(
+        "Give each system's answers as a table with query_id and answer, a Ragas set, a trace export, or a run "
+        "folder's answers.jsonl. People then vote blind on the questions where the two differ."
+    )
+    files: dict[str, Path] = {}
+    for (role, label), place in zip(_FILES.items(), [*st.columns(2), *st.columns(2)], strict=True):
+        upload = place.file_uploader(label, key=f"{_KEY}.{role}")
+        for path in uploads.keep(f"{role}-answers", [upload] if upload else []):
+            files[role] = path
+    with st.expander("Columns with other names"):
+        named = {
+            role: place.text_input(
+                f"{label} column", key=f"{_KEY}.column.{role}", placeholder="Found by its name"
+            )
+            for (role, label), place in zip(_COLUMNS.items(), st.columns(len(_COLUMNS)), strict=True)
+        }
+        st.caption("A nested field goes by its path, such as outputs.answer.")
+    name = st.text_input("Name of the comparison", key=f"{_KEY}.name", max_chars=MAX_NAME_LENGTH, width=480)
+    guidelines = st.text_area(
+        "What makes an answer better (optional)", key=f"{_KEY}.guidelines", max_chars=MAX_GUIDELINES_LENGTH
+    )
+    if not {"baseline", "candidate"} <= files.keys():
+        return
+    answers = session.workbench().answers
+    options = ReadOptions(columns={role: column.strip() for role, column in named.items() if column.strip()})
+    with messages.showing_errors():
+        draft = memo.remembered(
+            "answers",
+            (files, named),
+            lambda: answers.read(
+                files["baseline"],
+                files["candidate"],
+                queries=files.get("queries"),
+                docs=files.get("docs"),
+                options=options,
+            ),
+        )
+        messages.warn([*draft.remarks, *draft.caveats])
+        differing = sum(draft.ballot(key) is not None for key in draft.queries)
+        literal.text(f"The answers to {differing:,} of {counted(len(draft.queries), 'question')} differ.")
+        if st.button("Compare the answers", type="primary"):
+            workload = answers.save(draft, name=name.strip() or None, guidelines=guidelines or None)
+            session.choose_comparison(workload.name)
+            main.go_to("results")
