@@ -44,7 +44,7 @@ def admit(
         event.request_id: answer
         for event in new
         if (answer := standing[event.request_id])
-        and answer.grade != event.grade
+        and (answer.grade, answer.marks) != (event.grade, event.marks)
         and event.text_hash in ("", text_hashes.get(event.pair, ""))
     }
     for event in new:
@@ -75,7 +75,7 @@ def _repeats(event: Event, answer: Event | None) -> bool:
     return (
         answer is not None
         and event.request_id.startswith(FROM_FILE)
-        and answer.grade == event.grade
+        and (answer.grade, answer.marks) == (event.grade, event.marks)
         and event.score in (None, answer.score)
         and event.note in ("", answer.note)
         # A grade from the pool may go again, so the same one given here is worth keeping.

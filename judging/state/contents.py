@@ -9,7 +9,7 @@ from judging.core.diffset import DiffSet, Pair, Reason, scope_reasons
 from judging.core.evidence import without
 from judging.core.measures import Grades
 from judging.core.pictures import Picture
-from judging.errors import unknown_name
+from judging.errors import JudgingError, unknown_name
 from storage import erased, fingerprints
 from storage.bulk import BulkStore
 from storage.formats.exports.writing import ExportRow
@@ -74,8 +74,15 @@ class Contents:
         """The first candidate."""
         return self.rankings(1)
 
+    def require_rankings(self) -> None:
+        if self.record.of_answers:
+            raise JudgingError(
+                f"{self.record.name!r} compares answers, and this needs a comparison of rankings."
+            )
+
     def every_list(self, depth: int = 0) -> tuple[TopLists, ...]:
         """Each run's list for every query, cut to `depth` or the comparison's own, whichever is deeper."""
+        self.require_rankings()
         return self.top_lists if depth <= self.depth else self._lists(depth)
 
     def lists(self, depth: int) -> tuple[TopLists, TopLists]:

@@ -139,6 +139,7 @@ class Comparisons:
         counting, and may raise.
         """
         state = load_state(self._workspace, name)
+        state.contents.require_rankings()
         more = adding.Additions(
             runs,
             tuple(run_names),
@@ -157,6 +158,7 @@ class Comparisons:
     def drop(self, name: str, run: str, *, confirm: Callable[[str], None] | None = None) -> Workload:
         """Takes a candidate out. Its grades stay in the log, and count again if it is added back."""
         state = load_state(self._workspace, name)
+        state.contents.require_rankings()
         return self._updated(state, adding.without_run(state, run), False, confirm)
 
     def _updated(

@@ -20,7 +20,7 @@ from judging.state.log import open_log
 from judging.state.offers import with_pool
 from judging.state.pool_index import query_hash
 from judging.state.replacing import Replacement
-from judging.state.settings_check import have_weights, require_fit
+from judging.state.settings_check import have_weights, require_fit, require_for_answers
 from judging.workflows.comparisons import stored
 from judging.workflows.comparisons.catalogue import Catalogue
 from judging.workflows.comparisons.drafts import Draft
@@ -45,10 +45,14 @@ def check_names(name: str | None, version: str | None) -> tuple[str | None, str 
 def changed_settings(state: State, changes: Changes, queries: Mapping[str, Query] | None = None) -> Settings:
     """`queries` are those that are about to replace the comparison's."""
     settings = state.settings
+    if state.record.of_answers:
+        require_for_answers(changes)
     if queries and have_weights(queries) and not have_weights(state.contents.queries):
         settings = settings.changed({"weighted": True})
     settings = settings.changed(changes)
-    require_fit(settings, changes, state.contents.queries if queries is None else queries)
+    require_fit(
+        settings, changes, state.contents.queries if queries is None else queries, state.record.of_answers
+    )
     if settings.scale.grades != state.settings.scale.grades and _has_own_grades(state):
         raise JudgingError(
             f"{state.record.name!r} has grades on its present scale, so only the levels' wording can change. "

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
+from judging.answers.reading import Side, sides_of
 from judging.core.names import checked_name
 from judging.core.scale import Scale
 from judging.errors import Action, JudgingError, Message
 from judging.state.comparison import load_state
-from judging.state.log import open_log
+from judging.state.log import Log, open_log
 from judging.state.offers import Offer, offer_for
 from judging.workflows.labelling import batches, entries, files, handouts, listing
 from judging.workflows.labelling.cards import Card, CardMaker
@@ -19,6 +20,7 @@ from judging.workflows.labelling.files import Recorded
 from judging.workflows.labelling.handouts import Handout
 from judging.workflows.labelling.listing import Queue
 from judging.workflows.labelling.plans import Planner
+from storage import fingerprints
 from storage.formats.records import DEFAULT_OPTIONS, ReadOptions, Source
 from storage.workspace import Workspace
 
@@ -29,6 +31,12 @@ class Brief:
     uid: str
     scale: Scale
     guidelines: str
+    of_answers: bool = False
+
+    @property
+    def edition(self) -> str:
+        """Changes with anything that a labeller is told."""
+        return fingerprints.of_value([self.guidelines, str(self.scale)])
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,12 @@ class OwnGrade:
     # None for "can't judge".
     grade: float | None
     note: str
+    marks: str = ""
+
+
+def _brief(log: Log) -> Brief:
+    record, settings = log.record, log.settings
+    return Brief(record.name, record.uid, settings.scale, settings.guidelines, record.of_answers)
 
 
 class Labelling:
@@ -52,7 +66,7 @@ class Labelling:
 
     def brief(self, name: str) -> Brief:
         with open_log(self._workspace, name) as log:
-            return Brief(log.record.name, log.record.uid, log.settings.scale, log.settings.guidelines)
+            return _brief(log)
 
     def hand_out(self, name: str, labeller: str, holding: Sequence[str] = (), count: int = 10) -> Handout:
         """The next pairs, under a claim that expires. `holding` names those that the labeller has already."""
@@ -64,7 +78,9 @@ class Labelling:
                     break
             self._planner.prepare(log.record)
         return Handout(
-            tuple(self._cards.make(log.contents, pairs, log.settings.image_hosts)[:count]), progress
+            tuple(self._cards.make(log.contents, pairs, log.settings.image_hosts)[:count]),
+            progress,
+            _brief(log).edition,
         )
 
     def submit(self, name: str, labeller: str, outbox: Sequence[Mapping[str, Any]]) -> Receipt:
@@ -80,7 +96,15 @@ class Labelling:
             shown = list(islice(reversed(answers.values()), offset, offset + limit))
         cards = self._cards.make(log.contents, [answer.pair for answer in shown])
         return [
-            OwnGrade(answer.request_id, card.pair, card.query, card.heading, answer.grade, answer.note)
+            OwnGrade(
+                answer.request_id,
+                card.pair,
+                card.query,
+                card.heading,
+                answer.grade,
+                answer.note,
+                answer.marks,
+            )
             for answer, card in zip(shown, cards, strict=True)
         ]
 
@@ -94,6 +118,12 @@ class Labelling:
             ):
                 raise JudgingError("That pair is not one of yours.")
         return self._cards.make(log.contents, [found], log.settings.image_hosts)[0]
+
+    def sides(self, name: str, cards: Sequence[Card]) -> list[list[Side]]:
+        """For each card with two answers, the left and the right."""
+        with open_log(self._workspace, name) as log:
+            contents = log.contents
+        return sides_of(contents, [contents.pair_by_token[card.pair] for card in cards])
 
     def queue(self, name: str, limit: int | None = None, labeller: str | None = None) -> Queue:
         """The pairs still to grade, in the order to grade them. It claims nothing.

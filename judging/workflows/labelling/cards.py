@@ -30,6 +30,8 @@ class Card:
     fields: tuple[tuple[str, str], ...] = ()
     picture: Picture | None = None
     query_hash: str = ""
+    # Its text holds two answers, which `Labelling.sides` lays out.
+    is_ballot: bool = False
 
     @property
     def heading(self) -> str:
@@ -64,7 +66,7 @@ def _card(contents: Contents, pair: Pair, document: Document, image_hosts: Seque
         query_key=contents.token((pair[0], "")),
         query=query.text or pair[0],
         description=query.description,
-        title=document.title,
+        title=(query.text or pair[0]) if contents.record.of_answers else document.title,
         text=document.text,
         url=document.url,
         text_hash=text_hash,
@@ -72,4 +74,5 @@ def _card(contents: Contents, pair: Pair, document: Document, image_hosts: Seque
         fields=document.fields,
         picture=picture_of(document.image, image_hosts),
         query_hash=query.wording_hash,
+        is_ballot=contents.record.of_answers,
     )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from judging.core.grades import GRADE, MAX_NOTE_LENGTH, PERSON, SKIP, UNDO, Event
+from judging.core.grades import GRADE, LEFT, MAX_NOTE_LENGTH, PERSON, RIGHT, SKIP, UNDO, Event
 from judging.core.selection import PICKED, QUEUE
 from judging.errors import JudgingError
 from judging.state.log import Log
@@ -74,6 +74,7 @@ def _event(log: Log, labeller: str, entry: Mapping[str, Any], new: Mapping[str, 
     grade, seconds = _number(entry, "grade"), _number(entry, "seconds")
     if kind == GRADE and grade not in log.settings.scale.grades:
         raise JudgingError("That grade is not on this comparison's scale.")
+    marks = _text(entry, "marks").split() if kind == GRADE and log.record.of_answers else []
     return Event(
         request_id,
         kind,
@@ -85,6 +86,7 @@ def _event(log: Log, labeller: str, entry: Mapping[str, Any], new: Mapping[str, 
         # A browser's string can hold half a character, which no file can.
         note=_text(entry, "note")[:MAX_NOTE_LENGTH].encode(errors="replace").decode(),
         seconds=seconds,
+        marks=" ".join(side for side in (LEFT, RIGHT) if side in marks),
         batch=PICKED if pair[0] in log.settings.whole_queries else QUEUE,
     )
 

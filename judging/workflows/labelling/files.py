@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from judging.answers.offline import read_votes
 from judging.core.admission import FROM_FILE, FROM_SHEET, Admission
 from judging.core.alignment import key_by_id, plain_text
 from judging.core.diffset import Pair
@@ -88,12 +89,18 @@ def record(
 ) -> Recorded:
     state = load_state(workspace, name)
     options = replace(options, grade_words={**state.settings.scale.words, **options.grade_words})
-    if model:
+    scores: Mapping[Pair, float]
+    if of_answers := state.record.of_answers:
+        (rows, reading), scores, is_raw = read_votes(state.contents, source, options, ignore_extra), {}, False
+    elif model:
         rows, scores, is_raw, reading = read_model_file(source, options, state.settings.scale.grades)
     else:
         (rows, reading), scores, is_raw = read_grade_rows(source, options), {}, False
     if not rows:
-        raise InputError(reading.source, "it holds no grades. Fill in the grade column, and save the file.")
+        noun = "vote" if of_answers else "grade"
+        raise InputError(
+            reading.source, f"it holds no {noun}s. Fill in the {noun} column, and save the file."
+        )
     rows, scores = _by_id(state.contents, rows, scores)
     matched, in_base, ignored = _match(state, rows, reading.source, ignore_extra, model, is_raw)
     text_hashes = state.contents.text_hashes
@@ -112,6 +119,7 @@ def record(
             note=row.note[:MAX_NOTE_LENGTH],
             source=MODEL if model else PERSON,
             score=scores.get((row.query_id, row.doc_id)),
+            marks=row.marks,
         )
         for pair, row in matched.items()
     ]
@@ -136,7 +144,10 @@ def record(
     if model and not is_raw and not state.settings.count_model_grades:
         warnings.append(
             Message(
-                "Model grades guide the forecast and the queue, and do not count until ",
+                "A model's votes give a first look"
+                if of_answers
+                else "Model grades guide the forecast and the queue",
+                ", and do not count until ",
                 Action("configure", ("NAME", Option("count_model_grades"))),
                 ".",
             )

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from judging.answers.offline import queue_rows
 from judging.core.backlog import blind_order
 from judging.core.diffset import Pair
 from judging.core.names import checked_name
@@ -39,13 +40,19 @@ class Queue:
     warnings: tuple[str, ...]
     _state: State = field(repr=False, compare=False)
 
+    @property
+    def of_answers(self) -> bool:
+        return self._state.record.of_answers
+
     def rows(self) -> list[ExportRow]:
         """The pairs with their texts."""
         return self._state.contents.rows(self.pairs)
 
     def to_json(self, *, with_text: bool = False) -> dict[str, Any]:
         pairs = [pair._asdict() for pair in self.pairs]
-        if with_text:
+        if self.of_answers:
+            pairs = queue_rows(self._state.contents, self.pairs, with_text)
+        elif with_text:
             rows = self.rows()
             pairs = [{name: getattr(row, name) for name in _WITH_TEXT} for row in rows]
             if any(row.fields for row in rows):
@@ -57,10 +64,17 @@ class Queue:
         import pandas as pd
 
         pairs = self.to_json(with_text=True)["pairs"]
+        if self.of_answers:
+            columns = list(pairs[0]) if pairs else ["query_id", "left", "right"]
+            return pd.DataFrame(pairs, columns=columns).assign(vote=None, unsupported=None)
         return pd.DataFrame(pairs, columns=list(pairs[0] if pairs else _WITH_TEXT)).assign(grade=None)
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Writes a workbook to grade offline, which `record` reads back."""
+        if self.of_answers:
+            raise JudgingError(
+                "Answers are too long for a workbook. Vote on the Judge page, or list them as JSON."
+            )
         if not str(path).lower().endswith(".xlsx"):
             raise JudgingError(f"The offline queue is a workbook, so {path} must end in .xlsx.")
         state, rows = self._state, self.rows()

@@ -33,6 +33,7 @@ def newest_first(workspace: Workspace) -> tuple[Version, ...]:
         return ()
     with workspace.database.transaction() as connection:
         main, records = inputs.named(connection, "qrels"), comparisons.newest_first(connection)
+    records = [record for record in records if not record.of_answers]
     # A base is stored along with its first comparison, a moment later, and belongs before it.
     first_used = {record.base_name: record.created_at for record in records}
     # An export that came back as base qrels is listed once, as its comparison's version.
@@ -88,10 +89,13 @@ def _chosen(workspace: Workspace, names: str | Sequence[str] | None) -> list[Sta
     if names is None:
         with workspace.database.transaction() as connection:
             logs = events.counts(connection)
-            listed = [record.name for record in comparisons.newest_first(connection) if record.uid in logs]
+            records = comparisons.newest_first(connection)
+            listed = [record.name for record in records if record.uid in logs and not record.of_answers]
     else:
         listed = [names] if isinstance(names, str) else list(names)
     states = {state.record.uid: state for state in (load_state(workspace, name) for name in listed)}
+    for state in states.values():
+        state.contents.require_rankings()
     graded = [state for state in states.values() if state.graded]
     if not graded:
         which = f"{listed[0]!r} has" if names and len(listed) == 1 else "These comparisons have"

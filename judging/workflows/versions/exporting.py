@@ -67,6 +67,7 @@ def export(
         _protect(name, target)
         return _export_main(workspace, main, target, format)
     state = load_state(workspace, name)
+    state.contents.require_rankings()
     target = _target(path, state.record.version, format)
     _protect(state.record.base_name, target)
     if path is None or target != Path(path):

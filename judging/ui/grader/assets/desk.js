@@ -1,6 +1,6 @@
 // One labeller at one comparison: what is on screen, and what each action does to it.
 //
-// A turn is {card, note, earlier}: one showing of a pair, with the answer that it corrects, if any. A key counts
+// A turn is {card, note, marks, earlier}: one showing of a pair, with the answer that it corrects, if any. A key counts
 // only for the turn that was last painted, and ends it. So a grade never lands on a pair that nobody saw.
 
 const HASTY_MS = 300;
@@ -22,12 +22,26 @@ class Desk {
     this.uid = brief.uid;
     this.memory = new BrowserStore("sessionStorage", "desk", brief.seat);
     this.answers = this.memory.get("answers") ?? [];
+    // If this page ends without a goodbye, the next one must not undo what is no longer the last answer.
+    this.memory.remove("answers");
     this.turn = this.painted = this.progress = this.reopening = this.error = null;
-    // Notes typed for pairs that left the screen ungraded.
-    this.drafts = new Map();
+    // Notes and marks for pairs that left the screen ungraded.
+    this.drafts = new Map(this.memory.get("drafts") ?? []);
     this.last = { text: "", hasty: false };
     this.handedOut = 0;
     this.touchedAt = performance.now();
+  }
+
+  showBrief(brief) {
+    this.brief = brief;
+    this.view.showBrief(brief);
+    this.panel.showBrief(brief);
+    this.view.enableAnswers(Boolean(this.painted));
+  }
+
+  /** Marks one of the two answers on screen as unsupported, or takes that back. It is saved with the vote. */
+  mark(side) {
+    if (this.turn && this.turn === this.painted && !this.panel.coversPair) this.view.ballot.toggleMark(side);
   }
 
   /** Grades the pair on screen. A grade of null is "can't judge". */
@@ -38,7 +52,8 @@ class Desk {
     const shownMs = performance.now() - this.paintedAt;
     const { pair, text_hash, query_hash } = turn.card;
     turn.note = this.view.parts.note.value.trim();
-    const what = grade === null ? { kind: "skip" } : { kind: "grade", grade };
+    turn.marks = this.view.ballot.marks;
+    const what = grade === null ? { kind: "skip" } : { kind: "grade", grade, marks: turn.marks };
     const step = turn.earlier ? 0 : 1;
     const seen = { pair, text_hash, query_hash };
     const { id } = this.outbox.add({ ...what, ...seen, note: turn.note, seconds: shownMs / 1000 }, step);
@@ -77,8 +92,8 @@ class Desk {
     this.connection.sync();
   }
 
-  correct(card, { note, grade }) {
-    this.begin({ card, note, earlier: this.panel.nameOf(grade) });
+  correct(card, { note, marks, grade }) {
+    this.begin({ card, note, marks, earlier: this.panel.nameOf(grade) });
   }
 
   /** Leaves a correction as it was. Returns whether there was one. */
@@ -90,12 +105,17 @@ class Desk {
 
   advance() {
     const card = this.queue.next();
-    this.begin(card && { card, note: this.drafts.get(card.pair) });
+    this.begin(card && { card, ...this.drafts.get(card.pair) });
+  }
+
+  keepDraft() {
+    const { turn, view } = this;
+    if (!turn || turn !== this.painted || turn.earlier) return;
+    this.drafts.set(turn.card.pair, { note: view.parts.note.value, marks: view.ballot.marks });
   }
 
   begin(turn) {
-    const left = this.turn;
-    if (left && left === this.painted && !left.earlier) this.drafts.set(left.card.pair, this.view.parts.note.value);
+    this.keepDraft();
     this.reopening = null;
     this.turn = turn;
     this.queue.announce(turn?.card);
@@ -107,6 +127,7 @@ class Desk {
     const onScreen = this.queue.pairs.filter((pair) => pair === this.turn?.card.pair);
     return {
       uid: this.uid,
+      edition: this.brief.edition,
       entries: this.outbox.toSend(),
       holding: [...new Set([...onScreen, ...this.queue.pairs])],
       history: this.panel.wantedPage,
@@ -118,6 +139,11 @@ class Desk {
     const unsaved = this.outbox.size;
     this.settle(reply);
     this.take(reply, request);
+    if (reply.instructions) {
+      this.showBrief({ ...this.brief, ...reply.instructions });
+      this.view.showRefusal("The guidelines have changed. Read them before you go on.");
+      if (this.panel.hasRoom) this.panel.open("guide");
+    }
     // A long outbox goes in several requests.
     if (this.outbox.size > 0 && this.outbox.size < unsaved) this.connection.sync();
     this.redraw();
@@ -172,9 +198,13 @@ class Desk {
     if (this.problem() !== this.drawnProblem) this.redraw();
   }
 
-  /** Keeps undo working after a reload, and frees the pair on screen for this labeller's other tabs. */
+  /** Keeps undo and notes working after a reload, and frees the pair on screen for this labeller's other tabs. */
   leave() {
-    this.memory.set("answers", this.answers);
+    this.keepDraft();
+    this.memory.set("drafts", [...this.drafts]);
+    // Long documents fill the browser's storage, and then the latest answers are the ones to keep.
+    let kept = this.answers.length;
+    while (!this.memory.set("answers", this.answers.slice(this.answers.length - kept)) && kept) kept >>= 1;
     this.queue.announce(null);
   }
 

@@ -17,6 +17,7 @@ function openDesk(root, brief) {
     desk.leave();
   }
 
+  desk.showBrief(brief);
   attachControls(desk, signal);
   desk.outbox.store.watch((slip) => desk.overhear(slip), signal);
   desk.connection.sync();

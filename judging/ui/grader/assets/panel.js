@@ -52,9 +52,13 @@ class Panel {
     showHistory.setAttribute("aria-expanded", name === "history");
   }
 
+  get hasRoom() {
+    return matchMedia(ROOM_FOR_PANEL).matches;
+  }
+
   /** On a narrow window the panel covers the pair, which then must not be graded. */
   get coversPair() {
-    return Boolean(this.shown) && !matchMedia(ROOM_FOR_PANEL).matches;
+    return Boolean(this.shown) && !this.hasRoom;
   }
 
   /** The offset of the page of grades to ask the server for, if one is wanted. */
