@@ -95,7 +95,7 @@ class Repository:
             hashes = {name: details.split()[-1] for details, _, name in entries if details.startswith("100")}
             return {name: hashes[name] for name in names if name in hashes}
         plain = [name for name in names if (path := self.root / name).is_file() and not path.is_symlink()]
-        found = {}
+        found: dict[str, str] = {}
         for start in range(0, len(plain), _NAMES_AT_ONCE):
             some = plain[start : start + _NAMES_AT_ONCE]
             found |= dict(zip(some, _git(self.root, "hash-object", "--", *some).split(), strict=True))

@@ -290,7 +290,7 @@ def _staged(
             files["passages_hash"] = staging.add("passages", inputs.passage_rows(passages, {}))
         lists = Rankings.of({key: on_left.get(key, []) for key in draft.queries})
         content = staging.add("run", inputs.run_rows(lists))
-        folder = system.folder and str(system.folder.absolute())
+        folder = str(system.folder.absolute()) if system.folder else None
         runs.append(RunRecord(system.name, content, content, system.fingerprint, folder=folder, **files))
     uid = uuid.uuid4().hex
     return ComparisonRecord(

@@ -40,9 +40,8 @@ class Votes:
         return cls(values, np.ones(len(values)), none, none, these_only)
 
     def among(self, chosen: NDArray[np.bool_]) -> "Votes":
-        arrays = (self.values, self.weights, self.identical, self.certain)
-        values, weights, identical, certain = (array[chosen] for array in arrays)
-        return Votes(values, weights, identical, certain, self.these_only)
+        values, weights = self.values[chosen], self.weights[chosen]
+        return Votes(values, weights, self.identical[chosen], self.certain[chosen], self.these_only)
 
     @cached_property
     def opposite(self) -> "Votes":
@@ -60,14 +59,14 @@ class Votes:
     def estimate(self) -> float | None:
         """Each missing vote is taken for the mean of those that were given. None while there are none."""
         shares, given = self._shares, ~self.missing & ~self.identical
-        known = float(shares[given] @ self.values[given])
+        known = float(self.weights[given] @ self.values[given] / (self.weights.sum() or 1))
         if not (lacking := shares[self.missing].sum()):
             return known
         drawn = given & ~self.certain
         like = drawn if shares[drawn].any() else given
         if not shares[like].any():
             return None
-        return known + float(lacking * np.average(self.values[like], weights=shares[like]))
+        return round(known + float(lacking * np.average(self.values[like], weights=shares[like])), 12)
 
     @property
     def bounds(self) -> tuple[float, float]:

@@ -138,7 +138,7 @@ def workload_of(state: State) -> Workload:
         reused=sum(any(event.origin for event in standing.deciders) for standing in state.standings.values()),
         warnings=tuple(warnings),
         runs=record.run_names,
-        to_start=0 if state.analysis.can_forecast else state.answer.labels_needed,
+        to_start=0 if record.of_answers or state.analysis.can_forecast else state.answer.labels_needed,
         to_verdict=_to_verdict(state) if scope == AUTO or state.is_race else None,
     )
 

@@ -52,20 +52,20 @@ def test_a_capture_keeps_answers_with_their_passages_and_names_what_it_leaves_ou
 
 
 def test_a_capture_goes_on_with_the_answers_that_it_has(workbench):
-    calls = []
+    attempt = 1
 
     def retrieve(query, k):
-        calls.append(query)
-        answer = 5 if len(calls) == 2 else f"Call {len(calls)}"
+        answer = 5 if (attempt, query) == (1, "What about 1?") else f"Call {attempt}"
         return {"results": ["a"], "answer": answer, "passages": [{"doc_id": "p", "text": "Text."}]}
 
     with pytest.raises(JudgingError, match="answer is a int"):
         workbench.baselines.capture(retrieve, questions(2), "run")
+    attempt = 2
     workbench.baselines.capture(retrieve, questions(2), "run")
     lines = map(json.loads, Path("run/answers.jsonl").read_text().splitlines())
     assert [(one["answer"], one["passages"][0]["text"]) for one in lines] == [
         ("Call 1", "Text."),
-        ("Call 3", "Text."),
+        ("Call 2", "Text."),
     ]
 
 

@@ -269,7 +269,7 @@ class Gates:
         folders = [one.kept or one.capture for one in revisions]
         draft = creating.read(folders, captures.queries, gate.docs, sources.names, captures.options)
         voted = voting.on_labels_file(
-            self._workspace, gate, draft, command, grade, lambda: [one.keep() for one in revisions]
+            self._workspace, gate, draft, command, grade, [one.keep for one in revisions]
         )
         if voted.labelling or (voted.labels_file and voted.labels_file.added):
             kept = f"Commit {gate.kept_answers} with the labels. It holds the answers that are voted on, for CI to use."
@@ -303,7 +303,7 @@ class Gates:
             Comparisons(self._workspace).configure(name, **result.labelling.changes)
             grade(name)
             return self._of_answers_alone(gate, None, name, options, None)
-        return replace(result, labels_file=labels and LabelsFile(str(labels.path), labels.added))
+        return replace(result, labels_file=LabelsFile(str(labels.path), labels.added) if labels else None)
 
     def _of_answers(
         self,

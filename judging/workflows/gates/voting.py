@@ -91,9 +91,9 @@ def on_labels_file(
     draft: creating.Draft,
     command: str,
     grade: Grading | None,
-    keep: Callable[[], object] = lambda: None,
+    before_voting: Sequence[Callable[[], None]] = (),
 ) -> GateResult:
-    """As `LabelledRuns.check`: the verdict rests on the file alone. `keep` is called before anyone votes."""
+    """As `LabelledRuns.check`: the verdict rests on the file alone."""
     identity = [
         [system.fingerprint for system in draft.systems],
         list(map(query_hash, draft.queries.values())),
@@ -112,7 +112,8 @@ def on_labels_file(
         result = on_comparison(config, load_state(scratch, name), command)
         changes = {**labels.settings, **serving(config, state), "answer_for": THESE_QUERIES}
     if result.labelling or stored:
-        keep()
+        for step in before_voting:
+            step()
         keep_out_of_git(workspace)
         creating.save(workspace, draft, name, changes)
         labels.bring_into(workspace, name)

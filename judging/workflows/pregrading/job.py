@@ -155,8 +155,10 @@ class Job:
             self.first_failures.setdefault(outcome.result.cause, outcome.result)
         pair = request.pairs[0]
         about = fingerprints.of_text(request.question.query.text), self._state.contents.text_hashes[pair]
-        opinion = outcome.result if isinstance(outcome.result, Opinion) else Opinion(None, None)
-        return request, Reply(request.key, *pair, *about, *opinion[:3], outcome.model, opinion.marks)
+        grade, score, reason, marks = (
+            outcome.result if isinstance(outcome.result, Opinion) else Opinion(None, None)
+        )
+        return request, Reply(request.key, *pair, *about, grade, score, reason, outcome.model, marks)
 
     def _look(self) -> Contents:
         """The comparison as it is now.
