@@ -1,8 +1,9 @@
 """The report on answers, in words and blocks."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from judging.answers.findings import ModelLook
+from judging.answers.scored import Case, Preference, Scored
 from judging.core.answer import BETTER, NO_WORSE, NOT_KNOWN, ON_MODEL, SAME, TOO_CLOSE, WORSE
 from judging.core.settings import NEW_QUERIES
 from judging.errors import counted
@@ -21,21 +22,17 @@ from judging.render.blocks import (
     span,
 )
 
-if TYPE_CHECKING:
-    from judging.answers.findings import ModelLook
-    from judging.answers.report import AnswersReport, Case, Preference
-
 _TONES: dict[str, Tone] = {BETTER: "good", NO_WORSE: "good", WORSE: "bad", TOO_CLOSE: "caution"}
 
 
-def answer(report: "AnswersReport") -> Iterator[Block]:
+def answer(report: Scored) -> Iterator[Block]:
     yield Headline(_headline(report), _TONES.get(report.answer.outcome, "neutral"))
     yield from map(Caution, _cautions(report))
     if step := _next_step(report):
         yield Paragraph(step, lead="Next:")
 
 
-def _headline(report: "AnswersReport") -> str:
+def _headline(report: Scored) -> str:
     workload, found = report.workload, report.answer
     outcome = found.outcome.capitalize() + ", if the model is right" * (found.basis == ON_MODEL)
     if not workload.differing:
@@ -53,7 +50,7 @@ def _headline(report: "AnswersReport") -> str:
     )
 
 
-def _cautions(report: "AnswersReport") -> Iterator[str]:
+def _cautions(report: Scored) -> Iterator[str]:
     lengths, unsupported = report.lengths, report.unsupported_share
     if report.answer.basis == ON_MODEL:
         yield (
@@ -74,7 +71,7 @@ def _cautions(report: "AnswersReport") -> Iterator[str]:
         )
 
 
-def _next_step(report: "AnswersReport") -> str:
+def _next_step(report: Scored) -> str:
     found, queued = report.answer, report.workload.queued
     if found.outcome == NOT_KNOWN and queued:
         return f"Vote on about {counted(found.labels_needed, 'more question')}, of the {queued:,} that are queued."
@@ -87,7 +84,7 @@ def _next_step(report: "AnswersReport") -> str:
     return "Voting can stop." if queued and found.outcome in (BETTER, WORSE, SAME, NO_WORSE) else ""
 
 
-def details(report: "AnswersReport", most_cases: int, excerpt: int = 400) -> Iterator[Block]:
+def details(report: Scored, most_cases: int, excerpt: int = 400) -> Iterator[Block]:
     groups = [("All questions", report.preference), *report.strata.items()]
     if ranges := [_range(name, one) for name, one in groups if one.interval]:
         yield Ranges(ranges, report.settings.margin, "The net preference, and its 95% range")
@@ -116,13 +113,13 @@ def details(report: "AnswersReport", most_cases: int, excerpt: int = 400) -> Ite
     yield Notes(list(_notes(report)))
 
 
-def _range(name: str, one: "Preference") -> Range:
+def _range(name: str, one: Preference) -> Range:
     assert one.interval
     low, high = one.interval
     return Range(name, one.net, one.interval, "good" if low > 0 else "bad" if high < 0 else "neutral")
 
 
-def _findings(report: "AnswersReport") -> Iterator[str]:
+def _findings(report: Scored) -> Iterator[str]:
     workload, unsupported = report.workload, report.unsupported_share
     if unsupported.baseline or unsupported.candidate:
         yield (
@@ -147,7 +144,7 @@ def _findings(report: "AnswersReport") -> Iterator[str]:
         )
 
 
-def _model(report: "AnswersReport", look: "ModelLook", most_cases: int) -> Iterator[Block]:
+def _model(report: Scored, look: ModelLook, most_cases: int) -> Iterator[Block]:
     yield Heading(f"A first look by the model {look.labeller}")
     sentences = [f"Its {counted(look.votes, 'vote')} give a net preference of {signed(look.net or 0, 2)}."]
     if look.checked:
@@ -172,7 +169,7 @@ def _model(report: "AnswersReport", look: "ModelLook", most_cases: int) -> Itera
         yield Table(["Question", f"On {report.workload.candidate}'s answer"], pointed, quoted=[0, 1])
 
 
-def _case(report: "AnswersReport", case: "Case", excerpt: int) -> Iterator[Block]:
+def _case(report: Scored, case: Case, excerpt: int) -> Iterator[Block]:
     faults = ["lost"] * case.lost + ["unsupported"] * case.unsupported
     faults += [f"passages {case.passages}"] if case.passages else []
     rows = [
@@ -192,7 +189,7 @@ def _cut(text: str, length: int) -> str:
     return (text[: length - 1] + "…" if len(text) > length else text) or "(empty)"
 
 
-def _notes(report: "AnswersReport") -> Iterator[str]:
+def _notes(report: Scored) -> Iterator[str]:
     yield "The net preference is the share of wins less that of losses. Its range holds however often you look."
     if identical := report.preference.identical:
         yield f"The ties include {counted(identical, 'question')} with identical answers, which need no vote."

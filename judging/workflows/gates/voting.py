@@ -1,7 +1,7 @@
 """The gate's rules on answers. Their verdicts take the place of those that the rankings could not give."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 

@@ -125,7 +125,7 @@ def _quality(state: State, guide: Guide, people: Mapping[Pair, float], limit: in
         read=len(guide.answers),
         checked=len(checked),
         confusion=tuple(tuple(cells[row, column] for column in scale) for row in scale),
-        leans=_leans(state, guide, people),
+        leans=() if state.record.of_answers else _leans(state, guide, people),
         grades_saved=grades_saved(
             state.contrast.within(state.analysis.by_people or state.analysis), state.settings.main_measure
         )
