@@ -14,6 +14,7 @@ from judging.core.measures import DEFAULT_SCORING
 from judging.core.settings import THESE_QUERIES, Changes
 from judging.errors import JudgingError, counted, unknown_name
 from judging.inputs.run_folders import UNJUDGED_ANSWERS
+from judging.state.caveats import caveats_of
 from judging.state.comparison import State, load_state
 from judging.state.log import WorkspaceInUse
 from judging.state.pool_index import query_hash
@@ -62,7 +63,7 @@ def on_comparison(config: GateConfig, state: State, command: str) -> GateResult:
         verdict_on(state, rule, config.confidence) if rule.metric.is_voted else Verdict(rule, unmeasured)
         for rule in config.rules()
     )
-    needed, warnings = max(verdict.labels_needed for verdict in verdicts), state.caveats()
+    needed, warnings = max(verdict.labels_needed for verdict in verdicts), caveats_of(state)
     if needed and (stuck := len(state.by_people.ungraded()) - len(state.by_people.queued())):
         warnings.append(
             f"{counted(stuck, 'question')} skipped or in dispute can keep a rule open. Have someone else vote on "
