@@ -1,6 +1,7 @@
 """Runs each page's `sh` and `python` blocks in order, in a folder that holds the sample.
 
-A block that needs what a test lacks follows a line `<!-- not run: the reason -->`.
+A block that needs what a test lacks follows a line `<!-- not run: the reason -->`. A command that ends in
+`# exits N` is held to that.
 """
 
 import os
@@ -16,15 +17,22 @@ from nbclient import NotebookClient
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^(<!-- not run: [^\n]+ -->\n+)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-# The gate's answers, 1 and 3, are no failures. Nobody is there to grade, so nothing opens the app.
+EXITS = re.compile(r"^(diffset .*?) +# exits (\d)$", re.MULTILINE)
+# The gate's answers, 1 and 3, are no failures. Nothing opens the app, and a pull request gets a stand-in labeller.
 SHELL = """
 set -e
 diffset() {
     local kept=() status=0
     for word in "$@"; do [ "$word" = --open ] || kept+=("$word"); done
-    "$PYTHON" -m judging "${kept[@]}" || status=$?
+    if [ "$1 ${2-}" = "gate --against" ]; then
+        "$PYTHON" -m tests.docs.labeller "$@" || status=$?
+    else
+        "$PYTHON" -m judging "${kept[@]}" || status=$?
+    fi
+    [ "$status" = "${EXITS-$status}" ] || { echo "It exited $status: $*" >&2; return 2; }
     case "$1:$status" in *:0 | gate:[13] | monitor:[13] | ship:[13] | vectors:1) ;; *) return 2 ;; esac
 }
+git() { command git -c user.name=test -c user.email=test@example.org "$@"; }
 cd "$(cat "$PLACE")"
 trap 'pwd > "$PLACE"' EXIT
 """
@@ -54,7 +62,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             exec(code, names)
         else:
             ran = subprocess.run(
-                ["bash", "-c", SHELL + code],
+                ["bash", "-c", SHELL + EXITS.sub(r"EXITS=\2 \1", code)],
                 env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=600,
             )  # fmt: skip
             assert ran.returncode == 0, f"{code}\n{ran.stderr[-2000:]}"
