@@ -106,7 +106,8 @@ class Repository:
         refs = _git(self.root, "for-each-ref", "--format=%(refname:short) %(symref:short)").splitlines()
         targets = dict(line.split(" ") for line in refs)
         usual = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
-        return next((targets[name] or name for name in usual if name in targets), "origin/main")
+        found = next((targets[name] or name for name in usual if name in targets), None)
+        return found or _git(self.root, "branch", "--show-current") or "main"
 
     def merge_rule(self, path: Path) -> str:
         return self._paths("check-attr", "merge", "--", str(path.resolve()))[-1]

@@ -84,14 +84,18 @@ def test_grading_from_the_gate_leads_back_to_a_verdict_and_the_files_for_ci(serv
         workbench.labelling.record("base-vs-new", grades, labeller="ada")
     page.get_by_role("link", name="Gate").click()
     expect(engineer.page.locator(".ds-headline")).to_contain_text("Passed: 1 rule holds.")
-    expect(engineer.warning("not exported yet")).to_be_visible()
+    expect(engineer.page.locator(".ds-headline")).to_contain_text("not exported yet")
 
     engineer.click("Save beside the gate file")
-    expect(engineer.warning("not exported yet")).to_be_hidden()
+    expect(page.locator(".ds-headline")).to_contain_text('qrels: ["qrels-v1-diffonly.txt"]')
     assert (tmp_path / "qrels-v1-diffonly.txt.manifest.json").exists()
     engineer.settle().page.reload()
     expect(page.get_by_role("textbox", name="Gate file")).to_have_value("other.yaml")
-    expect(engineer.page.locator(".ds-headline")).to_contain_text("Passed: 1 rule holds.")
+    expect(page.locator(".ds-headline")).to_contain_text("not yet in CI")
+    write_gate(NDCG, path=tmp_path / "other.yaml", qrels="qrels-v1-diffonly.txt")
+    engineer.settle().page.reload()
+    expect(page.locator(".ds-headline")).to_contain_text("Passed: 1 rule holds.")
+    expect(page.locator(".ds-headline")).not_to_contain_text("not yet in CI")
 
     engineer.click_text("A comparison")
     engineer.tab("Ship and monitor")
@@ -106,3 +110,19 @@ def test_the_table_keeps_short_rows_on_a_phone(serve, new_context, tmp_path):
     page = new_context(viewport={"width": 390, "height": 720}).new_page()
     Engineer(page, serve(tmp_path / "workspace")).open("gate").click("Try the sample")
     assert page.get_by_role("row", name="not settled").first.bounding_box()["height"] < 120
+
+
+def test_a_first_gate_file_is_made_on_the_page_and_the_candidate_outlasts_a_reload(serve, page, tmp_path):
+    ranks = {"base": [2, 2], "best": [1, 1], "worst": [9, 9]}
+    grades = {query: {doc: int(doc == "hit") for doc in docs} for query, docs in ranked([1, 1]).items()}
+    with Workbench(tmp_path / "workspace") as workbench:
+        folders = (write_folder(tmp_path / name, ranked(one)) for name, one in ranks.items())
+        workbench.comparisons.create(*folders, name="three", qrels=grades, margin=0.02)
+    engineer = Engineer(page, serve(tmp_path / "workspace")).open("gate", comparison="three")
+    engineer.click("Make a gate file")
+    expect(page.locator(".ds-headline")).to_contain_text("Passed")
+    assert "delta >= -0.02" in (tmp_path / "ship-gate.yaml").read_text()
+    engineer.pick("Candidate", "worst")
+    expect(page.locator(".ds-headline")).to_contain_text("Blocked")
+    engineer.settle().page.reload()
+    expect(page.locator(".ds-headline")).to_contain_text("Blocked")

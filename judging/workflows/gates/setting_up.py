@@ -53,9 +53,9 @@ class Setup:
         return {**paths, "command": self.command, "warnings": list(self.warnings)}
 
     def blocks(self) -> list[Block]:
+        done = {"Wrote": self.files, "Kept your": self.kept}
         return [
-            *(Paragraph(f"Wrote {path}.") for path in self.files),
-            *(Paragraph(f"Left {path} as it was.") for path in self.kept),
+            *(Paragraph(f"{verb} {', '.join(map(str, paths))}.") for verb, paths in done.items() if paths),
             Paragraph("Commit these, with the search code, and merge them:"),
             Command(shell.command_line(["git", "add", *self.to_commit])),
             Paragraph("CI then checks each pull request. To check a branch here, and grade what it needs:"),

@@ -68,7 +68,7 @@ class Trend:
         blocks.append(Table(("Release", "Delta", "Range"), rows, numeric=(1, 2), quoted=(0,)))
         if self.unjudged:
             kind = (
-                "all that they could make of it"
+                "every delta that their grades could give"
                 if any(one.delta is None for one in later)
                 else "where it is 95% likely to end"
             )
