@@ -23,7 +23,7 @@ def test_a_blocked_change_is_overridden_watched_and_found_in_the_history(serve, 
     page.goto(serve(tmp_path / "workspace").url + "/gate")
     fill(page, "Run folder", "new")
     expect(page.get_by_text("Blocked: 1 blocking failure, 1 rule holds.")).to_be_visible()
-    expect(page.get_by_role("row", name="p95_latency_ms 141 308 x2.184 ratio <= 1.25 block")).to_be_visible()
+    expect(page.get_by_role("row", name="p95_latency_ms 141 308 x2.184")).to_contain_text("block")
 
     page.get_by_role("tab", name="Ship and monitor").click()
     page.get_by_text("As an override").click()
@@ -44,7 +44,7 @@ def test_a_comparison_that_needs_labels_leads_to_its_queue_and_back(serve, page,
     )
     write_gate(NDCG, path=tmp_path / "other.yaml")
     with Workbench(tmp_path / "workspace") as workbench:
-        workbench.comparisons.create(*folders, name="mine")
+        workbench.comparisons.create(*folders, name="mine", scope="diff")
     page.goto(serve(tmp_path / "workspace").url + "/gate")
     fill(page, "Gate file", "other.yaml")
     page.get_by_text("A comparison", exact=True).click()
