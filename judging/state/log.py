@@ -3,7 +3,7 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
@@ -41,7 +41,11 @@ class Log:
 
     _connection: Connection
 
-    def __init__(self, record: ComparisonRecord, contents: Contents) -> None:
+    def __init__(
+        self, record: ComparisonRecord, contents: Contents, within: Container[tuple[str, str]] | None = None
+    ) -> None:
+        """`within` is as for `PoolReader`."""
+        self._within = within
         self.record = record
         self.contents = contents
         self.settings = Settings.from_json(record.settings)
@@ -54,7 +58,7 @@ class Log:
         # The log's own events, in order. The ledger has the pool's too, and lacks the copies that yield to those.
         self.logged: dict[str, Event] = {}
         self._copies: list[Event] = []
-        self._pool = PoolReader(self.record, self.settings, self.contents)
+        self._pool = PoolReader(self.record, self.settings, self.contents, self._within)
         self.drawn = NOTHING
         self.ledger = Ledger(
             self.contents.text_hashes, self.settings.disagreements, self.settings.count_model_grades

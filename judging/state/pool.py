@@ -5,7 +5,7 @@ still hold copies, which the first release made and which bundles carry. Each yi
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -69,7 +69,15 @@ class _Wish(NamedTuple):
 class PoolReader:
     """Reads the pool for one comparison, and after that only the queries that new events bear on."""
 
-    def __init__(self, record: ComparisonRecord, settings: Settings, contents: Contents) -> None:
+    def __init__(
+        self,
+        record: ComparisonRecord,
+        settings: Settings,
+        contents: Contents,
+        within: Container[tuple[str, str]] | None = None,
+    ) -> None:
+        """`within` limits it to the pairs with these query and text keys."""
+        self._within = within
         self._uid, self._settings, self._contents = record.uid, settings, contents
         self.keys = Keys(record, settings, contents)
         self._seen: tuple[Mapping[str, LogEnd], int] | None = None
@@ -145,7 +153,8 @@ class PoolReader:
             for query_key in query_keys
             for pair in self._pairs_by_query.get(query_key, ())
             for keys in [self.keys.of_pair(pair)]
-            if self._settings.pool == IDS or not by_id(*keys)
+            if (self._settings.pool == IDS or not by_id(*keys))
+            and (self._within is None or keys in self._within)
         ]
 
     def _fulfil(

@@ -48,7 +48,7 @@ def test_three_runs_of_products_are_compared(engineer, page, files, workbench, t
 
 
 def test_a_run_and_a_text_are_added_and_a_run_is_dropped(engineer, page, files, workbench, tmp_path):
-    workbench.comparisons.create(files["base"], files["one"], name="c", docs=DOCS)
+    workbench.comparisons.create(files["base"], files["one"], name="c", docs=DOCS, scope="diff")
     workbench.labelling.record("c", {"q1": {"b": 1, "c": 2}}, labeller="ann")
     (tmp_path / "fix.csv").write_text("id,text\nb,text of B\nd,text of d\n")
     engineer.open("compare").click("Add or drop")

@@ -166,3 +166,14 @@ def test_the_command_prints_people_s_text_as_text(diffset, workbench, review):
     assert r"[red]labeller-a: 0 (\x1b[2J wiped)" in printed
     assert diffset("review", "c", "--json").json["disagreements"]["listed"][0]["doc_id"] == "top"
     assert "now has grade 2. It had grade 0." in diffset("adjudicate", "c", *TOP, 2).stdout
+
+
+def test_in_a_large_team_only_those_who_pull_hardest_get_an_answer_of_their_own(workbench):
+    create(workbench, scope="union")
+    for number in range(12):
+        answer(workbench, f"p{number:02}", ("q1", "top"), 1 if number % 3 else 3)
+        answer(workbench, f"p{number:02}", ("q2", "top"), (0, 1, 2, 3)[number % 4])
+    people = workbench.reports.report("c").labellers
+    differing = sorted((one for one in people if one.differing), key=lambda one: (one.delta, one.labeller))
+    assert len(people) == 12
+    assert [one.verdict is None for one in differing] == [False] * 4 + [True] * 2 + [False] * 4

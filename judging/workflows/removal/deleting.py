@@ -1,7 +1,7 @@
 """Deleting a comparison, or a stored input that no comparison uses."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -9,7 +9,9 @@ from typing import Any
 from judging.core.grades import UNDO, Event
 from judging.core.settings import OFF
 from judging.errors import JudgingError, counted, some, unknown_name
-from judging.state.comparison import load_state
+from judging.state.contents import Contents
+from judging.state.log import Log
+from judging.state.pool_index import Access, indexed_logs
 from judging.state.snapshots import undoing
 from storage.engine import Connection
 from storage.errors import WorkspaceError
@@ -125,8 +127,10 @@ def _only_its_own(
 
 def _plan(workspace: Workspace, record: ComparisonRecord, records: Sequence[ComparisonRecord]) -> Deletion:
     """It reads none of the comparison's own files, so that a damaged one can be deleted."""
+    indexed_logs(Access.to(workspace))
     with workspace.database.transaction() as connection:
         log = list(map(Event._make, events.since(connection, record.uid, 0)))
+        judged = {(entry[4], entry[5]) for entry in pool.entries(connection, record.uid)}
         with_copies = pool.comparisons_with_copies(connection)
         stored = _only_its_own(connection, record, records)
     undone = {event.target for event in log}
@@ -139,8 +143,7 @@ def _plan(workspace: Workspace, record: ComparisonRecord, records: Sequence[Comp
     for other in records if given else ():
         if other.uid != record.uid and (other.settings.get("pool", OFF) != OFF or other.uid in with_copies):
             with suppress(WorkspaceError):
-                pooled = load_state(workspace, other.name).pooled.values()
-                used_by[other.name] = sum(any(one.home == record.uid for one in taken) for taken in pooled)
+                used_by[other.name] = _resting_on(workspace, record.uid, judged, other)
     return Deletion(
         name=record.name,
         kind=COMPARISON,
@@ -149,6 +152,22 @@ def _plan(workspace: Workspace, record: ComparisonRecord, records: Sequence[Comp
         labellers=dict(sorted(Counter(labeller for labeller, *_ in given).items())),
         used_by={name: count for name, count in used_by.items() if count},
         inputs=tuple(f"the {_NOUNS[one.kind]} {one.name}" for one in stored),
+    )
+
+
+def _resting_on(
+    workspace: Workspace, home: str, judged: Set[tuple[str, str]], other: ComparisonRecord
+) -> int:
+    """How many of the other's pairs have a grade from `home`. It reads the pool only where that has judged."""
+    with workspace.database.transaction() as connection:
+        rows = events.since(connection, other.uid, 0)
+    log = Log(other, Contents(workspace.bulk, other), judged)
+    log.take_in(rows)
+    log.read_pool(Access.to(workspace))
+    taken = {key for key, one in log.drawn.pooled.items() if one.home == home}
+    return sum(
+        any(one.request_id in taken for one in standing.deciders)
+        for standing in log.ledger.standings.values()
     )
 
 

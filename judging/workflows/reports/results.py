@@ -38,7 +38,8 @@ class OtherLabeller:
     differing: int
     # With unjudged documents as 0, and then as their answer estimates it.
     delta: float
-    verdict: str
+    # None in a large team, for those whose grades move `delta` less than others' do.
+    verdict: str | None
     estimate: float | None
 
 

@@ -12,6 +12,7 @@ from judging.core.analysis import Analysis, Contrast, QueryDeltas
 from judging.core.coverage import MOST_UNGRADED, ungraded_shares
 from judging.core.diffset import Pair
 from judging.core.measures import Floats, Measure, parse_measures
+from judging.core.question import Question
 from judging.core.settings import EACH, Changes
 from judging.core.slots import Ints, shares_of
 from judging.errors import counted, some
@@ -33,6 +34,8 @@ from judging.workflows.reports.results import (
 )
 
 NO_STRATUM = "(no stratum)"
+
+_FURTHEST_EACH_WAY = 4
 
 
 def report(state: State, names: Iterable[str]) -> Report:
@@ -253,16 +256,23 @@ def _other_labellers(state: State, delta: float) -> tuple[OtherLabeller, ...]:
                 own = dissent.setdefault(vote.labeller, {})
                 if vote.grade is not None and vote.grade != standing.grade:
                     own[pair] = vote.grade
+
+    def question_of(labeller: str) -> Question:
+        return state.question_to(Analysis(state.evidence(graded=state.graded_with(dissent[labeller]))))
+
+    deltas = {
+        labeller: question_of(labeller).contrast.delta(state.settings.main_measure)
+        for labeller, own in dissent.items()
+        if own
+    }
+    # An answer takes a forecast of its own, so in a large team only those who pull hardest each way get one.
+    ranked = sorted(deltas, key=lambda labeller: (deltas[labeller], labeller))
+    furthest = {*ranked[:_FURTHEST_EACH_WAY], *ranked[-_FURTHEST_EACH_WAY:]}
     found = []
     for labeller, own in sorted(dissent.items()):
-        result = OtherLabeller(labeller, len(own), delta, state.answer.verdict, state.answer.delta)
-        if own:
-            theirs = state.question_to(Analysis(state.evidence(graded=state.graded_with(own))))
-            own_delta = theirs.contrast.delta(state.settings.main_measure)
-            result = replace(
-                result, delta=own_delta, verdict=theirs.answer.verdict, estimate=theirs.answer.delta
-            )
-        found.append(result)
+        answer = question_of(labeller).answer if labeller in furthest else None if own else state.answer
+        verdict, estimate = (answer.verdict, answer.delta) if answer else (None, None)
+        found.append(OtherLabeller(labeller, len(own), deltas.get(labeller, delta), verdict, estimate))
     return tuple(found)
 
 

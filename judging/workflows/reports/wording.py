@@ -182,9 +182,13 @@ def about_labellers(verdict: str, labellers: Sequence[OtherLabeller], settings: 
     deltas = [labeller.estimate for labeller in labellers if labeller.estimate is not None]
     if not deltas:
         return Uncertainty(question, "Too early to say, with so few grades.")
-    spread = f"Under each person's own grades, the change runs from {span((min(deltas), max(deltas)), 3)}"
+    whose = "each person's own grades"
+    if len(tried := [one for one in labellers if one.verdict is not None]) < len(labellers):
+        furthest = sum(one.differing > 0 for one in tried)
+        whose = f"the own grades of the {furthest} people, of {len(labellers):,}, who move it furthest"
+    spread = f"Under {whose}, the change runs from {span((min(deltas), max(deltas)), 3)}"
     rule = f"Where people disagree, {DISAGREEMENT_RULES[settings.disagreements].description}."
-    changed = [f"{one.labeller}'s grades give '{one.verdict}'" for one in labellers if one.verdict != verdict]
+    changed = [f"{one.labeller}'s grades give '{one.verdict}'" for one in tried if one.verdict != verdict]
     if changed:
         return Uncertainty(question, f"Not everyone: {'; '.join(changed)}. {spread}. {rule}")
     return Uncertainty(
