@@ -87,7 +87,7 @@ def _next_step(report: Scored) -> str:
 def details(report: Scored, most_cases: int, excerpt: int = 400) -> Iterator[Block]:
     groups = [("All questions", report.preference), *report.strata.items()]
     if ranges := [_range(name, one) for name, one in groups if one.interval]:
-        yield Ranges(ranges, report.settings.margin, "The net preference, and its 95% range")
+        yield Ranges(ranges, report.settings.margin, "The net preference, and its 95% range.")
     yield Table(
         ["", "Wins", "Ties", "Losses", "No vote", "Net", "95% range"],
         [

@@ -13,7 +13,7 @@ from judging.answers.preference import Votes
 from judging.core.answer import BETTER, NO_WORSE, NOT_KNOWN, ON_MODEL, SAME, TOO_CLOSE, WORSE, Answer
 from judging.core.diffset import Pair
 from judging.core.grades import LEFT, RIGHT, UNTOUCHED, Event, Standing
-from judging.core.settings import KNOWN, THESE_QUERIES
+from judging.core.settings import KNOWN, THESE_QUERIES, Settings
 from judging.state.comparison import State
 from storage import fingerprints
 
@@ -42,7 +42,7 @@ class Question(NamedTuple):
             bool(events) and 2 * sum(side in one.marks.split() for one in events) >= len(events)
             for side in (LEFT, RIGHT)
         )
-        for_right = int(np.sign(grade - 1))
+        for_right = int(grade) - 1
         if self.candidate_on_left:
             return Vote(-for_right, (right, left), events)
         return Vote(for_right, (left, right), events)
@@ -91,12 +91,8 @@ class Tally:
         if self.model is not None:
             own = next((one for one in standing.model_answers if one.labeller == self.model), None)
             return None if own is None or own.grade is None else question.vote(own.grade, [own])
-        if (grade := standing.grade) is None:
-            return None
-        if not standing.adjudication and self.state.settings.disagreements == "median":
-            # The lower of the middle two would be whichever was drawn to stand on the left.
-            grade = statistics.median(one.grade for one in standing.deciders if one.grade is not None)
-        return question.vote(grade, standing.votes or standing.deciders)
+        grade = vote_that_counts(standing, self.state.settings)
+        return None if grade is None else question.vote(grade, standing.votes or standing.deciders)
 
     def votes(self, value: Callable[[Vote], float], these_only: bool | None = None) -> Votes:
         """Of anything that a vote says, from -1 to 1. `these_only` defaults to what the comparison asks about."""
@@ -171,6 +167,14 @@ class Tally:
             final=not votes.missing.any(),
             answer_for=settings.answer_for,
         )
+
+
+def vote_that_counts(standing: Standing, settings: Settings) -> float | None:
+    """As for a grade, but that the lower of the middle two would be whichever was drawn to stand on the left."""
+    if standing.grade is None or settings.disagreements != "median":
+        return standing.grade
+    middle = statistics.median(one.grade for one in standing.deciders if one.grade is not None)
+    return float(1 + np.sign(middle - 1))
 
 
 def preferred(vote: Vote) -> float:

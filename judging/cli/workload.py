@@ -59,7 +59,7 @@ def _show_answers(workload: "Workload") -> None:
 
 
 def show_workload(workload: "Workload") -> None:
-    if workload.unit == "answer":
+    if workload.of_answers:
         _show_answers(workload)
         return
     say(f"{workload.name}: {workload.baseline} (baseline) against {', '.join(workload.runs[1:])}", bold=True)

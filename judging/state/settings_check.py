@@ -7,7 +7,8 @@ from judging.core.settings import Changes, Settings
 from judging.errors import JudgingError, Message, Option, unknown_name
 from storage.formats.records import Query
 
-_FOR_ANSWERS = {
+# The settings that mean something in a comparison of answers.
+FOR_ANSWERS = {
     *("guidelines", "overlap", "disagreements", "count_model_grades", "pool"),
     *("margin", "weighted", "grade_until", "answer_for", "confidence", "gate_rules"),
 }
@@ -19,7 +20,7 @@ def have_weights(queries: Mapping[str, Query]) -> bool:
 
 def require_for_answers(changes: Changes) -> None:
     for name, value in changes.items():
-        if value is not None and name not in _FOR_ANSWERS:
+        if value is not None and name not in FOR_ANSWERS:
             raise JudgingError(
                 Message(Option(name), " is for rankings, and this compares answers. Leave it out.")
             )

@@ -53,6 +53,10 @@ class Workload(Displayed):
     to_start: int = 0
 
     @property
+    def of_answers(self) -> bool:
+        return self.unit == "answer"
+
+    @property
     def total(self) -> int:
         """Every pair in scope that the base qrels leave unjudged, as the grading page counts them."""
         return self.graded + self.skipped + self.disputed + self.queued

@@ -104,7 +104,8 @@ def test_files_of_answers_need_no_run(workbench):
     for system in ("old", "new"):
         Path(f"{system}.jsonl").write_text("\n".join(map(json.dumps, answers(system, 10, same=range(1, 10)))))
     Path("gate.yaml").write_text(f"baseline: old.jsonl\n{RULES}")
-    assert workbench.gates.check("gate.yaml", run="new.jsonl").passed
+    assert workbench.gates.check("gate.yaml", run="new.jsonl", record=True).passed
+    assert "preference" in json.dumps(workbench.gates.history("gate.yaml").to_json())
 
 
 @pytest.mark.slow

@@ -62,6 +62,9 @@ def test_votes_follow_the_texts_whichever_system_is_the_baseline(workbench):
     assert workbench.answers.report("swapped").unsupported_share.candidate == 1
     assert compare(workbench, "reworded", 20, queries=questions(20) | {"q3": "Something else?"}).queued == 1
     assert compare(workbench, "other", 20, systems=("old", "newer")).queued == 20
+    workbench.upkeep.backup()
+    workbench.removal.delete("other")
+    assert counts(workbench) == (20, 0, 0)
 
 
 def test_giving_the_questions_later_keeps_the_votes_and_rewording_one_is_refused(workbench):
@@ -79,6 +82,7 @@ def test_two_people_who_disagree_make_a_tie_until_one_is_withdrawn(workbench):
     vote(workbench, "old", labeller="two")
     assert counts(workbench) == (0, 12, 0)
     assert workbench.review.overview("trial").agreement.exact == 0
+    assert {case.grade for case in workbench.review.overview("trial").disagreements.listed} == {1}
     workbench.review.withdraw("trial", "one")
     assert counts(workbench) == (0, 0, 12)
 

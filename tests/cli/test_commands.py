@@ -79,6 +79,7 @@ def test_the_demo_has_one_comparison_waiting_and_one_finished(diffset):
         demo["waiting"]: True,
         demo["finished"]: False,
         demo["sweep"]: False,
+        demo["answers"]: True,
     }
     assert not Path("diffset-workspace").exists()
     report = diffset("report", demo["finished"], "--workspace", demo["workspace"], "--per-query")

@@ -68,7 +68,7 @@ def _card(summary: Summary, results: Results, offer: Offer) -> None:
         return st.button(label, key, icon=f":material/{icon}:", type="primary" if primary else "secondary")
 
     with st.container(horizontal=True):
-        if button("Grade", "rate_review", primary=workload.queued > 0):
+        if button("Vote" if workload.of_answers else "Grade", "rate_review", primary=workload.queued > 0):
             main.go_to("judge", name)
         if button("Results", "insights", primary=not workload.queued):
             main.go_to("results", name)
@@ -80,7 +80,7 @@ def _card(summary: Summary, results: Results, offer: Offer) -> None:
         st.space("stretch")
         if button("Invite a labeller", "link"):
             _invite(name)
-        if button("Add or drop", "playlist_add"):
+        if not workload.of_answers and button("Add or drop", "playlist_add"):
             changing.show(summary)
         if button("Settings", "tune"):
             # A key of its own for each opening, so that abandoned values never come back.
@@ -125,7 +125,9 @@ def _configure(workload: Workload, current: Settings, key: str) -> None:
     with messages.showing_errors():
         st.caption("Every grade stays, whatever you change here.")
         changes = (
-            settings.scope(current, key, workload.queued_by_scope)
+            settings.for_answers(current, key)
+            if workload.of_answers
+            else settings.scope(current, key, workload.queued_by_scope)
             | settings.pool(current, key)
             | settings.others(current, key)
         )

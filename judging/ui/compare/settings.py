@@ -11,6 +11,7 @@ import streamlit as st
 from judging.core.scale import NAMED_SCALES, Scale
 from judging.core.settings import DECLARED, LABELLER, SCORING, TEAM, Changes, Settings, Texts
 from judging.errors import counted
+from judging.state.settings_check import FOR_ANSWERS
 from judging.ui import literal
 
 _OWN_SCALE = "your own"
@@ -51,6 +52,11 @@ def others(current: Settings, key: str) -> Changes:
                     with column:
                         changes[name] = _field(name, value, key)
     return changes
+
+
+def for_answers(current: Settings, key: str) -> Changes:
+    names = [name for name, (_, about) in DECLARED.items() if name in FOR_ANSWERS and about.label]
+    return {name: _field(name, getattr(current, name), key) for name in names}
 
 
 def offer_binary(key: str) -> None:

@@ -95,7 +95,9 @@ class Gates:
         if against is not None:
             captures = Captures(self._workspace, gate, search, options, progress)
             case, result = self._against(captures, against, rules, grade)
-        elif not record and (voted := self._of_answers_alone(gate, run, comparison, options, grade)):
+        elif voted := self._of_answers_alone(gate, run, comparison, options, grade):
+            if record:
+                append_record(gate.history, shipping.record_of(gate, None, voted, now))
             return voted
         elif run is not None:
             case, result = self._of_run(gate, rules, run, qrels, now, options, grade)

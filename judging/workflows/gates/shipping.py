@@ -66,11 +66,14 @@ def require_reason(override: str | None, revert: str | None) -> None:
         raise JudgingError("An override or a revert is recorded with its reason. Give one.")
 
 
-def record_of(config: GateConfig, case: Case, result: GateResult, now: datetime) -> Record:
+def record_of(config: GateConfig, case: Case | None, result: GateResult, now: datetime) -> Record:
+    """There is no case where answers alone were checked."""
     moves = [
         Move(str(one.rule.metric), one.seen.baseline, one.seen.candidate, str(one.rule), one.status.value)
         for one in result.verdicts
     ]
+    if case is None:
+        return Record(now, CHECK, result.candidate, result.status.value, "", tuple(moves), {}, {})
     inputs = dict(case.inputs)
     ranges = {str(metric): found for metric in config.metrics if (found := _range(config, case, metric))}
     if ranges:

@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Collection, Mapping, Sequence
 
 from judging.core.analysis import Analysis
+from judging.answers.tally import vote_that_counts
 from judging.core.diffset import Pair
 from judging.core.grades import Event
 from judging.core.pictures import picture_of
@@ -73,7 +74,9 @@ def _listed(state: State, pairs: Sequence[Pair], at_stake: Mapping[Pair, float],
                 text_hash=row.text_hash,
                 opinions=tuple(map(_opinion, standing.answers)),
                 ruling=_opinion(standing.adjudication) if standing.adjudication else None,
-                grade=standing.grade,
+                grade=vote_that_counts(standing, state.settings)
+                if state.record.of_answers
+                else standing.grade,
                 stake=at_stake.get(pair, 0.0),
                 fields=row.fields,
                 picture=picture_of(images.get(pair, ""), state.settings.image_hosts),
