@@ -80,6 +80,7 @@ def test_the_demo_has_one_comparison_waiting_and_one_finished(diffset):
         demo["finished"]: False,
         demo["sweep"]: False,
         demo["answers"]: True,
+        "two-chunk-sizes": False,
     }
     assert not Path("diffset-workspace").exists()
     report = diffset("report", demo["finished"], "--workspace", demo["workspace"], "--per-query")
