@@ -3,8 +3,8 @@
 import statistics
 from collections.abc import Collection, Mapping, Sequence
 
-from judging.core.analysis import Analysis
 from judging.answers.tally import vote_that_counts
+from judging.core.analysis import Analysis
 from judging.core.diffset import Pair
 from judging.core.grades import Event
 from judging.core.pictures import picture_of
