@@ -109,6 +109,10 @@ def main(letter: str) -> None:
         reply = _capture(job, guard)
     except ActionableError as error:
         reply = error.message
+    except OSError as error:
+        reply = str(error)
+    except KeyboardInterrupt:
+        reply = "It was interrupted."
     Path(letter).write_bytes(pickle.dumps(reply))
 
 

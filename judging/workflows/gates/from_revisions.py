@@ -17,7 +17,7 @@ from judging.workflows.baselines.summary import corpus_snapshot_of
 from judging.workflows.gates.config import GateConfig, corpus_of_revision, settings_of_revision
 from judging.workflows.gates.labelled_runs import main_qrels
 from judging.workflows.gates.setting_up import keep_out_of_git
-from judging.workflows.gates.timing import Timing, time_in_turns
+from judging.workflows.gates.timing import Timing, results_of, time_in_turns
 from storage import fingerprints
 from storage.errors import InputError
 from storage.formats.records import Progress, ReadOptions
@@ -60,25 +60,52 @@ class Captures:
     def against(self, commit: str) -> tuple[Path, Path, Timing | None]:
         """The folders of a commit and of the working tree, and their timing if a rule is about it."""
         here = Tree(self.repository, self.repository.root)
-        timed = [metric for metric in self.config.metrics if metric.column == "latency_ms"]
         timing = None
-        if not timed:
+        if not any(metric.column == "latency_ms" for metric in self.config.metrics):
             # The working tree goes last, so that whatever `prepare` leaves behind is its own.
             base, candidate = self.of_commit(commit), self._capture(here)
             if _snapshot(base) != _snapshot(candidate) and self._place_of(commit) == base:
                 shutil.rmtree(base)
                 base = self.of_commit(commit)
         else:
-            with self._checked_out(commit) as there:
-                base, candidate = self._capture(there), self._capture(here)
-                timing = time_in_turns(
-                    [base, candidate],
-                    lambda side: self._capture((there, here)[side], again=True),
-                    may_share_an_index=self.search.prepare is not None,
-                )
-                self.warnings += timing.warnings
+            base, candidate, timing = self._timed(commit, here)
+            self.warnings += timing.warnings
         self._require_one_corpus([base, candidate])
         return base, candidate, timing
+
+    def _timed(self, commit: str, here: Tree) -> tuple[Path, Path, Timing]:
+        """Times from different moments cannot be compared, so the base is kept only while neither side changes."""
+        place = self._shelf / fingerprints.of_value([self._place_of(commit).name, self._changes(commit)])
+        if self.search.retriever and (timing := Timing.kept_in(place)):
+            candidate = self._capture(here)
+            if results_of(candidate) == timing.results and _snapshot(candidate) == _snapshot(place):
+                timing.write_best(1, candidate)
+                return place, candidate, timing
+        shutil.rmtree(place, ignore_errors=True)
+        with self._checked_out(commit) as there:
+            base, candidate = self._capture(there), self._capture(here)
+            timing = time_in_turns(
+                [base, candidate],
+                lambda side: self._capture((there, here)[side], again=True),
+                may_share_an_index=self.search.prepare is not None,
+            )
+        # A block is measured afresh, in case the machine was busy throughout.
+        if not timing.blocks(self.config.rules(), self.queries.queries):
+            timing.keep_in(base)
+            with suppress(OSError):
+                base = base.rename(place)
+        return base, candidate, timing
+
+    def _changes(self, commit: str) -> dict[str, str]:
+        """The hashes of the working tree's modules and changed files, but for those that grading writes."""
+        root = self.repository.root
+        names = {
+            *self.repository.changed_since(commit),
+            *(one for one in self.repository.files() if one.endswith(".py")),
+        }
+        written = (self.config.labels.resolve(), root / ".gitattributes")
+        files = {name: root / name for name in names if root / name not in written}
+        return {name: fingerprints.of_file(file) if file.is_file() else "" for name, file in files.items()}
 
     def of_commits(self, revisions: Sequence[str]) -> list[Path]:
         commits = [self.repository.commit(revision) for revision in revisions]

@@ -6,7 +6,7 @@ is known by what it judged, who gave it and when, and so has one id wherever it 
 
 import time
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -86,13 +86,10 @@ class Labels:
     def __init__(self, path: Path, runs: Listed, scale: Sequence[int]) -> None:
         self.path = path
         self._runs, self._key = runs, runs_key(runs.source_hashes)
-        self._grades: dict[str, Grade] = {}
-        self._rulings: dict[str, Withdrawal] = {}
-        # The comparison's settings that the file holds for these runs.
-        self.settings: Mapping[str, Any] = {}
-        # The lines that it has gained since it was read, and the answers that it has taken back in a workspace.
-        self.added = self._undone = 0
-        self._take(read_labels(path))
+        self._read()
+        self._first_length = self._length
+        # The answers that it has taken back in a workspace.
+        self._undone = 0
         self._listed: defaultdict[tuple[str, str], list[Pair]] = defaultdict(list)
         for query_id, query in runs.queries.items():
             key = query_key(query_id, query, scale)
@@ -108,7 +105,18 @@ class Labels:
         )
         return [f"{withdrawn} They are now taken back here too."] if self._undone else []
 
-    def _take(self, lines: Iterable[Line]) -> None:
+    @property
+    def added(self) -> int:
+        """The lines that the file has gained since it was first read."""
+        return max(self._length - self._first_length, 0)
+
+    def _read(self) -> None:
+        lines = read_labels(self.path)
+        self._length = len(lines)
+        self._grades: dict[str, Grade] = {}
+        self._rulings: dict[str, Withdrawal] = {}
+        # The comparison's settings that the file holds for these runs.
+        self.settings: Mapping[str, Any] = {}
         for line in lines:
             if isinstance(line, Grade):
                 self._grades.setdefault(line.id, line)
@@ -159,6 +167,8 @@ class Labels:
         That is the answers for pairs on which these runs differ, and whatever corrects or withdraws a line.
         `state` is of the comparison of these very runs, if there is one.
         """
+        # The Gate page may have added to it while people graded.
+        self._read()
         answers = [*_every_log(workspace), *(_answers_in(state) if state else ())]
         rulings = dict(self._rulings)
         for ruling in (answer.ruling for answer in answers if answer.ruling):
@@ -183,8 +193,7 @@ class Labels:
         if new:
             is_first = not self.path.exists()
             add_labels(self.path, new)
-            self._take(new)
-            self.added += len(new)
+            self._read()
             if is_first:
                 with suppress(GitError):
                     add_merge_rule(self.path)

@@ -93,3 +93,12 @@ def test_two_branches_blocks_merge_even_without_the_merge_rule():
         commit()
     git("merge", "-q", "one")
     assert read_labels(file) == read_labels(FIXTURE)
+
+
+def test_grades_that_the_page_adds_during_grading_are_not_added_twice(diffset, workbench):
+    def grade_and_look(name):
+        grade(diffset, name)
+        diffset("gate", "--comparison", name)
+
+    result = workbench.gates.check("ship-gate.yaml", run="new", grade=grade_and_look)
+    assert result.passed and result.labels_file.added == len(read_labels(Path("labels.jsonl"))) == 4

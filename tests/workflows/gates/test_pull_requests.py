@@ -278,7 +278,10 @@ def test_latency_blocks_a_slower_change_and_not_noise(diffset):
     write_search(
         "cab", extra="Path('../busy').exists() or time.sleep(0.03); '11' in query and Path('../busy').touch()"
     )
-    diffset(*AGAINST)
+    timed = diffset(*AGAINST).json["gates"]
+    assert len(Path(os.environ["CALLS"]).read_text().split()) == 6 * (QUERIES + 1)
+    assert diffset(*AGAINST).json["gates"] == timed
+    assert len(Path(os.environ["CALLS"]).read_text().split()) == 7 * (QUERIES + 1)
     write_search("cab", extra="time.sleep(0.03)")
     assert diffset(*AGAINST, status=1).json["gates"][1]["delta"] > 20
 
