@@ -14,7 +14,9 @@ PAIRS = [(query_id, doc_id) for query_id in ("q1", "q2") for doc_id in ("was", "
 
 
 def create(workbench, name="c", **changes):
-    given = {"qrels": BASE, "queries": QUERIES, "docs": DOCS, "candidate": NEW} | changes
+    given = {"qrels": BASE, "queries": QUERIES, "docs": DOCS, "candidate": NEW}
+    # Three queries can say nothing of any others.
+    given |= {"answer_for": "these-queries"} | changes
     return workbench.comparisons.create(OLD, given.pop("candidate"), name=name, **given)
 
 

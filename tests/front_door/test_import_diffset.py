@@ -36,7 +36,7 @@ def grade_all(comparison):
 
 
 def test_the_main_job_gives_what_the_commands_give(compare, diffset):
-    comparison = compare()
+    comparison = compare(answer_for="these-queries")
     assert {"query_id", "doc_id", "query_text", "text"} <= set(comparison.queue(limit=2))
     grade_all(comparison)
     with package.open("c") as reopened:

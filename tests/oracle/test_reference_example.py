@@ -26,13 +26,13 @@ def trec_eval(grades, lists):
 
 @pytest.fixture
 def graded(diffset, example):
-    diffset("compare", *example.arguments, "--name", "chunks")
+    diffset("compare", *example.arguments, "--name", "chunks", "--scope", "diff")
     write_qrels("grades.txt", example.grades_for(example.to_grade))
     assert diffset("grade", "chunks", "grades.txt", "--labeller", "a", "--json").json["saved"] == 611
 
 
 def test_the_queue_is_the_unjudged_symmetric_difference(diffset, example):
-    workload = diffset("compare", *example.arguments, "--name", "chunks", "--json").json
+    workload = diffset("compare", *example.arguments, "--name", "chunks", "--scope", "diff", "--json").json
     counts = [workload[key] for key in ("queries", "identical", "differing", "queued", "already_judged")]
     assert counts == [140, 88, 52, 611, 13]
     assert (workload["version"], workload["warnings"]) == ("qrels-v5-diffonly", [])

@@ -33,7 +33,7 @@ def test_chunks_roll_up_before_the_cut(workbench):
 
 def test_the_labeller_sees_the_whole_document_where_there_is_one(workbench):
     docs = {"prices": "all the prices", "terms": "all the terms", "terms#0": "a piece"}
-    workbench.comparisons.create(SMALL, LARGE, name="c", parent_separator="#", docs=docs)
+    workbench.comparisons.create(SMALL, LARGE, name="c", parent_separator="#", docs=docs, scope="diff")
     assert texts_queued(workbench) == {"prices": "all the prices", "terms": "all the terms"}
 
 
@@ -58,10 +58,10 @@ def test_a_parent_column_in_the_run_rolls_up(workbench):
             {"qid": "q", "docid": one, "rank": n, "parent_id": one.split("#")[0]} for n, one in rows
         )
 
-    workbench.comparisons.create(frame(SMALL), frame(LARGE), name="c")
+    workbench.comparisons.create(frame(SMALL), frame(LARGE), name="c", scope="diff")
     assert set(texts_queued(workbench)) == {"prices", "terms"}
     workload = workbench.comparisons.create(
-        frame(SMALL), frame(LARGE), name="by chunk", qrels={"q": {"faq#0": 1}}
+        frame(SMALL), frame(LARGE), name="by chunk", qrels={"q": {"faq#0": 1}}, scope="diff"
     )
     assert workload.queued == 6
     assert any("grades chunks" in warning for warning in workload.warnings)
@@ -175,7 +175,7 @@ class TestByChunk:
     def test_the_renamed_run_is_not_taken_for_the_original(self, workbench):
         with pytest.raises(JudgingError, match="Give its file"):
             workbench.comparisons.create("candidate", {"q": ["c1"]})
-        assert workbench.comparisons.create("baseline", {"q": ["c1"]}).queued == 2
+        assert workbench.comparisons.create("baseline", {"q": ["c1"]}, scope="diff").queued == 2
 
     def test_the_offline_queue_hides_the_ids_and_reads_back(self, workbench, tmp_path):
         path = tmp_path / "queue.xlsx"

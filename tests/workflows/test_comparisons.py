@@ -17,7 +17,7 @@ def queued(workbench, name):
 
 
 def test_scopes_widen_the_queue_and_keep_grades(workbench):
-    workload = workbench.comparisons.create(OLD, NEW, name="c")
+    workload = workbench.comparisons.create(OLD, NEW, name="c", scope="diff")
     assert (workload.identical, workload.differing, workload.order_only) == (1, 2, 1)
     assert workload.mean_overlap == pytest.approx((2 / 3 + 1 + 1) / 3)
     assert workload.queued_by_scope == {"diff": 2, "moved": 5, "union": 6}
@@ -28,7 +28,7 @@ def test_scopes_widen_the_queue_and_keep_grades(workbench):
 
 
 def test_a_base_grade_of_zero_is_a_judgment(workbench):
-    workbench.comparisons.create(OLD, NEW, name="c", qrels={"q1": {"c": 0}})
+    workbench.comparisons.create(OLD, NEW, name="c", qrels={"q1": {"c": 0}}, scope="diff")
     assert queued(workbench, "c") == {("q1", "d")}
 
 
@@ -145,7 +145,12 @@ def test_stored_inputs_are_picked_by_name(workbench, tmp_path):
     again = workbench.comparisons.create(
         "new", Stored("old"), qrels="qrels-v4", queries=Stored("queries"), docs=Stored("old-vs-new")
     )
-    assert (again.name, again.queued, again.without_text, again.base) == ("new-vs-old", 1, 0, "qrels-v4")
+    assert (again.name, again.queued_by_scope["diff"], again.without_text, again.base) == (
+        "new-vs-old",
+        1,
+        0,
+        "qrels-v4",
+    )
     with pytest.raises(JudgingError, match="diffset promote"):
         workbench.comparisons.create("old", "new", qrels="qrels-v5-diffonly")
 
@@ -156,7 +161,7 @@ def test_a_baseline_folder_supplies_queries_and_qrels(workbench, tmp_path):
         write_run(tmp_path / name / "run.trec", lists)
     write_qrels(tmp_path / "before" / "qrels.txt", {"q1": {"c": 1}})
     (tmp_path / "before" / "queries.tsv").write_text("q1\tfirst\nq2\tsecond\n")
-    workload = workbench.comparisons.create(tmp_path / "before", tmp_path / "after")
+    workload = workbench.comparisons.create(tmp_path / "before", tmp_path / "after", scope="diff")
     assert (workload.name, workload.queries, workload.queued) == ("before-vs-after", 2, 1)
     assert (
         workbench.comparisons.create(tmp_path / "after/run.trec", tmp_path / "before/run.trec").name
@@ -193,7 +198,7 @@ def test_a_base_on_another_scale_is_pointed_out(workbench):
 
 
 def test_archiving_hides_a_comparison_and_keeps_it(workbench):
-    workbench.comparisons.create(OLD, NEW, name="c")
+    workbench.comparisons.create(OLD, NEW, name="c", scope="diff")
     workbench.comparisons.archive("c")
     assert workbench.comparisons.list() == ()
     assert workbench.comparisons.workload("c").queued == 2
@@ -206,12 +211,12 @@ class TestReuse:
 
     @pytest.fixture(autouse=True)
     def first(self, workbench):
-        workbench.comparisons.create(OLD, NEW, name="first", docs=DOCS, queries=QUERIES)
+        workbench.comparisons.create(OLD, NEW, name="first", docs=DOCS, queries=QUERIES, scope="diff")
         workbench.labelling.record("first", {"q1": {"c": 3, "d": 1}}, labeller="a")
 
     def second(self, workbench, **changes):
         arguments = {"name": "second", "docs": DOCS, "queries": QUERIES, **changes}
-        return workbench.comparisons.create(OLD, self.THIRD, **arguments)
+        return workbench.comparisons.create(OLD, self.THIRD, scope="diff", **arguments)
 
     def test_it_is_offered_and_then_queues_only_the_gaps(self, workbench, tmp_path):
         offer = self.second(workbench, pool="off")

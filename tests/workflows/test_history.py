@@ -68,7 +68,9 @@ def test_list_shows_the_answer_and_the_settings_that_differ(workbench, diffset, 
         (tmp_path / name).mkdir()
         write_run(tmp_path / name / "run.trec", run)
         (tmp_path / name / "manifest.json").write_text(json.dumps({"model": "e5", "title": {"boost": boost}}))
-    workbench.comparisons.create(tmp_path / "old", tmp_path / "new", name="boosted", qrels=BASE)
+    workbench.comparisons.create(
+        tmp_path / "old", tmp_path / "new", name="boosted", qrels=BASE, answer_for="these-queries"
+    )
     workbench.labelling.record("boosted", GOOD, labeller="labeller-a")
     create(workbench, "plain")
 

@@ -37,7 +37,7 @@ def shop(diffset):
 
 
 def test_unused_weights_that_disagree_are_named_beside_the_headline(diffset, shop):
-    diffset("compare", "base", "new", "--name", "c", "--no-weighted")
+    diffset("compare", "base", "new", "--name", "c", "--no-weighted", "--answer-for", "these-queries")
     report = diffset("report", "c", "--json").json
     assert (report["answer"]["outcome"], report["weighted"]) == ("better", False)
     assert report["by_traffic"]["delta"] == pytest.approx(direct(NEW) - direct(OLD))
@@ -74,7 +74,9 @@ def test_every_figure_of_a_weighted_report_follows_the_weights(diffset, shop):
     metric = report["metrics"]["ndcg@10"]
     assert (metric["baseline"], metric["candidate"]) == pytest.approx((direct(OLD), direct(NEW)))
     assert [*metric["bounds"], metric["forecast"]["delta"]] == pytest.approx([metric["delta"]] * 3)
-    assert report["answer"]["outcome"] == "worse"
+    assert report["answer"]["delta"] == pytest.approx(metric["delta"])
+    # One query carries nine tenths of the weight, and is no sample of any others.
+    assert report["answer"]["outcome"] == "too close to call"
     assert report["effective_queries"] == pytest.approx(sum(WEIGHTS) ** 2 / sum(w * w for w in WEIGHTS))
     odd = range(1, 10, 2)
     stratum = report["strata"]["error"]["metrics"]["ndcg@10"]
@@ -148,6 +150,13 @@ def test_bad_weights_are_refused_unless_they_are_ignored(diffset, shop, weights,
     )
     assert "cannot be weighted" in diffset("configure", "c", "--weighted", status=2).stderr
     assert not diffset("report", "c", "--json").json["weighted"]
+
+
+def test_queries_that_were_sampled_with_certainty_give_an_answer(diffset, shop):
+    rows = (f"q{n},about q{n},{size},{min(size / 50, 1)}\n" for n, size in enumerate(WEIGHTS))
+    Path("base/queries.csv").write_text("query_id,text,weight,chance\n" + "".join(rows))
+    diffset("compare", "base", "new", "--name", "c")
+    assert diffset("report", "c", "--json").json["answer"]["outcome"] == "worse"
 
 
 def test_queries_with_few_or_no_results_are_known_before_any_grade(diffset, shop):

@@ -340,7 +340,7 @@ def test_labels_that_nothing_vouches_for_are_never_taken_silently(diffset, examp
 
 @pytest.mark.parametrize(
     ("rows", "mean", "effect"),
-    [("Total,60\n", 20, "(Total): left out"), ("x,60\ny,80\n", 40, "(x, y): counted")],
+    [("warm-up,60\n", 20, "(warm-up): left out"), ("x,60\ny,80\n", 40, "(x, y): counted")],
 )
 def test_costs_of_other_queries_are_named(diffset, rows, mean, effect):
     write_baseline("base", ranked([1, 1, 1]), latency=100)

@@ -29,7 +29,7 @@ def send(source, target, comparison="c", **options):
 
 
 def test_a_bundle_is_graded_elsewhere_and_merged_back(diffset, example, workbench, machine):
-    diffset("compare", *example.arguments, "--name", "c", "--guidelines", "Be strict")
+    diffset("compare", *example.arguments, "--name", "c", "--scope", "diff", "--guidelines", "Be strict")
     assert diffset("bundle", "export", "c", "--json").json["path"] == "qrels-v5-diffonly.diffset"
     away = machine()
     there = ["--workspace", away.workspace.path]
