@@ -80,8 +80,10 @@ def test_the_demo_has_one_comparison_waiting_and_one_finished(diffset):
         demo["finished"]: False,
         demo["sweep"]: False,
         demo["answers"]: True,
-        "two-chunk-sizes": False,
+        demo["close"]: False,
     }
+    outcomes = {one["name"]: one["answer"]["outcome"] for one in listed}
+    assert (outcomes[demo["finished"]], outcomes[demo["close"]]) == ("better", "too close to call")
     assert not Path("diffset-workspace").exists()
     report = diffset("report", demo["finished"], "--workspace", demo["workspace"], "--per-query")
     assert "model-labelled" in report.stderr

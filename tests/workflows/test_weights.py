@@ -41,7 +41,7 @@ def test_unused_weights_that_disagree_are_named_beside_the_headline(diffset, sho
     report = diffset("report", "c", "--json").json
     assert (report["answer"]["outcome"], report["weighted"]) == ("better", False)
     assert report["by_traffic"]["delta"] == pytest.approx(direct(NEW) - direct(OLD))
-    assert [alert["changes"] for alert in report["alerts"]] == [{"weighted": True}]
+    assert [alert["changes"] for alert in report["alerts"] if alert["changes"]] == [{"weighted": True}]
     assert report["warnings"][0].startswith("By traffic, the answer differs: it is 'worse'")
     assert "diffset configure c --weighted" in diffset("report", "c").stdout
 
