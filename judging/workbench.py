@@ -85,7 +85,7 @@ class Workbench:
     def queries(self) -> "Queries":
         from judging.workflows.queries import Queries
 
-        return Queries()
+        return Queries(self.workspace)
 
     @cached_property
     def interleaving(self) -> "Interleaving":

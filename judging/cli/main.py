@@ -58,7 +58,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "gate": "Check the ship gate.",
         "baseline": "Freeze a baseline, or replay it on today's corpus.",
         "capture": "Ask a search engine or a retriever each query, and write a run folder.",
-        "queries": "Draw a weighted query set from a search log.",
+        "queries": "Draw queries from a search log, or have a model write them.",
         "noise": "Derive the noise band from repeated runs of one configuration.",
         "ship": "Record the shipped values with the gate's verdict.",
         "monitor": "Check a later run against the rollback trigger.",

@@ -3,6 +3,7 @@
 from weakref import WeakKeyDictionary
 
 from judging.core.grades import UNTOUCHED
+from judging.core.written_queries import about_model_written
 from judging.errors import Action, Message, Option, counted, some
 from judging.state.comparison import State
 from judging.state.settings_check import have_weights
@@ -26,7 +27,8 @@ def _caveats(state: State) -> list[str]:
     if left_behind and not state.record.provenance.dropped:
         open_queries = {query_id for query_id, _ in state.ungraded()}
         changed += sum(query_id in open_queries for query_id, _ in left_behind)
-    notes = [*about_weights(state), *_about_the_race(state), *state.record.provenance.caveats]
+    notes = about_model_written(state.contents.queries)
+    notes += [*about_weights(state), *_about_the_race(state), *state.record.provenance.caveats]
     notes += [*_about_scale(state), *_about_borrowed_grades(state), *state.models.caveats()]
     if changed:
         notes.append(

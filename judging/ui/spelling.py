@@ -69,6 +69,8 @@ _PLACES = {
     "gate": "the Gate page",
     "grade": "“Grade offline” on the Versions page",
     "promote": "“Promote” on the Versions page",
+    "queries generate": "“From documents” on the Queries page",
+    "queries sample": "“From a search log” on the Queries page",
     "queue": "the Judge page",
     "report": "the Results page",
     "review": "the Review page",

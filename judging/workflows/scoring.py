@@ -8,6 +8,7 @@ from judging.core import weights
 from judging.core.alignment import key_by_id, missing_queries, nothing_in_common, require_shared_queries
 from judging.core.chunks import chunk_hint, judges_chunks, parent_by_separator, roll_up
 from judging.core.measures import MAX_CUTOFF, Grades, Lists, Measure, Scoring, evaluate, parse_measures
+from judging.core.written_queries import about_model_written
 from judging.display import Displayed
 from judging.errors import Action, JudgingError, Message, Option, counted, some
 from storage.formats.records import (
@@ -141,6 +142,8 @@ def score(
             )
     warnings += _about_labels(labels, cutoff, scoring)
     warnings += _about_coverage(given.reading.source, labels.reading.source, lists, grades, scoring)
+
+    warnings += about_model_written(grades)
 
     query_ids = list(grades)
     values = {str(m): found for m, found in evaluate(query_ids, lists, grades, chosen, scoring).items()}

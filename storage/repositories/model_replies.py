@@ -14,9 +14,10 @@ class Reply(NamedTuple):
     doc_id: str
     query_hash: str
     text_hash: str
-    # With neither of these, it marks a question that the model failed on.
+    # With neither of these and no reason, it marks a question that the model failed on.
     grade: float | None
     score: float | None
+    # Or the query that it wrote.
     reason: str
     # As the server named it.
     model: str
@@ -24,7 +25,7 @@ class Reply(NamedTuple):
 
 
 _LISTED = "(SELECT unnest(from_json(?, '[\"VARCHAR\"]')))"
-_FAILED = "grade IS NULL AND score IS NULL"
+_FAILED = "grade IS NULL AND score IS NULL AND reason = ''"
 
 
 def find(connection: Connection, keys: Collection[str]) -> dict[str, Reply]:

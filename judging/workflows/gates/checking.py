@@ -19,6 +19,7 @@ from judging.core.gate.verdicts import Basis, Referee, Status, Verdict
 from judging.core.measures import EPSILON
 from judging.core.settings import IRRELEVANT
 from judging.core.slots import shares_of
+from judging.core.written_queries import about_model_written
 from judging.errors import Action, Message, Option, counted, some
 from judging.inputs.run_folders import queries_hash
 from judging.workflows.gates import wording
@@ -49,6 +50,7 @@ def check(config: GateConfig, rules: Sequence[Rule], case: Case, now: datetime) 
         *(about_picked(case.observer.contrast.analysis) if unsettled else ()),
         *_about_model_grades(case, verdicts),
         *case.warnings,
+        *about_model_written(case.queries),
         *_about_thresholds(rules),
         *_about_strata(case, rules),
         *_about_band(config, case, now),

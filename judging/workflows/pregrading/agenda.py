@@ -5,9 +5,10 @@ from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from judging.workflows.pregrading.replies import CUT_SHORT, Failure, Opinion
+from judging.workflows.pregrading.replies import Opinion
 from storage.formats.records import Query
 from storage.remote.models.chat import REPLY_TOKENS, ServerError
+from storage.remote.models.completions import CUT_SHORT, Failure
 
 _MOST_FAILURES_IN_A_ROW = 20
 # A filter that objects to a query refuses all of its pairs, which says nothing about the others.

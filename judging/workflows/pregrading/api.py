@@ -16,9 +16,9 @@ from judging.workflows.pregrading.votes import VotePrompt
 from storage.errors import InputError
 from storage.formats.records import Progress, no_progress
 from storage.remote.models.chat import Address, ServerError, has_key
+from storage.remote.models.workers import DEFAULT_CONCURRENCY, MAX_CONCURRENCY
 from storage.workspace import Workspace
 
-DEFAULT_CONCURRENCY, MAX_CONCURRENCY = 4, 256
 # A sentence and a grade, in JSON.
 _TOKENS_A_REPLY = 50
 

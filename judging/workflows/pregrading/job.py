@@ -21,9 +21,10 @@ from judging.workflows.pregrading import votes
 from judging.workflows.pregrading.agenda import Agenda, Question
 from judging.workflows.pregrading.judges import Judge, Outcome
 from judging.workflows.pregrading.prompts import readable
-from judging.workflows.pregrading.replies import Failure, Opinion
+from judging.workflows.pregrading.replies import Opinion
 from storage import fingerprints
 from storage.formats.records import Progress
+from storage.remote.models.completions import Failure
 from storage.remote.pacing import TICK_SECONDS
 from storage.repositories import model_replies
 from storage.repositories.model_replies import Reply

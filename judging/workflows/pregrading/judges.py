@@ -1,10 +1,6 @@
 """The two kinds of model, behind one interface."""
 
-import math
-import queue
-import threading
-import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
@@ -14,16 +10,14 @@ from judging.core.grades import MAX_SCORE
 from judging.core.names import MAX_NAME_LENGTH
 from judging.workflows.pregrading.agenda import Agenda, Question, WithheldError
 from judging.workflows.pregrading.prompts import Prompt
-from judging.workflows.pregrading.replies import UNANSWERED, UNREADABLE, Failure, Opinion
+from judging.workflows.pregrading.replies import Opinion
 from judging.workflows.pregrading.votes import VotePrompt
 from storage import fingerprints
 from storage.remote.models import cross_encoder
 from storage.remote.models.chat import Address, ChatServer, UnansweredError
-from storage.remote.pacing import TICK_SECONDS, StoppedError
+from storage.remote.models.completions import BYTES_A_TOKEN, UNANSWERED, UNREADABLE, Failure, tokens_in
+from storage.remote.models.workers import in_threads
 
-_CHARACTERS_A_TOKEN = 4
-# After a fault, replies that are on their way have been paid for, and get this long to arrive.
-_GRACE_SECONDS = 2
 _BATCH = 32
 
 
@@ -66,54 +60,27 @@ class ServerJudge:
         self._concurrency, self._timeout = concurrency, timeout
         own = f" (prompt {fingerprints.of_text(prompt.template)[:6]})" * prompt.is_own
         self.name = model[-(MAX_NAME_LENGTH - len(own)) :] + own
-        plain = ", unencrypted" if address.base.startswith("http:") else ""
-        self.destination = f"go to {address.base}, " + (
-            "on this machine" if address.is_local else f"outside this machine{plain}"
-        )
+        self.destination = f"go to {address.described}"
         self.status = ""
 
     def shown(self, question: Question) -> object:
         return self.identity, *self._prompt.chats(*question)
 
     def tokens(self, question: Question) -> int:
-        chats = self._prompt.chats(*question)
-        return sum(len(one["content"].encode()) for chat in chats for one in chat) // _CHARACTERS_A_TOKEN
+        return sum(map(tokens_in, self._prompt.chats(*question)))
 
     def ask(self, agenda: Agenda) -> Generator[list[Outcome], None, None]:
-        # None is a worker's last word.
-        arrivals: queue.SimpleQueue[Outcome | Exception | None] = queue.SimpleQueue()
         with closing(ChatServer(self._address, self._model, self._prompt.schemas, self._timeout)) as server:
             workers = min(self._concurrency, agenda.size)
-            for _ in range(workers):
-                # Daemons, so that Ctrl-C does not wait for a slow server.
-                threading.Thread(target=self._work, args=(server, agenda, arrivals), daemon=True).start()
-            fault, give_up_at = None, math.inf
-            while workers and time.monotonic() < give_up_at:
-                arrived = _take_all(arrivals)
-                workers -= sum(one is None for one in arrived)
-                if not fault and (
-                    fault := next((one for one in arrived if isinstance(one, Exception)), None)
-                ):
-                    give_up_at = time.monotonic() + _GRACE_SECONDS
+            for outcomes in in_threads(lambda: self._work(server, agenda), workers, server.pacer):
                 self.status = server.pacer.status
-                yield [one for one in arrived if isinstance(one, Outcome)]
-        if fault:
-            raise fault
+                yield outcomes
 
-    def _work(
-        self, server: ChatServer, agenda: Agenda, arrivals: "queue.SimpleQueue[Outcome | Exception | None]"
-    ) -> None:
-        try:
-            while question := agenda.take():
-                with suppress(WithheldError):
-                    arrivals.put(outcome := self._answer(server, question, agenda))
-                    agenda.note(question, outcome.result)
-        except StoppedError:
-            pass
-        except Exception as error:  # Raised again in the caller's thread.
-            server.pacer.stop()
-            arrivals.put(error)
-        arrivals.put(None)
+    def _work(self, server: ChatServer, agenda: Agenda) -> Iterator[Outcome]:
+        while question := agenda.take():
+            with suppress(WithheldError):
+                yield (outcome := self._answer(server, question, agenda))
+                agenda.note(question, outcome.result)
 
     def _answer(self, server: ChatServer, question: Question, agenda: Agenda) -> Outcome:
         try:
@@ -132,15 +99,6 @@ class ServerJudge:
         )
 
 
-def _take_all(arrivals: "queue.SimpleQueue[Outcome | Exception | None]") -> list[Outcome | Exception | None]:
-    taken = []
-    with suppress(queue.Empty):
-        taken.append(arrivals.get(timeout=TICK_SECONDS))
-        while True:
-            taken.append(arrivals.get_nowait())
-    return taken
-
-
 class CrossEncoderJudge:
     def __init__(self, model: str) -> None:
         self._model, self.identity = model, cross_encoder.identity(model)
@@ -156,7 +114,7 @@ class CrossEncoderJudge:
         return "cross-encoder", self.identity, question.query.text, question.document
 
     def tokens(self, question: Question) -> int:
-        return len((question.query.text + question.document).encode()) // _CHARACTERS_A_TOKEN
+        return len((question.query.text + question.document).encode()) // BYTES_A_TOKEN
 
     def ask(self, agenda: Agenda) -> Generator[list[Outcome], None, None]:
         self.status = "Loading the model"

@@ -7,10 +7,10 @@ from typing import Any
 
 from judging.core.settings import Settings
 from judging.errors import JudgingError, unknown_name
-from judging.workflows.pregrading.replies import Failure, Opinion, opinion_in
+from judging.workflows.pregrading.replies import Opinion, opinion_in
 from storage import fingerprints
 from storage.formats.records import Document, Query
-from storage.remote.models.completions import Completion
+from storage.remote.models.completions import Completion, Failure
 
 # About 1,500 tokens, which leaves room in the 4,096 that local servers often allow.
 DEFAULT_MAX_CHARS = 6_000

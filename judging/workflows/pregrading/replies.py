@@ -1,23 +1,14 @@
 """Reading a grade out of a model's reply. What cannot be read is a failure, never a 0."""
 
-import json
 import math
 import re
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 from judging.core.grades import MAX_NOTE_LENGTH
-from storage.remote.models.completions import Completion, Token
+from storage.remote.models.completions import UNREADABLE, Completion, Failure, Token, failure_in, objects_with
 
-REFUSED, CUT_SHORT, UNREADABLE, OFF_SCALE, UNANSWERED = (
-    "refused",
-    "cut short",
-    "unreadable",
-    "off the scale",
-    "unanswered",
-)
-_MOST_OBJECTS_TRIED = 50
+OFF_SCALE = "off the scale"
 _NUMBER = r"(?P<grade>-?\d{1,9}(?:\.\d{1,9})?)"
 _MARKS = r"""[\s#*_`"'{}\[\]]{0,20}"""
 _LABELLED = rf"(?:score|grade|rating|relevance){_MARKS}(?::|=|\bis\b){_MARKS}{_NUMBER}"
@@ -36,21 +27,6 @@ class Opinion(NamedTuple):
     reason: str = ""
     # Of a vote on two answers, as an `Event` has them.
     marks: str = ""
-
-
-class Failure(NamedTuple):
-    cause: str
-    detail: str
-
-    @property
-    def excerpt(self) -> str:
-        return " ".join(self.detail[:160].encode(errors="replace").decode().split())
-
-
-def failure_in(reply: Completion) -> Failure | None:
-    if reply.refusal or reply.finish_reason == "content_filter":
-        return Failure(REFUSED, reply.refusal or "the server's content filter")
-    return Failure(CUT_SHORT, reply.text) if reply.finish_reason == "length" else None
 
 
 def opinion_in(reply: Completion, scale: Sequence[int], *, in_prose: bool = False) -> Opinion | Failure:
@@ -91,30 +67,6 @@ def _grades_in(prose: str) -> tuple[list[float], list[float]]:
     # As in "2 or 3", "2-3" and "2/5".
     trailing = [float(number) for found in verdicts for number in re.findall(r"\d+", found["rest"])]
     return [float(one["grade"]) for one in stated], [*(float(one["grade"]) for one in mentioned), *trailing]
-
-
-def objects_with(key: str, text: str) -> tuple[list[dict[str, Any]], str]:
-    """Also the text around them."""
-    found, prose, kept, start = [], "", 0, 0
-    decoder = json.JSONDecoder(strict=False, object_pairs_hook=partial(_with_one, key))
-    for _ in range(_MOST_OBJECTS_TRIED):
-        if (start := text.find("{", start)) < 0:
-            break
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError):
-            start += 1
-            continue
-        if key in value:
-            found.append(value)
-            prose, kept = f"{prose}{text[kept:start]}\n", end
-        start = end
-    return found, prose + text[kept:]
-
-
-def _with_one(key: str, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    values = {repr(value) for name, value in pairs if name == key}
-    return dict(pairs) | ({key: None} if len(values) > 1 else {})
 
 
 def _expected_grade(tokens: Sequence[Token], grade: int, scale: Sequence[int]) -> float | None:

@@ -14,10 +14,10 @@ from judging.errors import JudgingError
 from judging.state.comparison import State
 from judging.workflows.pregrading.agenda import Question
 from judging.workflows.pregrading.prompts import MAX_PROMPT_LENGTH
-from judging.workflows.pregrading.replies import UNREADABLE, Failure, Opinion, failure_in, objects_with
+from judging.workflows.pregrading.replies import Opinion
 from storage import fingerprints
 from storage.formats.records import Query
-from storage.remote.models.completions import Completion
+from storage.remote.models.completions import UNREADABLE, Completion, Failure, failure_in, objects_with
 
 DEFAULT_PROMPT = (
     "Two systems answered one person's question. Decide which answer serves that person better: which is correct, "

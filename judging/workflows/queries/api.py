@@ -1,25 +1,122 @@
 """The calls of `workbench.queries`."""
 
 import os
+import random
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from judging.core.names import checked_name
 from judging.core.sampling import Draw, Histogram, plan_draws, stratified, traffic
+from judging.core.written_queries import written_id
 from judging.errors import JudgingError, Message, Option, counted
+from judging.workflows.queries.generated import GeneratedQueries, WrittenQuery, kinds_of
+from judging.workflows.queries.generating import MOST_DROPPED_IN_A_ROW, Generation, most_draws
 from judging.workflows.queries.samples import QuerySample, Stratum
 from storage.formats.records import DEFAULT_OPTIONS, Progress, Query, ReadOptions, Source, no_progress
-from storage.formats.retrieval.query_samples import require_free, sampled_id, write_sample
+from storage.formats.retrieval.documents import draw_documents
+from storage.formats.retrieval.queries import read_queries
+from storage.formats.retrieval.query_samples import (
+    require_free,
+    require_unedited,
+    sample_bytes,
+    sampled_id,
+    write_queries,
+)
 from storage.formats.retrieval.search_logs import SEARCH_LOG, open_search_log, searches
 from storage.formats.tables.columns import unused_mappings
 from storage.formats.tables.totals import LABEL
+from storage.remote.models.chat import Address, ServerError
+from storage.remote.models.workers import DEFAULT_CONCURRENCY, MAX_CONCURRENCY
 from storage.search_counts import LONGEST_QUERY, count_searches
+from storage.workspace import Workspace
 
-MAX_SAMPLE = 100_000
+MAX_SAMPLE, MAX_GENERATED = 100_000, 10_000
+_MOST_EXAMPLES, _LONGEST_EXAMPLE = 10, 300
 
 
 class Queries:
     log_schema = SEARCH_LOG
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def generate(
+        self,
+        corpus: Source,
+        n: int,
+        out: str | os.PathLike[str] | None = None,
+        *,
+        url: str,
+        model: str,
+        examples: "Source | list[str] | None" = None,
+        seed: int = 0,
+        concurrency: int = DEFAULT_CONCURRENCY,
+        timeout: float = 120,
+        dry_run: bool = False,
+        options: ReadOptions = DEFAULT_OPTIONS,
+        announce: Callable[[str], None] | None = None,
+        progress: Progress = no_progress,
+    ) -> GeneratedQueries:
+        """Has a server's `model` write `n` queries, from passages that are drawn across the corpus.
+
+        `examples` are real queries, or a file of them. `announce` is told where the passages go, before any is sent.
+        """
+        for what, value, low, high in (
+            ("n", n, 1, MAX_GENERATED),
+            ("concurrency", concurrency, 1, MAX_CONCURRENCY),
+            ("timeout", timeout, 0.1, 86_400),
+        ):
+            if not low <= value <= high:
+                raise JudgingError(Message(Option(what), f" must be from {low:,} to {high:,}, not {value}."))
+        address, model = Address.parse(url), checked_name("model", model)
+        if out is not None:
+            require_unedited(Path(out), written_id)
+        shown = _examples(examples, options, seed)
+        drawn = draw_documents(corpus, most_draws(max(n, 3)), seed, options, progress=progress)
+        job = Generation(self._workspace, address, model, list(drawn.documents.items()), n, shown, seed)
+        destination = f"The passages{' and the examples' * bool(shown)} go to {address.described}."
+        if dry_run:
+            job.estimate()
+        else:
+            if announce:
+                announce(f"{model} writes {counted(n, 'query', 'queries')}. {destination}")
+            job.run(concurrency, timeout, progress)
+            if not job.kept:
+                raise ServerError(
+                    f"{model} wrote no usable query. {_commonest_fault(job)}", code="model_server"
+                )
+        queries = [
+            WrittenQuery(written_id(number, text), text, draw.kind, draw.doc_id, draw.passage)
+            for number, (draw, text) in enumerate([] if dry_run else job.kept, 1)
+        ]
+        generated = GeneratedQueries(
+            queries=queries,
+            model=model,
+            destination=destination,
+            dry_run=dry_run,
+            documents=drawn.reading.rows,
+            requests=job.requests,
+            most_requests=most_draws(n) - job.cached,
+            cached=job.cached,
+            dropped=dict(job.dropped.most_common()),
+            prompt_tokens=job.prompt_tokens,
+            completion_tokens=job.completion_tokens,
+            example=job.example,
+            seed=seed,
+            warnings=(
+                *drawn.reading.warnings,
+                *unused_mappings(options, [drawn.reading]),
+                *_about_shortfall(job, n, dry_run),
+                *_about_kinds(queries),
+            ),
+        )
+        if out is not None and not dry_run:
+            # A person may have edited it while the model wrote.
+            require_unedited(Path(out), written_id)
+            write_queries(Path(out), generated.as_file(Path(out).name))
+        return generated
 
     @staticmethod
     def sample(
@@ -70,7 +167,7 @@ class Queries:
             for draw in [draws[times]]
         }
         if out is not None:
-            write_sample(Path(out), queries)
+            write_queries(Path(out), sample_bytes(Path(out).name, queries))
         reading = table.reading(
             traffic(whole) + unusable,
             [f"{label!r} is a row of totals, and was left out." for label in totals],
@@ -91,6 +188,58 @@ class Queries:
             tuple(warnings),
             sum(personal.values()),
         )
+
+
+def _examples(given: "Source | list[str] | None", options: ReadOptions, seed: int) -> list[str]:
+    if given is None:
+        return []
+    if not isinstance(given, list):
+        # The columns that the user named are the corpus's.
+        plain = replace(options, columns={}, text=())
+        given = [query.text for query in read_queries(given, plain).queries.values()]
+    texts = sorted({" ".join(text.split()) for text in given} - {""})
+    usable = [text for text in texts if len(text) <= _LONGEST_EXAMPLE]
+    if texts and not usable:
+        raise JudgingError(
+            Message(
+                "Give ",
+                Option("examples"),
+                f" that are real queries, of up to {_LONGEST_EXAMPLE} characters.",
+            )
+        )
+    return random.Random(seed).sample(usable, min(len(usable), _MOST_EXAMPLES))
+
+
+def _commonest_fault(job: Generation) -> str:
+    cause, count = job.dropped.most_common(1)[0]
+    return (
+        f"{counted(count, 'reply was', 'replies were')} dropped ({cause}), as with: "
+        f"{job.first_dropped[cause].excerpt!r}. Check the model, or choose a stronger one."
+    )
+
+
+def _about_shortfall(job: Generation, n: int, dry_run: bool) -> Iterator[str]:
+    got = len(job.kept) + job.requests * dry_run
+    if got == n:
+        return
+    short = f"Only {got:,} of the {n:,} queries {'can be' if dry_run else 'were'} written"
+    if job.in_a_row >= MOST_DROPPED_IN_A_ROW:
+        yield f"{short}, since {job.in_a_row:,} replies in a row gave none. {_commonest_fault(job)}"
+    elif got + job.dropped.total() < n:
+        yield f"{short}, since the corpus has no more passages. Each gives one query of each kind at most."
+    else:
+        yield f"{short}. {_commonest_fault(job)}"
+
+
+def _about_kinds(queries: Sequence[WrittenQuery]) -> Iterator[str]:
+    """A small model writes the same whatever it is asked for, and a stratum's name would then mislead."""
+    kinds = kinds_of(queries)
+    if len(kinds) < 3 or min(kind.queries for kind in kinds.values()) < 5:
+        return
+    if kinds["keywords"].mean_words > 0.9 * kinds["question"].mean_words:
+        yield "The keyword searches are hardly shorter than the questions, so that stratum says little."
+    if kinds["paraphrase"].overlap > 0.9 * kinds["question"].overlap:
+        yield "The paraphrases repeat their passages about as much as the questions do, so that stratum says little."
 
 
 def _stratum(name: str, histogram: Histogram, draws: Mapping[int, Draw]) -> Stratum:

@@ -1,10 +1,12 @@
 """Reading documents. A corpus is streamed, and only the wanted texts are kept."""
 
+import heapq
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import compress, islice
 
+from storage import fingerprints
 from storage.errors import InputError
 from storage.formats.records import (
     DEFAULT_OPTIONS,
@@ -73,6 +75,35 @@ def read_documents(
     if not rows.count:
         raise InputError(table.source, "it is empty. Give an id and a text for each document.")
     return Corpus(documents, other_columns.described(table.reading(rows.count)))
+
+
+def draw_documents(
+    source: Source,
+    count: int,
+    seed: int,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    *,
+    progress: Progress = no_progress,
+) -> Corpus:
+    """A random sample of those with a text, in a random order. Neither depends on the file's own order."""
+    table = _keyed(source, options, None, progress)
+    other_columns, rows = DocumentColumns(table, options), _WantedRows(table, None)
+    drawn: dict[str, Document] = {}
+    highest: list[tuple[str, str]] = []
+    for row, doc_id, parent_id in rows:
+        lot = fingerprints.of_text(f"{seed} {doc_id}"), doc_id
+        if doc_id in drawn or (len(highest) == count and lot < highest[0]):
+            continue
+        document = other_columns.document(row, parent_id)
+        if (document.text + document.title).strip() and not document.is_erased:
+            drawn[doc_id] = document
+            heapq.heappush(highest, lot)
+            if len(highest) > count:
+                del drawn[heapq.heappop(highest)[1]]
+    if not drawn:
+        raise InputError(table.source, "it holds no text. Give an id and a text for each document.")
+    in_order = {doc_id: drawn[doc_id] for _, doc_id in sorted(highest, reverse=True)}
+    return Corpus(in_order, other_columns.described(table.reading(rows.count)))
 
 
 def _keyed(

@@ -55,6 +55,11 @@ class Address:
         """What tells two servers apart. A key does not."""
         return self.base, {name: value for name, value in self.query.items() if not is_secret(name)}
 
+    @property
+    def described(self) -> str:
+        plain = ", unencrypted" if self.base.startswith("http:") else ""
+        return f"{self.base}, " + ("on this machine" if self.is_local else f"outside this machine{plain}")
+
     @classmethod
     def parse(cls, url: str) -> "Address":
         try:
@@ -142,7 +147,7 @@ class ChatServer:
                 self._unanswered += 1
                 if self._unanswered >= _MOST_UNANSWERED:
                     raise self._fault(
-                        f"gave no reply to {_MOST_UNANSWERED} pairs in a row: {error}"
+                        f"gave no reply to {_MOST_UNANSWERED} requests in a row: {error}"
                     ) from None
             raise UnansweredError(str(error)) from None
         self._has_answered, self._unanswered = True, 0

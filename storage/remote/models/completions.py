@@ -1,11 +1,16 @@
 """What a chat server sends back: a completion, or an error's message."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import msgspec
+
+REFUSED, CUT_SHORT, UNREADABLE, UNANSWERED = "refused", "cut short", "unreadable", "unanswered"
+BYTES_A_TOKEN = 4
+_MOST_OBJECTS_TRIED = 50
 
 
 class Alternative(msgspec.Struct):
@@ -56,6 +61,15 @@ class Completion:
     model: str
 
 
+class Failure(NamedTuple):
+    cause: str
+    detail: str
+
+    @property
+    def excerpt(self) -> str:
+        return " ".join(self.detail[:160].encode(errors="replace").decode().split())
+
+
 def completion_in(body: Body, without_key: Callable[[str], str]) -> Completion:
     choice, usage = body.choices[0] if body.choices else _Choice(), body.usage or _Usage()
     message = choice.message or _Message()
@@ -74,6 +88,41 @@ def _text_of(content: Any) -> str:
     if isinstance(content, list):
         return "".join(_text_of(part.get("text")) for part in content if isinstance(part, dict))
     return content if isinstance(content, str) else ""
+
+
+def tokens_in(messages: Sequence[Mapping[str, str]]) -> int:
+    """An estimate, since each model counts in its own way."""
+    return sum(len(one["content"].encode()) for one in messages) // BYTES_A_TOKEN
+
+
+def failure_in(reply: Completion) -> Failure | None:
+    if reply.refusal or reply.finish_reason == "content_filter":
+        return Failure(REFUSED, reply.refusal or "the server's content filter")
+    return Failure(CUT_SHORT, reply.text) if reply.finish_reason == "length" else None
+
+
+def objects_with(key: str, text: str) -> tuple[list[dict[str, Any]], str]:
+    """Also the text around them."""
+    found, prose, kept, start = [], "", 0, 0
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=partial(_with_one, key))
+    for _ in range(_MOST_OBJECTS_TRIED):
+        if (start := text.find("{", start)) < 0:
+            break
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            start += 1
+            continue
+        if key in value:
+            found.append(value)
+            prose, kept = f"{prose}{text[kept:start]}\n", end
+        start = end
+    return found, prose + text[kept:]
+
+
+def _with_one(key: str, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    values = {repr(value) for name, value in pairs if name == key}
+    return dict(pairs) | ({key: None} if len(values) > 1 else {})
 
 
 def gist(body: str) -> str:

@@ -122,7 +122,7 @@ def test_a_lasting_fault_stops_at_once(server, pregrade, monkeypatch, reply, mes
 def test_a_server_that_breaks_down_keeps_what_it_gave(server, pregrade, answers, monkeypatch):
     monkeypatch.setattr(chat, "_MOST_UNANSWERED", 3)
     server.reply = lambda request: grades(1) if len(server.requests) <= 2 else fails(500)
-    with pytest.raises(StorageError, match=r"3 pairs in a row.* 2 grades had arrived"):
+    with pytest.raises(StorageError, match=r"3 requests in a row.* 2 grades had arrived"):
         pregrade(concurrency=1)
     assert len(answers()) == 2
 
