@@ -69,7 +69,7 @@ def test_renaming_erasing_and_deleting_say_what_will_go(engineer, page, workbenc
 
 
 def test_the_judge_page_offers_the_pool_before_anyone_repeats_a_grade(engineer, page, workbench):
-    create(workbench, "second", candidate=OLD | {"q1": NEW["q1"], "same": ["low"]})
+    create(workbench, "second", candidate=OLD | {"q1": NEW["q1"], "same": ["low"]}, scope="diff", pool="off")
     page.goto(f"{engineer.server.url}/judge?comparison=second&labeller=labeller-b")
     expect(page.locator(".st-key-pool-offer")).to_contain_text("already graded 4 queued pairs")
     expect(page.locator(".desk")).to_be_in_viewport(ratio=1)

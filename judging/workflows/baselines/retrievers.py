@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from judging.errors import JudgingError, unknown_name
-from judging.workflows.baselines.own_storage import OwnStorage
+from judging.workflows.baselines.own_modules import OwnModules
 from storage.formats.limits import MAX_ANSWER_CHARACTERS, MAX_PASSAGES
 from storage.formats.run_folders.journal import Hit
 from storage.formats.tables import columns
@@ -39,7 +39,7 @@ class Retriever:
         module, attribute = split_name(given)
         if str(Path.cwd()) not in sys.path:
             sys.path.insert(0, str(Path.cwd()))
-        imports = OwnStorage.find() or nullcontext()
+        imports = OwnModules.find() or nullcontext()
         with imports:
             found = guarded(f"Importing {module}", lambda: importlib.import_module(module))
         for part in attribute.split("."):

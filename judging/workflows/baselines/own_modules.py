@@ -9,7 +9,7 @@ from types import ModuleType
 _NAMES = ("storage", "judging", "sample_data")
 
 
-class OwnStorage:
+class OwnModules:
     """While it is entered, those names are the user's, for `import` and for pickle. Outside, they are Diffset's."""
 
     def __init__(
@@ -21,7 +21,7 @@ class OwnStorage:
         self._set_aside: dict[str, ModuleType] = {}
 
     @staticmethod
-    def find() -> "OwnStorage | None":
+    def find() -> "OwnModules | None":
         """None unless the user has such a module."""
         folders = (Path(entry).absolute() for entry in sys.path)
         theirs = tuple(str(folder) for folder in folders if not (folder / "judging/workbench.py").exists())
@@ -56,4 +56,4 @@ class OwnStorage:
 
 
 # A module is imported once, however many captures use it.
-_for = cache(OwnStorage)
+_for = cache(OwnModules)
