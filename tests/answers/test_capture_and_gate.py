@@ -81,7 +81,9 @@ def test_made_up_answers_do_not_pass_on_the_same_results(workbench, tmp_path):
     waiting = workbench.gates.check(gate, run="new")
     assert statuses(waiting) == ["needs_labels", "needs_labels", "ok"]
     vote(workbench, "new", name=waiting.comparison, unsupported="new")
-    assert statuses(workbench.gates.check(gate, run="new")) == ["ok", "block", "ok"]
+    blocked = workbench.gates.check(gate, run="new")
+    assert statuses(blocked) == ["ok", "block", "ok"]
+    assert "`unsupported_share` moves by +1.0" in workbench.gates.markdown(blocked)
     with Workbench(tmp_path / "ci") as ci:
         found = ci.gates.check(gate, run="new").to_json()["gates"]
     assert [(one["status"], one["delta"]) for one in found[:2]] == [("ok", 1), ("block", 1)]

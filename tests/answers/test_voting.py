@@ -54,7 +54,7 @@ def test_the_outcomes(workbench, winner, settings, outcome):
     assert workbench.answers.report("trial").answer.outcome == outcome
 
 
-def test_votes_follow_the_texts_whichever_system_is_the_baseline(workbench):
+def test_votes_follow_the_texts_whichever_system_is_the_baseline(workbench, tmp_path):
     compare(workbench, count=20)
     vote(workbench, "new", unsupported="old")
     assert compare(workbench, "swapped", 20, systems=("new", "old")).queued == 0
@@ -62,7 +62,7 @@ def test_votes_follow_the_texts_whichever_system_is_the_baseline(workbench):
     assert workbench.answers.report("swapped").unsupported_share.candidate == 1
     assert compare(workbench, "reworded", 20, queries=questions(20) | {"q3": "Something else?"}).queued == 1
     assert compare(workbench, "other", 20, systems=("old", "newer")).queued == 20
-    workbench.upkeep.backup()
+    assert not workbench.upkeep.backup(tmp_path / "backup.zip").problems
     workbench.removal.delete("other")
     assert counts(workbench) == (20, 0, 0)
 

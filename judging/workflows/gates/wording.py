@@ -43,8 +43,8 @@ def value(metric: str, number: float | None, sign: str = "") -> str:
 def has_scores(verdict: Verdict) -> bool:
     """Whether Before and After can be shown: they count unjudged documents as 0."""
     seen, bounds = verdict.seen, verdict.bounds
-    if bounds is None:
-        # A cost, or a rule that is about those very figures.
+    if bounds is None or verdict.rule.metric.is_voted:
+        # A cost, a share of votes, or a rule that is about those very figures.
         return True
     if seen.baseline is None or seen.candidate is None:
         return False
@@ -71,13 +71,15 @@ def cells(verdict: Verdict) -> tuple[str, ...]:
 
 def answer(result: GateResult) -> str:
     """What new queries would likely show, in the measure that fared worst. Empty where no rule has one."""
-    scored = [one for one in result.verdicts if (one.bounds or one.estimate) and one.rule.metric.measure]
+    scored = [one for one in result.verdicts if one.bounds or one.estimate]
     worst = max(
         scored, key=lambda one: (list(Status).index(one.status), not one.rule.metric.stratum), default=None
     )
     if worst is None:
         return ""
     metric, doubt = worst.rule.metric, ", if the model is right" * (worst.basis is Basis.MODEL)
+    if metric.is_voted and worst.holds is not None and worst.forecast:
+        return f"On these questions, {metric} moves by {expected_change(worst)}{doubt}."
     if worst.estimate is None:
         return f"The change in {metric} is not known yet."
     delta, (low, high) = worst.estimate.delta, worst.estimate.interval
