@@ -80,8 +80,8 @@ def score(
     qrels: Source,
     measures: Iterable[str] = (),
     *,
-    gain: str = "linear",
-    relevant_from: float = 1,
+    gain: str | None = None,
+    relevant_from: float | None = None,
     options: ReadOptions = DEFAULT_OPTIONS,
     queries: "Source | None" = None,
     parent_separator: str | None = None,
@@ -92,9 +92,10 @@ def score(
     """Scores every judged query. One that the run lacks scores 0, and unjudged documents count as 0.
 
     `queries` matches files that are keyed by query text to files that are keyed by id, and holds the weights.
-    Those count unless `weighted` is False.
+    Those count unless `weighted` is False. An export is scored as its comparison was, unless `gain` or
+    `relevant_from` says otherwise.
     """
-    chosen, scoring = parse_measures(measures, uncut=MAX_CUTOFF), Scoring(gain, relevant_from)
+    chosen = parse_measures(measures, uncut=MAX_CUTOFF)
     if weighted and queries is None:
         raise JudgingError(
             Message(
@@ -109,6 +110,8 @@ def score(
             f"{labels.reading.source} holds no grades yet. Grade some pairs, and export again."
         )
     manifest = labels.manifest
+    usual = manifest or Scoring()
+    scoring = Scoring(gain or usual.gain, usual.relevant_from if relevant_from is None else relevant_from)
     if parent_separator is None and manifest:
         parent_separator = manifest.parent_separator
     cutoff = max(measure.k for measure in chosen)
@@ -140,7 +143,7 @@ def score(
                     ".",
                 )
             )
-    warnings += _about_labels(labels, cutoff, scoring)
+    warnings += _about_labels(labels, cutoff)
     warnings += _about_coverage(given.reading.source, labels.reading.source, lists, grades, scoring)
 
     warnings += about_model_written(grades)
@@ -238,7 +241,7 @@ def _admit_other_run(run: Run, manifest: Manifest, lists: Lists, grades: Grades,
     return f"{problem} {share:.0%} of its top {manifest.depth} is judged."
 
 
-def _about_labels(labels: Qrels, cutoff: int, scoring: Scoring) -> list[str]:
+def _about_labels(labels: Qrels, cutoff: int) -> list[str]:
     manifest = labels.manifest
     if manifest is None:
         lost = (
@@ -279,16 +282,6 @@ def _about_labels(labels: Qrels, cutoff: int, scoring: Scoring) -> list[str]:
             warnings.append(
                 f"Only the top {manifest.depth} was judged, and a measure looks down to {cutoff}."
             )
-    if (manifest.gain, manifest.relevant_from) != (scoring.gain, scoring.relevant_from):
-        warnings.append(
-            Message(
-                f"These scores use {scoring}. To score as the comparison does, add ",
-                Option("gain", f"{manifest.gain}"),
-                " ",
-                Option("relevant_from", f"{manifest.relevant_from:g}"),
-                ".",
-            )
-        )
     return warnings
 
 

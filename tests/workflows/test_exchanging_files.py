@@ -8,8 +8,10 @@ import openpyxl
 import pytest
 from click.testing import CliRunner
 
+import diffset as package
 from judging import JudgingError, Workbench
 from judging.cli.main import main
+from tests import small
 from tests.small import BASE, DOCS, NEW, OLD, create
 
 
@@ -134,3 +136,14 @@ def test_a_run_that_was_stored_short_is_not_compared_deeper(workbench):
     create(workbench, depth=np.int64(2), keep_depth=np.int64(2))
     with pytest.raises(JudgingError, match="keeps only 2 results"):
         workbench.comparisons.create("baseline", NEW)
+
+
+def test_an_export_is_scored_as_its_comparison_was(workbench, diffset):
+    small.create(workbench, gain="exponential", relevant_from=2)
+    grades = {query_id: {"was": 1, "end": 0, "top": 2, "low": 1} for query_id in ("q1", "q2")}
+    workbench.labelling.record("c", grades, labeller="ada")
+    diffset("export", "c", "--with-base", "-o", "out.txt")
+    reported = workbench.reports.report("c", ["ndcg@10", "precision@10"]).metrics
+    expected = {name: pytest.approx(metric.candidate) for name, metric in reported.items()}
+    assert package.score(small.NEW, "out.txt", list(reported)).mean == expected
+    assert package.score(small.NEW, "out.txt", list(reported), gain="linear").mean != expected

@@ -27,17 +27,13 @@ if TYPE_CHECKING:
 @click.option(
     "--gain",
     type=click.Choice(list(GAINS)),
-    default="linear",
-    show_default=True,
-    help="nDCG's gain: the grade, or 2^grade - 1.",
+    help="nDCG's gain: the grade, or 2^grade - 1.  [default: an export's own, or else linear]",
 )
 @click.option(
     "--relevant-from",
     type=float,
-    default=1,
-    show_default=True,
     metavar="GRADE",
-    help="The lowest grade that counts as relevant.",
+    help="The lowest grade that counts as relevant.  [default: an export's own, or else 1]",
 )
 @click.option(
     "--queries",
@@ -59,8 +55,8 @@ def command(
     run: Path,
     qrels: Path,
     measures: tuple[str, ...],
-    gain: str,
-    relevant_from: float,
+    gain: str | None,
+    relevant_from: float | None,
     queries: Path | None,
     parent_separator: str | None,
     allow_other_run: bool,
