@@ -17,7 +17,18 @@ shadowing.refuse_shadowed_packages()
 
 from diffset.comparison import Comparison, compare, open  # noqa: E402
 from diffset.scoring import score  # noqa: E402
+from diffset.tuning import tune  # noqa: E402
 from judging import ERRORS, ReadOptions, Workbench  # noqa: E402
 
 __version__ = version("diffset")
-__all__ = ["ERRORS", "Comparison", "ReadOptions", "Workbench", "__version__", "compare", "open", "score"]
+__all__ = [
+    "ERRORS",
+    "Comparison",
+    "ReadOptions",
+    "Workbench",
+    "__version__",
+    "compare",
+    "open",
+    "score",
+    "tune",
+]

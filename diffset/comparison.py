@@ -49,7 +49,7 @@ class Comparison:
         that want this person's second opinion.
         """
         queue = self.workbench.labelling.queue(self.name, limit, labeller)
-        _warn(in_python_words(queue).warnings)
+        warn(in_python_words(queue).warnings)
         return queue.to_frame()
 
     @errors_in_python_words()
@@ -70,7 +70,7 @@ class Comparison:
         texts would go. The other arguments are those of `Workbench.pregrading.pregrade`.
         """
         done = in_python_words(self.workbench.pregrading.pregrade(self.name, **arguments))
-        _warn(done.warnings)
+        warn(done.warnings)
         return done
 
     @errors_in_python_words()
@@ -119,7 +119,7 @@ class Comparison:
         `run_names` names the runs. `keep_grades=True` is for a typo that changes no meaning.
         """
         workload = self.workbench.comparisons.add(self.name, *runs, queries=queries, docs=docs, **arguments)
-        _warn(in_python_words(workload).warnings)
+        warn(in_python_words(workload).warnings)
         return in_python_words(workload)
 
     @errors_in_python_words()
@@ -174,7 +174,7 @@ def compare(
         baseline, candidate, *more, name=name, qrels=qrels, queries=queries, docs=docs,
         options=options or ReadOptions(), **arguments,
     )  # fmt: skip
-    _warn(in_python_words(workload).warnings)
+    warn(in_python_words(workload).warnings)
     return Comparison(workbench, workload.name)
 
 
@@ -185,7 +185,7 @@ def open(name: str, *, workspace: Path | None = None) -> Comparison:
     return Comparison(workbench, workbench.labelling.brief(name).name)
 
 
-def _warn(messages: Iterable[str]) -> None:
+def warn(messages: Iterable[str]) -> None:
     for message in messages:
         # Past this function, its caller, and the wrapper that rewords errors.
         warnings.warn(message, stacklevel=4)

@@ -18,6 +18,7 @@ from storage.formats.records import Source
 
 if TYPE_CHECKING:
     from judging.answers.api import Answers
+    from judging.tuning import Tuning
     from judging.workflows.baselines import Baselines
     from judging.workflows.bundles import Bundles
     from judging.workflows.embeddings import Embeddings
@@ -92,6 +93,12 @@ class Workbench:
         from judging.workflows.interleaving import Interleaving
 
         return Interleaving()
+
+    @cached_property
+    def tuning(self) -> "Tuning":
+        from judging.tuning import Tuning
+
+        return self._steadied(Tuning(self.workspace))
 
     @cached_property
     def embeddings(self) -> "Embeddings":

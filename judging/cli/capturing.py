@@ -47,7 +47,7 @@ corpus_options = _together(
     ),
     click.option("--corpus-snapshot", metavar="NAME", help="The corpus snapshot's name, such as a date."),
 )
-retriever_options = _together(
+source_options = _together(
     click.option(
         "--engine",
         type=PATH,
@@ -59,6 +59,15 @@ retriever_options = _together(
         metavar="MODULE:FUNCTION",
         help="Instead of an engine: a function, called with a query's text, k and the settings.",
     ),
+)
+pace_options = _together(
+    click.option(
+        "--concurrency", type=int, default=1, show_default=True, help="Requests to an engine at once."
+    ),
+    click.option("--rate", type=float, metavar="N", help="At most this many requests a second."),
+)
+retriever_options = _together(
+    source_options,
     click.option(
         "--index-size-bytes",
         type=click.IntRange(min=0),
@@ -66,10 +75,7 @@ retriever_options = _together(
         help="Default: what the engine reports, or index_size_bytes() in the retriever's module.",
     ),
     click.option("--repeat", type=int, default=1, show_default=True, help="Timed calls for each query."),
-    click.option(
-        "--concurrency", type=int, default=1, show_default=True, help="Requests to an engine at once."
-    ),
-    click.option("--rate", type=float, metavar="N", help="At most this many requests a second."),
+    pace_options,
     click.option(
         "--texts/--no-texts", default=True, help="Keep the results' texts for grading. Default: keep."
     ),

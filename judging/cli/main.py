@@ -26,6 +26,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "demo": "Load the sample into a workspace of its own and open the app.",
         "ui": "Open the app.",
         "compare": "Create a comparison of two runs and print its workload.",
+        "tune": "Search for the best settings, and test them on held-out queries.",
         "pregrade": "Have a model grade the pairs, so that people grade fewer.",
         "queue": "List the pairs still to grade, in the order to grade them.",
         "grade": "Record grades from a file, all or none.",

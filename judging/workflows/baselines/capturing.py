@@ -93,7 +93,7 @@ def capture_runs(
     engine gives as many results as its request asks for, and a retriever is asked for 100.
     """
     k = DEFAULT_RESULTS if k is None and retriever is not None else k
-    _check_amounts(k, repeat, concurrency, rate, retriever)
+    check_amounts(k, repeat, concurrency, rate, retriever)
     query_set = queries if isinstance(queries, QuerySet) else read_queries(queries_of(queries), options)
     asked, root = query_set.queries, Path(out)
     recordings: list[Recording] = []
@@ -167,7 +167,7 @@ def capture_runs(
     return Captured(root, runs, (*query_set.reading.warnings, *_merged_warnings(runs), *resumption))
 
 
-def _check_amounts(
+def check_amounts(
     k: int | None, repeat: int, concurrency: int, rate: float | None, retriever: object
 ) -> None:
     if not ((k is None or 1 <= k <= MAX_CUTOFF) and 1 <= repeat <= MAX_REPEATS):

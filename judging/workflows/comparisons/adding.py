@@ -102,19 +102,20 @@ def with_additions(workspace: Workspace, state: State, more: Additions, progress
     return replace(draft, runs=runs, documents_source=drafts.with_columns(provenance.documents, for_docs))
 
 
-def without_run(state: State, run: str) -> Draft:
+def without_runs(state: State, runs: Sequence[str]) -> Draft:
     contents = state.contents
-    place = contents.place_of(run)
-    if len(contents.runs) == 2:
+    places = {contents.place_of(run): run for run in runs}
+    if len(contents.runs) - len(places) < 2:
+        size = "only two" if len(contents.runs) == 2 else len(contents.runs)
         raise JudgingError(
-            f"{state.record.name!r} has only two runs, and a comparison needs two. Add one first."
+            f"{state.record.name!r} has {size} runs, and a comparison needs two. Add one first."
         )
-    if place == 0:
+    if 0 in places:
         raise JudgingError(
-            f"{run} is the baseline, which every delta is measured from, so it stays. For another baseline, "
+            f"{places[0]} is the baseline, which every delta is measured from, so it stays. For another baseline, "
             "create a comparison that draws on the pool of grades."
         )
-    kept = [one for other, one in enumerate(_stored_runs(contents)) if other != place]
+    kept = [one for other, one in enumerate(_stored_runs(contents)) if other not in places]
     sources = _sources(state, kept, contents.queries, {}, None, DEFAULT_OPTIONS, DEFAULT_OPTIONS)
     draft = _read(state, sources, no_progress)
     draft = corrections.applied(draft, state, corrections.Corrections(kept), grown=False)

@@ -155,11 +155,11 @@ class Comparisons:
         progress("Storing the comparison", None)
         return self._updated(state, draft, keep_grades, confirm)
 
-    def drop(self, name: str, run: str, *, confirm: Callable[[str], None] | None = None) -> Workload:
-        """Takes a candidate out. Its grades stay in the log, and count again if it is added back."""
+    def drop(self, name: str, run: str, *more: str, confirm: Callable[[str], None] | None = None) -> Workload:
+        """Takes candidates out. Their grades stay in the log, and count again if they are added back."""
         state = load_state(self._workspace, name)
         state.contents.require_rankings()
-        return self._updated(state, adding.without_run(state, run), False, confirm)
+        return self._updated(state, adding.without_runs(state, [run, *more]), False, confirm)
 
     def _updated(
         self, state: State, draft: Draft, keep_grades: bool, confirm: Callable[[str], None] | None
