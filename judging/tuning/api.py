@@ -212,8 +212,9 @@ class Tuning:
         if study.round_is_open:
             wanted = grades_wanted(study, state)
         elif study.test and study.test.comparison in self._comparisons():
-            report = Reports(self._workspace).report(study.test.comparison, candidate=study.test.trial)
-            assert isinstance(report, Report)
+            found = Reports(self._workspace).report(study.test.comparison, candidate=study.test.trial)
+            assert isinstance(found, Report)
+            report = found
             grades += grades_given(load_state(self._workspace, report.name))
             wanted = 0 if report.answer.may_stop else max(report.answer.labels_needed, 1)
         importance = {} if study.winner is None else study.plan.ranges.importance(study.tried)

@@ -164,8 +164,11 @@ class Search:
         shutil.rmtree(Shelf(self.workspace).captures(study.name), ignore_errors=True)
 
     def _compare(self, name: str, trials: Sequence[Trial], queries: QuerySet, changes: Changes) -> None:
+        today, first, *rest = (self._capture(trial, queries) for trial in trials)
         Comparisons(self.workspace).create(
-            *(self._capture(trial, queries) for trial in trials),
+            today,
+            first,
+            *rest,
             name=name,
             run_names=[trial.name for trial in trials],
             queries=queries,
@@ -227,7 +230,8 @@ def grades_wanted(study: Study, state: State) -> int:
 
 def _score(study: Study, state: State) -> None:
     question, measure = state.question.decisive, state.settings.main_measure
-    for trial in study.trials:
+    study.today.gain = 0.0
+    for trial in study.candidates:
         if trial.running:
             contrast = question.ranking.contrast(0, state.record.run_names.index(trial.name))
             forecast = contrast.forecast(measure)

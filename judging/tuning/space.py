@@ -36,7 +36,7 @@ class Span(Struct, frozen=True):
     def read(cls, name: str, given: str | Sequence[Any]) -> Self:
         """From "LOW:HIGH[:log]", or the same as a tuple. Two whole ends make a range of whole numbers."""
         try:
-            low, high, *rest = given.split(":") if isinstance(given, str) else given
+            low, high, *rest = list(given.split(":") if isinstance(given, str) else given)
             ends = [_number(low), _number(high)]
             if rest not in ([], ["log"]) or not math.isfinite(float(ends[1]) - float(ends[0])):
                 raise ValueError

@@ -15,6 +15,7 @@ PAGES = {
     "judge": ("Judge", "rate_review"),
     "results": ("Results", "insights"),
     "gate": ("Gate", "verified"),
+    "tune": ("Tune", "tune"),
     "pregrade": ("Pregrade", "smart_toy"),
     "review": ("Review", "group"),
     "versions": ("Versions", "history"),

@@ -30,7 +30,7 @@ diffset() {
         "$PYTHON" -m judging "${kept[@]}" || status=$?
     fi
     [ "$status" = "${EXITS-$status}" ] || { echo "It exited $status: $*" >&2; return 2; }
-    case "$1:$status" in *:0 | gate:[13] | monitor:[13] | ship:[13] | vectors:1) ;; *) return 2 ;; esac
+    case "$1:$status" in *:0 | gate:[13] | tune:3 | monitor:[13] | ship:[13] | vectors:1) ;; *) return 2 ;; esac
 }
 git() { command git -c user.name=test -c user.email=test@example.org "$@"; }
 cd "$(cat "$PLACE")"

@@ -1,0 +1,183 @@
+import shlex
+import time
+from functools import partial
+from itertools import pairwise
+
+import pytest
+
+import diffset as front_door
+from judging.core.grids import parse_settings
+from judging.errors import JudgingError
+from judging.render.blocks import Command
+from tests.engines.stand_ins import Elasticsearch
+from tests.tuning.made_up import QRELS, QUERIES, grade, retrieve
+
+USUAL = {"ranges": {"weight": (0.0, 1.0)}, "settings": {"weight": 0.0}, "trials": 6, "depth": 5}
+
+
+@pytest.fixture
+def tune(workbench):
+    """With complete qrels, unless they are taken away."""
+    return partial(workbench.tuning.tune, name="t", queries=QUERIES, retriever=retrieve, qrels=QRELS, **USUAL)
+
+
+def test_the_command_goes_from_no_labels_to_a_winner_on_held_out_queries(diffset, workbench, tmp_path):
+    (tmp_path / "q.tsv").write_text("query_id\ttext\n" + "".join(f"{a}\t{b}\n" for a, b in QUERIES.items()))
+    command = shlex.split(
+        "tune --retriever tests.tuning.made_up:retrieve --queries q.tsv --name t --range weight=0.0:1.0 "
+        "--set weight=0 --trials 6 --depth 5"
+    )
+    first = diffset(*command, "--json", status=3)
+    assert first.json["comparison"] == "t" and "best" not in first.json
+    assert "may send up to" in first.stderr
+    assert "diffset queue t --open" in diffset(*command, status=3).stdout
+
+    arguments = USUAL | {"retriever": "tests.tuning.made_up:retrieve", "settings": {"weight": 0}}
+    while (tuned := workbench.tuning.tune("t", "q.tsv", **arguments)).comparison:
+        grade(workbench, tuned.comparison)
+    found = diffset(*command, "--json").json
+    assert found["best"]["settings"]["weight"] > 0.5
+    assert (found["answer"]["outcome"], found["holdout_queries"], len(found["trials"])) == ("better", 12, 6)
+    assert found["answer"]["delta"] == workbench.reports.report("t-held-out").answer.delta
+    searched, held = (set(workbench.reports.report(name).queries) for name in ("t", "t-held-out"))
+    assert not searched & held and searched | held == set(QUERIES)
+    assert f"--set weight={found['best']['settings']['weight']}" in diffset(*command).stdout
+
+
+def test_a_trial_that_shares_nothing_with_the_graded_run_is_not_scored_as_irrelevant(tune):
+    def other_documents(query, weight):
+        return retrieve(query, 1.0 if weight else 0.0)
+
+    todays = {key: [hit["doc_id"] for hit in retrieve(text)["results"]] for key, text in QUERIES.items()}
+    base = {key: {doc_id: QRELS[key][doc_id] for doc_id in doc_ids} for key, doc_ids in todays.items()}
+    tuned = tune(retriever=other_documents, qrels=base, budget=0)
+    assert tuned.comparison == "t"
+    assert {trial["forecast"] for trial in tuned.to_json()["trials"]} == {None}
+
+
+def test_it_goes_on_after_a_kill_and_keeps_within_the_requests_that_it_named(tune, workbench):
+    calls, stop_at = [], [70, 150]
+
+    def interrupted(query, weight):
+        calls.append(query)
+        if len(calls) in stop_at:
+            raise KeyboardInterrupt
+        return retrieve(query, weight)
+
+    most = tune(retriever=interrupted, dry_run=True).to_json()["requests"]
+    assert not calls and not workbench.workspace.path.exists()
+    for _ in stop_at:
+        with pytest.raises(KeyboardInterrupt):
+            tune(retriever=interrupted)
+    resumed = tune(retriever=interrupted)
+    assert 7 * 28 + 2 * 12 <= len(calls) <= most
+    calls.clear()
+    assert tune(retriever=interrupted).best == resumed.best and not calls
+    assert [one.settings for one in tune(name="whole").study.trials] == [
+        one.settings for one in resumed.study.trials
+    ]
+
+
+def test_a_failed_trial_and_one_over_the_limit_are_reported_and_cannot_win(tune):
+    def fragile(query, weight):
+        if weight == 0.9:
+            raise MemoryError("too large")
+        return retrieve(query, weight)
+
+    grid, limits = {"weight": [0.3, 0.6, 0.9, 1.0]}, {"prompt_tokens_per_answer": 170}
+    tuned = tune(retriever=fragile, ranges={}, grid=grid, limits=limits, trials=10)
+    trials = {one["settings"]["weight"]: one for one in tuned.to_json()["trials"]}
+    assert [(trials[one]["state"], trials[one]["forecast"]) for one in (0.9, 1.0)] == [
+        ("failed", None),
+        ("over the limit", None),
+    ]
+    assert tuned.best == {"weight": 0.6}
+    assert any("MemoryError: too large" in warning for warning in tuned.warnings)
+    assert [one.settings["weight"] for one in tuned.frontier] == [0.0, 0.3, 0.6]
+
+
+def test_a_search_that_is_down_uses_up_no_trials(tune):
+    left = [40]
+
+    def going_down(query, weight):
+        left[0] -= 1
+        if left[0] < 0:
+            raise ConnectionError("down")
+        return retrieve(query, weight)
+
+    with pytest.raises(JudgingError, match="fails with today's settings too"):
+        tune(retriever=going_down)
+    left[0] = 10_000
+    assert {one["state"] for one in tune(retriever=going_down).to_json()["trials"]} == {"scored"}
+
+
+def test_todays_settings_stay_when_nothing_beats_them(tune, workbench):
+    tuned = tune(settings={"weight": 1.0}, trials=3)
+    assert tuned.best == {"weight": 1.0} and tuned.headline.startswith("Keep today's settings")
+    assert [one.name for one in workbench.comparisons.list()] == ["t"]
+
+
+def test_it_says_when_the_held_out_queries_have_been_used_before(tune, workbench):
+    def is_used(tuned):
+        return any("held-out set has been used before" in warning for warning in tuned.warnings)
+
+    assert not is_used(tune(trials=1))
+    assert is_used(tune(name="second", trials=1))
+    assert not is_used(tune(trials=1))
+    assert is_used(tune(trials=1, name="third", seed=5))
+
+
+def test_a_repeat_with_other_ranges_is_refused_until_its_comparison_is_deleted(tune, workbench):
+    tune(trials=1)
+    other = partial(tune, trials=1, ranges={"weight": (0.5, 1.0)})
+    with pytest.raises(JudgingError, match="was tuned with other ranges"):
+        other()
+    workbench.removal.delete("t")
+    assert other().to_json()["holdout_used_before"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"ranges": {"wieght": (0, 1)}}, "Did you mean 'weight'"),
+        ({"ranges": {}}, "nothing to tune"),
+        ({"holdout": 0.02}, "needs at least 5"),
+        ({"limits": {"latency": 5}}, "Unknown cost"),
+        ({"trials": 0}, "from 1 to 500"),
+    ],
+)
+def test_bad_input_leaves_nothing_behind(tune, workbench, arguments, words):
+    with pytest.raises(JudgingError, match=words):
+        tune(**arguments)
+    assert not workbench.workspace.path.exists()
+
+
+def test_the_printed_settings_read_back_as_they_are(workbench):
+    def with_words(query, weight, fields, version):
+        return retrieve(query, weight)
+
+    settings = {"weight": 0.0, "fields": ["a b", "c"], "version": "1"}
+    arguments = USUAL | {"settings": settings, "trials": 1, "workspace": workbench.workspace.path}
+    tuned = front_door.tune("t", QUERIES, retriever=with_words, qrels=QRELS, **arguments)
+    line = next(block.line for block in tuned.blocks() if isinstance(block, Command))
+    assert parse_settings(shlex.split(line)[1::2]) == tuned.best != settings
+
+
+def test_an_engine_is_asked_no_faster_than_the_rate_even_between_trials(workbench):
+    class Timed(Elasticsearch):
+        def search(self, request):
+            times.append(time.monotonic())
+            return super().search(request)
+
+    times, engine = [], Timed()
+    recipe = engine.recipe(
+        engine="elasticsearch",
+        request={"query": {"match": {"title": "{{query}} {{more}}"}}},
+        settings={"more": "mug"},
+    )
+    queries = {f"q{number}": f"red {number}" for number in range(10)}
+    try:
+        workbench.tuning.tune("t", queries, engine=recipe, grid={"more": ["sofa"]}, holdout=0.5, rate=20)
+    finally:
+        engine.close()
+    assert len(times) >= 10 and sum(after - before for before, after in pairwise(times[:10])) >= 0.4
