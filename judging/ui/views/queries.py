@@ -1,11 +1,11 @@
-"""Drawing a weighted query set from a search log."""
+"""The Queries page: a weighted sample of a search log, or queries that a model writes."""
 
 from pathlib import Path
 
 import streamlit as st
 
 from judging import ERRORS
-from judging.ui import columns, literal, memo, messages, parts, session, uploads
+from judging.ui import columns, generating, literal, memo, messages, parts, session, uploads
 from judging.workflows.queries import QuerySample
 from judging.workflows.queries.api import MAX_SAMPLE
 
@@ -15,6 +15,14 @@ _FILE_NAME = "queries.csv"
 def show() -> None:
     parts.add_styles()
     st.title("Queries", anchor=False)
+    from_log, from_documents = st.tabs(["From a search log", "From documents"])
+    with from_log:
+        _show_sampling()
+    with from_documents:
+        generating.show()
+
+
+def _show_sampling() -> None:
     st.caption(
         "Draw a query set from your search log. It covers frequent and rare searches, and each query's weight "
         "is the traffic that it stands for."

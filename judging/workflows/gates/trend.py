@@ -7,6 +7,7 @@ from judging.core.analysis import Analysis, have_met
 from judging.core.gate.metrics import Metric, RunCosts
 from judging.core.gate.observations import Observer
 from judging.core.settings import MAX_DEPTH
+from judging.core.written_queries import about_model_written
 from judging.errors import JudgingError, counted
 from judging.render.blocks import Block, Command, Heading, Paragraph, Range, Ranges, Table, Tone, signed, span
 from judging.state.comparison import State
@@ -105,4 +106,5 @@ def trend_of(state: State, metric: Metric) -> Trend:
     unjudged = analysis.contrast().unjudged(rows) if is_open else 0
     on_model = len(analysis.evidence.by_model)
     doubt = [f"These figures count {counted(on_model, 'model-labelled pair')}."] if on_model else []
+    doubt += about_model_written(state.contents.queries)
     return Trend(str(metric), tuple(releases), state.record.name, unjudged, warnings=tuple(doubt))
