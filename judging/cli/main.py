@@ -53,6 +53,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "adjudicate": "Give a pair its final grade.",
         "withdraw": "Take one labeller's grades out of the scores, or bring them back.",
         "bundle": "Exchange a comparison and its grades as one file.",
+        "mcp": "Serve a coding agent over the Model Context Protocol.",
     },
     "Gate and ship": {
         "init": "Set the gate up for a repository's pull requests.",

@@ -135,7 +135,7 @@ def _review(done: GeneratedQueries) -> None:
         column_config={name: st.column_config.TextColumn(width="large") for name in ("Query", "Passage")},
     )
     pairs = zip(done.queries, edited, strict=True)
-    kept = done.reviewed({one.query_id: row["Query"] or "" for one, row in pairs if row["Keep"]})
+    kept = done.reviewed({one.query_id: str(row["Query"] or "") for one, row in pairs if row["Keep"]})
     st.download_button(
         f"Download {counted(len(kept.queries), 'query', 'queries')}",
         kept.as_file(_FILE_NAME),

@@ -148,6 +148,15 @@ class GateConfig:
         usual = self.path.with_suffix(".labels.jsonl")
         return self._found(self._fields["labels"]) if self.names_labels else usual
 
+    @property
+    def files(self) -> list[Path]:
+        """All that a check may read or write."""
+        named = [
+            self._fields[key] for key in ("baseline", "docs", "queries", "corpus") if key in self._fields
+        ]
+        own = (self.labels, self.kept_answers, self.history, self.band_file)
+        return [*map(self._found, named), *self.qrels, *filter(None, own)]
+
     def grade_scale(self, base: Grades) -> Scale:
         """Unless it is stated, it reaches the highest grade seen, or the bounds would be too narrow."""
         highest = max((grade for row in base.values() for grade in row.values()), default=0)

@@ -125,13 +125,21 @@ class Labelling:
             contents = log.contents
         return sides_of(contents, [contents.pair_by_token[card.pair] for card in cards])
 
-    def queue(self, name: str, limit: int | None = None, labeller: str | None = None) -> Queue:
+    def queue(
+        self,
+        name: str,
+        limit: int | None = None,
+        labeller: str | None = None,
+        *,
+        unread_by: str | None = None,
+    ) -> Queue:
         """The pairs still to grade, in the order to grade them. It claims nothing.
 
         With `labeller`, also those that want this person's second opinion, or that others could not judge.
+        `unread_by` leaves out those that the model of this name has graded.
         """
         state = load_state(self._workspace, name)
-        queue, offer = listing.queue(state, limit, labeller), offer_for(self._workspace, state)
+        queue, offer = listing.queue(state, limit, labeller, unread_by), offer_for(self._workspace, state)
         batches.remember(self._workspace, state, queue.pairs)
         if not offer.pairs:
             return queue

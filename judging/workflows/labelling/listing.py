@@ -113,7 +113,7 @@ def _protect_unrecorded(state: State, path: Path) -> None:
         )
 
 
-def queue(state: State, limit: int | None, labeller: str | None) -> Queue:
+def queue(state: State, limit: int | None, labeller: str | None, unread_by: str | None = None) -> Queue:
     if limit is not None and limit < 0:
         raise JudgingError(f"The limit must be 0 or more, not {limit}.")
     people, warnings = state.by_people, []
@@ -143,5 +143,15 @@ def queue(state: State, limit: int | None, labeller: str | None) -> Queue:
                     " lists those that another person can take.",
                 )
             )
+    if unread_by is not None:
+        read = {
+            pair
+            for pair, standing in state.standings.items()
+            if any(answer.labeller == unread_by for answer in standing.model_answers)
+        }
+        pairs, total = (
+            (pair for pair in pairs if pair not in read),
+            total - len(read.intersection(state.queued())),
+        )
     listed = tuple(map(QueuedPair._make, islice(pairs, limit)))
     return Queue(state.record.name, listed, total, tuple(warnings), state)
