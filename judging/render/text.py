@@ -23,6 +23,8 @@ WIDTH = 100
 
 # Direction overrides too, which would reorder the rest of the line.
 _CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# A command or a setting in quotes stays on one line.
+_TO_COPY = re.compile(r"(?<= )([`'])[^`'\n]{1,70}\1")
 _WIDEST_PADDING, _NARROWEST_COLUMN = 120, 8
 # These follow the block before them with no blank line, unless that is one of the large ones.
 _CLOSE = (Caution, Command)
@@ -74,9 +76,12 @@ def _lines(block: Block) -> list[str]:
 
 
 def wrapped(text: str, indent: str = "") -> list[str]:
-    return textwrap.wrap(
-        literal(text), WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
+    # No control code is left after `literal`, so one can stand for a space that must not break.
+    held = _TO_COPY.sub(lambda found: found.group().replace(" ", "\0"), literal(text))
+    lines = textwrap.wrap(
+        held, WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
     )
+    return [line.replace("\0", " ") for line in lines]
 
 
 def one_line(cell: object) -> str:

@@ -88,3 +88,8 @@ def test_a_range_is_placed_against_zero_and_the_margin():
     ranges = blocks.Ranges([blocks.Range("ndcg@10", 0.04, (0.02, 0.06))], 0.01)
     places = [ranges.place(value) for value in (-0.01, 0, 0.01, 0.02, 0.06)]
     assert places == sorted(places) and places[0] > 0 and places[-1] < 1
+
+
+def test_a_quoted_command_is_not_wrapped():
+    printed = text.render([blocks.Paragraph("word " * 17 + "`diffset review my-runs` shows it.")])
+    assert printed.splitlines()[1] == "`diffset review my-runs` shows it."
