@@ -24,6 +24,7 @@ from judging.workflows.gates.config import DEFAULT_FILE, GateConfig
 Result = dict[str, Any]
 Name = Annotated[str, Field(description="The comparison's name.")]
 
+_COMMAND = Path(__file__).parents[2] / "diffset_command.py"
 _AGENT = "coding agent"
 _MOST_COMPARISONS, _MOST_LOSSES = 20, 5
 _LONGEST_TEXT = 2_000
@@ -96,7 +97,7 @@ class Tools:
         ]
         # In a process of its own, since this one would keep the retriever's code as it first imported it.
         done = subprocess.run(
-            [sys.executable, "-P", "-B", "-m", "diffset_command", "capture", "--json", *words],
+            [sys.executable, "-P", "-B", _COMMAND, "capture", "--json", *words],
             cwd=self.root,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
