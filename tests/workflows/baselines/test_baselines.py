@@ -234,7 +234,7 @@ def test_a_document_that_comes_with_a_passage_for_each_query_is_judged_whole(dif
     assert (
         baselines.freeze("old", "base", queries=QUERIES, qrels={"q0": {"b": 1}}).values["mrr@10"] == 0.5 / 3
     )
-    diffset("compare", "base", "new", "--name", "c")
+    diffset("compare", "base", "new", "--name", "c", "--scope", "diff")
     pairs = diffset("queue", "c", "--with-text", "--json").json["pairs"]
     assert {pair["text"] for pair in pairs if pair["query_id"] == "q1"} == {"a on two", "c on two"}
 
