@@ -86,7 +86,7 @@ def test_a_close_call_is_named_and_a_tolerance_ends_it(diffset, workbench):
     write_gate(rule)
     printed = diffset("gate", "--comparison", "c", status=3).stdout
     assert "This is a close call" in printed
-    assert "add 'tolerance: 0.01'" in printed
+    assert "add 'tolerance: 0.01'" in " ".join(printed.split())
     write_gate(rule, noise_band=0.05, tolerance="noise_band")
     gate = diffset("gate", "--comparison", "c", "--json").json["gates"][0]
     assert (gate["tolerance"], gate["by_tolerance"], gate["basis"]) == (0.05, True, "forecast")
