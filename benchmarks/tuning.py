@@ -1,6 +1,6 @@
 """What tuning gains on held-out queries, and for how many grades.
 
-    python benchmarks/tuning.py [--scifact DIR] [--seeds 3]
+    python benchmarks/tuning.py [--scifact DIR] [--seeds 0 1 2] [--no-race]
 
 Its peers are Optuna with complete qrels, on the same queries and as many trials, and a race of a 20-point grid.
 DIR holds SciFact's corpus.jsonl, queries.tsv and qrels.txt. Every gain is the true one, from the complete qrels.
@@ -169,19 +169,22 @@ def with_race(workbench, case, query_ids):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scifact", type=Path)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--no-race", action="store_true")
     arguments = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     cases = [made_up(), *([scifact(arguments.scifact)] if arguments.scifact else [])]
-    for seed, case in itertools.product(range(arguments.seeds), cases):
+    for seed, case in itertools.product(arguments.seeds, cases):
         searched, held_out = (
             list(part.queries) for part in set_aside(read_queries(case.queries), HOLDOUT, seed)
         )
         with tempfile.TemporaryDirectory() as folder, Workbench(folder) as workbench, threadpool_limits(1):
             tuned = with_tune(workbench, case, seed)
-            raced, race_grades = with_race(workbench, case, searched)
+            raced, race_grades = (
+                (None, "not run") if arguments.no_race else with_race(workbench, case, searched)
+            )
         winners = {"tune": tuned.best, "Optuna": with_complete_qrels(case, searched, seed), "race": raced}
-        winners |= {"known best": case.known_best} if case.known_best else {}
+        winners = {name: one for name, one in (winners | {"known best": case.known_best}).items() if one}
         before = case.ndcg(case.today, held_out)
         gains = ", ".join(f"{name} {case.ndcg(one, held_out) - before:+.3f}" for name, one in winners.items())
         print(f"{case.name}, seed {seed}: {gains}. Grades: tune {tuned.grades}, race {race_grades}.")

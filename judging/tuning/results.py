@@ -1,9 +1,12 @@
 """A tuning as it stands, for programs and for people."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+import yaml
 
 from judging.core.answer import BETTER, SAME, WORSE, Answer
 from judging.core.gate.metrics import TOKENS
@@ -150,7 +153,7 @@ class Tuned:
             about = (
                 f"{study.name}: the winner against today's settings, on {study.sizes[1]:,} held-out queries"
             )
-            blocks = [Paragraph(about, quiet=True), replace(layout.headline(report), text=self.headline)]
+            blocks = [Paragraph(about, quiet=True), layout.headline(replace(report, headline=self.headline))]
             blocks += [block for block in layout.answer(report) if isinstance(block, Ranges)]
             advice = {
                 BETTER: "The winning settings:",
@@ -162,7 +165,7 @@ class Tuned:
             blocks += [
                 Paragraph(advice),
                 Command(command_line(list(flags))),
-                Command(f"settings: {json.dumps(self.best, ensure_ascii=False)}"),
+                Command(f"settings: {_as_yaml(self.best)}"),
             ]
         if self.importance:
             rows = [(name, f"{share:.0%}") for name, share in self.importance.items()]
@@ -250,6 +253,11 @@ def _state(trial: Trial) -> str:
     if trial.error or trial.over:
         return "failed" if trial.error else "over the limit"
     return "waiting" if trial.gain is None else "scored"
+
+
+def _as_yaml(settings: Mapping[str, Any]) -> str:
+    """On one line. JSON would not do, since YAML reads its 1e-05 as text."""
+    return yaml.safe_dump(dict(settings), default_flow_style=True, sort_keys=False, width=math.inf).strip()
 
 
 def _shown(setting: Any) -> str:

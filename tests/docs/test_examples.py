@@ -15,16 +15,19 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+from tests.docs.labeller import write_query
+from tests.model_server import ModelServer
+
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^(<!-- not run: [^\n]+ -->\n+)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 EXITS = re.compile(r"^(diffset .*?) +# exits (\d)$", re.MULTILINE)
-# The gate's answers, 1 and 3, are no failures. Nothing opens the app, and a pull request gets a stand-in labeller.
+# The gate's answers, 1 and 3, are no failures. Nothing opens the app, and `--open` may get a stand-in labeller.
 SHELL = """
 set -e
 diffset() {
     local kept=() status=0
     for word in "$@"; do [ "$word" = --open ] || kept+=("$word"); done
-    if [ "$1 ${2-}" = "gate --against" ]; then
+    if [ "$1 ${2-}" = "gate --against" ] || [ "$1" = tune ]; then
         "$PYTHON" -m tests.docs.labeller "$@" || status=$?
     else
         "$PYTHON" -m judging "${kept[@]}" || status=$?
@@ -48,6 +51,14 @@ def examples(page):
 PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))] if examples(page)]
 
 
+@pytest.fixture
+def model(monkeypatch):
+    with ModelServer(write_query) as server:
+        monkeypatch.setenv("MODEL_URL", server.url)
+        yield
+
+
+@pytest.mark.usefixtures("model")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     folder, place = tmp_path / "checkout", tmp_path / "place"

@@ -19,8 +19,8 @@ def retrieve(query, weight=0.0, unused=0):
     return {"results": results, "prompt_tokens": 100 + 100 * weight}
 
 
-def grade(workbench, name, count=40):
+def grade(workbench, name, count=40, model=False):
     grades = {}
     for query_id, doc_id in workbench.labelling.queue(name, count).pairs:
         grades.setdefault(query_id, {})[doc_id] = QRELS[query_id][doc_id]
-    workbench.labelling.record(name, grades, labeller="ann")
+    workbench.labelling.record(name, grades, labeller="ann", model=model)

@@ -4,13 +4,14 @@ from functools import partial
 from itertools import pairwise
 
 import pytest
+import yaml
 
 import diffset as front_door
 from judging.core.grids import parse_settings
 from judging.errors import JudgingError
 from judging.render.blocks import Command
 from tests.engines.stand_ins import Elasticsearch
-from tests.tuning.made_up import QRELS, QUERIES, grade, retrieve
+from tests.tuning.made_up import GRADES, QRELS, QUERIES, grade, retrieve
 
 USUAL = {"ranges": {"weight": (0.0, 1.0)}, "settings": {"weight": 0.0}, "trials": 6, "depth": 5}
 
@@ -153,14 +154,37 @@ def test_bad_input_leaves_nothing_behind(tune, workbench, arguments, words):
 
 
 def test_the_printed_settings_read_back_as_they_are(workbench):
-    def with_words(query, weight, fields, version):
+    def with_words(query, weight, fields, version, floor):
         return retrieve(query, weight)
 
-    settings = {"weight": 0.0, "fields": ["a b", "c"], "version": "1"}
+    settings = {"weight": 0.0, "fields": ["a b", "c"], "version": "1", "floor": 1e-05}
     arguments = USUAL | {"settings": settings, "trials": 1, "workspace": workbench.workspace.path}
     tuned = front_door.tune("t", QUERIES, retriever=with_words, qrels=QRELS, **arguments)
-    line = next(block.line for block in tuned.blocks() if isinstance(block, Command))
-    assert parse_settings(shlex.split(line)[1::2]) == tuned.best != settings
+    flags, line = (block.line for block in tuned.blocks() if isinstance(block, Command))
+    assert (
+        parse_settings(shlex.split(flags)[1::2]) == yaml.safe_load(line)["settings"] == tuned.best != settings
+    )
+    assert repr(tuned).count("95% range") == 1
+
+
+def test_trials_that_cut_their_own_chunks_go_through_several_rounds(tune, workbench):
+    def chunked(query, weight):
+        hits = retrieve(query, weight)["results"]
+        return [{"doc_id": f"{query[6:]}-{at}", "text": hit["text"]} for at, hit in enumerate(hits)]
+
+    while (tuned := tune(retriever=chunked, qrels=None, trials=12)).comparison:
+        grades = {}
+        for row in workbench.labelling.queue(tuned.comparison, 60).rows():
+            grades.setdefault(row.query_id, {})[row.doc_id] = GRADES[tuple(map(int, row.text.split()[1:]))]
+        workbench.labelling.record(tuned.comparison, grades, labeller="ann")
+    assert tuned.best["weight"] > 0.5 and tuned.answer.outcome == "better"
+    assert len(workbench.comparisons.workload("t").runs) < 13
+
+
+def test_a_models_counted_grades_end_it_and_the_headline_says_so(tune, workbench):
+    while (tuned := tune(qrels=None, trials=2, count_model_grades=True)).comparison:
+        grade(workbench, tuned.comparison, None, model=True)
+    assert tuned.grades == 0 and tuned.headline.startswith("Better, if the model is right")
 
 
 def test_an_engine_is_asked_no_faster_than_the_rate_even_between_trials(workbench):

@@ -80,7 +80,9 @@ _SECTIONS = {
 @file_option("--docs", "Document texts, where the results bring none.")
 @click.option("--parent-separator", metavar="S", help="Roll chunks up to documents: '#' reads faq#3 as faq.")
 @click.option("--depth", type=int, default=10, show_default=True, help="How many results to compare.")
-@click.option("--open", "open_app", is_flag=True, help="If it needs grades, open the queue in the browser.")
+@click.option(
+    "--open", "open_app", is_flag=True, help="Open the queue when it needs grades, and go on after Ctrl-C."
+)
 @settings_options
 @read_options
 @document_options
@@ -101,22 +103,34 @@ def command(
     """
     capturing.require_source(given)
     workbench = open_workbench()
-    with capturing.running_users_code() as report:
-        tuned = workbench.tuning.tune(
-            ranges=parse_ranges(ranges),
-            grid=parse_grid(grid),
-            settings=parse_settings(today),
-            limits=parse_settings(limits),
-            progress=report,
-            announce=lambda requests: click.echo(literal(requests), err=True),
-            **given,
-            **settings,
-        )
+
+    def go_on() -> "Tuned":
+        with capturing.running_users_code() as report:
+            return workbench.tuning.tune(
+                ranges=parse_ranges(ranges),
+                grid=parse_grid(grid),
+                settings=parse_settings(today),
+                limits=parse_settings(limits),
+                progress=report,
+                announce=_tell,
+                **given,
+                **settings,
+            )
+
+    tuned = go_on()
+    while open_app and tuned.comparison:
+        _tell(f"{tuned.headline} Then press Ctrl-C, and the tuning goes on.")
+        open_queue(workbench, tuned.comparison)
+        before, tuned = tuned, go_on()
+        # Ctrl-C without a grade is the way out.
+        open_app = (tuned.grades, tuned.headline) != (before.grades, before.headline)
     emit(tuned.to_json(), tuned.warnings, lambda: _show(tuned))
     if tuned.comparison:
-        if open_app:
-            open_queue(workbench, tuned.comparison)
         sys.exit(NEEDS_LABELS)
+
+
+def _tell(words: str) -> None:
+    click.echo(literal(words), err=True)
 
 
 def _show(tuned: "Tuned") -> None:

@@ -15,6 +15,7 @@ from judging.ui import access, literal, messages, parts, session, uploads
 from judging.ui.compare import engine_fields
 
 _SHOWN = "tune.shown"
+_COLOURS = {"The winner": "#1a7f4b", "Today": "#c2410c", "Trial": "#94a3b8"}
 
 
 def show() -> None:
@@ -131,10 +132,12 @@ def _quality_against_cost(tuned: Tuned) -> alt.Chart:
         alt.Chart({"values": rows})
         .mark_point(filled=True, size=90, opacity=0.9)
         .encode(
-            alt.X("cost:Q", title=tuned.cost, scale=alt.Scale(zero=False)),
+            alt.X("cost:Q", title=tuned.cost),
             alt.Y("gain:Q", title=f"Forecast gain in {tuned.measure}"),
-            alt.Color("kind:N", title=None, scale=alt.Scale(range=["#1a7f4b", "#c2410c", "#94a3b8"])),
-            alt.Shape("kind:N", title=None),
+            alt.Color(
+                "kind:N", title=None, scale=alt.Scale(domain=list(_COLOURS), range=list(_COLOURS.values()))
+            ),
+            alt.Shape("kind:N", title=None, scale=alt.Scale(domain=list(_COLOURS))),
             tooltip=["trial:N", "gain:Q", "cost:Q"],
         )
     )
