@@ -90,7 +90,7 @@ class Tuning:
         plan = Plan(
             search=search,
             settings=today,
-            ranges=space,
+            ranges=space.around(today),
             limits=_checked_limits(limits or {}),
             queries=fingerprints.of_value({key: asdict(one) for key, one in query_set.queries.items()}),
             qrels=self._hash_of(qrels, options),

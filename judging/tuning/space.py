@@ -9,7 +9,7 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Self
 from warnings import catch_warnings, simplefilter
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from judging.errors import JudgingError, Message, Option
 
@@ -106,6 +106,14 @@ class Space(Struct, frozen=True):
                 raise JudgingError(f"Give a list of different values for {name}, as in {name}=1,2,4.")
             choices[name] = texts
         return cls({name: Span.read(name, given) for name, given in ranges.items()}, choices)
+
+    def around(self, today: Mapping[str, Any]) -> Self:
+        """Where today's value is a decimal, a range such as 0:1 is meant in decimals too."""
+        ranges = {
+            name: structs.replace(span, whole=False) if isinstance(today.get(name), float) else span
+            for name, span in self.ranges.items()
+        }
+        return structs.replace(self, ranges=ranges)
 
     @property
     def names(self) -> list[str]:

@@ -28,6 +28,11 @@ def test_a_bad_range_is_refused_by_name(given):
         Span.read("boost", given)
 
 
+def test_whole_ends_mean_decimals_where_todays_value_is_one():
+    space = Space.read({"b": "0:1", "slop": "0:5"}, {}).around({"b": 0.75, "slop": 2})
+    assert [span.whole for span in space.ranges.values()] == [False, True]
+
+
 def test_few_choices_are_each_proposed_once_and_keep_their_types():
     space = Space.read({}, {"flag": [True, 1, ["a", "b"]], "size": [1, 2]})
     first = space.propose([({"flag": True, "size": 1}, 0.0)], 3, seed=0)
