@@ -42,16 +42,16 @@ def test_the_workload_comes_before_anything_is_stored(engineer, page, example, w
     names = {"baseline": "old.trec", "candidate": "new.trec", "qrels": "qrels-v4.txt"}
     engineer.open("compare").upload(**{role: example.folder / name for role, name in names.items()})
     workload = page.locator(".ds-workload")
-    expect(workload).to_contain_text("611 pairs to grade, about 3 hours")
+    expect(workload).to_contain_text("611 pairs in the difference")
     figures = {"Queries": 140, "Identical": 88, "Differing": 52, "Of those, in order alone": 0}
-    for label, value in (figures | {"Pairs already judged": 13, "Pairs with no text": 611}).items():
+    for label, value in (figures | {"Pairs already judged": 13, "Pairs with no text": 767}).items():
         expect(engineer.figure(label)).to_have_text(str(value))
     expect(engineer.warning("Give the documents with the “Documents” field.")).to_be_visible()
     expect(page.locator(".st-key-reading-baseline")).to_contain_text("old.trec · TREC · 1,400 rows")
 
     engineer.click_text("union")
     engineer.fill("Name", "mine")
-    expect(workload).to_contain_text("767 pairs to grade")
+    expect(workload).to_contain_text("767 pairs to grade, about 4 hours")
     expect(workload).to_contain_text("It will be named mine. Its grades go to qrels-v5-diffonly")
     assert not workbench.workspace.exists()
     engineer.click("Create comparison")
@@ -92,7 +92,7 @@ def test_unknown_columns_are_mapped_and_warnings_stand_with_their_file(engineer,
     expect(reading.get_by_role("row", name="q1 1 top")).to_be_visible()
     expect(reading.locator(".ds-caution")).to_contain_text("tied scores")
     engineer.click("Create comparison")
-    expect(engineer.success).to_have_text("old-vs-odd is ready, with 5 pairs to grade.")
+    expect(engineer.success).to_have_text("old-vs-odd is ready, with 7 pairs to grade.")
 
 
 def test_the_header_row_is_chosen_and_a_guessed_column_cleared(engineer, page, runs, write):
@@ -164,7 +164,7 @@ def test_chunks_are_noticed_and_rolled_up(engineer, page, tmp_path):
     expect(engineer.warning("“Parent separator”")).to_be_visible()
     engineer.click_text("Chunks: the runs return pieces of documents")
     engineer.fill("Parent separator", "#")
-    expect(page.locator(".ds-workload")).to_contain_text("8 pairs to grade")
+    expect(page.locator(".ds-workload")).to_contain_text("8 pairs in the difference")
     expect(engineer.figure("Identical")).to_have_text("1")
 
 

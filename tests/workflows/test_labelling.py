@@ -108,11 +108,14 @@ def test_cannot_judge_is_never_a_zero_and_goes_to_someone_else(workbench, labell
 
 
 def test_labellers_get_whole_queries_and_never_the_same_pair(workbench, labelling):
+    # Before any grade: a later plan may find a single pair left of a group.
+    hands = [[card.query_key for card in labelling.hand_out("c", who, count=4).cards] for who in "abcd"]
+    assert sum(len(set(hand)) for hand in hands) == len(set().union(*hands))
+    for hand in hands:
+        assert min(len(list(group)) for _, group in groupby(hand)) >= 2
     with ThreadPoolExecutor(4) as pool:
         shares = list(pool.map(lambda who: work_through(labelling, who), "abcd"))
     assert sum(map(len, shares)) == len(graded(workbench)) == 72
-    for share in shares:
-        assert len(list(groupby(card.query_key for card in share))) <= max(len(share) // 2, 1)
 
 
 def test_a_newcomer_takes_over_a_query_held_in_reserve(labelling):
