@@ -90,6 +90,11 @@ class Tools:
         require_inside(self.root, queries, output)
         if odd := [name for name in settings or {} if "=" in name]:
             raise JudgingError(f"{odd[0]!r} is no setting's name.")
+        fixed = self.workbench.baselines.address_settings(self.engine) if self.engine else set()
+        if chosen := sorted(fixed.intersection(map(str.strip, settings or {}))):
+            raise JudgingError(
+                f"{chosen[0]!r} says which server is asked, which only the engine file may do."
+            )
         words = [
             f"--retriever={self.retriever}" if self.retriever else f"--engine={self.engine}",
             *(f"--queries={queries}", f"--output={output}"),

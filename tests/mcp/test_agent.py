@@ -173,3 +173,14 @@ def test_over_standard_io_an_agent_tries_a_change_and_hands_over_the_grading(dif
         git_project.grade(diffset, waiting["comparison"])
         blocked = agent("gate", against="main")
         assert blocked["status"] == "block" and blocked["worst_queries"][0]["lost"][0]["grade"] == 3
+
+
+@pytest.mark.parametrize(
+    "url", ["http://{{where}}/search", "{{where}}/search", "http://127.0.0.1:{{ where }}"]
+)
+def test_an_agent_cannot_choose_the_server(workbench, project, url):
+    recipe = {"engine": "opensearch", "url": url, "request": {"query": {"match": {"text": "{{query}}"}}}}
+    Path("engine.yaml").write_text(json.dumps(recipe))
+    with connected(build(workbench, engine=Path("engine.yaml"))) as call:
+        said = call("capture", refused=True, queries="queries.json", output="run", settings={"where": "none"})
+    assert "says which server" in said and not Path("run").exists()

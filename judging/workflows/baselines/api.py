@@ -9,5 +9,6 @@ class Baselines:
     engines = staticmethod(trying.engines)
     try_query = staticmethod(trying.try_query)
     engine_file = staticmethod(trying.engine_file)
+    address_settings = staticmethod(trying.address_settings)
     freeze = staticmethod(freezing.freeze)
     replay = staticmethod(replaying.replay)

@@ -7,12 +7,13 @@ from typing import Any
 from judging.workflows.baselines.configurations import read_recipes
 from storage.formats.records import DEFAULT_OPTIONS
 from storage.formats.run_folders.journal import Hit
-from storage.formats.run_folders.recipes import EngineSource, engine_file_text
+from storage.formats.run_folders.recipes import EngineSource, engine_file_text, read_engine_file
 from storage.remote.engines.catalogue import ENGINES, Engine
 from storage.remote.engines.errors import EngineError
 from storage.remote.engines.results import TEXTS, TITLES
 from storage.remote.engines.searching import Searcher, Session
 from storage.remote.engines.secrets import Secrets
+from storage.remote.engines.templates import settings_in_address
 from storage.remote.pacing import Pacer
 
 
@@ -68,3 +69,8 @@ def engine_file(engine: EngineSource) -> str:
     """As YAML, with a variable in the place of any key or password."""
     recipes, _ = read_recipes(engine, DEFAULT_OPTIONS)
     return engine_file_text({name: Secrets(recipe).recipe for name, recipe in recipes.items()})
+
+
+def address_settings(engine: EngineSource) -> set[str]:
+    """The settings that would send its requests, and its key, to another server."""
+    return {name for recipe in read_engine_file(engine).values() for name in settings_in_address(recipe)}

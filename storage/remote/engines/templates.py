@@ -28,7 +28,17 @@ def in_own_spelling(template: str) -> str:
 
 
 def settings_used(recipe: Recipe) -> set[str]:
-    text = in_own_spelling(json.dumps([recipe.url, recipe.headers, recipe.request], ensure_ascii=False))
+    return _settings_in(json.dumps([recipe.url, recipe.headers, recipe.request], ensure_ascii=False))
+
+
+def settings_in_address(recipe: Recipe) -> set[str]:
+    """Those that have a say in which server is asked. In a database's address, any of them may."""
+    server = re.match(r"https?://[^/?#]*", in_own_spelling(recipe.url), re.IGNORECASE)
+    return _settings_in(server[0] if server else recipe.url)
+
+
+def _settings_in(template: str) -> set[str]:
+    text = in_own_spelling(template)
     names = {found["name"] for found in PLACEHOLDER.finditer(text)}
     return {name for name in names if name and name != "k" and not _QUERY.fullmatch(name)}
 
