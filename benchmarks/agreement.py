@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import cohen_kappa_score
 
-from judging.core.agreement import agreement, between_each_two
+from judging.judgments.review.agreement import agreement, between_each_two
 
 SCALE = [0, 1, 2, 3]
 TOLERANCE = 1e-9

@@ -16,7 +16,7 @@ from labels_cases import from_folder
 from labels_play import MARGIN, Grading, tidy
 
 from judging import Workbench
-from judging.core.answer import WORSE
+from judging.evaluation.answer import WORSE
 from judging.state.comparison import load_state
 from storage.formats.retrieval.queries import read_queries
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from judging.core.measures import Measure, evaluate
-from judging.workflows.interleaving import Interleaving
+from judging.evaluation.measures import Measure, evaluate
+from judging.interleaving.api import Interleaving
 from storage.formats.retrieval.qrels import read_qrels
 from storage.formats.retrieval.runs import read_run
 

@@ -42,10 +42,10 @@ from labels_play import (
 )
 from labels_untidy import UNTIDY
 
-from judging.core.answer import BETTER, NO_WORSE, SAME, WORSE
-from judging.core.diffset import Pair
-from judging.core.measures import EPSILON
-from judging.core.settings import NEW_QUERIES, POPULATIONS, Settings
+from judging.evaluation.answer import BETTER, NO_WORSE, SAME, WORSE
+from judging.evaluation.diffset import Pair
+from judging.evaluation.measures import EPSILON
+from judging.evaluation.settings import NEW_QUERIES, POPULATIONS, Settings
 from storage.formats.retrieval.qrels import read_qrels
 
 TOLERANCE, NEAR = 0.01, 0.01

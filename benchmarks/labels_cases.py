@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from judging.core.alignment import in_natural_order
-from judging.core.diffset import DiffSet, Pair
-from judging.core.evidence import Evidence, overlay
-from judging.core.measures import Floats, Grades, Lists, Measure, evaluate
+from judging.evaluation.alignment import in_natural_order
+from judging.evaluation.diffset import DiffSet, Pair
+from judging.evaluation.evidence import Evidence, overlay
+from judging.evaluation.measures import Floats, Grades, Lists, Measure, evaluate
 from storage.formats.retrieval.qrels import read_qrels
 from storage.formats.retrieval.runs import read_run
 

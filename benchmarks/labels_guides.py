@@ -8,8 +8,8 @@ from labels_cases import Case
 from labels_play import MARGIN
 from scipy.stats import t as student
 
-from judging.core.diffset import Pair
-from judging.core.measures import Grades
+from judging.evaluation.diffset import Pair
+from judging.evaluation.measures import Grades
 
 _FEWEST_QUERIES = 5
 

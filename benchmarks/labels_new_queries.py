@@ -13,8 +13,8 @@ from labels_guides import guided
 from labels_play import Grading, Labeller, tidy
 from labels_untidy import UNTIDY
 
-from judging.core.answer import BETTER, WORSE
-from judging.core.settings import Settings
+from judging.evaluation.answer import BETTER, WORSE
+from judging.evaluation.settings import Settings
 from storage.formats.retrieval.qrels import read_qrels
 
 PLAYS = ("equal", "drawn", "best-of-eight")

@@ -11,14 +11,14 @@ from pathlib import Path
 from labels_cases import Case
 
 from judging import Workbench
-from judging.core import selection
-from judging.core.analysis import Analysis
-from judging.core.answer import Answer
-from judging.core.diffset import AUTO, Pair
-from judging.core.evidence import Evidence
-from judging.core.grades import GRADE, SKIP, Event, Ledger
-from judging.core.question import Question
-from judging.core.settings import THESE_QUERIES, Settings
+from judging.evaluation import selection
+from judging.evaluation.analysis import Analysis
+from judging.evaluation.answer import Answer
+from judging.evaluation.diffset import AUTO, Pair
+from judging.evaluation.evidence import Evidence
+from judging.evaluation.grades import GRADE, SKIP, Event, Ledger
+from judging.evaluation.question import Question
+from judging.evaluation.settings import THESE_QUERIES, Settings
 from judging.state.comparison import load_state
 
 BETWEEN_LOOKS = 20

@@ -8,7 +8,7 @@ from itertools import islice
 from labels_cases import Case
 from labels_play import BETWEEN_LOOKS, MARGIN, Grading, tidy
 
-from judging.core.diffset import Pair
+from judging.evaluation.diffset import Pair
 
 _ZEROS_FILLED_IN = 5
 

@@ -20,8 +20,8 @@ import numpy as np
 import race_play
 from race_play import SETTINGS, Draw
 
-from judging.core.alignment import in_natural_order
-from judging.core.settings import POPULATIONS
+from judging.evaluation.alignment import in_natural_order
+from judging.evaluation.settings import POPULATIONS
 from storage.formats.retrieval.qrels import read_qrels
 from storage.formats.retrieval.runs import read_run
 

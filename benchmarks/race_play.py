@@ -8,15 +8,15 @@ from itertools import islice
 
 import numpy as np
 
-from judging.core.analysis import Analysis
-from judging.core.answer import margin_rule
-from judging.core.diffset import Pair
-from judging.core.evidence import Evidence
-from judging.core.measures import Grades, Lists, evaluate
-from judging.core.question import Question
-from judging.core.settings import THESE_QUERIES, Settings
-from judging.core.settling import settle
-from judging.core.slots import Slots
+from judging.evaluation.analysis import Analysis
+from judging.evaluation.answer import margin_rule
+from judging.evaluation.diffset import Pair
+from judging.evaluation.evidence import Evidence
+from judging.evaluation.measures import Grades, Lists, evaluate
+from judging.evaluation.question import Question
+from judging.evaluation.settings import THESE_QUERIES, Settings
+from judging.evaluation.settling import settle
+from judging.evaluation.slots import Slots
 
 SETTINGS = Settings(scope="union", answer_for=THESE_QUERIES)
 MEASURE = SETTINGS.main_measure

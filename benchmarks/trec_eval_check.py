@@ -9,8 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from judging.core.measures import MAX_CUTOFF
-from judging.workflows.scoring import score
+from judging.evaluation.measures import MAX_CUTOFF
+from judging.scoring import score
 
 # Expected output, qrels, run, and the lowest relevant grade.
 CHECKS = [

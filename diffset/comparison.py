@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
     from judging.answers.api import ExportedVotes
     from judging.answers.report import AnswersReport
-    from judging.workflows.pregrading import Pregraded
+    from judging.judgments.pregrading import Pregraded
 
 Path = str | os.PathLike[str]
 

@@ -6,29 +6,29 @@ from functools import cached_property, wraps
 from inspect import isfunction
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from judging.core.settings import Changes
+from judging.comparisons import Comparisons, Workload
+from judging.evaluation.settings import Changes
 from judging.inputs.sources import Given
+from judging.judgments.labelling import Labelling, Recorded
+from judging.judgments.versions import Export, Versions
+from judging.reports import Leaderboard, Report, Reports
+from judging.scoring import Scores, score
 from judging.state.log import WorkspaceInUse
-from judging.workflows.comparisons import Comparisons, Workload
-from judging.workflows.labelling import Labelling, Recorded
-from judging.workflows.reports import Leaderboard, Report, Reports
-from judging.workflows.scoring import Scores, score
-from judging.workflows.versions import Export, Versions
 from storage.formats.records import Source
 
 if TYPE_CHECKING:
     from judging.answers.api import Answers
+    from judging.capture import Baselines
+    from judging.embeddings import Embeddings
+    from judging.gate import Gates
+    from judging.interleaving.api import Interleaving
+    from judging.judgments.bundles import Bundles
+    from judging.judgments.pregrading import Pregrading
+    from judging.judgments.review import Review
+    from judging.queries import Queries
+    from judging.removal import Removal
     from judging.tuning import Tuning
-    from judging.workflows.baselines import Baselines
-    from judging.workflows.bundles import Bundles
-    from judging.workflows.embeddings import Embeddings
-    from judging.workflows.gates import Gates
-    from judging.workflows.interleaving import Interleaving
-    from judging.workflows.pregrading import Pregrading
-    from judging.workflows.queries import Queries
-    from judging.workflows.removal import Removal
-    from judging.workflows.review import Review
-    from judging.workflows.upkeep import Upkeep
+    from judging.upkeep import Upkeep
 
 # The types that callers pass in and get back.
 __all__ = [
@@ -72,25 +72,25 @@ class Workbench:
 
     @cached_property
     def gates(self) -> "Gates":
-        from judging.workflows.gates import Gates
+        from judging.gate import Gates
 
         return self._steadied(Gates(self.workspace))
 
     @cached_property
     def baselines(self) -> "Baselines":
-        from judging.workflows.baselines import Baselines
+        from judging.capture import Baselines
 
         return Baselines()
 
     @cached_property
     def queries(self) -> "Queries":
-        from judging.workflows.queries import Queries
+        from judging.queries import Queries
 
         return Queries(self.workspace)
 
     @cached_property
     def interleaving(self) -> "Interleaving":
-        from judging.workflows.interleaving import Interleaving
+        from judging.interleaving.api import Interleaving
 
         return Interleaving()
 
@@ -102,37 +102,37 @@ class Workbench:
 
     @cached_property
     def embeddings(self) -> "Embeddings":
-        from judging.workflows.embeddings import Embeddings
+        from judging.embeddings import Embeddings
 
         return Embeddings()
 
     @cached_property
     def pregrading(self) -> "Pregrading":
-        from judging.workflows.pregrading import Pregrading
+        from judging.judgments.pregrading import Pregrading
 
         return self._steadied(Pregrading(self.workspace))
 
     @cached_property
     def review(self) -> "Review":
-        from judging.workflows.review import Review
+        from judging.judgments.review import Review
 
         return self._steadied(Review(self.workspace))
 
     @cached_property
     def bundles(self) -> "Bundles":
-        from judging.workflows.bundles import Bundles
+        from judging.judgments.bundles import Bundles
 
         return self._steadied(Bundles(self.workspace))
 
     @cached_property
     def upkeep(self) -> "Upkeep":
-        from judging.workflows.upkeep import Upkeep
+        from judging.upkeep import Upkeep
 
         return self._steadied(Upkeep(self.workspace))
 
     @cached_property
     def removal(self) -> "Removal":
-        from judging.workflows.removal import Removal
+        from judging.removal import Removal
 
         return self._steadied(Removal(self.workspace))
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judging.core import priority, settling
-from judging.core.analysis import Analysis
-from judging.core.evidence import Evidence
-from judging.core.gate.metrics import Metric
-from judging.core.gate.rules import Rule
-from judging.core.measures import Measure, evaluate
-from judging.core.slots import Slots
+from judging.evaluation import priority, settling
+from judging.evaluation.analysis import Analysis
+from judging.evaluation.evidence import Evidence
+from judging.evaluation.measures import Measure, evaluate
+from judging.evaluation.rules.metrics import Metric
+from judging.evaluation.rules.rule import Rule
+from judging.evaluation.slots import Slots
 
 NDCG = Measure("ndcg", 10)
 

@@ -10,17 +10,17 @@ from typing import Any
 from judging.answers import creating, findings
 from judging.answers.report import AnswersReport, report_on
 from judging.answers.tally import Tally
-from judging.core.grades import MODEL, PERSON
-from judging.core.settings import IDS
 from judging.display import Displayed
 from judging.errors import JudgingError, Message, Option, counted
+from judging.evaluation.grades import MODEL, PERSON
+from judging.evaluation.settings import IDS
 from judging.inputs.run_folders import holds_answers
 from judging.state.comparison import State, load_state
 from judging.state.log import find_record
 from judging.state.workload import Workload, workload_of
 from storage import atomic, outputs
 from storage.formats.records import DEFAULT_OPTIONS, QuerySet, ReadOptions, Source
-from storage.workspace import Workspace
+from storage.workspace.folder import Workspace
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Final
 
-from judging.core.diffset import Pair
-from judging.core.grades import LEFT, RIGHT
-from judging.core.scale import Level, Scale
-from judging.core.settings import KNOWN, Changes, Settings
+from judging.evaluation.diffset import Pair
+from judging.evaluation.grades import LEFT, RIGHT
+from judging.evaluation.scale import Level, Scale
+from judging.evaluation.settings import KNOWN, Changes, Settings
 from judging.state.contents import Contents
 from storage import fingerprints
 from storage.formats.records import Document

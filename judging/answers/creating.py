@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from judging.answers.ballots import UNIT, Ballot, usual_settings
-from judging.core.alignment import key_by_id
-from judging.core.names import checked_name, first_free
-from judging.core.settings import Changes, Settings
 from judging.errors import JudgingError, Message, Option, counted, some
+from judging.evaluation.alignment import key_by_id
+from judging.evaluation.names import checked_name, first_free
+from judging.evaluation.settings import Changes, Settings
 from judging.inputs.naming import printable
 from judging.inputs.sources import path_of
 from judging.state.comparison import State, load_state
@@ -19,7 +19,6 @@ from judging.state.contents import Contents
 from judging.state.pool_index import query_hash
 from judging.state.settings_check import have_weights, require_fit, require_for_answers
 from storage import fingerprints
-from storage.bulk import Staging
 from storage.errors import InputError
 from storage.formats.answers import AnswerSet, Generated, read_answers
 from storage.formats.records import Document, Query, QuerySet, Reading, ReadOptions, Source
@@ -28,10 +27,11 @@ from storage.formats.retrieval.queries import read_queries
 from storage.formats.run_folders.layout import file_in
 from storage.formats.tables.columns import unused_mappings
 from storage.rankings import Rankings
-from storage.repositories import comparisons, events, inputs
-from storage.repositories.comparisons import ComparisonRecord
-from storage.repositories.provenance import Provenance, RunRecord, stored_caveats
-from storage.workspace import Workspace
+from storage.workspace.bulk import Staging
+from storage.workspace.folder import Workspace
+from storage.workspace.repositories import comparisons, events, inputs
+from storage.workspace.repositories.comparisons import ComparisonRecord
+from storage.workspace.repositories.provenance import Provenance, RunRecord, stored_caveats
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from judging.answers.ballots import ballots_of
 from judging.answers.tally import Question, Tally
-from judging.core.grades import STEADY, WAVERED
-from judging.core.measures import EPSILON, evaluate
+from judging.evaluation.grades import STEADY, WAVERED
+from judging.evaluation.measures import EPSILON, evaluate
 from judging.state.comparison import State, load_state
 from judging.state.pool_index import query_hash
-from storage.repositories import comparisons
-from storage.repositories.comparisons import ComparisonRecord
-from storage.workspace import Workspace
+from storage.workspace.folder import Workspace
+from storage.workspace.repositories import comparisons
+from storage.workspace.repositories.comparisons import ComparisonRecord
 
 # One answer counts as the longer from this many times the other's length.
 _LONGER = 1.1

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from judging.answers.findings import ModelLook
 from judging.answers.scored import Case, Preference, Scored
-from judging.core.answer import BETTER, NO_WORSE, NOT_KNOWN, ON_MODEL, SAME, TOO_CLOSE, WORSE
-from judging.core.settings import NEW_QUERIES
 from judging.errors import counted
+from judging.evaluation.answer import BETTER, NO_WORSE, NOT_KNOWN, ON_MODEL, SAME, TOO_CLOSE, WORSE
+from judging.evaluation.settings import NEW_QUERIES
 from judging.render.blocks import (
     Block,
     Caution,

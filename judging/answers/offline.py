@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from judging.answers.ballots import BOTH, VOTES, ballots_of, marks_for, passages_of
-from judging.core.alignment import key_by_id
-from judging.core.diffset import Pair
-from judging.core.grades import LEFT, RIGHT
 from judging.errors import Message, Option
+from judging.evaluation.alignment import key_by_id
+from judging.evaluation.diffset import Pair
+from judging.evaluation.grades import LEFT, RIGHT
 from judging.state.contents import Contents
 from storage.formats.records import GradeRow, Reading, ReadOptions, Source
 from storage.formats.tables.columns import QUERY_ID, shown

@@ -11,7 +11,7 @@ from itertools import count, groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from judging.answers.ballots import Ballot, Passages, ballots_of, passages_of
-from judging.core.diffset import Pair
+from judging.evaluation.diffset import Pair
 from judging.state.contents import Contents
 
 if TYPE_CHECKING:

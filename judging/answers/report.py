@@ -10,15 +10,15 @@ from judging.answers.findings import Lengths, Retrieval
 from judging.answers.preference import Votes
 from judging.answers.scored import Case, Preference, Scored, Unsupported
 from judging.answers.tally import Tally
-from judging.core import weights
-from judging.core.answer import NOT_KNOWN
 from judging.errors import counted
+from judging.evaluation import weights
+from judging.evaluation.answer import NOT_KNOWN
 from judging.render import html
 from judging.render.blocks import Block, Caution, Command
 from judging.state.comparison import State
 from judging.state.summaries import Results
 from judging.state.workload import workload_of
-from storage.workspace import Workspace
+from storage.workspace.folder import Workspace
 
 
 class AnswersReport(Scored):

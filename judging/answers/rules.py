@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from judging.answers.tally import Tally, newly_unsupported, preferred, votes_to_show
-from judging.core.analysis import Forecast
-from judging.core.gate.metrics import PREFERENCE
-from judging.core.gate.observations import Observation
-from judging.core.gate.rules import Rule
-from judging.core.gate.verdicts import Basis, Verdict
+from judging.evaluation.analysis import Forecast
+from judging.evaluation.rules.metrics import PREFERENCE
+from judging.evaluation.rules.observations import Observation
+from judging.evaluation.rules.rule import Rule
+from judging.evaluation.rules.verdicts import Basis, Verdict
 from judging.state.comparison import State
 
 # A delta that equals the threshold meets the rule.

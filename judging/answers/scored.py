@@ -9,8 +9,8 @@ import numpy as np
 from judging.answers.findings import Lengths, ModelLook, Retrieval
 from judging.answers.preference import Votes
 from judging.answers.tally import Tally, newly_unsupported
-from judging.core.answer import Answer
-from judging.core.settings import Settings
+from judging.evaluation.answer import Answer
+from judging.evaluation.settings import Settings
 from judging.state.workload import Workload
 
 if TYPE_CHECKING:

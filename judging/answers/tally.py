@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from judging.answers.preference import Votes
-from judging.core.answer import BETTER, NO_WORSE, NOT_KNOWN, ON_MODEL, SAME, TOO_CLOSE, WORSE, Answer
-from judging.core.diffset import Pair
-from judging.core.grades import LEFT, RIGHT, UNTOUCHED, Event, Standing
-from judging.core.settings import KNOWN, THESE_QUERIES, Settings
+from judging.evaluation.answer import BETTER, NO_WORSE, NOT_KNOWN, ON_MODEL, SAME, TOO_CLOSE, WORSE, Answer
+from judging.evaluation.diffset import Pair
+from judging.evaluation.grades import LEFT, RIGHT, UNTOUCHED, Event, Standing
+from judging.evaluation.settings import KNOWN, THESE_QUERIES, Settings
 from judging.state.comparison import State
 from storage import fingerprints
 

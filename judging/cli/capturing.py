@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from judging.capture.grids import parse_settings
 from judging.cli.gating import PATH
 from judging.cli.options import Command
 from judging.cli.render import emit, progress, say, show_table
-from judging.core.grids import parse_settings
 from judging.errors import counted
 
 if TYPE_CHECKING:
-    from judging.workflows.baselines.summary import Summary
+    from judging.capture.summary import Summary
 
 
 def _settings(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, Any]:
@@ -100,7 +100,7 @@ def emit_summary(done: str, summary: "Summary") -> None:
 
 
 def show_summary(done: str, summary: "Summary") -> None:
-    from judging.workflows.gates.wording import value
+    from judging.gate.wording import value
 
     columns = (
         {"Archived": summary.before, "Today": summary.values} if summary.before else {"Value": summary.values}

@@ -12,8 +12,8 @@ from judging.cli.render import show
 from judging.render.blocks import Headline, Paragraph
 
 if TYPE_CHECKING:
+    from judging.gate import GateResult
     from judging.workbench import Workbench
-    from judging.workflows.gates import GateResult
 
 PATH = click.Path(path_type=Path)
 
@@ -69,7 +69,7 @@ def grading(workbench: "Workbench", open_app: bool) -> Callable[[str], None] | N
 
 
 def show_gate(result: "GateResult") -> None:
-    from judging.workflows.gates import documents, wording
+    from judging.gate import documents, wording
 
     # A log is read from its end, so the answer comes after the rules.
     _, *blocks = documents.verdict_blocks(result)

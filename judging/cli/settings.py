@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from judging import InputError
-from judging.core.settings import DECLARED, DEFAULTS, LABELLER, MAX_GUIDELINES_LENGTH, Texts
+from judging.evaluation.settings import DECLARED, DEFAULTS, LABELLER, MAX_GUIDELINES_LENGTH, Texts
 
 
 def _sections() -> dict[str, list[str]]:

@@ -11,8 +11,8 @@ from judging.cli.render import emit, say, show_table
 from judging.errors import counted
 
 if TYPE_CHECKING:
+    from judging.comparisons import Workload
     from judging.workbench import Workbench
-    from judging.workflows.comparisons import Workload
 
 
 def command_line(verb: str, name: str, *options: str, file: str | None = None) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from judging.core.chunks import ParentOf
+from judging.evaluation.chunks import ParentOf
 from judging.inputs.sources import StoredRun
 from storage.formats.records import Document, Run
 from storage.rankings import Rankings

@@ -6,8 +6,9 @@ from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 
-from judging.core import chunks
-from judging.core.alignment import (
+from judging.errors import Message, Option, counted, some
+from judging.evaluation import chunks
+from judging.evaluation.alignment import (
     in_natural_order,
     key_by_id,
     likely_cause,
@@ -15,9 +16,8 @@ from judging.core.alignment import (
     nothing_in_common,
     require_shared_queries,
 )
-from judging.core.diffset import DiffSet, Pair
-from judging.core.evidence import nested
-from judging.errors import Message, Option, counted, some
+from judging.evaluation.diffset import DiffSet, Pair
+from judging.evaluation.evidence import nested
 from judging.inputs.loaded_run import LoadedRun
 from judging.inputs.sources import CHUNK
 from storage.formats.records import Qrels, Query, QuerySet, Reading, Run

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from judging.core.names import MAX_NAME_LENGTH, checked_name
 from judging.errors import JudgingError, Message, Option, counted
+from judging.evaluation.names import MAX_NAME_LENGTH, checked_name
 from judging.inputs.sources import Sources, path_of
 from storage.formats.records import Run
 

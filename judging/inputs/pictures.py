@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from judging.core.pictures import MISSING, STORED, is_remote
 from judging.errors import Message, Option, counted, some
+from judging.evaluation.pictures import MISSING, STORED, is_remote
 from judging.inputs.sources import path_of
 from storage.formats import pictures
 from storage.formats.records import Document, Progress, no_progress

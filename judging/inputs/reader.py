@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from judging.core.alignment import likely_cause
+from judging.evaluation.alignment import likely_cause
 from judging.inputs.fields import about_giveaways, about_left_out
 from judging.inputs.pictures import PictureReader
 from judging.inputs.sources import Sources

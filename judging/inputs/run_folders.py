@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from judging.core.alignment import key_by_id
-from judging.core.gate.metrics import COSTS, Metric, RunCosts
-from judging.core.gate.observations import lacks_too_many
-from judging.core.measures import Scoring
 from judging.errors import Action, JudgingError, Message, some
+from judging.evaluation.alignment import key_by_id
+from judging.evaluation.measures import Scoring
+from judging.evaluation.rules.metrics import COSTS, Metric, RunCosts
+from judging.evaluation.rules.observations import lacks_too_many
 from judging.inputs.indexes import index_warnings
 from judging.inputs.runs import RunSet
 from storage import fingerprints

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from judging.core import chunks
-from judging.core.diffset import DiffSet
-from judging.core.measures import Grades
 from judging.errors import JudgingError, Message, Option, unknown_name
+from judging.evaluation import chunks
+from judging.evaluation.diffset import DiffSet
+from judging.evaluation.measures import Grades
 from judging.inputs import matching
 from judging.inputs.loaded_run import LoadedRun
 from judging.inputs.pictures import PictureReader
@@ -16,7 +16,7 @@ from judging.inputs.sources import CHUNK, DOCUMENT, UNITS, Sources, StoredTexts,
 from judging.inputs.texts import Texts, chunk_texts, document_texts
 from storage.formats.records import Manifest, Progress, Qrels, Query, Reading, no_progress
 from storage.rankings import SEPARATOR, Rankings
-from storage.repositories.provenance import MAX_RUNS
+from storage.workspace.repositories.provenance import MAX_RUNS
 
 _MATCHED_BY_TEXT = Message(
     "The run files hold texts, so results are matched by text: an id with two texts is two pairs, and its base "

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from judging.core import chunks
-from judging.core.alignment import key_by_id
 from judging.errors import Message, Option
+from judging.evaluation import chunks
+from judging.evaluation.alignment import key_by_id
 from judging.inputs.loaded_run import LoadedRun
 from judging.inputs.matching import file_name, query_texts
 from judging.inputs.naming import run_names

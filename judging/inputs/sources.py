@@ -18,7 +18,7 @@ from storage.formats.records import (
 )
 from storage.formats.run_folders.layout import RunFolder, locate
 from storage.rankings import Rankings
-from storage.repositories.provenance import RunRecord
+from storage.workspace.repositories.provenance import RunRecord
 
 DOCUMENT, CHUNK = UNITS = ("document", "chunk")
 ROLES = ("baseline", "candidate", "qrels", "queries", "docs", "baseline_docs", "candidate_docs")

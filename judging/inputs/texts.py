@@ -4,10 +4,10 @@ from collections import ChainMap
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from judging.core import chunks
-from judging.core.diffset import Pair
-from judging.core.measures import Grades
 from judging.errors import JudgingError, Message, Option
+from judging.evaluation import chunks
+from judging.evaluation.diffset import Pair
+from judging.evaluation.measures import Grades
 from judging.inputs.loaded_run import LoadedRun
 from judging.inputs.reader import Reader
 from judging.inputs.sources import StoredTexts

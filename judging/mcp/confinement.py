@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from judging.errors import JudgingError
-from judging.workflows.files import manifest_path
+from judging.files import manifest_path
 
 
 def require_inside(root: Path, *paths: str | Path | None) -> None:

@@ -12,14 +12,14 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from judging import shell
-from judging.core.analysis import have_met
-from judging.core.names import checked_name, first_free
 from judging.errors import JudgingError, Message, Option
+from judging.evaluation.analysis import have_met
+from judging.evaluation.names import checked_name, first_free
+from judging.gate import wording
+from judging.gate.config import DEFAULT_FILE, GateConfig
 from judging.mcp.confinement import require_inside
 from judging.ui import access, launch
 from judging.workbench import Leaderboard, Workbench
-from judging.workflows.gates import wording
-from judging.workflows.gates.config import DEFAULT_FILE, GateConfig
 
 Result = dict[str, Any]
 Name = Annotated[str, Field(description="The comparison's name.")]

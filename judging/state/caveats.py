@@ -2,9 +2,9 @@
 
 from weakref import WeakKeyDictionary
 
-from judging.core.grades import UNTOUCHED
-from judging.core.written_queries import about_model_written
 from judging.errors import Action, Message, Option, counted, some
+from judging.evaluation.grades import UNTOUCHED
+from judging.evaluation.written_queries import about_model_written
 from judging.state.comparison import State
 from judging.state.settings_check import have_weights
 

@@ -6,25 +6,25 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import filterfalse, takewhile
 
-from judging.core import weights
-from judging.core.analysis import Analysis, Contrast
-from judging.core.answer import Answer
-from judging.core.backlog import Backlog
-from judging.core.coverage import Failures, failures_in
-from judging.core.diffset import AUTO, SCOPES, Pair
-from judging.core.evidence import Evidence, without
-from judging.core.grades import UNTOUCHED, Event, Ledger, Standing
-from judging.core.measures import Grades, Measure
-from judging.core.question import Question
-from judging.core.selection import Selection, selection_of, with_selection
-from judging.core.settings import IRRELEVANT, Settings
 from judging.errors import JudgingError, Message, Option, some
+from judging.evaluation import weights
+from judging.evaluation.analysis import Analysis, Contrast
+from judging.evaluation.answer import Answer
+from judging.evaluation.backlog import Backlog
+from judging.evaluation.coverage import Failures, failures_in
+from judging.evaluation.diffset import AUTO, SCOPES, Pair
+from judging.evaluation.evidence import Evidence, without
+from judging.evaluation.grades import UNTOUCHED, Event, Ledger, Standing
+from judging.evaluation.measures import Grades, Measure
+from judging.evaluation.question import Question
+from judging.evaluation.selection import Selection, selection_of, with_selection
+from judging.evaluation.settings import IRRELEVANT, Settings
 from judging.state.contents import Contents
 from judging.state.log import Log, open_log
 from judging.state.model_grades import ModelGrades
 from judging.state.pool import NOTHING, Drawn, Pooled
-from storage.repositories.comparisons import ComparisonRecord
-from storage.workspace import Workspace
+from storage.workspace.folder import Workspace
+from storage.workspace.repositories.comparisons import ComparisonRecord
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,20 +4,20 @@ import copy
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from judging.core import chunks
-from judging.core.diffset import DiffSet, Pair, Reason, scope_reasons
-from judging.core.evidence import without
-from judging.core.measures import Grades
-from judging.core.pictures import Picture
 from judging.errors import JudgingError, unknown_name
+from judging.evaluation import chunks
+from judging.evaluation.diffset import DiffSet, Pair, Reason, scope_reasons
+from judging.evaluation.evidence import without
+from judging.evaluation.measures import Grades
+from judging.evaluation.pictures import Picture
 from storage import erased, fingerprints
-from storage.bulk import BulkStore
 from storage.formats.exports.writing import ExportRow
 from storage.formats.pictures import data_url
 from storage.formats.records import Document, Query
 from storage.rankings import Rankings
-from storage.repositories import inputs, pictures
-from storage.repositories.comparisons import ComparisonRecord
+from storage.workspace.bulk import BulkStore
+from storage.workspace.repositories import inputs, pictures
+from storage.workspace.repositories.comparisons import ComparisonRecord
 
 TopLists = dict[str, tuple[str, ...]]
 

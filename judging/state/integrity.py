@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from judging.core.grades import Event
-from judging.core.settings import Settings
-from judging.core.validity import faults_in_grades, faults_in_log
+from judging.evaluation.grades import Event
+from judging.evaluation.settings import Settings
 from judging.state.contents import Contents
-from storage.bulk import BulkStore
+from judging.state.log_check import faults_in_grades, faults_in_log
 from storage.formats.records import Document
-from storage.repositories import inputs, pictures
-from storage.repositories.comparisons import ComparisonRecord
+from storage.workspace.bulk import BulkStore
+from storage.workspace.repositories import inputs, pictures
+from storage.workspace.repositories.comparisons import ComparisonRecord
 
 
 def faults(store: BulkStore, record: ComparisonRecord, events: Sequence[Event]) -> Iterator[str]:

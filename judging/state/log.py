@@ -9,21 +9,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from judging.core.admission import Admission, admit
-from judging.core.backlog import Backlog
-from judging.core.diffset import Pair
-from judging.core.grades import Event, Ledger
-from judging.core.settings import Settings
 from judging.errors import unknown_name
+from judging.evaluation.admission import Admission, admit
+from judging.evaluation.backlog import Backlog
+from judging.evaluation.diffset import Pair
+from judging.evaluation.grades import Event, Ledger
+from judging.evaluation.settings import Settings
 from judging.state.contents import Contents
 from judging.state.pool import NOTHING, Pooled, PoolReader
 from judging.state.pool_index import Access, Entry
 from storage.engine import Connection
 from storage.formats.records import Query
-from storage.repositories import claims, comparisons, events
-from storage.repositories.claims import Claim
-from storage.repositories.comparisons import ComparisonRecord
-from storage.workspace import Workspace
+from storage.workspace.folder import Workspace
+from storage.workspace.repositories import claims, comparisons, events
+from storage.workspace.repositories.claims import Claim
+from storage.workspace.repositories.comparisons import ComparisonRecord
 
 _LOGS_KEPT = 8
 _TICK = 1e-6

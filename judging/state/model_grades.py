@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from judging.core.diffset import Pair
-from judging.core.evidence import nested
-from judging.core.grades import UNTOUCHED, Standing
-from judging.core.guides import CLOSEST, NO_GUIDE, Guide, choose, guides_in
-from judging.core.measures import Grades
-from judging.core.settings import Settings
 from judging.errors import some
+from judging.evaluation.diffset import Pair
+from judging.evaluation.evidence import nested
+from judging.evaluation.grades import UNTOUCHED, Standing
+from judging.evaluation.guides import CLOSEST, NO_GUIDE, Guide, choose, guides_in
+from judging.evaluation.measures import Grades
+from judging.evaluation.settings import Settings
 from judging.state.contents import Contents
 
 # Enough for any score, and few enough for a manifest.

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from judging.core.grades import Ledger
-from judging.core.settings import IDS
 from judging.errors import counted
+from judging.evaluation.grades import Ledger
+from judging.evaluation.settings import IDS
 from judging.state.comparison import State
 from judging.state.pool import PoolReader
 from judging.state.pool_index import Access
-from storage.workspace import Workspace
+from storage.workspace.folder import Workspace
 
 
 @dataclass(frozen=True)

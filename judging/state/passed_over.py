@@ -1,6 +1,6 @@
 """Why a comparison's pairs were passed over."""
 
-from judging.core.advice import PassedOver
+from judging.evaluation.obstacles import PassedOver
 from judging.state.comparison import State
 
 

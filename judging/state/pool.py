@@ -10,15 +10,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from judging.core.diffset import Pair
-from judging.core.grades import ADJUDICATE, UNDO, Event
-from judging.core.settings import IDS, OFF, Settings
+from judging.evaluation.diffset import Pair
+from judging.evaluation.grades import ADJUDICATE, UNDO, Event
+from judging.evaluation.settings import IDS, OFF, Settings
 from judging.state.contents import Contents
 from judging.state.pool_index import Access, Keys, add_likenesses, by_id, indexed_logs
 from storage import fingerprints
-from storage.repositories import pool
-from storage.repositories.comparisons import ComparisonRecord
-from storage.repositories.pool import Found, LogEnd
+from storage.workspace.repositories import pool
+from storage.workspace.repositories.comparisons import ComparisonRecord
+from storage.workspace.repositories.pool import Found, LogEnd
 
 # Begins the request id of a copy that a bundle carries. The first release's copies have bare hashes.
 SNAPSHOT_PREFIX = "copy-"

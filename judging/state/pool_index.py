@@ -9,19 +9,19 @@ from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from judging.core.alignment import plain_text
-from judging.core.diffset import Pair
-from judging.core.settings import Settings
+from judging.evaluation.alignment import plain_text
+from judging.evaluation.diffset import Pair
+from judging.evaluation.settings import Settings
 from judging.state.contents import Contents
 from storage import fingerprints
-from storage.bulk import BulkStore
 from storage.engine import Connection
 from storage.errors import WorkspaceError
 from storage.formats.records import Query
-from storage.repositories import comparisons, events, pool
-from storage.repositories.comparisons import ComparisonRecord
-from storage.repositories.pool import LogEnd
-from storage.workspace import Workspace
+from storage.workspace.bulk import BulkStore
+from storage.workspace.folder import Workspace
+from storage.workspace.repositories import comparisons, events, pool
+from storage.workspace.repositories.comparisons import ComparisonRecord
+from storage.workspace.repositories.pool import LogEnd
 
 _BY_ID = "id:"
 

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from judging.errors import Action, Message, counted, some
 from judging.state.pool_index import query_hash
-from storage import erased, older_copies
-from storage.bulk import BulkStore, Row
+from storage import erased
 from storage.engine import Connection
 from storage.errors import WorkspaceError
 from storage.formats.records import Query
-from storage.repositories import comparisons, inputs, model_replies, removal
-from storage.repositories.comparisons import ComparisonRecord
-from storage.workspace import Workspace
+from storage.workspace import older_copies
+from storage.workspace.bulk import BulkStore, Row
+from storage.workspace.folder import Workspace
+from storage.workspace.repositories import comparisons, inputs, model_replies, removal
+from storage.workspace.repositories.comparisons import ComparisonRecord
 
 
 def copies_holding(

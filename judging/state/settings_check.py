@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from judging.core import weights
-from judging.core.settings import Changes, Settings
 from judging.errors import JudgingError, Message, Option, unknown_name
+from judging.evaluation import weights
+from judging.evaluation.settings import Changes, Settings
 from storage.formats.records import Query
 
 # The settings that mean something in a comparison of answers.

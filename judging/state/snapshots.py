@@ -6,11 +6,11 @@ Merged logs only grow. So a copy that an earlier bundle carried, and that no lon
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from judging.core.grades import UNDO, Event
+from judging.evaluation.grades import UNDO, Event
 from judging.state.log import Log
 from judging.state.pool import SNAPSHOT_PREFIX, Drawn, identity
 from storage import fingerprints
-from storage.repositories import pool
+from storage.workspace.repositories import pool
 
 
 def undoing(copy: Event) -> Event:

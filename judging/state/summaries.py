@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from judging.core.analysis import have_met
-from judging.core.answer import ON_MODEL
-from judging.core.settings import OFF
 from judging.errors import JudgingError
+from judging.evaluation.analysis import have_met
+from judging.evaluation.answer import ON_MODEL
+from judging.evaluation.settings import OFF
 from judging.render.blocks import signed
 from judging.state.caveats import about_weights
 from judging.state.comparison import State, snapshot
@@ -22,9 +22,9 @@ from judging.state.pool_index import Access, Keys, indexed_logs
 from judging.state.workload import Workload, workload_of
 from storage import fingerprints
 from storage.errors import StorageError, WorkspaceError
-from storage.repositories import summaries
-from storage.repositories.comparisons import ComparisonRecord
-from storage.workspace import Workspace
+from storage.workspace.folder import Workspace
+from storage.workspace.repositories import summaries
+from storage.workspace.repositories.comparisons import ComparisonRecord
 
 _Kept = TypeVar("_Kept")
 _RESERVATIONS = {"forecast": " (likely)", ON_MODEL: " (if the model is right)"}
@@ -156,6 +156,6 @@ def _release() -> str:
     """Stands for the code that works an answer out, so that an upgrade outdates what an earlier one kept."""
     package = Path(__file__).parents[1]
     files = sorted(
-        file for folder in ("answers", "core", "state") for file in (package / folder).rglob("*.py")
+        file for folder in ("answers", "evaluation", "state") for file in (package / folder).rglob("*.py")
     )
     return fingerprints.of_value(list(map(fingerprints.of_file, files)))

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from judging.core import pace
-from judging.core.diffset import AUTO, SCOPES
 from judging.display import Displayed
 from judging.errors import Message, Option, counted, some
+from judging.evaluation.diffset import AUTO, SCOPES
+from judging.state import pace
 from judging.state.caveats import caveats_of
 from judging.state.comparison import State
 

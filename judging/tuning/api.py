@@ -7,31 +7,31 @@ from dataclasses import asdict
 from numbers import Real
 from typing import Any
 
-from judging.core.gate.metrics import COSTS
-from judging.core.names import MAX_NAME_LENGTH, checked_name
-from judging.core.settings import Settings
+from judging.capture.capturing import check_amounts, queries_of
+from judging.capture.configurations import configurations
+from judging.comparisons import Comparisons, drafts, stored
 from judging.errors import JudgingError, Message, Option, counted, some, unknown_name
+from judging.evaluation.names import MAX_NAME_LENGTH, checked_name
+from judging.evaluation.rules.metrics import COSTS
+from judging.evaluation.settings import Settings
+from judging.gate.setting_up import keep_out_of_git
 from judging.inputs.sources import Given, Sources, path_of
+from judging.reports import Report, Reports
 from judging.state.caveats import caveats_of
 from judging.state.comparison import load_state
 from judging.tuning.results import Tuned
 from judging.tuning.search import Search, grades_given, grades_wanted
 from judging.tuning.space import Space, require_optuna
 from judging.tuning.study import TODAY, Plan, Shelf, Study, Trial, set_aside
-from judging.workflows.baselines.capturing import check_amounts, queries_of
-from judging.workflows.baselines.configurations import configurations
-from judging.workflows.comparisons import Comparisons, drafts, stored
-from judging.workflows.gates.setting_up import keep_out_of_git
-from judging.workflows.reports import Report, Reports
 from storage import fingerprints
+from storage.clients.engines.searching import Session
+from storage.clients.pacing import Pacer
 from storage.formats.records import DEFAULT_OPTIONS, Progress, QuerySet, ReadOptions, Source, no_progress
 from storage.formats.retrieval.qrels import read_qrels
 from storage.formats.retrieval.queries import read_queries
 from storage.formats.run_folders.recipes import EngineSource
-from storage.remote.engines.searching import Session
-from storage.remote.pacing import Pacer
-from storage.repositories import comparisons
-from storage.workspace import Workspace
+from storage.workspace.folder import Workspace
+from storage.workspace.repositories import comparisons
 
 TRIALS, MAX_TRIALS, BUDGET, HOLDOUT = 40, 500, 400, 0.3
 _ROOM_FOR_SUFFIX = len("-held-out-99")

@@ -8,16 +8,16 @@ from typing import Any
 
 import yaml
 
-from judging.core.answer import BETTER, SAME, WORSE, Answer
-from judging.core.gate.metrics import TOKENS
-from judging.core.grids import grid_assignment
+from judging.capture.grids import grid_assignment
 from judging.errors import Message, Option, counted
+from judging.evaluation.answer import BETTER, SAME, WORSE, Answer
+from judging.evaluation.rules.metrics import TOKENS
+from judging.gate.wording import value
 from judging.render import html, text
 from judging.render.blocks import Block, Command, Heading, Headline, Notes, Paragraph, Ranges, Table, signed
+from judging.reports import Report, layout, wording
 from judging.shell import command_line
 from judging.tuning.study import TODAY, Study, Trial
-from judging.workflows.gates.wording import value
-from judging.workflows.reports import Report, layout, wording
 
 _LATENCY = "p95_latency_ms"
 _LEADERS_SHOWN, _FAILURES_SHOWN = 5, 3

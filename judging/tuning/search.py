@@ -8,21 +8,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from judging.core.grades import PERSON
-from judging.core.grids import MAX_CONFIGURATIONS
-from judging.core.names import first_free
-from judging.core.settings import DECLARED, Changes
+from judging.capture.capturing import capture_runs
+from judging.capture.grids import MAX_CONFIGURATIONS
+from judging.comparisons import Comparisons
 from judging.errors import JudgingError, counted, unknown_name
+from judging.evaluation.grades import PERSON
+from judging.evaluation.names import first_free
+from judging.evaluation.settings import DECLARED, Changes
 from judging.inputs.run_folders import MeasuredRun
 from judging.state.comparison import State, load_state
 from judging.tuning.study import TODAY, Shelf, Study, Test, Trial
-from judging.workflows.baselines.capturing import capture_runs
-from judging.workflows.comparisons import Comparisons
 from storage.errors import StorageError
 from storage.formats.records import DEFAULT_OPTIONS, Progress, QuerySet
 from storage.formats.run_folders.journal import JOURNAL_NAME
 from storage.formats.run_folders.manifests import is_capture
-from storage.workspace import Workspace
+from storage.workspace.folder import Workspace
 
 # The shares of the trials that the first round and each later one take, and the leaders that go on to the next.
 _FIRST_SHARE, _LATER_SHARE, _LEADERS = 0.4, 0.3, 5

@@ -14,7 +14,7 @@ from judging.errors import JudgingError, Message, Option, counted
 from judging.tuning.space import Space, Tried
 from storage import atomic, fingerprints
 from storage.formats.records import Query, QuerySet
-from storage.workspace import Workspace
+from storage.workspace.folder import Workspace
 
 TODAY = "today"
 FEWEST_QUERIES = 5

@@ -9,9 +9,9 @@ import streamlit as st
 
 from judging import ReadOptions
 from judging.errors import some
+from judging.inspecting import KINDS, NO_COLUMN, Columns, Schema, UnknownColumnsError, columns_of
 from judging.ui import encodings, literal, messages, parts
 from judging.ui.memo import remembered
-from judging.workflows.inspecting import KINDS, NO_COLUMN, Columns, Schema, UnknownColumnsError, columns_of
 
 _MAPPINGS = "columns.mappings"
 _HEADER_ROWS = "columns.header_rows"

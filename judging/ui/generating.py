@@ -6,10 +6,10 @@ import streamlit as st
 
 from judging import ERRORS
 from judging.errors import counted
+from judging.files import DOCUMENTS
+from judging.queries import GeneratedQueries
+from judging.queries.api import MAX_GENERATED
 from judging.ui import columns, literal, memo, messages, session, uploads
-from judging.workflows.files import DOCUMENTS
-from judging.workflows.queries import GeneratedQueries
-from judging.workflows.queries.api import MAX_GENERATED
 
 _FILE_NAME = "written-queries.csv"
 _PLAN, _DONE, _RUNNING, _ROUND = "generate.plan", "generate.done", "generate.running", "generate.round"

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import streamlit as st
 
-from judging.core.names import MAX_NAME_LENGTH
 from judging.errors import counted
+from judging.evaluation.names import MAX_NAME_LENGTH
 from judging.ui import flash, literal, memo, messages, session
 
 _PREVIEWED = "removing.previewed"

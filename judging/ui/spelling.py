@@ -1,7 +1,7 @@
 """How a page names the options and actions in a message: by its own fields and buttons."""
 
-from judging.core.settings import DECLARED
 from judging.errors import Action, Option, worded
+from judging.evaluation.settings import DECLARED
 from judging.ui import uploads
 
 _FIELDS = {

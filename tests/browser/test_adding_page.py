@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests import small
 from tests.browser.engineer import Engineer
-from tests.workflows.test_many_runs import DOCS, RUNS, write_run
+from tests.comparisons.test_many_runs import DOCS, RUNS, write_run
 
 
 @pytest.fixture

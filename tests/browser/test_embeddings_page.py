@@ -3,9 +3,9 @@ import json
 from playwright.sync_api import expect
 
 from judging import Workbench
-from judging.workflows.embeddings import Embeddings
-from tests import embeddings
-from tests.embeddings import QRELS, healthy
+from judging.embeddings import Embeddings
+from tests.embeddings import made_up as embeddings
+from tests.embeddings.made_up import QRELS, healthy
 
 MARKUP = "**bold** ![x](x.png)"
 

@@ -9,7 +9,7 @@ import sys
 
 from judging.cli import workload
 from judging.cli.main import main
-from judging.core.written_queries import KINDS, words_of
+from judging.evaluation.written_queries import KINDS, words_of
 from judging.state.comparison import load_state
 from sample_data import FOLDER
 from tests.model_server import says

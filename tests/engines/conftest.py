@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from storage.clients import pacing
 from storage.formats.retrieval.runs import read_run
-from storage.remote import pacing
 
 
 @pytest.fixture(autouse=True)

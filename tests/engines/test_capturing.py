@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from judging import ERRORS, Workbench
-from judging.core.grids import combinations, parse_grid
+from judging.capture.grids import combinations, parse_grid
 from storage.formats.retrieval.queries import read_queries
 from storage.formats.retrieval.runs import read_run
 from storage.formats.run_folders.costs import read_costs

@@ -17,8 +17,8 @@ import pytest
 import trustme
 
 from judging import Workbench
+from storage.clients.pacing import Pacer
 from storage.formats.retrieval.runs import read_run
-from storage.remote.pacing import Pacer
 from tests.engines.stand_ins import Elasticsearch, Http, Meilisearch, Reply, Solr, Typesense, Vespa
 
 

@@ -86,7 +86,7 @@ def test_a_wrong_password_or_a_missing_driver_is_named(recipe, capture, monkeypa
     monkeypatch.setenv("DIFFSET_ENGINE_PASSWORD", "not-it")
     error = capture(recipe("SELECT {{query}} AS id"), status=2).error
     assert "password authentication failed" in error and "not-it" not in error
-    monkeypatch.setitem(sys.modules, "storage.remote.engines.postgres", None)
+    monkeypatch.setitem(sys.modules, "storage.clients.engines.postgres", None)
     assert "pip install '.[postgres]'" in capture(recipe("SELECT {{query}} AS id"), status=2).error
 
 

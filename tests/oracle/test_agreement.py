@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
-from judging.core.agreement import Agreement, agreement, between_each_two, leanings
+from judging.judgments.review.agreement import Agreement, agreement, between_each_two, leanings
 
 PEOPLE = ["labeller-a", "labeller-b", "labeller-c", "labeller-d"]
 SCALES = [[0, 1], [0, 1, 2, 3], [0, 2, 3, 7, 9]]

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judging import ReadOptions
-from judging.core.measures import FAMILIES
-from judging.workflows.scoring import score
+from judging.evaluation.measures import FAMILIES
+from judging.scoring import score
 
 TREC_EVAL = {
     "ndcg": "ndcg_cut",

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from vecscope.cli import main as vecscope
 
-from judging.workflows.embeddings import Embeddings
-from tests.embeddings import DEFECTS, duplicates, healthy, noise, zero_rows
+from judging.embeddings import Embeddings
+from tests.embeddings.made_up import DEFECTS, duplicates, healthy, noise, zero_rows
 
 BY_NEIGHBOUR = ["hubness", "antihubs", "metric_mismatch"]
 BY_VALUE = ["effective_rank", "collapse", "rogue_dimensions", "norms", "outliers"]

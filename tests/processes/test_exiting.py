@@ -7,7 +7,7 @@ import pytest
 
 PROGRAM = """
 import sys, threading
-from storage.workspace import Workspace
+from storage.workspace.folder import Workspace
 
 workspace = Workspace(sys.argv[1])
 with workspace.bulk.staging() as staging:

@@ -6,8 +6,8 @@ import duckdb
 import pytest
 
 from judging import StorageError, Workbench
-from storage import migrations
-from storage.migrations import Migration
+from storage.workspace import migrations
+from storage.workspace.migrations import Migration
 from tests.example import write_run
 from tests.processes import children
 from tests.small import NEW, OLD, answer, contents_of, create, state

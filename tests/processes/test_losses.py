@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from judging import StorageError, Workbench
-from storage.bulk import BulkStore
+from storage.workspace.bulk import BulkStore
 from tests.processes import children
 from tests.small import answer, create, state
 

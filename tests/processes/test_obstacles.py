@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from storage import database
+from storage.workspace import database
 from tests.example import write_qrels, write_run
 from tests.processes import children
 from tests.small import NEW, OLD, answer, contents_of, create, state

@@ -1,6 +1,6 @@
 import weakref
 
-from storage.database import Database
+from storage.workspace.database import Database
 
 
 def test_closing_frees_the_connection_in_the_closing_thread(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 import diffset as front_door
-from judging.core.grids import parse_settings
+from judging.capture.grids import parse_settings
 from judging.errors import JudgingError
 from judging.render.blocks import Command
 from tests.engines.stand_ins import Elasticsearch

@@ -5,7 +5,7 @@ import click
 from judging.cli.options import common_options, open_workbench
 from judging.cli.render import emit, say
 from judging.errors import JudgingError
-from judging.workflows.review import ADJUDICATOR
+from judging.judgments.review import ADJUDICATOR
 
 
 @click.command("adjudicate")

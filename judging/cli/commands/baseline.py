@@ -6,7 +6,7 @@ from judging.cli import capturing
 from judging.cli.gating import PATH, prepare_option
 from judging.cli.options import common_options, open_workbench, read_options
 from judging.cli.render import progress
-from judging.core.measures import GAINS, Scoring
+from judging.evaluation.measures import GAINS, Scoring
 
 
 @click.group("baseline")

@@ -2,16 +2,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from judging.capture.grids import parse_grid
 from judging.cli import capturing
 from judging.cli.gating import PATH
 from judging.cli.options import common_options, open_workbench, read_options
 from judging.cli.render import emit, say, show_table
-from judging.core.grids import parse_grid
 from judging.errors import counted
 from judging.shell import command_line
 
 if TYPE_CHECKING:
-    from judging.workflows.baselines.summary import Captured
+    from judging.capture.summary import Captured
 
 
 @click.command("capture")
@@ -49,7 +49,7 @@ def command(grid: tuple[str, ...], **given: Any) -> None:
 
 
 def _show(captured: "Captured") -> None:
-    from judging.workflows.gates.wording import value
+    from judging.gate.wording import value
 
     first = captured.runs[0]
     if first.folder == captured.folder:

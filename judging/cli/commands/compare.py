@@ -10,7 +10,7 @@ from judging.cli.render import progress
 from judging.cli.sections import Sectioned
 from judging.cli.settings import SETTINGS_SECTIONS, settings_options
 from judging.cli.workload import emit_workload, open_queue
-from judging.core.settings import Changes
+from judging.evaluation.settings import Changes
 from judging.inputs.sources import UNITS
 
 _SECTIONS = {

@@ -6,7 +6,7 @@ from judging.cli.render import emit, say, show_table
 from judging.cli.sections import Sectioned
 from judging.cli.settings import SETTINGS_SECTIONS, settings_options
 from judging.cli.workload import show_workload
-from judging.core.settings import Changes
+from judging.evaluation.settings import Changes
 
 
 @click.command("configure", cls=Sectioned, sections=SETTINGS_SECTIONS)

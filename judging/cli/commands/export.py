@@ -3,7 +3,7 @@ import click
 from judging.cli.options import common_options, open_workbench
 from judging.cli.render import emit, say
 from judging.errors import counted
-from judging.workflows.files import EXPORT_FORMATS
+from judging.files import EXPORT_FORMATS
 
 
 @click.command("export")

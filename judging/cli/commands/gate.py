@@ -20,7 +20,7 @@ from judging.cli.gating import (
 )
 from judging.cli.options import common_options, open_workbench, read_options, wants_json
 from judging.cli.render import emit
-from judging.workflows.files import write_report
+from judging.files import write_report
 
 _STANDARD_OUTPUT = Path("-")
 
@@ -74,7 +74,7 @@ def _replacing_on_failure(markdown: Path | None, junit: Path | None) -> Iterator
     try:
         yield
     except Exception as error:
-        from judging.workflows.gates.documents import failure_junit, failure_markdown
+        from judging.gate.documents import failure_junit, failure_markdown
 
         for path, kind, render in ((markdown, "markdown", failure_markdown), (junit, "junit", failure_junit)):
             if path and path != _STANDARD_OUTPUT:

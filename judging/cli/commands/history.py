@@ -9,7 +9,7 @@ from judging.cli.render import emit, say, show, show_table
 
 if TYPE_CHECKING:
     from judging import ReadOptions
-    from judging.workflows.gates.timeline import History
+    from judging.gate.timeline import History
 
 
 @click.command("history")
@@ -55,7 +55,7 @@ def command(
 
 
 def _show(history: "History") -> None:
-    from judging.workflows.gates import timeline
+    from judging.gate import timeline
 
     if history.records:
         rows = (row for record in history.records for row in timeline.rows(record))

@@ -8,7 +8,7 @@ from judging.cli.render import emit, progress, say, show_table
 
 if TYPE_CHECKING:
     from judging import ReadOptions
-    from judging.workflows.inspecting import Inspection
+    from judging.inspecting import Inspection
 
 _KINDS = {"run": "a run", "qrels": "grades (qrels)", "queries": "queries", "docs": "documents"}
 _TEXT_WIDTH = 70
@@ -32,7 +32,7 @@ _MOST_GRADES = 12
 @common_options
 def command(file: Path, kind: str | None, rows: int, options: "ReadOptions") -> None:
     """Show how a file would be read: its layout, roles, counts, first rows and warnings. It stores nothing."""
-    from judging.workflows.inspecting import inspect
+    from judging.inspecting import inspect
 
     with progress() as report:
         found = inspect(file, kind, rows=rows, options=options, progress=report)

@@ -9,7 +9,7 @@ from judging.errors import counted
 
 if TYPE_CHECKING:
     from judging import ReadOptions
-    from judging.workflows.interleaving import Credit
+    from judging.interleaving.api import Credit
 
 
 @click.command("interleave")

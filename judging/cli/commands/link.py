@@ -2,8 +2,8 @@ import click
 
 from judging.cli.options import common_options, open_workbench
 from judging.cli.render import emit, say
-from judging.core.names import checked_name
 from judging.errors import JudgingError
+from judging.evaluation.names import checked_name
 from judging.ui import access, launch
 
 _UNSIGNED = (

@@ -7,8 +7,8 @@ from judging.cli.options import common_options, open_workbench
 from judging.cli.render import emit, say, show_table
 
 if TYPE_CHECKING:
-    from judging.workflows.comparisons import Entry
-    from judging.workflows.versions import Version
+    from judging.comparisons import Entry
+    from judging.judgments.versions import Version
 
 
 @click.command("list")

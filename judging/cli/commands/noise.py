@@ -8,7 +8,7 @@ from judging.cli.options import common_options, open_workbench, read_options
 from judging.cli.render import emit, say, show_table
 
 if TYPE_CHECKING:
-    from judging.workflows.gates.bands import Noise
+    from judging.gate.bands import Noise
 
 
 @click.command("noise")
@@ -46,7 +46,7 @@ def command(runs: tuple[Path, ...], **given: Any) -> None:
 
 
 def _show(noise: "Noise") -> None:
-    from judging.workflows.gates.wording import value
+    from judging.gate.wording import value
 
     rows = (
         [

@@ -7,7 +7,7 @@ import click
 from judging.cli.options import FAILED, common_options, open_workbench
 from judging.cli.render import emit, literal, progress, say
 from judging.cli.workload import command_line
-from judging.workflows.pregrading import DEFAULT_CONCURRENCY, DEFAULT_MAX_CHARS, Pregraded
+from judging.judgments.pregrading import DEFAULT_CONCURRENCY, DEFAULT_MAX_CHARS, Pregraded
 
 
 @click.command("pregrade")

@@ -6,8 +6,8 @@ import click
 from judging.cli.gating import PATH
 from judging.cli.options import common_options, open_workbench, read_options
 from judging.cli.render import emit, literal, progress, say, show_table
-from judging.workflows.pregrading import DEFAULT_CONCURRENCY
-from judging.workflows.queries import GeneratedQueries
+from judging.judgments.pregrading import DEFAULT_CONCURRENCY
+from judging.queries import GeneratedQueries
 
 _output = click.option(
     "-o",

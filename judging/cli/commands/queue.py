@@ -9,7 +9,7 @@ from judging.cli.workload import command_line, open_queue
 from judging.errors import counted
 
 if TYPE_CHECKING:
-    from judging.workflows.labelling import Queue
+    from judging.judgments.labelling import Queue
 
 _TEXT_WIDTH = 50
 

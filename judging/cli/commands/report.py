@@ -8,16 +8,16 @@ from judging import shell
 from judging.cli.options import common_options, open_workbench, wants_json, workspace_path
 from judging.cli.render import emit, show
 from judging.cli.workload import command_line
-from judging.core.measures import FAMILIES
-from judging.core.settings import Changes
 from judging.errors import Option
+from judging.evaluation.measures import FAMILIES
+from judging.evaluation.settings import Changes
+from judging.files import write_report
 from judging.render.blocks import Block, Command, Paragraph
 from judging.render.text import WIDTH
-from judging.workflows.files import write_report
 
 if TYPE_CHECKING:
     from judging.answers.report import AnswersReport
-    from judging.workflows.reports import Leaderboard, Report
+    from judging.reports import Leaderboard, Report
 
 
 @click.command("report")
@@ -68,7 +68,7 @@ def command(
     baseline: str | None,
 ) -> None:
     """Say whether the candidate is better, and what to do next. Three runs or more give a leaderboard."""
-    from judging.workflows.reports import layout
+    from judging.reports import layout
 
     prints_markdown = markdown == Path("-")
     if prints_markdown and (wants_json() or query_id is not None):
@@ -118,7 +118,7 @@ def _report_answers(report: "AnswersReport", in_full: bool, html: Path | None, m
 
 
 def _blocks(report: "Report | Leaderboard", details: bool, per_query: bool, failures: bool) -> list[Block]:
-    from judging.workflows.reports import Leaderboard, Report, layout
+    from judging.reports import Leaderboard, Report, layout
 
     commands, blocks = partial(_command, report.name), list[Block]()
     to_gate = _to_the_gate(report) if isinstance(report, Leaderboard) and report.has_winner else []

@@ -3,8 +3,8 @@ import click
 from judging.cli.options import common_options, open_workbench
 from judging.cli.render import emit, say, show_table
 from judging.cli.workload import command_line
-from judging.core.grades import DISAGREEMENT_RULES
-from judging.workflows.review import Cases, Overview, Quality, tables
+from judging.evaluation.grades import DISAGREEMENT_RULES
+from judging.judgments.review import Cases, Overview, Quality, tables
 
 
 @click.command("review")

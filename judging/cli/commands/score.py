@@ -5,12 +5,12 @@ import click
 
 from judging.cli.options import common_options, read_options
 from judging.cli.render import emit, progress, say, show_table
-from judging.core.measures import FAMILIES, GAINS
 from judging.errors import counted
+from judging.evaluation.measures import FAMILIES, GAINS
 
 if TYPE_CHECKING:
     from judging import ReadOptions
-    from judging.workflows.scoring import Scores
+    from judging.scoring import Scores
 
 
 @click.command("score")
@@ -65,7 +65,7 @@ def command(
     options: "ReadOptions",
 ) -> None:
     """Score one run against qrels. It needs no workspace."""
-    from judging.workflows.scoring import score
+    from judging.scoring import score
 
     with progress() as report:
         scores = score(

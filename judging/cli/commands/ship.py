@@ -9,7 +9,7 @@ from judging.cli.options import common_options, open_workbench, read_options
 from judging.cli.render import emit, say
 
 if TYPE_CHECKING:
-    from judging.workflows.gates.shipping import Shipment
+    from judging.gate.shipping import Shipment
 
 
 @click.command("ship")

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from judging.capture.grids import parse_grid, parse_settings
 from judging.cli import capturing
 from judging.cli.documents import document_options, file_option
 from judging.cli.gating import PATH
@@ -11,8 +12,7 @@ from judging.cli.render import emit, literal, say, show
 from judging.cli.sections import Sectioned
 from judging.cli.settings import SETTINGS_SECTIONS, settings_options
 from judging.cli.workload import command_line, open_queue
-from judging.core.grids import parse_grid, parse_settings
-from judging.core.settings import Changes
+from judging.evaluation.settings import Changes
 from judging.tuning.api import BUDGET, HOLDOUT, TRIALS
 from judging.tuning.space import parse_ranges
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import streamlit as st
 
 from judging import ReadOptions
-from judging.core.names import MAX_NAME_LENGTH
-from judging.core.settings import MAX_GUIDELINES_LENGTH
 from judging.errors import counted
+from judging.evaluation.names import MAX_NAME_LENGTH
+from judging.evaluation.settings import MAX_GUIDELINES_LENGTH
 from judging.ui import literal, main, memo, messages, session, uploads
 
 _KEY = "compare.answers"

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
-from judging.core.names import MAX_NAME_LENGTH, checked_name
-from judging.core.settings import IDS, TEXTS, Settings
+from judging.comparisons import Entry, Offer, Results, Summary, Workload
 from judging.errors import counted
+from judging.evaluation.names import MAX_NAME_LENGTH, checked_name
+from judging.evaluation.settings import IDS, TEXTS, Settings
 from judging.ui import access, flash, literal, main, messages, parts, removing, session
 from judging.ui.compare import changing, settings
-from judging.workflows.comparisons import Entry, Offer, Results, Summary, Workload
 
 _SHOWN = "compare.shown"
 _AT_A_TIME = 8

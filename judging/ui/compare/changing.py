@@ -7,12 +7,12 @@ from pathlib import Path
 import streamlit as st
 
 from judging import ERRORS, ReadOptions
+from judging.comparisons import Stored, Summary, Workload
 from judging.errors import counted
 from judging.ui import columns, encodings, flash, literal, messages, session, uploads
 from judging.ui.compare import products
 from judging.ui.compare.inputs import FIELDS
 from judging.ui.vectors.fields import as_path
-from judging.workflows.comparisons import Stored, Summary, Workload
 
 # Part of every field's key, so that counting it up empties the dialog.
 _CHANGES_MADE = "compare.changes_made"

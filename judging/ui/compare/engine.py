@@ -8,14 +8,14 @@ from pathlib import Path
 import streamlit as st
 
 from judging import InputError, ReadOptions
-from judging.core.grids import combinations, grid_assignment
+from judging.capture.grids import combinations, grid_assignment
+from judging.capture.summary import Captured
+from judging.comparisons import Stored
 from judging.errors import counted
+from judging.files import Schema
 from judging.shell import command_line
 from judging.ui import columns, literal, messages, parts, session, uploads
 from judging.ui.compare.engine_fields import Setup
-from judging.workflows.baselines.summary import Captured
-from judging.workflows.comparisons import Stored
-from judging.workflows.files import Schema
 
 _PROGRESS_SECONDS = 0.2
 _ATTEMPT = "compare.capture"

@@ -7,10 +7,10 @@ from typing import Any
 
 import streamlit as st
 
-from judging.core.grids import MAX_CONFIGURATIONS, parse_grid
+from judging.capture.grids import MAX_CONFIGURATIONS, parse_grid
+from judging.capture.trying import Trial
 from judging.errors import JudgingError
 from judging.ui import literal, messages, parts, session
-from judging.workflows.baselines.trying import Trial
 
 _PARTS = Path(__file__).with_name("engine.html")
 _ONE_FIELD = {"id": "Id", "title": "Title", "image": "Picture"}

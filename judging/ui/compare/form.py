@@ -7,14 +7,14 @@ from pathlib import Path
 import streamlit as st
 
 from judging import ERRORS, InputError, WorkspaceError
-from judging.core.names import MAX_NAME_LENGTH
-from judging.core.settings import IDS, OFF, TEXTS, Changes, Settings
+from judging.comparisons import Draft, Workload
 from judging.errors import JudgingError, Option, counted, offers
+from judging.evaluation.names import MAX_NAME_LENGTH
+from judging.evaluation.settings import IDS, OFF, TEXTS, Changes, Settings
+from judging.files import MAX_UPLOAD_MB
 from judging.ui import columns, flash, literal, memo, messages, parts, session, uploads
 from judging.ui.compare import inputs, preview, settings
 from judging.ui.compare.inputs import Inputs, field_of
-from judging.workflows.comparisons import Draft, Workload
-from judging.workflows.files import MAX_UPLOAD_MB
 
 # Part of every field's key, so that counting it up empties the form.
 _FORMS_SAVED = "compare.forms_saved"

@@ -9,13 +9,13 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from judging import ReadOptions
-from judging.core.measures import MAX_CUTOFF
+from judging.comparisons import Sources, Stored
+from judging.evaluation.measures import MAX_CUTOFF
+from judging.files import DOCUMENTS, MANIFEST_SUFFIX, QRELS, QUERIES, RUN, Schema, manifest_path
 from judging.inputs.sources import UNITS
 from judging.ui import columns, literal, session, uploads
 from judging.ui.compare import engine, engine_fields, products
 from judging.ui.vectors.fields import as_path
-from judging.workflows.comparisons import Sources, Stored
-from judging.workflows.files import DOCUMENTS, MANIFEST_SUFFIX, QRELS, QUERIES, RUN, Schema, manifest_path
 
 
 class Field(NamedTuple):

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import streamlit as st
 
+from judging.comparisons import Draft, Stored
 from judging.ui import columns, encodings, messages, parts
 from judging.ui.compare.inputs import FIELDS, Inputs, field_of
-from judging.workflows.comparisons import Draft, Stored
 
 _ROWS = 3
 _PARTS = Path(__file__).with_suffix(".html")

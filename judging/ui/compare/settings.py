@@ -8,9 +8,9 @@ from typing import Any
 
 import streamlit as st
 
-from judging.core.scale import NAMED_SCALES, Scale
-from judging.core.settings import DECLARED, LABELLER, SCORING, TEAM, Changes, Settings, Texts
 from judging.errors import counted
+from judging.evaluation.scale import NAMED_SCALES, Scale
+from judging.evaluation.settings import DECLARED, LABELLER, SCORING, TEAM, Changes, Settings, Texts
 from judging.state.settings_check import FOR_ANSWERS
 from judging.ui import literal
 

@@ -3,11 +3,11 @@
 import altair as alt
 import streamlit as st
 
+from judging.gate import timeline
+from judging.gate.shipping import SHIPPED
+from judging.gate.trend import Trend
 from judging.render.blocks import Command, Table
 from judging.ui import literal, main, messages, parts, session
-from judging.workflows.gates import timeline
-from judging.workflows.gates.shipping import SHIPPED
-from judging.workflows.gates.trend import Trend
 
 _RECORDS_SHOWN = 50
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import streamlit as st
 
 from judging.errors import JudgingError
+from judging.gate.monitoring import CLOSED, FIRED, NEEDS_LABELS, OK
 from judging.ui import literal, session
 from judging.ui.vectors.fields import as_path
-from judging.workflows.gates.monitoring import CLOSED, FIRED, NEEDS_LABELS, OK
 
 _KINDS = {"If the gate passes": None, "As an override": "override", "As a revert": "revert"}
 _BANNERS = {FIRED: literal.error, OK: literal.success, CLOSED: literal.notice, NEEDS_LABELS: literal.warning}

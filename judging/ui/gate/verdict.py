@@ -5,11 +5,11 @@ from typing import Any
 
 import streamlit as st
 
-from judging.core.settings import IRRELEVANT
+from judging.evaluation.settings import IRRELEVANT
+from judging.gate import GateResult, documents, wording
 from judging.render.blocks import Headline
 from judging.ui import literal, main, messages, parts, session
 from judging.ui.gate import committing
-from judging.workflows.gates import GateResult, documents, wording
 
 
 def show(config: str, candidate: dict[str, Any]) -> None:

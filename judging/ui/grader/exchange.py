@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from judging import JudgingError, StorageError
 
 if TYPE_CHECKING:
+    from judging.judgments.labelling import Brief, Card
     from judging.workbench import Workbench
-    from judging.workflows.labelling import Brief, Card
 
 # Enough for the fastest typist to stay ahead of a slow server, and to work on through a short outage.
 PREFETCH = 20

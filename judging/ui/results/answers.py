@@ -4,7 +4,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from judging.answers import layout
-from judging.core.answer import NOT_KNOWN, ON_MODEL
+from judging.evaluation.answer import NOT_KNOWN, ON_MODEL
 from judging.render import html
 from judging.ui import main, messages, parts, session, uploads
 from judging.ui.memo import remembered

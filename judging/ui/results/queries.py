@@ -5,11 +5,11 @@ from functools import partial
 import streamlit as st
 
 from judging.render.blocks import signed
+from judging.reports import Report, Snapshot, layout
+from judging.reports.html_report import PARTS, charts
+from judging.reports.metric import QueryScore
 from judging.ui import main, parts, session
 from judging.ui.memo import remembered
-from judging.workflows.reports import Report, Snapshot, layout
-from judging.workflows.reports.html_report import PARTS, charts
-from judging.workflows.reports.metric import QueryScore
 
 # What a click on a query scrolls to.
 LISTS = ".ds-query"

@@ -6,13 +6,13 @@ from functools import partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from judging.core.settings import BEST, EACH
+from judging.evaluation.settings import BEST, EACH
+from judging.reports import Leaderboard, Snapshot, layout
+from judging.reports.html_report import RACE_PARTS, race_charts
 from judging.ui import flash, main, parts, session
 from judging.ui.memo import remembered
 from judging.ui.results.queries import LISTS
 from judging.ui.views import gate
-from judging.workflows.reports import Leaderboard, Snapshot, layout
-from judging.workflows.reports.html_report import RACE_PARTS, race_charts
 
 draw = partial(parts.draw, file=RACE_PARTS)
 _chart = partial(parts.draw_live, file=RACE_PARTS)

@@ -10,12 +10,12 @@ from functools import partial
 import streamlit as st
 
 from judging import ERRORS
-from judging.core.grades import DISAGREEMENT_RULES, MAX_NOTE_LENGTH
-from judging.core.names import MAX_NAME_LENGTH
+from judging.evaluation.grades import DISAGREEMENT_RULES, MAX_NOTE_LENGTH
+from judging.evaluation.names import MAX_NAME_LENGTH
+from judging.judgments.review import ADJUDICATOR, Case, Miss, Overview
+from judging.reports.html_report import PARTS
 from judging.ui import literal, messages, parts, session
 from judging.ui.review.drawing import draw
-from judging.workflows.reports.html_report import PARTS
-from judging.workflows.review import ADJUDICATOR, Case, Miss, Overview
 
 _PAGE_SIZE = 5
 _BY = "review.by"

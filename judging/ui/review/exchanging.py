@@ -6,10 +6,10 @@ from tempfile import TemporaryDirectory
 import streamlit as st
 
 from judging import ERRORS
-from judging.core.names import MAX_NAME_LENGTH
+from judging.evaluation.names import MAX_NAME_LENGTH
+from judging.files import BUNDLE_SUFFIX
+from judging.judgments.review import Overview
 from judging.ui import flash, literal, messages, session
-from judging.workflows.files import BUNDLE_SUFFIX
-from judging.workflows.review import Overview
 
 # Part of the upload's key, so that counting it up empties the field.
 _MERGED = "review.bundles_merged"

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from judging.errors import counted
+from judging.judgments.review import Overview, tables
 from judging.ui import flash, literal, messages, session
 from judging.ui.review.drawing import draw
-from judging.workflows.review import Overview, tables
 
 
 def show(overview: Overview) -> None:

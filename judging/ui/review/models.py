@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from judging.core.guides import CLOSEST, NO_GUIDE
+from judging.evaluation.guides import CLOSEST, NO_GUIDE
+from judging.judgments.review import Overview, Quality, tables
 from judging.ui import flash, literal, session
 from judging.ui.review import adjudicating
 from judging.ui.review.drawing import draw
-from judging.workflows.review import Overview, Quality, tables
 
 
 def show(overview: Overview) -> None:

@@ -3,11 +3,11 @@
 import streamlit as st
 
 from judging import ERRORS
-from judging.core.grades import DISAGREEMENT_RULES
-from judging.core.settings import Changes
+from judging.evaluation.grades import DISAGREEMENT_RULES
+from judging.evaluation.settings import Changes
+from judging.judgments.review import Overview
 from judging.ui import flash, literal, messages, session
 from judging.ui.compare.settings import differing
-from judging.workflows.review import Overview
 
 _OUTCOME = "review.rules.outcome"
 

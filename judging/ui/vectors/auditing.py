@@ -6,12 +6,12 @@ from typing import Any
 
 import streamlit as st
 
-from judging.core.vectors.space import DEFAULT_SAMPLE
+from judging.embeddings.changes import Changes
+from judging.embeddings.checks.space import DEFAULT_SAMPLE
+from judging.embeddings.results import Audit
 from judging.errors import counted
 from judging.ui import literal, messages, session
 from judging.ui.vectors import charts, fields, fixing, tables
-from judging.workflows.embeddings.changes import Changes
-from judging.workflows.embeddings.results import Audit
 
 _RESULT = "embeddings.audit"
 

@@ -4,7 +4,7 @@ import glob
 
 import streamlit as st
 
-from judging.core.vectors.retrieval import QUALITY_KEYS
+from judging.embeddings.checks.retrieval import QUALITY_KEYS
 from judging.ui import literal, messages, session
 from judging.ui.vectors import fields, tables
 

@@ -7,9 +7,9 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from judging.core.measures import Floats
-from judging.core.vectors.space import Space
-from judging.workflows.embeddings.results import Audit
+from judging.embeddings.checks.space import Space
+from judging.embeddings.results import Audit
+from judging.evaluation.measures import Floats
 
 # Each is legible on both themes.
 _TEAL, _AMBER, _GREY = "#2f8791", "#d19a1f", "#8a8f96"

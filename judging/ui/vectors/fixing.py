@@ -6,13 +6,13 @@ from typing import Any
 import streamlit as st
 
 from judging import ERRORS
-from judging.core.vectors.plan import Step
+from judging.comparisons import Workload
+from judging.embeddings.checks.plan import Step
+from judging.embeddings.fixing import Fix
+from judging.embeddings.results import Audit
 from judging.errors import JudgingError
 from judging.ui import literal, main, messages, session
 from judging.ui.vectors import fields, tables
-from judging.workflows.comparisons import Workload
-from judging.workflows.embeddings.fixing import Fix
-from judging.workflows.embeddings.results import Audit
 
 _TRIED = "embeddings.tried"
 

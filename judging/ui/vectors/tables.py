@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from judging.core.vectors.calibration import Fit
-from judging.core.vectors.findings import Finding, FindingChange
-from judging.workflows.embeddings.changes import RetrievalChange
-from judging.workflows.embeddings.results import Retrieval
+from judging.embeddings.changes import RetrievalChange
+from judging.embeddings.checks.calibration import Fit
+from judging.embeddings.checks.findings import Finding, FindingChange
+from judging.embeddings.results import Retrieval
 
 # Translucent, so that they suit both themes.
 _TINTS = {"warn": "#d19a1f38", "fail": "#d9534a38", "worse": "#d9534a38", "calibrated": "#3a9a6238"}

@@ -11,10 +11,10 @@ import streamlit as st
 
 from judging import ERRORS, JudgingError
 from judging.errors import counted
+from judging.files import EXPORT_FORMATS
+from judging.judgments.versions import Export, Version
 from judging.ui import literal, messages, session
 from judging.ui.memo import remembered
-from judging.workflows.files import EXPORT_FORMATS
-from judging.workflows.versions import Export, Version
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ import pandas as pd
 import streamlit as st
 
 from judging import ERRORS, InputError
-from judging.core.names import MAX_NAME_LENGTH
 from judging.errors import counted
+from judging.evaluation.names import MAX_NAME_LENGTH
+from judging.files import QRELS
+from judging.judgments.labelling.files import Conflict, Recorded
 from judging.ui import columns, flash, literal, memo, messages, session, uploads
-from judging.workflows.files import QRELS
-from judging.workflows.labelling.files import Conflict, Recorded
 
 # Part of the upload's key, so that counting it up empties the field, and the name beside it.
 _FILES_SAVED = "offline.files_saved"

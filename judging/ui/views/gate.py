@@ -7,10 +7,10 @@ from typing import Any
 import streamlit as st
 
 from judging import ERRORS
+from judging.gate.config import DEFAULT_FILE, GateConfig
 from judging.ui import flash, literal, parts, session
 from judging.ui.gate import committing, history, shipping, starting, verdict
 from judging.ui.vectors.fields import as_path
-from judging.workflows.gates.config import DEFAULT_FILE, GateConfig
 from sample_data import FOLDER
 
 _RUN, _COMPARISON = "A run folder", "A comparison"

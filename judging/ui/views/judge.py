@@ -5,9 +5,9 @@ import time
 import streamlit as st
 
 from judging import WorkspaceError
-from judging.core.names import MAX_NAME_LENGTH, checked_name
-from judging.core.settings import TEXTS
 from judging.errors import counted
+from judging.evaluation.names import MAX_NAME_LENGTH, checked_name
+from judging.evaluation.settings import TEXTS
 from judging.ui import access, literal, session
 from judging.ui.grader.component import grade
 from judging.ui.grader.exchange import NOT_HERE

@@ -6,14 +6,14 @@ import streamlit as st
 
 from judging import ERRORS
 from judging.errors import counted
-from judging.ui import literal, main, memo, messages, session
-from judging.workflows.pregrading import (
+from judging.judgments.pregrading import (
     DEFAULT_CONCURRENCY,
     DEFAULT_MAX_CHARS,
     DEFAULT_PROMPT,
     MAX_CONCURRENCY,
     Pregraded,
 )
+from judging.ui import literal, main, memo, messages, session
 
 _SERVER, _CROSS_ENCODER = _KINDS = ("A language model's server", "A cross-encoder on this machine")
 _PLAN, _DONE, _RUNNING = "pregrade.plan", "pregrade.done", "pregrade.running"

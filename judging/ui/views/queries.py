@@ -5,9 +5,9 @@ from pathlib import Path
 import streamlit as st
 
 from judging import ERRORS
+from judging.queries import QuerySample
+from judging.queries.api import MAX_SAMPLE
 from judging.ui import columns, generating, literal, memo, messages, parts, session, uploads
-from judging.workflows.queries import QuerySample
-from judging.workflows.queries.api import MAX_SAMPLE
 
 _FILE_NAME = "queries.csv"
 

@@ -8,17 +8,17 @@ from typing import Literal
 import streamlit as st
 
 from judging import ERRORS
-from judging.core.answer import ON_MODEL
-from judging.core.measures import FAMILIES, parse_measures
-from judging.core.settings import Changes
 from judging.errors import counted
+from judging.evaluation.answer import ON_MODEL
+from judging.evaluation.measures import FAMILIES, parse_measures
+from judging.evaluation.settings import Changes
 from judging.render import html
+from judging.reports import Leaderboard, Report, Snapshot, layout
+from judging.reports.html_report import PARTS, charts
+from judging.reports.results import NextStep
 from judging.ui import flash, literal, main, messages, parts, session, uploads
 from judging.ui.memo import remembered
 from judging.ui.results import answers, queries, race
-from judging.workflows.reports import Leaderboard, Report, Snapshot, layout
-from judging.workflows.reports.html_report import PARTS, charts
-from judging.workflows.reports.results import NextStep
 
 _EXTRA = "results.extra"
 _MEASURE = "results.measure"

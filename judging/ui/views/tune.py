@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 import altair as alt
 import streamlit as st
 
-from judging.core.grids import parse_settings
+from judging.capture.grids import parse_settings
 from judging.tuning import Tuned
 from judging.tuning.api import BUDGET, HOLDOUT, MAX_TRIALS, TRIALS
 from judging.tuning.space import parse_ranges

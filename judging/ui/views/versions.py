@@ -5,11 +5,11 @@ from datetime import date
 
 import streamlit as st
 
-from judging.core.names import MAX_NAME_LENGTH
 from judging.errors import counted
+from judging.evaluation.names import MAX_NAME_LENGTH
+from judging.judgments.versions import Version
 from judging.ui import flash, literal, memo, messages, parts, removing, session
 from judging.ui.versions import downloads, offline
-from judging.workflows.versions import Version
 
 _VERSION = "versions.chosen"
 

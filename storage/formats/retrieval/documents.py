@@ -17,7 +17,7 @@ from storage.formats.records import (
     Source,
     no_progress,
 )
-from storage.formats.retrieval import rivals
+from storage.formats.retrieval import ambiguous_columns as rivals
 from storage.formats.retrieval.document_columns import STAND_IN, DocumentColumns, text_columns
 from storage.formats.retrieval.headerless import documents_layout
 from storage.formats.retrieval.layouts import table as layouts

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from storage.errors import InputError
-from storage.formats.retrieval.rivals import Choice, is_named_as_id
+from storage.formats.retrieval.ambiguous_columns import Choice, is_named_as_id
 from storage.formats.tables.columns import NO_COLUMN, column_option, listed, simplified, words
 from storage.messages import Message
 

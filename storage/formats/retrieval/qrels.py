@@ -12,7 +12,7 @@ from storage.errors import InputError, UnknownColumnsError
 from storage.formats import limits
 from storage.formats.exports.manifests import read_manifest
 from storage.formats.records import DEFAULT_OPTIONS, GradeRow, Manifest, Qrels, Reading, ReadOptions, Source
-from storage.formats.retrieval import rivals
+from storage.formats.retrieval import ambiguous_columns as rivals
 from storage.formats.retrieval.grade_words import GRADE_NAMES, grades_for, plain_grade
 from storage.formats.retrieval.headerless import qrels_layout
 from storage.formats.retrieval.layouts import table as layouts

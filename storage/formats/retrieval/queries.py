@@ -7,7 +7,7 @@ from functools import partial
 from storage.errors import InputError, UnknownColumnsError
 from storage.formats.limits import MAX_WEIGHT
 from storage.formats.records import DEFAULT_OPTIONS, Query, QuerySet, ReadOptions, Source
-from storage.formats.retrieval import rivals
+from storage.formats.retrieval import ambiguous_columns as rivals
 from storage.formats.retrieval.headerless import queries_layout
 from storage.formats.retrieval.layouts import table as layouts
 from storage.formats.retrieval.nested import query_records

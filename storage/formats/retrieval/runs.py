@@ -8,14 +8,15 @@ from pathlib import Path
 from storage.errors import InputError
 from storage.formats import limits
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Run, Source, no_progress
-from storage.formats.retrieval import rivals, systems
+from storage.formats.retrieval import ambiguous_columns as rivals
+from storage.formats.retrieval import systems
+from storage.formats.retrieval.ambiguous_columns import Choice
 from storage.formats.retrieval.headerless import run_layout
 from storage.formats.retrieval.layouts.grouped_runs import GROUP
 from storage.formats.retrieval.layouts.results import LIST_ORDER
 from storage.formats.retrieval.layouts.table import RUNS
 from storage.formats.retrieval.nested import run_records
 from storage.formats.retrieval.ordering import BestResults
-from storage.formats.retrieval.rivals import Choice
 from storage.formats.retrieval.run_rows import RunRows
 from storage.formats.retrieval.saved_order import SavedOrder
 from storage.formats.run_folders.layout import locate

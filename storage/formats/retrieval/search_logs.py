@@ -11,7 +11,8 @@ from typing import Any
 
 from storage.errors import InputError, UnknownColumnsError
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
-from storage.formats.retrieval import log_columns, rivals
+from storage.formats.retrieval import ambiguous_columns as rivals
+from storage.formats.retrieval import log_columns
 from storage.formats.retrieval.layouts.table import SEARCH_LOGS
 from storage.formats.retrieval.log_columns import COUNT, VAGUE_COUNTS
 from storage.formats.tables.columns import DOC_ID, DOC_TEXT, Headerless, Matcher, shown, simplified

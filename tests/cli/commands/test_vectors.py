@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from judging import Workbench
-from tests import embeddings
-from tests.embeddings import QUERIES, ROWS, healthy
+from tests.embeddings import made_up as embeddings
+from tests.embeddings.made_up import QUERIES, ROWS, healthy
 
 VECTORS = ("corpus.npy", "--queries", "queries.npy")
 JUDGED = (*VECTORS, "--qrels", "qrels.txt")

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from judging.workflows.embeddings import Embeddings
+from judging.embeddings import Embeddings
 from storage.errors import InputError, StorageError
 from storage.formats.exports.cautions import about_export
 from storage.formats.exports.writing import (

@@ -9,7 +9,7 @@ import pytest
 
 from judging import Workbench
 from judging.errors import JudgingError
-from judging.workflows.interleaving import Interleaving
+from judging.interleaving.api import Interleaving
 from storage.errors import InputError, UnknownColumnsError
 from storage.formats.records import ReadOptions
 from storage.formats.retrieval import runs, systems

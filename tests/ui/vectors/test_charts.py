@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from judging.embeddings import Embeddings
 from judging.ui.vectors.charts import plots
-from judging.workflows.embeddings import Embeddings
-from tests.embeddings import QUERIES, ROWS, healthy, rogue_dimension
+from tests.embeddings.made_up import QUERIES, ROWS, healthy, rogue_dimension
 
 
 def test_the_plots_show_every_row_and_the_dominant_column():

@@ -17,13 +17,13 @@ from judging.cli.commands.vectors.options import (
 )
 from judging.cli.options import BLOCKED, common_options, read_options
 from judging.cli.render import emit, progress, say, show_table
-from judging.core.vectors.plan import Step
-from judging.core.vectors.space import DEFAULT_SAMPLE
+from judging.embeddings.checks.plan import Step
+from judging.embeddings.checks.space import DEFAULT_SAMPLE
 from judging.errors import counted
 
 if TYPE_CHECKING:
-    from judging.workflows.embeddings.changes import Changes, RetrievalChange
-    from judging.workflows.embeddings.results import Audit, Retrieval
+    from judging.embeddings.changes import Changes, RetrievalChange
+    from judging.embeddings.results import Audit, Retrieval
 
 
 @click.command("audit")
@@ -55,7 +55,7 @@ def command(**given: Any) -> None:
 
     Exits with 1 if a finding fails, or has worsened since the baseline.
     """
-    from judging.workflows.embeddings import Embeddings
+    from judging.embeddings import Embeddings
 
     with progress() as report:
         audit = Embeddings.audit(**given, progress=report)

@@ -6,11 +6,11 @@ from judging import ReadOptions
 from judging.cli.commands.vectors.options import FILE
 from judging.cli.options import common_options
 from judging.cli.render import emit, say, show_table
-from judging.core.vectors.calibration import Fit
-from judging.core.vectors.retrieval import QUALITY_KEYS
+from judging.embeddings.checks.calibration import Fit
+from judging.embeddings.checks.retrieval import QUALITY_KEYS
 
 if TYPE_CHECKING:
-    from judging.workflows.embeddings.calibrating import Calibrated
+    from judging.embeddings.calibrating import Calibrated
 
 
 class _WithHoldoutList(click.Command):
@@ -50,7 +50,7 @@ def command(encoding: str, **given: Any) -> None:
 
     Each AUDIT is the JSON of an audit that had qrels.
     """
-    from judging.workflows.embeddings import Embeddings
+    from judging.embeddings import Embeddings
 
     result = Embeddings.calibrate(**given, options=ReadOptions(encoding))
     emit(result.to_json(), result.warnings, lambda: _show(result))

@@ -16,12 +16,12 @@ from judging.cli.commands.vectors.options import (
 )
 from judging.cli.options import common_options, open_workbench, read_options, workspace_path
 from judging.cli.render import emit, progress, say
-from judging.core.vectors.fixes import FIXES
+from judging.embeddings.checks.fixes import FIXES
 from judging.errors import JudgingError
 
 if TYPE_CHECKING:
-    from judging.workflows.comparisons import Workload
-    from judging.workflows.embeddings.fixing import Fix
+    from judging.comparisons import Workload
+    from judging.embeddings.fixing import Fix
 
 _PRESENT_FILE = click.Path(exists=True, path_type=Path)
 

@@ -35,7 +35,7 @@ def command(**given: Any) -> None:
 
     Among equal cosines, the lower row comes first.
     """
-    from judging.workflows.embeddings import Embeddings
+    from judging.embeddings import Embeddings
 
     with progress() as report:
         run = Embeddings.search(**given, progress=report)
@@ -56,7 +56,7 @@ def convert(**given: Any) -> None:
 
     RANKED is an integer .npy with a line of corpus rows for each query. Negative rows are padding.
     """
-    from judging.workflows.embeddings import Embeddings
+    from judging.embeddings import Embeddings
 
     run = Embeddings.convert(**given)
     emit(run.to_json(), run.warnings, lambda: say(run.summary))

@@ -1,0 +1,11 @@
+"""Creating comparisons, and changing them later."""
+
+from judging.comparisons.api import Comparisons
+from judging.comparisons.drafts import Draft
+from judging.comparisons.history import Entry, Summary
+from judging.inputs.sources import Sources, Stored
+from judging.state.offers import Offer
+from judging.state.summaries import Results
+from judging.state.workload import Workload
+
+__all__ = ["Comparisons", "Draft", "Entry", "Offer", "Results", "Sources", "Stored", "Summary", "Workload"]

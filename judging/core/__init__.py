@@ -1,1 +1,0 @@
-"""The judging rules and the arithmetic. No files, no SQL, no pages."""

@@ -1,0 +1,1 @@
+"""Measures, bounds, the forecast, the answer, rules and the queue's order. It needs no workspace."""

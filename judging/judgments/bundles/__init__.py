@@ -1,0 +1,5 @@
+"""Exchanging a comparison and its grades as one file."""
+
+from judging.judgments.bundles.api import Bundles, Exported, Imported
+
+__all__ = ["Bundles", "Exported", "Imported"]

@@ -1,5 +1,0 @@
-"""Exchanging a comparison and its grades as one file."""
-
-from judging.workflows.bundles.api import Bundles, Exported, Imported
-
-__all__ = ["Bundles", "Exported", "Imported"]

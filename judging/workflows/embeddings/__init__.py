@@ -1,5 +1,0 @@
-"""Embeddings as input. Each call takes arrays or paths, and needs no workspace."""
-
-from judging.workflows.embeddings.api import Embeddings
-
-__all__ = ["Embeddings"]

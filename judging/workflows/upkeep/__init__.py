@@ -1,6 +1,0 @@
-"""Keeping a workspace safe: backup, restore and check. All three work while the app is open."""
-
-from judging.workflows.upkeep.api import Backup, Checked, Upkeep
-from judging.workflows.upkeep.restoring import Restored
-
-__all__ = ["Backup", "Checked", "Restored", "Upkeep"]
