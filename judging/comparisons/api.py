@@ -5,21 +5,37 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from judging.comparisons import adding, drafts, history, reusing, saving, stored, updating
+from judging.comparisons import adding, drafts, history, saving, stored, updating
 from judging.comparisons.drafts import Draft
 from judging.comparisons.history import Entry, Summary
-from judging.errors import JudgingError
+from judging.errors import JudgingError, Message, Option
 from judging.evaluation.names import checked_name
 from judging.evaluation.pictures import Picture
 from judging.evaluation.settings import IDS, Settings
 from judging.inputs.sources import Given, Sources, Stored
 from judging.state.comparison import State, load_state, snapshot
 from judging.state.log import find_record, open_log
+from judging.state.offers import offer_for
 from judging.state.workload import Workload, workload_of
 from storage.formats.records import DEFAULT_OPTIONS, Progress, QuerySet, ReadOptions, no_progress
 from storage.workspace.folder import Workspace
 from storage.workspace.repositories import comparisons, removal, summaries
 from storage.workspace.repositories.comparisons import ComparisonRecord
+
+NOTHING_REUSED = Message(
+    "No earlier grade fits. Reuse needs the same query text and description, document text and scale, "
+    "so give both comparisons the same ",
+    Option("queries"),
+    " and ",
+    Option("docs"),
+    ".",
+)
+
+
+def with_offer(workspace: Workspace, state: State) -> Workload:
+    """The workload, with the number of queued pairs that reuse would spare."""
+    offer = offer_for(workspace, state)
+    return replace(workload_of(state), reusable=offer.pairs, reusable_by_id=offer.by_id)
 
 
 class Comparisons:
@@ -96,7 +112,7 @@ class Comparisons:
     ) -> Workload:
         """The workload that `save` would give."""
         state = saving.foresee(self._workspace, draft, name, version, settings)
-        return draft.with_warnings(reusing.with_offer(self._workspace, state))
+        return draft.with_warnings(with_offer(self._workspace, state))
 
     def save(
         self,
@@ -111,9 +127,9 @@ class Comparisons:
             settings["pool"] = IDS
         warnings: list[str] = []
         state = saving.save(self._workspace, draft, name, version, settings, warnings.extend)
-        workload = reusing.with_offer(self._workspace, state)
+        workload = with_offer(self._workspace, state)
         if reuse and workload.queued and not workload.reused:
-            warnings.append(reusing.NOTHING_REUSED)
+            warnings.append(NOTHING_REUSED)
         return draft.with_warnings(replace(workload, warnings=(*workload.warnings, *warnings)))
 
     def add(
@@ -181,7 +197,7 @@ class Comparisons:
     def workload(self, name: str, *, offer_reuse: bool = True) -> Workload:
         """Counting the reusable pairs takes a look into the pool."""
         state = load_state(self._workspace, name)
-        return reusing.with_offer(self._workspace, state) if offer_reuse else workload_of(state)
+        return with_offer(self._workspace, state) if offer_reuse else workload_of(state)
 
     def reuse(self, name: str) -> Workload:
         """From now on, other comparisons' grades for the same query and text count here too.
@@ -191,7 +207,7 @@ class Comparisons:
         workload = self.configure(name, pool=IDS)
         if workload.reused or not workload.queued:
             return workload
-        return replace(workload, warnings=(*workload.warnings, reusing.NOTHING_REUSED))
+        return replace(workload, warnings=(*workload.warnings, NOTHING_REUSED))
 
     def settings(self, name: str) -> Settings:
         with open_log(self._workspace, name) as log:

@@ -1,5 +1,6 @@
 """Deriving the noise band from repeated runs of one configuration."""
 
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,13 +10,12 @@ from typing import Any
 from judging.errors import JudgingError, Message, Option, some
 from judging.evaluation.analysis import Analysis
 from judging.evaluation.evidence import Evidence
-from judging.evaluation.measures import DEFAULT_SCORING
+from judging.evaluation.measures import DEFAULT_SCORING, EPSILON
 from judging.evaluation.rules.metrics import COSTS, Metric
 from judging.evaluation.rules.observations import Observer
 from judging.gate import comparability, wording
 from judging.gate.case import strata_of
 from judging.gate.config import GateConfig
-from judging.gate.noise import ENOUGH_RUNS, Spread
 from judging.inputs.run_folders import (
     Location,
     MeasuredRun,
@@ -31,6 +31,23 @@ from storage.formats.gate.noise_bands import NoiseBand, read_noise_band, write_n
 from storage.formats.records import ReadOptions, Source
 
 DEFAULT_FILE = "noise-band.json"
+# One more run falls outside the range of n runs with probability 2 / (n + 1).
+ENOUGH_RUNS = 5
+
+
+@dataclass(frozen=True)
+class Spread:
+    values: tuple[float, ...]
+    mean: float
+    deviation: float
+    # The largest delta between any two of the runs.
+    band: float
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Spread":
+        width = max(values) - min(values)
+        band = width if width > EPSILON else 0.0
+        return cls(tuple(values), statistics.fmean(values), statistics.stdev(values), band)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A case from plain files: a baseline folder, a run, and any exported labels. It touches no workspace."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,15 +10,16 @@ from typing import Any
 from judging.errors import JudgingError, counted
 from judging.evaluation.alignment import key_by_id, require_shared_queries
 from judging.evaluation.analysis import Analysis
+from judging.evaluation.diffset import SCOPES, DiffSet, Pair
 from judging.evaluation.evidence import Evidence, overlay, without
 from judging.evaluation.measures import DEFAULT_SCORING, Grades, Measure, Scoring
 from judging.evaluation.rules.metrics import NO_RESULTS, Metric
 from judging.evaluation.rules.observations import Observer
+from judging.evaluation.selection import Selection, with_selection
 from judging.gate import comparability
 from judging.gate.case import Case, strata_of
 from judging.gate.commands import compare_command
 from judging.gate.config import GateConfig
-from judging.gate.exported_selection import as_selected
 from judging.inputs.matching import by_model_by_id
 from judging.inputs.run_folders import (
     Location,
@@ -38,6 +39,42 @@ from storage.workspace.folder import Workspace
 
 _DEFAULT_DEPTH = 10
 _KEPT_DEPTH = 100
+
+
+def as_selected(evidence: Evidence, exports: Sequence[Qrels], diff: DiffSet, measure: Measure) -> Evidence:
+    """`exports` are the diff-only files that the evidence's grades come from."""
+    if not exports:
+        return evidence
+    manifests = [(labels.manifest, labels) for labels in exports if labels.manifest]
+    graded = set(_pairs(evidence.graded))
+    blanks, unresolved, requeued, picked = set[Pair](), set[Pair](), set[Pair](), dict[Pair, int]()
+    unrecorded = set[Pair]()
+    listed: list[Pair] = []
+    for manifest, labels in manifests:
+        in_scope = diff.pairs(manifest.scope if manifest.scope in SCOPES else "diff")
+        listed = [pair for pair in in_scope if pair[1] not in evidence.base.get(pair[0], ())]
+        counts = manifest.counts
+        as_written = counts.get("grades") == sum(map(len, labels.grades.values()))
+        if manifest.picked is not None and as_written:
+            blanks.update(_pairs(manifest.blanks))
+            unresolved.update(_pairs(manifest.unresolved))
+            requeued.update(_pairs(manifest.requeued))
+            picked.update({pair: manifest.picked[pair[0]][pair[1]] for pair in _pairs(manifest.picked)})
+        elif graded.issuperset(listed) or (as_written and counts.get("queued") == 0):
+            # The whole scope was asked for, so whatever has no grade was passed over.
+            unresolved.update(listed)
+            picked.update(dict.fromkeys(graded.difference(listed), 0))
+        elif counts.get("skipped") or counts.get("disputed"):
+            picked.update(dict.fromkeys(graded, 0))
+        else:
+            unrecorded = graded
+    return with_selection(
+        evidence, Selection(blanks, unresolved, requeued, picked, unrecorded), listed, measure
+    )
+
+
+def _pairs(documents: Mapping[str, Iterable[str]] | None) -> list[Pair]:
+    return [(query_id, doc_id) for query_id, doc_ids in (documents or {}).items() for doc_id in doc_ids]
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import pytest
 from judging.errors import JudgingError
 from judging.evaluation.rules.metrics import Metric, RunCosts, monthly_cost
 from judging.evaluation.rules.rule import Rule
-from judging.gate.noise import Spread
+from judging.gate.bands import Spread
 from judging.gate.rollback import Trigger, parse_duration
 
 NDCG = Metric.parse("ndcg@10")

@@ -4,7 +4,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 
-from judging.embeddings.checks.correlation import bootstrap_interval, holm, permutation_p, spearman
+from judging.embeddings.checks.calibration import bootstrap_interval, holm, permutation_p, spearman
 
 
 def related(count, seed):

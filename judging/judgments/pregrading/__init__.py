@@ -1,8 +1,7 @@
 """Having a model read a comparison's pairs, so that people need to grade fewer of them."""
 
-from judging.judgments.pregrading.api import Pregrading
+from judging.judgments.pregrading.api import Pregraded, Pregrading
 from judging.judgments.pregrading.prompts import DEFAULT_MAX_CHARS, DEFAULT_PROMPT
-from judging.judgments.pregrading.results import Pregraded
 from storage.clients.models.workers import DEFAULT_CONCURRENCY, MAX_CONCURRENCY
 
 __all__ = [

@@ -1,16 +1,18 @@
 """The calls of `workbench.pregrading`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
+from judging.display import Displayed
 from judging.errors import JudgingError, Message, Option, counted
 from judging.evaluation.grades import PERSON
 from judging.evaluation.names import checked_name
 from judging.judgments.pregrading.job import Job, alone_with
 from judging.judgments.pregrading.judges import CrossEncoderJudge, Judge, ServerJudge
 from judging.judgments.pregrading.prompts import DEFAULT_MAX_CHARS, Prompt
-from judging.judgments.pregrading.results import Pregraded
 from judging.judgments.pregrading.votes import VotePrompt
 from judging.state.comparison import State, load_state
 from storage.clients.models.chat import Address, ServerError, has_key
@@ -21,6 +23,54 @@ from storage.workspace.folder import Workspace
 
 # A sentence and a grade, in JSON.
 _TOKENS_A_REPLY = 50
+
+
+@dataclass(frozen=True)
+class Pregraded(Displayed):
+    name: str
+    labeller: str
+    # Where the texts go, as a sentence.
+    destination: str
+    dry_run: bool
+    # The pairs that the model was to be asked about.
+    pairs: int
+    # Of those: the ones that it graded, and the ones that it did not.
+    graded: int
+    failed: int
+    failures: Mapping[str, int]
+    # Pairs that it had answered before, here or in another comparison, or that repeat another's texts.
+    cached: int
+    # Pairs of which it was shown only the beginning.
+    cut: int
+    without_text: int
+    # Pairs beyond the limit.
+    remaining: int
+    # As the server counted them. In a dry run, an estimate.
+    prompt_tokens: int
+    completion_tokens: int
+    # The first pair's messages, as they are sent.
+    example: str
+    warnings: tuple[str, ...]
+
+    @property
+    def summary(self) -> str:
+        cached = f" {self.cached:,} had been answered before, and cost nothing." if self.cached else ""
+        rest = f" {self.remaining:,} more lie beyond the limit." if self.remaining else ""
+        if not self.pairs:
+            return f"There is nothing to ask {self.labeller}.{cached}{rest}"
+        tokens = f"{self.prompt_tokens:,} prompt tokens"
+        if self.completion_tokens:
+            tokens += f" and {self.completion_tokens:,} completion tokens"
+        if self.dry_run:
+            return f"{self.labeller} would read {counted(self.pairs, 'pair')}: about {tokens}.{cached}{rest}"
+        failed = f", and failed on {self.failed:,}" if self.failed else ""
+        return f"{self.labeller} graded {counted(self.graded, 'pair')}{failed}, using {tokens}.{cached}{rest}"
+
+    def figures(self) -> dict[str, object]:
+        return {"Dry run" if self.dry_run else "Result": self.summary, "Texts": self.destination}
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
 
 
 class Pregrading:
