@@ -16,7 +16,7 @@ from judging.evaluation.measures import Grades, Lists, evaluate
 from judging.evaluation.question import Question
 from judging.evaluation.settings import THESE_QUERIES, Settings
 from judging.evaluation.settling import settle
-from judging.evaluation.slots import Slots
+from judging.evaluation.slots import PairTable
 
 SETTINGS = Settings(scope="union", answer_for=THESE_QUERIES)
 MEASURE = SETTINGS.main_measure
@@ -38,7 +38,7 @@ class Draw:
 
     @cached_property
     def pool(self) -> list[Pair]:
-        return Slots.unjudged(self.start).pairs
+        return PairTable.unjudged(self.start).pairs
 
     def grades(self, pairs: Iterable[Pair]) -> Grades:
         grades = {}
@@ -100,7 +100,7 @@ def _match(draw: Draw, first: int, second: int, graded: list[Pair], between_look
     """Either run goes through as soon as it is settled to be within the margin of the other."""
     runs = draw.start.runs
     start = replace(draw.start, runs=(runs[first], runs[second]))
-    pool = Slots.unjudged(start).pairs
+    pool = PairTable.unjudged(start).pairs
     pooled = dict.fromkeys(set(pool).intersection(graded), 0)
     while True:
         known = set(pool).intersection(graded)

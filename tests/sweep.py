@@ -11,7 +11,7 @@ from judging.evaluation.evidence import Evidence
 from judging.evaluation.measures import Measure, evaluate
 from judging.evaluation.rules.metrics import Metric
 from judging.evaluation.rules.rule import Rule
-from judging.evaluation.slots import Slots
+from judging.evaluation.slots import PairTable
 
 NDCG = Measure("ndcg", 10)
 
@@ -55,7 +55,7 @@ class Sweep:
 
     @property
     def pool(self):
-        return Slots.unjudged(self.evidence()).pairs
+        return PairTable.unjudged(self.evidence()).pairs
 
     def grades(self, pairs):
         grades = {}

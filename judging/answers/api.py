@@ -67,11 +67,11 @@ class Answers:
         queries: "Source | QuerySet | None" = None,
         docs: "Source | None" = None,
         options: ReadOptions = DEFAULT_OPTIONS,
-    ) -> creating.Draft:
+    ) -> creating.AnswersDraft:
         """Reads and checks the inputs. Nothing is stored until `save`."""
         return creating.read(sources, queries, docs, run_names, options)
 
-    def save(self, draft: creating.Draft, *, name: str | None = None, **settings: Any) -> Workload:
+    def save(self, draft: creating.AnswersDraft, *, name: str | None = None, **settings: Any) -> Workload:
         changes = {name: value for name, value in settings.items() if value is not None}
         state = creating.save(self._workspace, draft, name, changes)
         workload = workload_of(state)

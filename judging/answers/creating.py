@@ -52,7 +52,7 @@ class System:
 
 
 @dataclass(frozen=True)
-class Draft:
+class AnswersDraft:
     queries: Mapping[str, Query]
     # The baseline, then the candidate.
     systems: tuple[System, System]
@@ -78,7 +78,7 @@ def read(
     docs: "Source | None",
     names: Sequence[str],
     options: ReadOptions,
-) -> Draft:
+) -> AnswersDraft:
     """Each of the two sources is a file of answers, a run folder that holds one, a DataFrame or a dict."""
     if len(sources) != 2 or any(source is None for source in sources) or len(names) not in (0, 2):
         raise JudgingError("Answers are compared two systems at a time. Give a baseline and one candidate.")
@@ -125,7 +125,7 @@ def read(
         *(one for reading in readings for one in reading.warnings),
         *unused_mappings(options, readings),
     ]
-    return Draft(kept, (systems[0], systems[1]), tuple(caveats), tuple(remarks))
+    return AnswersDraft(kept, (systems[0], systems[1]), tuple(caveats), tuple(remarks))
 
 
 def _answers_in(folder: Path) -> Path:
@@ -191,7 +191,7 @@ def _with_texts(
     }
 
 
-def save(workspace: Workspace, draft: Draft, name: str | None, changes: Changes) -> State:
+def save(workspace: Workspace, draft: AnswersDraft, name: str | None, changes: Changes) -> State:
     """Over the comparison that it repeats, if there is one."""
     name = None if name is None else checked_name("comparison", name)
     identity = fingerprints.of_value([UNIT, [system.fingerprint for system in draft.systems]])
@@ -269,7 +269,7 @@ def _requeried(before: Contents, queries: Mapping[str, Query], has_votes: bool) 
 
 
 def _staged(
-    staging: Staging, draft: Draft, identity: str, settings: Settings, before: Contents | None
+    staging: Staging, draft: AnswersDraft, identity: str, settings: Settings, before: Contents | None
 ) -> ComparisonRecord:
     """A run lists the ballots on which its answer stands on the left."""
     ballots = {key: ballot for key in draft.queries if (ballot := draft.ballot(key))}

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from judging.answers.ballots import ballots_of
-from judging.answers.tally import Question, Tally
+from judging.answers.tally import AskedQuestion, Tally
 from judging.evaluation.grades import STEADY, WAVERED
 from judging.evaluation.measures import EPSILON, evaluate
 from judging.state.comparison import State, load_state
@@ -20,7 +20,7 @@ _NEARLY_ALWAYS, _FEWEST_DECIDED = 0.8, 10
 _COMPARISONS_TRIED = 5
 
 
-def answers_to(tally: Tally, questions: Sequence[Question]) -> dict[str, tuple[str, str]]:
+def answers_to(tally: Tally, questions: Sequence[AskedQuestion]) -> dict[str, tuple[str, str]]:
     """The baseline's and the candidate's, but for those that were erased."""
     ballots = ballots_of(tally.state.contents, [one.pair for one in questions if one.pair])
     found = {}
@@ -138,7 +138,7 @@ class ModelLook:
     baseline_unsupported: int
 
 
-def _claim(note: str, question: Question) -> str:
+def _claim(note: str, question: AskedQuestion) -> str:
     """`pregrade` gives each side's claim a line of the note."""
     side = "Left: " if question.candidate_on_left else "Right: "
     return next((line.removeprefix(side) for line in note.splitlines() if line.startswith(side)), note)

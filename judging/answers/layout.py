@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from judging.answers.findings import ModelLook
-from judging.answers.scored import Case, Preference, Scored
+from judging.answers.scored import LostQuestion, Preference, Scored
 from judging.errors import counted
 from judging.evaluation.answer import BETTER, NO_WORSE, NOT_KNOWN, ON_MODEL, SAME, TOO_CLOSE, WORSE
 from judging.evaluation.settings import NEW_QUERIES
@@ -169,7 +169,7 @@ def _model(report: Scored, look: ModelLook, most_cases: int) -> Iterator[Block]:
         yield Table(["Question", f"On {report.workload.candidate}'s answer"], pointed, quoted=[0, 1])
 
 
-def _case(report: Scored, case: Case, excerpt: int) -> Iterator[Block]:
+def _case(report: Scored, case: LostQuestion, excerpt: int) -> Iterator[Block]:
     faults = ["lost"] * case.lost + ["unsupported"] * case.unsupported
     faults += [f"passages {case.passages}"] if case.passages else []
     rows = [

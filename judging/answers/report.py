@@ -8,7 +8,7 @@ import numpy as np
 from judging.answers import findings, layout
 from judging.answers.findings import Lengths, Retrieval
 from judging.answers.preference import Votes
-from judging.answers.scored import Case, Preference, Scored, Unsupported
+from judging.answers.scored import LostQuestion, Preference, Scored, Unsupported
 from judging.answers.tally import Tally
 from judging.errors import counted
 from judging.evaluation import weights
@@ -71,7 +71,7 @@ def report_on(workspace: Workspace, state: State) -> AnswersReport:
 
 def _cases(
     tally: Tally, answers: Mapping[str, tuple[str, str]], retrieval: Retrieval | None
-) -> Iterator[Case]:
+) -> Iterator[LostQuestion]:
     """The heaviest questions first, and among equals those that are unsupported or have a note."""
     given, weight = tally.given, tally.state.weights or {}
     notes = {
@@ -84,7 +84,9 @@ def _cases(
     ):
         question, vote = tally.state.contents.queries[key].text or key, given[key]
         passages = retrieval.passages(key) if retrieval else None
-        yield Case(key, question, *answers[key], vote.value < 0, vote.unsupported[1], notes[key], passages)
+        yield LostQuestion(
+            key, question, *answers[key], vote.value < 0, vote.unsupported[1], notes[key], passages
+        )
 
 
 def results_of(state: State) -> Results:

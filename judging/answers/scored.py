@@ -65,7 +65,7 @@ class Unsupported:
 
 
 @dataclass(frozen=True)
-class Case:
+class LostQuestion:
     """A question whose candidate's answer lost, or was marked as unsupported."""
 
     query_id: str
@@ -98,7 +98,7 @@ class Scored:
     retrieval: Retrieval | None
     # The candidate's passages, counted for the questions that it lost and for those that it won.
     passages: Mapping[str, Mapping[str, int]]
-    cases: Sequence[Case]
+    cases: Sequence[LostQuestion]
     models: Sequence[ModelLook]
     warnings: tuple[str, ...]
 

@@ -29,7 +29,7 @@ class Vote(NamedTuple):
     events: Sequence[Event]
 
 
-class Question(NamedTuple):
+class AskedQuestion(NamedTuple):
     query_id: str
     # None where the two answers are the same.
     pair: Pair | None
@@ -55,7 +55,7 @@ class Tally:
     model: str | None = None
 
     @cached_property
-    def questions(self) -> list[Question]:
+    def questions(self) -> list[AskedQuestion]:
         """In the order of the draw, in which they are also handed out.
 
         A question's place depends only on its own id and answers. So the votes that another comparison has on
@@ -69,7 +69,7 @@ class Tally:
             return -weights[query_id] if query_id in self._certain else 1, draw
 
         return [
-            Question(key, pair, bool(on_left[key]), self.state.standing(pair) if pair else UNTOUCHED)
+            AskedQuestion(key, pair, bool(on_left[key]), self.state.standing(pair) if pair else UNTOUCHED)
             for key in sorted(contents.queries, key=place)
             for pair in [pairs.get(key)]
         ]
@@ -86,7 +86,7 @@ class Tally:
         """By question."""
         return {one.query_id: vote for one in self.questions if (vote := self._vote_on(one))}
 
-    def _vote_on(self, question: Question) -> Vote | None:
+    def _vote_on(self, question: AskedQuestion) -> Vote | None:
         standing = question.standing
         if self.model is not None:
             own = next((one for one in standing.model_answers if one.labeller == self.model), None)

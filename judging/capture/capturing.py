@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from judging.capture.configurations import Answer, configurations
+from judging.capture.configurations import Retrieved, configurations
 from judging.capture.recordings import Recording
 from judging.capture.retrievers import amount
 from judging.capture.summary import Captured, Summary, corpus_snapshot_of, summarise_costs
@@ -195,7 +195,7 @@ class _Task(NamedTuple):
     query_id: str
     query: str
 
-    def ask(self, repeat: int) -> list[Answer]:
+    def ask(self, repeat: int) -> list[Retrieved]:
         return [self.recording.configuration.ask(self.query) for _ in range(repeat)]
 
 
@@ -237,12 +237,12 @@ def _ask_the_rest(
 
 def _answering(
     tasks: Iterator[_Task], repeat: int, concurrency: int, pacer: Pacer, tell: Callable[[str], None]
-) -> Generator[tuple[_Task, Callable[[], list[Answer]]], None, None]:
+) -> Generator[tuple[_Task, Callable[[], list[Retrieved]]], None, None]:
     """Each task, with the call that gives its answers or raises its failure."""
     if concurrency == 1:
         yield from ((task, partial(task.ask, repeat)) for task in tasks)
         return
-    running: dict[Future[list[Answer]], _Task] = {}
+    running: dict[Future[list[Retrieved]], _Task] = {}
     with ThreadPoolExecutor(concurrency) as threads:
         try:
             while True:

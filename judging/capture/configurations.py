@@ -20,7 +20,7 @@ from storage.formats.run_folders.manifests import IndexState
 from storage.formats.run_folders.recipes import EngineSource, Recipe, engine_file_text, read_engine_file
 
 
-class Answer(NamedTuple):
+class Retrieved(NamedTuple):
     hits: Sequence[Hit]
     latency_ms: float
     prompt_tokens: float | None = None
@@ -40,7 +40,7 @@ class Configuration(Protocol):
     # A retriever's: the git commit that its code is at, if all of it is committed.
     revision: str | None
 
-    def ask(self, query: str) -> Answer: ...
+    def ask(self, query: str) -> Retrieved: ...
 
     def index(self) -> IndexState | None: ...
 
@@ -129,9 +129,9 @@ class _Engine:
         self.address: str | None = self._searcher.address
         self.identity: str | None = self._searcher.identity
 
-    def ask(self, query: str) -> Answer:
+    def ask(self, query: str) -> Retrieved:
         hits, latency_ms, keyword_only = self._searcher.search(query)
-        return Answer(hits, latency_ms, keyword_only=keyword_only)
+        return Retrieved(hits, latency_ms, keyword_only=keyword_only)
 
     def index(self) -> IndexState | None:
         return self._searcher.index()
@@ -159,7 +159,7 @@ class _Function:
         self._is_warm = False
         self.revision = retriever.revision
 
-    def ask(self, query: str) -> Answer:
+    def ask(self, query: str) -> Retrieved:
         if not self._is_warm:
             # The first call often loads an index or opens a connection, so it is not timed.
             self._is_warm = True
@@ -170,7 +170,7 @@ class _Function:
             answer = guarded(self.name, lambda: self._call(query))
             latency_ms = (time.perf_counter() - start) * 1000
         hits, tokens = read_answer(answer)
-        return Answer(hits, latency_ms, tokens, generation=read_generation(answer, hits))
+        return Retrieved(hits, latency_ms, tokens, generation=read_generation(answer, hits))
 
     def _call(self, query: str) -> Any:
         answer = self._retriever.function(query, **self._arguments)

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from judging.capture.configurations import Answer, Configuration
+from judging.capture.configurations import Configuration, Retrieved
 from judging.capture.retrievers import Generation
 from judging.errors import JudgingError, Message, Option, counted, some
 from storage.atomic import write_text
@@ -54,7 +54,7 @@ class Recording:
             self._known[doc_id] = hit._replace(fields=tuple((name, value) for name, value in hit.fields))[2:]
         return Hit(doc_id, score, *self._known[doc_id])
 
-    def add(self, query_id: str, query: str, answers: Sequence[Answer]) -> None:
+    def add(self, query_id: str, query: str, answers: Sequence[Retrieved]) -> None:
         hits, saved = [], []
         for hit in answers[-1].hits[: self._k]:
             hit = hit if self._texts else Hit(hit.doc_id, hit.score, parent_id=hit.parent_id)

@@ -18,7 +18,7 @@ from storage.formats.run_folders.recipes import EngineSource, engine_file_text, 
 
 
 @dataclass(frozen=True)
-class Trial:
+class TriedQuery:
     """What one query brought back."""
 
     results: Sequence[Hit]
@@ -44,7 +44,7 @@ def try_query(
     variant: str | None = None,
     settings: Mapping[str, Any] | None = None,
     k: int | None = None,
-) -> Trial:
+) -> TriedQuery:
     """Asks once, with no retries, and writes nothing. The variant is the first unless one is named."""
     recipes, _ = read_recipes(engine, DEFAULT_OPTIONS)
     recipe = recipes[variant or next(iter(recipes))]
@@ -60,9 +60,9 @@ def try_query(
     try:
         with searcher.explaining():
             results = reader.read(hits)
-        return Trial(results, latency_ms, fields, title, text, warnings=searcher.alterations([query]))
+        return TriedQuery(results, latency_ms, fields, title, text, warnings=searcher.alterations([query]))
     except EngineError as error:
-        return Trial([], latency_ms, fields, title, text, str(error))
+        return TriedQuery([], latency_ms, fields, title, text, str(error))
 
 
 def engine_file(engine: EngineSource) -> str:

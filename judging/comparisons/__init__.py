@@ -2,10 +2,20 @@
 
 from judging.comparisons.api import Comparisons
 from judging.comparisons.drafts import Draft
-from judging.comparisons.history import Entry, Summary
+from judging.comparisons.history import ListedComparison, Summary
 from judging.inputs.sources import Sources, Stored
 from judging.state.offers import Offer
 from judging.state.summaries import Results
 from judging.state.workload import Workload
 
-__all__ = ["Comparisons", "Draft", "Entry", "Offer", "Results", "Sources", "Stored", "Summary", "Workload"]
+__all__ = [
+    "Comparisons",
+    "Draft",
+    "ListedComparison",
+    "Offer",
+    "Results",
+    "Sources",
+    "Stored",
+    "Summary",
+    "Workload",
+]

@@ -7,7 +7,7 @@ from typing import Any
 
 from judging.comparisons import adding, drafts, history, saving, stored, updating
 from judging.comparisons.drafts import Draft
-from judging.comparisons.history import Entry, Summary
+from judging.comparisons.history import ListedComparison, Summary
 from judging.errors import JudgingError, Message, Option
 from judging.evaluation.names import checked_name
 from judging.evaluation.pictures import Picture
@@ -254,7 +254,7 @@ class Comparisons:
         include_archived: bool = False,
         limit: int | None = None,
         with_offers: bool = False,
-    ) -> tuple[Entry, ...]:
+    ) -> tuple[ListedComparison, ...]:
         """Newest first, each with its answer and workload as they stand now.
 
         `search` keeps those that have all of its words in a name, the answer, the date or a differing setting.

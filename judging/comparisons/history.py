@@ -93,7 +93,7 @@ def _shown(value: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedComparison:
     summary: Summary
     # None if the comparison cannot be read, and then `problem` says why.
     results: Results | None
@@ -128,16 +128,16 @@ def entries(
     search: str,
     limit: int | None,
     with_offers: bool,
-) -> tuple[Entry, ...]:
+) -> tuple[ListedComparison, ...]:
     records = records if search.strip() else records[:limit]
     results = summaries.results(workspace, records, _results_of)
     listed = []
     for record in records:
         found = results[record.uid]
         entry = (
-            Entry(Summary.of(record), None, str(found))
+            ListedComparison(Summary.of(record), None, str(found))
             if isinstance(found, Exception)
-            else Entry(Summary.of(record), found)
+            else ListedComparison(Summary.of(record), found)
         )
         if not search.strip() or entry.matches(search):
             listed.append((record, entry))

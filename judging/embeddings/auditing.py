@@ -6,7 +6,7 @@ from pathlib import Path
 
 from judging.embeddings.changes import about_baseline, changes_since, same_rows
 from judging.embeddings.checks import geometry
-from judging.embeddings.checks.findings import Finding, Rule, rules_with
+from judging.embeddings.checks.findings import CheckLimits, Finding, rules_with
 from judging.embeddings.checks.plan import plan
 from judging.embeddings.checks.retrieval import Judgments, measure_slots, overlap
 from judging.embeddings.checks.rows import Copies, Rows
@@ -116,7 +116,7 @@ def audit(
 
 def load_rules(
     thresholds: SettingsSource | None, tolerances: SettingsSource | None, options: ReadOptions
-) -> dict[str, Rule]:
+) -> dict[str, CheckLimits]:
     return rules_with(
         {} if thresholds is None else vector_settings.read_thresholds(thresholds, options.encoding),
         {} if tolerances is None else vector_settings.read_tolerances(tolerances, options.encoding),
@@ -153,7 +153,7 @@ def _ids_hash(ids: Sequence[str]) -> str | None:
 
 
 def _findings(
-    space: Space, inputs: AuditInputs, baseline: SavedAudit | None, rules: Mapping[str, Rule]
+    space: Space, inputs: AuditInputs, baseline: SavedAudit | None, rules: Mapping[str, CheckLimits]
 ) -> tuple[Finding, ...]:
     measured = geometry.measure(space)
     cutoff = baseline.inputs.query_cutoff if baseline and same_rows(baseline.inputs, inputs) else None

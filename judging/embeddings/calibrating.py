@@ -8,7 +8,7 @@ from typing import Any
 
 from judging.embeddings.auditing import load_audit
 from judging.embeddings.checks import calibration
-from judging.embeddings.checks.calibration import ADVISED_STATES, Calibration, State
+from judging.embeddings.checks.calibration import ADVISED_STATES, AuditedVersion, Calibration
 from judging.embeddings.checks.retrieval import QUALITY_KEYS
 from judging.embeddings.inputs import Target, require_not_an_input
 from judging.embeddings.results import Audit
@@ -106,7 +106,7 @@ def _metric_key(metric: str, audits: Sequence[SavedAudit]) -> str:
     return f"{family}_at_k"
 
 
-def _state(audit: SavedAudit, key: str) -> State:
+def _state(audit: SavedAudit, key: str) -> AuditedVersion:
     quality = audit.retrieval.get("exact", {}).get(key)
     if quality is None:
         raise JudgingError(
@@ -118,7 +118,7 @@ def _state(audit: SavedAudit, key: str) -> State:
                 ".",
             )
         )
-    return State(
+    return AuditedVersion(
         audit.source, quality, {name: value / scale for name, (value, scale) in audit.findings.items()}
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from judging.embeddings.checks.findings import Finding, FindingChange, Measurement, Rule
+from judging.embeddings.checks.findings import CheckLimits, Finding, FindingChange, Measurement
 from storage.formats.vectors.settings import AuditInputs, SavedAudit
 
 
@@ -35,7 +35,7 @@ def changes_since(
     inputs: AuditInputs,
     findings: Sequence[Finding],
     retrieval: Mapping[str, Mapping[str, float]],
-    rules: Mapping[str, Rule],
+    rules: Mapping[str, CheckLimits],
 ) -> Changes:
     reasons = differences(baseline.inputs, inputs)
     return Changes(

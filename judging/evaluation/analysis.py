@@ -50,7 +50,7 @@ class QueryDeltas:
 
 
 class Analysis:
-    """Keeps the fits and the simulated worlds, which all runs, measures and strata share. Runs go by place."""
+    """Keeps the fits and the simulated draws, which all runs, measures and strata share. Runs go by place."""
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
@@ -189,7 +189,7 @@ class Contrast:
     def outcomes(
         self, measure: Measure, rows: Rows = None, factor: float = 1, rough: bool = False
     ) -> list[Floats]:
-        """For each scenario, the mean of candidate - factor * baseline in each of its worlds."""
+        """For each scenario, the mean of candidate - factor * baseline in each of its draws."""
         shares = shares_of(self.evidence, rows)
         means = (one.means(measure, self.places, shares, rough) for one in self._scenarios)
         return [candidate - factor * baseline for baseline, candidate in means]
@@ -287,7 +287,7 @@ class Contrast:
         return np.sort(self.analysis.ends(measure, *self.places, 1), axis=0)
 
     def _deltas(self, scenario: Scenario, measure: Measure, places: Ints) -> Floats:
-        """By query at these places, which are in order, and world."""
+        """By query at these places, which are in order, and draw."""
         (baseline, candidate), rows = scenario.known(measure, self.places), scenario.unjudged.rows
         (before, after), chosen = scenario.added(measure, self.places), np.isin(rows, places)
         deltas = np.repeat((candidate - baseline)[places, None], before.shape[1], axis=1)

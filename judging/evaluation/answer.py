@@ -26,11 +26,11 @@ BETTER, WORSE, SAME, NO_WORSE, TOO_CLOSE, NOT_KNOWN = OUTCOMES = (
     "not known yet",
 )
 ON_MODEL = "model"
-# More grades are asked for only while at least this share of the worlds would end with a clear answer.
+# More grades are asked for only while at least this share of the draws would end with a clear answer.
 _HOPE, _CLEAR = 0.1, 0.01
 # After this many grades, a range that lies within so many margins of zero is not narrowed unasked.
 _PATIENCE, _NEAR = 100, 4
-# The worlds in which a test would fail may be this many times the doubt that the confidence allows.
+# The draws in which a test would fail may be this many times the doubt that the confidence allows.
 _FAILING = 5
 
 
@@ -154,7 +154,7 @@ class _Test:
         return NO_WORSE if no_loss else None
 
     def hope(self, claim: str | None, level: float) -> float:
-        """The share of the worlds that would say more than this claim does, once they are graded in full."""
+        """The share of the draws that would say more than this claim does, once they are graded in full."""
         margin, level = self.settings.margin, level / self.candidates
 
         def past(one: Distribution, side: int) -> float:
@@ -166,7 +166,7 @@ class _Test:
         )
 
     def grades_needed(self, graded: int, unjudged: int, level: float) -> int:
-        """Until a side is called or given up on, in half of the worlds."""
+        """Until a side is called or given up on, in half of the draws."""
         one = min(self.readings, key=lambda one: abs(abs(one.means.mean()) - 2 * one.errors.mean()))
         path, error = Wandering.towards(one.means, graded, unjudged), one.errors.mean()
         sizes, doubt, z = np.abs(path.forecasts), 1 - self.settings.confidence, NormalDist().inv_cdf

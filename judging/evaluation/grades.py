@@ -64,16 +64,18 @@ class Event(NamedTuple):
         return self.recorded_at, self.request_id
 
 
-class Rule(NamedTuple):
+class DisagreementRule(NamedTuple):
     description: str
     # Takes the differing grades, oldest first.
     pick: Callable[[Sequence[float]], float | None]
 
 
 DISAGREEMENT_RULES = {
-    "median": Rule("the middle grade counts, or the lower of the middle two", statistics.median_low),
-    "first": Rule("the earliest grade counts", lambda grades: grades[0]),
-    "hold": Rule("the pair counts as unjudged until it is adjudicated", lambda grades: None),
+    "median": DisagreementRule(
+        "the middle grade counts, or the lower of the middle two", statistics.median_low
+    ),
+    "first": DisagreementRule("the earliest grade counts", lambda grades: grades[0]),
+    "hold": DisagreementRule("the pair counts as unjudged until it is adjudicated", lambda grades: None),
 }
 
 

@@ -1,7 +1,7 @@
 """The delta on other queries like these, allowing for the choice of queries and for the missing grades.
 
-Each simulated world gives every query a delta, and so a mean and its standard error. Student's t, averaged over
-the worlds, is one distribution that holds both kinds of doubt.
+Each simulated draw gives every query a delta, and so a mean and its standard error. Student's t, averaged over
+the draws, is one distribution that holds both kinds of doubt.
 """
 
 import math
@@ -17,7 +17,7 @@ from judging.evaluation.measures import Floats
 LEVEL = 0.04
 # z(0.975) + z(0.8): the standard errors that a delta must span to be found four times in five.
 _DETECTION_ERRORS = 2.8
-# Worlds are scored in single precision.
+# Draws are scored in single precision.
 _TIE, _LEAST_ERROR, _DIGITS = 1e-6, 1e-12, 7
 _HALVINGS = 30
 # However little the queries so far have moved, the next may move by this much.
@@ -38,7 +38,7 @@ class Sample:
         self.freedom = max(parts.sum() ** 2 / ((parts @ parts) or 1) - 1, 1.0)
 
     def errors(self, deltas: Floats) -> Floats:
-        """The standard error of the mean in each world. `deltas` is by query and world."""
+        """The standard error of the mean in each draw. `deltas` is by query and draw."""
         centre = self._centring @ deltas
         return self._errors((deltas - centre) ** 2, np.abs(deltas), np.abs(centre))
 
@@ -67,7 +67,7 @@ class Sample:
 class Distribution:
     """Of the delta on new queries, under one reading of the grades."""
 
-    # By world.
+    # By draw.
     means: Floats
     errors: Floats
     freedom: float
@@ -88,7 +88,7 @@ class Distribution:
         return float(np.interp(1 - level / 2, *self._student[::-1]))
 
     def share_past(self, threshold: float, side: int, level: float) -> float:
-        """The share of worlds in which the delta is significantly above (1) or below (-1) the threshold."""
+        """The share of draws in which the delta is significantly above (1) or below (-1) the threshold."""
         return float((side * (self.means - threshold) >= self.critical(level) * self.errors).mean())
 
     @cached_property

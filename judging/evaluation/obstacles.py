@@ -6,7 +6,7 @@ from judging.errors import counted
 from judging.evaluation.analysis import Analysis, Contrast
 from judging.evaluation.forecast.model import FEWEST_GRADES
 from judging.evaluation.rules.rule import Rule
-from judging.evaluation.settling import Settlement, settle
+from judging.evaluation.settling import Decision, settle
 from judging.evaluation.slots import Rows
 
 USUAL_TOLERANCE = 0.01
@@ -55,7 +55,7 @@ def close_call(contrast: Contrast, rule: Rule, confidence: float, rows: Rows = N
     readings = contrast.distributions(measure, rows)
     if now.holds is not None or distance > 2 * USUAL_TOLERANCE or not readings:
         return None
-    lenient: Settlement = now
+    lenient: Decision = now
     if rule.tolerance < USUAL_TOLERANCE:
         lenient = settle(contrast, replace(rule, tolerance=USUAL_TOLERANCE), confidence, rows)
     return CloseCall(

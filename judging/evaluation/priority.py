@@ -12,7 +12,7 @@ from judging.evaluation.diffset import Pair
 from judging.evaluation.forecast.information import InformationGain, Target
 from judging.evaluation.forecast.model import SEED
 from judging.evaluation.measures import Floats, Measure, join
-from judging.evaluation.slots import Flags, Ints, Slots, shares_of
+from judging.evaluation.slots import Flags, Ints, PairTable, shares_of
 
 ROUND = 20
 # These two only save time: the queries that a round looks at, and the steps in which a later round is chosen.
@@ -121,7 +121,7 @@ def _round(aims: _Aims, waiting: Flags, rows: Ints, size: int) -> dict[int, list
 def stakes(contrast: Contrast, pairs: Iterable[Pair], measure: Measure) -> dict[Pair, float]:
     """How far the mean delta moves when a pair's grade goes one step up or down, whichever moves it more."""
     found, evidence = dict.fromkeys(pairs, 0.0), contrast.evidence
-    slots = Slots.where(
+    slots = PairTable.where(
         evidence, lambda query_id, doc_ids: {doc_id for doc_id in doc_ids if (query_id, doc_id) in found}
     )
     lifted = set(slots.pairs)

@@ -18,10 +18,10 @@ from judging.evaluation.settling import grades_to_start
 from judging.evaluation.slots import Ints, shares_of
 
 _ENDS = (0.025, 0.975)
-# Worlds are scored in single precision.
+# Draws are scored in single precision.
 _ROUNDING = 1e-6
-# A few worlds are enough to show that the lead is wide open, and to gauge the noise between two runs.
-_WIDE_OPEN, _ROUGHNESS, _WORLDS_FOR_NOISE = 2, 0.03, 16
+# A few draws are enough to show that the lead is wide open, and to gauge the noise between two runs.
+_WIDE_OPEN, _ROUGHNESS, _DRAWS_FOR_NOISE = 2, 0.03, 16
 # Runs times unjudged pairs.
 _MOST_TO_SPAN = 100_000
 _LEAST_VARIANCE, _NEGLIGIBLE = 1e-12, 1e-3
@@ -46,7 +46,7 @@ class RunScores:
     scores: Floats
     # 95%: a low and a high.
     intervals: Floats
-    # Runs that end level share a world, so these add up to 1.
+    # Runs that end level share a draw, so these add up to 1.
     chances_best: Floats
     # Of ending within the margin of the best.
     chances_close: Floats
@@ -136,7 +136,7 @@ class Ranking:
 
     @cached_property
     def _gaps(self) -> tuple[Floats, Floats]:
-        """Rough means by run and world, and the variance of the gap between every two runs."""
+        """Rough means by run and draw, and the variance of the gap between every two runs."""
         means = self._means(self.analysis.plain, rough=True)[self.analysis.evidence.originals]
         covariance = np.cov(means)
         own = covariance.diagonal()
@@ -159,7 +159,7 @@ class Ranking:
         if self._settings.answer_for != NEW_QUERIES or not analysis.can_forecast:
             return slack
         places, sample = analysis.contrast(*analysis.evidence.distinct[:2]).sample()
-        scores = analysis.plain.scores(self._measure, self._runs, _WORLDS_FOR_NOISE)[:, places]
+        scores = analysis.plain.scores(self._measure, self._runs, _DRAWS_FOR_NOISE)[:, places]
         for one, other in combinations(self._runs, 2):
             error = sample.errors(scores[one] - scores[other]).mean()
             slack[one, other] = slack[other, one] = max(error, self._margin)
@@ -195,7 +195,7 @@ class Ranking:
         ranked = _best_first(self.scores)
         close = ranked[self.scores[ranked] >= self.scores.max() - self._margin - EPSILON].tolist()
         if self.analysis.unjudged and self.analysis.can_forecast:
-            # A bound costs more than a look at the worlds, and one world that goes against a run refutes it.
+            # A bound costs more than a look at the draws, and one draw that goes against a run refutes it.
             rooms = _rooms(
                 self._means(self.analysis.plain, rough=True), np.full_like(self._slack, self._margin)
             )
@@ -219,18 +219,18 @@ class Ranking:
             if rival != run:
                 leads = [lead + self._slack[run, rival] for lead in self._hardest(run, rival)]
                 worst = max(leads, key=lambda lead: (np.mean(lead < 0), -lead.mean()))
-                # Scenarios with other numbers of unjudged pairs have other numbers of worlds.
+                # Scenarios with other numbers of unjudged pairs have other numbers of draws.
                 room = np.minimum(room, np.resize(worst, len(room)))
         return 1 - chance_of_room(room) <= allowed
 
     def _hardest(self, run: int, rival: int) -> Iterator[Floats]:
-        """The run's lead in each world, under the scenarios that favour the rival."""
+        """The run's lead in each draw, under the scenarios that favour the rival."""
         for scenario in self.analysis.scenarios(rival, run, only_worst=True):
             yield np.diff(scenario.means(self._measure, (rival, run), self._shares), axis=0)[0]
 
 
 def _rooms(means: Floats, slack: Floats) -> Floats:
-    """By run and world: what each has to spare beside the others."""
+    """By run and draw: what each has to spare beside the others."""
     allowed = slack + np.diag(np.full(len(means), np.inf))
     return np.asarray((means[:, None] - means + allowed[..., None]).min(axis=1) + _ROUNDING)
 

@@ -22,7 +22,7 @@ _WIDE_OPEN, _ROUGHNESS = 2, 0.02
 
 
 @dataclass(frozen=True)
-class Settlement:
+class Decision:
     # None while it is not settled.
     holds: bool | None
     basis: Literal["bounds", "forecast"] | None
@@ -34,7 +34,7 @@ class Settlement:
     by_tolerance: bool = False
 
 
-def settle(contrast: Contrast, rule: Rule, confidence: float, rows: Rows = None) -> Settlement:
+def settle(contrast: Contrast, rule: Rule, confidence: float, rows: Rows = None) -> Decision:
     """The one way in which a margin and a gate's rule alike are decided.
 
     With a tolerance, the likelier outcome stands once it is surely wrong by no more than that. Only an outcome
@@ -43,18 +43,18 @@ def settle(contrast: Contrast, rule: Rule, confidence: float, rows: Rows = None)
     measure, tolerance = rule.metric.measure, rule.tolerance
     assert measure is not None
     if rule.kind == "ratio" and rule.threshold < 0:
-        return Settlement(rule.at_least, "bounds", float(rule.at_least), 0)
+        return Decision(rule.at_least, "bounds", float(rule.at_least), 0)
     # A ratio of at least t is candidate - t * baseline >= 0, which is bounded query by query like a delta.
     factor, target = (rule.threshold, 0.0) if rule.kind == "ratio" else (1.0, rule.threshold)
     sign = 1 if rule.at_least else -1
     worst, best = sorted(sign * (end - target) for end in contrast.bounds(measure, rows, factor))
     if worst >= -EPSILON or best < -EPSILON:
         holds = worst >= -EPSILON
-        return Settlement(holds, "bounds", float(holds), 0)
+        return Decision(holds, "bounds", float(holds), 0)
     # The queue serves every stratum together, so the count is of all its pairs.
     progress = contrast.analysis.progress
     allowed = doubt_allowed(confidence, *progress)
-    # A few worlds are enough to show that a rule is wide open.
+    # A few draws are enough to show that a rule is wide open.
     for rough in (True, False):
         rooms = [sign * (each - target) for each in contrast.outcomes(measure, rows, factor, rough)]
         holds = bool(np.mean([room.mean() for room in rooms] or [worst, best]) >= 0)
@@ -63,17 +63,17 @@ def settle(contrast: Contrast, rule: Rule, confidence: float, rows: Rows = None)
             break
     probability = _least_sure(rooms) if rooms else None
     if probability is not None and confidence < 1 and min(probability, 1 - probability) <= allowed:
-        return Settlement(probability > 0.5, "forecast", probability, 0)
+        return Decision(probability > 0.5, "forecast", probability, 0)
     within = worst >= -tolerance if holds else best < tolerance
     if tolerance and (within or (confidence < 1 and doubt <= allowed)):
-        return Settlement(holds, "forecast", probability, 0, by_tolerance=True)
+        return Decision(holds, "forecast", probability, 0, by_tolerance=True)
     if not rooms:
-        return Settlement(None, None, None, grades_to_start(contrast.unjudged(rows), progress[0], confidence))
+        return Decision(None, None, None, grades_to_start(contrast.unjudged(rows), progress[0], confidence))
     room = min(rooms, key=lambda each: each.mean() if holds else -each.mean())
     if confidence < 1:
-        return Settlement(None, None, probability, grades_to_forecast(room, confidence, *progress, tolerance))
+        return Decision(None, None, probability, grades_to_forecast(room, confidence, *progress, tolerance))
     share = share_to_prove(room, worst + tolerance, best - tolerance)
-    return Settlement(None, None, probability, math.ceil(share * progress[1] - EPSILON))
+    return Decision(None, None, probability, math.ceil(share * progress[1] - EPSILON))
 
 
 def grades_to_start(unjudged: int, examples: int, confidence: float) -> int:

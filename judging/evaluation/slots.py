@@ -14,7 +14,7 @@ from judging.evaluation.measures import Floats, Lists
 
 Ints: TypeAlias = NDArray[np.intp]
 Flags: TypeAlias = NDArray[np.bool_]
-# Places on the grade scale, by query, slot and world. A world is one way of grading every slot.
+# Places on the grade scale, by query, slot and draw. A draw is one way of grading every slot.
 Levels: TypeAlias = NDArray[np.int8]
 # Places in `evidence.query_ids`; None is every query.
 Rows: TypeAlias = Sequence[int] | Ints | None
@@ -31,7 +31,7 @@ def shares_of(evidence: Evidence, rows: Rows = None) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Slots:
+class PairTable:
     evidence: Evidence
     # Each row's place in `evidence.query_ids`.
     rows: Ints
@@ -39,7 +39,7 @@ class Slots:
     _ranks: dict[tuple[int, int], Floats] = field(default_factory=dict)
 
     @classmethod
-    def where(cls, evidence: Evidence, choose: Callable[[str, set[str]], set[str]]) -> "Slots":
+    def where(cls, evidence: Evidence, choose: Callable[[str, set[str]], set[str]]) -> "PairTable":
         """`choose` picks among a differing query's top lists. A query with none chosen gets no row."""
         chosen = {}
         for row, query_id in enumerate(evidence.query_ids):
@@ -51,7 +51,7 @@ class Slots:
         return cls(evidence, np.array(rows, dtype=np.intp), [chosen[row] for row in rows])
 
     @classmethod
-    def unjudged(cls, evidence: Evidence) -> "Slots":
+    def unjudged(cls, evidence: Evidence) -> "PairTable":
         return cls.where(
             evidence, lambda query_id, doc_ids: doc_ids.difference(evidence.grades.get(query_id, ()))
         )
@@ -115,11 +115,11 @@ class Slots:
         return np.searchsorted((scale[1:] + scale[:-1]) / 2, given).astype(np.int8)
 
     @cached_property
-    def blocks(self) -> list["Slots"]:
-        """A few rows at a time, which keeps memory flat however many worlds are scored."""
+    def blocks(self) -> list["PairTable"]:
+        """A few rows at a time, which keeps memory flat however many draws are scored."""
         blocks, start = [], 0
         while start < len(self):
             stop = start + max(_SLOTS_IN_A_BLOCK // len(self.doc_ids[start]), 1)
-            blocks.append(Slots(self.evidence, self.rows[start:stop], self.doc_ids[start:stop]))
+            blocks.append(PairTable(self.evidence, self.rows[start:stop], self.doc_ids[start:stop]))
             start = stop
         return blocks

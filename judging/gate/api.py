@@ -15,7 +15,7 @@ from judging.evaluation.rules.rule import Rule
 from judging.evaluation.settings import Settings
 from judging.gate import checking, monitoring, setting_up, shipping, timeline, trend, voting, wording
 from judging.gate.bands import Noise, measure_noise
-from judging.gate.case import Case, on_other_grades
+from judging.gate.case import GateCase, on_other_grades
 from judging.gate.commands import own_command
 from judging.gate.config import GateConfig
 from judging.gate.documents import to_junit, to_markdown
@@ -236,7 +236,7 @@ class Gates:
 
     def _against(
         self, captures: Captures, revision: str, rules: Sequence[Rule], grade: Grading | None
-    ) -> tuple[Case, GateResult]:
+    ) -> tuple[GateCase, GateResult]:
         gate, commit = captures.config, captures.repository.merge_base(revision)
         base, candidate, timing = captures.against(commit)
         sources = captures.sources([base, candidate], [f"base-{commit[:7]}", WORKING_TREE])
@@ -320,7 +320,7 @@ class Gates:
         now: datetime,
         options: ReadOptions,
         grade: Grading | None,
-    ) -> tuple[Case, GateResult]:
+    ) -> tuple[GateCase, GateResult]:
         """With a labels file, each first takes in what the other has, so that neither gives a stale verdict."""
         labels = None
         if gate.names_labels:
@@ -356,7 +356,7 @@ class Gates:
         now: datetime,
         options: ReadOptions,
         grade: Grading | None = None,
-    ) -> tuple[Case, GateResult]:
+    ) -> tuple[GateCase, GateResult]:
         case, result = self._of_rankings(gate, rules, run, qrels, now, options, grade)
         if gate.voted_rules:
             return case, voting.joined(result, self._of_answers(gate, run, qrels, options, grade))
@@ -373,7 +373,7 @@ class Gates:
         now: datetime,
         options: ReadOptions,
         grade: Grading | None,
-    ) -> tuple[Case, GateResult]:
+    ) -> tuple[GateCase, GateResult]:
         folders = Folders.open(gate, gate.baseline, run, [*gate.qrels, *qrels], options)
         case = folders.case(self._workspace, folders.require_alike())
         if gate.names_labels:

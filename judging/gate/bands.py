@@ -12,7 +12,7 @@ from judging.evaluation.analysis import Analysis
 from judging.evaluation.evidence import Evidence
 from judging.evaluation.measures import DEFAULT_SCORING, EPSILON
 from judging.evaluation.rules.metrics import COSTS, Metric
-from judging.evaluation.rules.observations import Observer
+from judging.evaluation.rules.observations import Measurer
 from judging.gate import comparability, wording
 from judging.gate.case import strata_of
 from judging.gate.config import GateConfig
@@ -108,7 +108,7 @@ def measure_noise(
             strata=strata_of(pair.queries),
         )
         costs = run.costs(pair.queries)
-        observer = Observer(Analysis(evidence).contrast(), (costs, costs))
+        observer = Measurer(Analysis(evidence).contrast(), (costs, costs))
         for metric in chosen:
             values[metric].append(observer.observe(metric).candidate)
         warnings += input_warnings(pair, [run])

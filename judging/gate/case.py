@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from judging.evaluation.obstacles import PassedOver
-from judging.evaluation.rules.observations import Observer
+from judging.evaluation.rules.observations import Measurer
 from judging.evaluation.rules.verdicts import Verdict
 from judging.gate.commands import Labelling, queue_command
 from judging.gate.config import GateConfig, blaming
@@ -17,11 +17,11 @@ from storage.workspace.folder import Workspace
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class GateCase:
     baseline: str
     candidate: str
     queries: Mapping[str, Query]
-    observer: Observer
+    observer: Measurer
     changed_settings: Mapping[str, list[Any]]
     # What was measured and on what, for the history.
     inputs: Mapping[str, Any]
@@ -39,20 +39,20 @@ class Case:
                 self.observer.rows(metric)
 
 
-def with_grades_of(workspace: Workspace, config: GateConfig, state: State, case: Case) -> Case:
+def with_grades_of(workspace: Workspace, config: GateConfig, state: State, case: GateCase) -> GateCase:
     """The case on a comparison's grades and queue. Its scoring and its weights stay the gate's."""
     measures = [metric.measure for metric in config.metrics if metric.measure]
     theirs, ours = state.contrast_for(measures), case.observer.evidence
     evidence = replace(theirs.evidence, scoring=ours.scoring, weights=ours.weights)
     return replace(
         case,
-        observer=Observer(theirs, case.observer.costs).on(evidence),
+        observer=Measurer(theirs, case.observer.costs).on(evidence),
         labelling=partial(queue_command, workspace, state, evidence=evidence, confidence=config.confidence),
         passed_over=passed_over_in(state),
     )
 
 
-def on_other_grades(case: Case, other: Case) -> Case:
+def on_other_grades(case: GateCase, other: GateCase) -> GateCase:
     """`other` is of the same runs. The names, the costs and what is recorded stay the first's."""
     return replace(
         case,

@@ -17,12 +17,12 @@ from judging.evaluation.obstacles import PassedOver, about_picked
 from judging.evaluation.rules.metrics import NO_RESULTS, TOKENS, Metric, monthly_cost
 from judging.evaluation.rules.observations import SIDES
 from judging.evaluation.rules.rule import Rule
-from judging.evaluation.rules.verdicts import Basis, Referee, Status, Verdict
+from judging.evaluation.rules.verdicts import Basis, Evaluator, Status, Verdict
 from judging.evaluation.settings import IRRELEVANT
 from judging.evaluation.slots import shares_of
 from judging.evaluation.written_queries import about_model_written
 from judging.gate import wording
-from judging.gate.case import Case
+from judging.gate.case import GateCase
 from judging.gate.config import GateConfig
 from judging.gate.results import GateResult, Loss, LostDocument, MonthlyCost
 from judging.inputs.run_folders import queries_hash
@@ -32,11 +32,11 @@ WORST_QUERIES = 5
 LOST_DOCUMENTS = 3
 
 
-def check(config: GateConfig, rules: Sequence[Rule], case: Case, now: datetime) -> GateResult:
+def check(config: GateConfig, rules: Sequence[Rule], case: GateCase, now: datetime) -> GateResult:
     case.require_strata(config)
     evidence = case.observer.evidence
-    referee = Referee(case.observer, config.confidence, config.complete)
-    verdicts = tuple(referee.verdict(rule) for rule in rules)
+    evaluator = Evaluator(case.observer, config.confidence, config.complete)
+    verdicts = tuple(evaluator.verdict(rule) for rule in rules)
     # A rule that only warns never widens the labelling that a blocking rule asks for.
     blocking = [verdict for verdict in verdicts if verdict.status is Status.NEEDS_LABELS]
     unsettled = blocking or [verdict for verdict in verdicts if verdict.wants_labels]
@@ -80,15 +80,15 @@ def check(config: GateConfig, rules: Sequence[Rule], case: Case, now: datetime) 
     )
 
 
-def _by_traffic(config: GateConfig, case: Case, rules: Sequence[Rule]) -> tuple[Verdict, ...]:
+def _by_traffic(config: GateConfig, case: GateCase, rules: Sequence[Rule]) -> tuple[Verdict, ...]:
     observer = case.observer
     given = {key: query.weight for key, query in case.queries.items() if query.weight is not None}
     if observer.evidence.weights is not None or len(given) < len(case.queries) or not any(given.values()):
         return ()
     evidence = replace(observer.evidence, weights=given)
-    referee = Referee(observer.on(evidence), config.confidence, config.complete)
+    evaluator = Evaluator(observer.on(evidence), config.confidence, config.complete)
     return tuple(
-        referee.verdict(rule)
+        evaluator.verdict(rule)
         for rule in rules
         if (rule.metric.measure or rule.metric.name == NO_RESULTS)
         and shares_of(evidence, observer.rows(rule.metric)).any()
@@ -106,7 +106,7 @@ def _about_traffic(verdicts: Sequence[Verdict], by_traffic: Sequence[Verdict]) -
     ]
 
 
-def _about_passed_over(passed_over: PassedOver, case: Case, verdicts: Sequence[Verdict]) -> list[str]:
+def _about_passed_over(passed_over: PassedOver, case: GateCase, verdicts: Sequence[Verdict]) -> list[str]:
     if not passed_over.count or not any(verdict.bounds for verdict in verdicts):
         return []
     if not passed_over.blank and not passed_over.other:
@@ -118,7 +118,7 @@ def _about_passed_over(passed_over: PassedOver, case: Case, verdicts: Sequence[V
     return [Message(str(passed_over), " If a blank meant irrelevant, say so with ", offer, again, ".")]
 
 
-def _monthly_cost(config: GateConfig, case: Case) -> MonthlyCost | None:
+def _monthly_cost(config: GateConfig, case: GateCase) -> MonthlyCost | None:
     seen = case.observer.observe(Metric(TOKENS))
     if config.pricing is None or seen.problem or seen.baseline is None or seen.candidate is None:
         return None
@@ -126,7 +126,7 @@ def _monthly_cost(config: GateConfig, case: Case) -> MonthlyCost | None:
     return MonthlyCost(tokens, *config.pricing, monthly_cost(tokens, *config.pricing))
 
 
-def _worst_queries(case: Case, verdicts: Sequence[Verdict]) -> tuple[Loss, ...]:
+def _worst_queries(case: GateCase, verdicts: Sequence[Verdict]) -> tuple[Loss, ...]:
     """By the quality rule that fared worst, and by what each query is expected to take from its mean."""
     scored = [verdict for verdict in verdicts if verdict.seen.per_query is not None]
     worst = max(scored, key=lambda verdict: list(Status).index(verdict.status), default=None)
@@ -155,7 +155,7 @@ def _worst_queries(case: Case, verdicts: Sequence[Verdict]) -> tuple[Loss, ...]:
     return tuple(losses)
 
 
-def _lost_documents(case: Case, query_id: str, cutoff: int) -> tuple[LostDocument, ...]:
+def _lost_documents(case: GateCase, query_id: str, cutoff: int) -> tuple[LostDocument, ...]:
     evidence = case.observer.evidence
     grades = evidence.grades.get(query_id, {})
     before, after = (
@@ -170,7 +170,7 @@ def _lost_documents(case: Case, query_id: str, cutoff: int) -> tuple[LostDocumen
     return tuple(sorted(fallen, key=lambda one: (-one.grade, one.rank))[:LOST_DOCUMENTS])
 
 
-def _about_model_grades(case: Case, verdicts: Sequence[Verdict]) -> list[str]:
+def _about_model_grades(case: GateCase, verdicts: Sequence[Verdict]) -> list[str]:
     resting = dict.fromkeys(str(one.rule.metric) for one in verdicts if one.basis is Basis.MODEL)
     if not resting:
         return []
@@ -189,7 +189,7 @@ def _about_thresholds(rules: Sequence[Rule]) -> list[str]:
     ]
 
 
-def _about_strata(case: Case, rules: Sequence[Rule]) -> list[str]:
+def _about_strata(case: GateCase, rules: Sequence[Rule]) -> list[str]:
     return [
         f"The queries' stratum {other!r} does not count as {named!r}. If they are one, spell them alike."
         for named in dict.fromkeys(rule.metric.stratum for rule in rules if rule.metric.stratum)
@@ -198,7 +198,7 @@ def _about_strata(case: Case, rules: Sequence[Rule]) -> list[str]:
     ]
 
 
-def _about_band(config: GateConfig, case: Case, now: datetime) -> list[str]:
+def _about_band(config: GateConfig, case: GateCase, now: datetime) -> list[str]:
     if (band := config.measured_band) is None:
         return []
     faults = []
@@ -215,7 +215,7 @@ def _about_band(config: GateConfig, case: Case, now: datetime) -> list[str]:
     return [f"The noise band in {config.band_file} {' and '.join(faults)}. {fix}"] if faults else []
 
 
-def _about_lists(case: Case, verdicts: Sequence[Verdict]) -> list[str]:
+def _about_lists(case: GateCase, verdicts: Sequence[Verdict]) -> list[str]:
     measures = [verdict.rule.metric.measure for verdict in verdicts if verdict.rule.metric.measure]
     evidence = case.observer.evidence
     longest = [max(map(len, lists.values())) for lists in case.observer.contrast.lists]
@@ -228,7 +228,7 @@ def _about_lists(case: Case, verdicts: Sequence[Verdict]) -> list[str]:
     ]
 
 
-def _about_requests(case: Case, rules: Sequence[Rule]) -> list[str]:
+def _about_requests(case: GateCase, rules: Sequence[Rule]) -> list[str]:
     warnings = []
     for metric in (rule.metric for rule in rules if rule.metric.column):
         before, after = (set(costs.measured(metric)) for costs in case.observer.costs)
@@ -237,7 +237,7 @@ def _about_requests(case: Case, rules: Sequence[Rule]) -> list[str]:
     return warnings
 
 
-def _about_labels(case: Case, verdicts: Sequence[Verdict]) -> list[str]:
+def _about_labels(case: GateCase, verdicts: Sequence[Verdict]) -> list[str]:
     """Names the queries with nothing relevant, once no label is awaited that could change that."""
     quality = [verdict for verdict in verdicts if verdict.rule.metric.measure]
     evidence = case.observer.evidence

@@ -47,7 +47,7 @@ def blaming(setting: Setting) -> Iterator[Setting]:
 
 
 @dataclass(frozen=True)
-class Entry:
+class RuleEntry:
     metric: Metric
     blocks: bool
     fields: Mapping[str, Setting]
@@ -263,12 +263,12 @@ def _key_of_revision(path: Path, encoding: str, key: str) -> Setting | None:
     return read_gate_file(path, encoding).fields(_KEYS).get(key) if path.exists() else None
 
 
-def _entry(setting: Setting) -> Entry:
+def _entry(setting: Setting) -> RuleEntry:
     fields = setting.fields(["metric", "rule", "on_fail"], required=["metric", "rule"])
     with blaming(fields["metric"]) as given:
         metric = Metric.parse(given.text())
     blocks = "on_fail" not in fields or fields["on_fail"].choice(["block", "warn"]) == "block"
-    return Entry(metric, blocks, fields)
+    return RuleEntry(metric, blocks, fields)
 
 
 def _trigger(setting: Setting) -> Trigger:

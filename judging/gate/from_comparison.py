@@ -7,9 +7,9 @@ from pathlib import Path
 
 from judging.errors import Action, Message, Option
 from judging.evaluation.rules.metrics import NO_RESULTS, RunCosts
-from judging.evaluation.rules.observations import SIDES, Observer
+from judging.evaluation.rules.observations import SIDES, Measurer
 from judging.gate import comparability
-from judging.gate.case import Case
+from judging.gate.case import GateCase
 from judging.gate.commands import queue_command
 from judging.gate.config import GateConfig
 from judging.inputs.run_folders import MeasuredRun, changed_settings
@@ -24,7 +24,7 @@ from storage.workspace.folder import Workspace
 
 def comparison_case(
     workspace: Workspace, config: GateConfig, name: str, options: ReadOptions, run: str | None = None
-) -> Case:
+) -> GateCase:
     """The comparison brings its own baseline and labels, so the gate file's are not read."""
     whole = load_state(workspace, name)
     state = whole.between(0, run or whole.best_candidate)
@@ -56,11 +56,11 @@ def comparison_case(
     )
     if evidence.weights is not None:
         warnings = [one for one in warnings if one not in about_weights(state)]
-    return Case(
+    return GateCase(
         baseline=record.baseline_name,
         candidate=record.candidate_name,
         queries=queries,
-        observer=Observer(contrast, (costs[0], costs[1])).on(evidence),
+        observer=Measurer(contrast, (costs[0], costs[1])).on(evidence),
         changed_settings=changed,
         inputs={
             "comparison": record.name,

@@ -14,10 +14,10 @@ from judging.evaluation.diffset import SCOPES, DiffSet, Pair
 from judging.evaluation.evidence import Evidence, overlay, without
 from judging.evaluation.measures import DEFAULT_SCORING, Grades, Measure, Scoring
 from judging.evaluation.rules.metrics import NO_RESULTS, Metric
-from judging.evaluation.rules.observations import Observer
+from judging.evaluation.rules.observations import Measurer
 from judging.evaluation.selection import Selection, with_selection
 from judging.gate import comparability
-from judging.gate.case import Case, strata_of
+from judging.gate.case import GateCase, strata_of
 from judging.gate.commands import compare_command
 from judging.gate.config import GateConfig
 from judging.inputs.matching import by_model_by_id
@@ -233,15 +233,15 @@ class Folders:
         exported: tuple[int, ...] | None = None if self.config.scale else self._exported("scale")
         return exported or self.config.grade_scale(base).grades
 
-    def case(self, workspace: Workspace, warnings: Sequence[str] = ()) -> Case:
+    def case(self, workspace: Workspace, warnings: Sequence[str] = ()) -> GateCase:
         pair, runs = self.pair, (self.baseline, self.candidate)
         costs = self.baseline.costs(pair.queries), self.candidate.costs(pair.queries)
         settings = [run.manifest.settings for run in runs]
-        return Case(
+        return GateCase(
             baseline=self.baseline.name,
             candidate=self.candidate.name,
             queries=pair.queries,
-            observer=Observer(Analysis(self.evidence).contrast(), costs),
+            observer=Measurer(Analysis(self.evidence).contrast(), costs),
             changed_settings=changed_settings(*settings),
             inputs=self._inputs(),
             labelling=partial(compare_command, workspace, self.config, self.sources, self.evidence),

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from judging.errors import JudgingError
-from judging.gate.case import Case, with_grades_of
+from judging.gate.case import GateCase, with_grades_of
 from judging.gate.from_folders import Folders
 from judging.state.comparison import State, load_state
 from storage import fingerprints
@@ -14,7 +14,7 @@ from storage.workspace.repositories import comparisons
 from storage.workspace.repositories.comparisons import ComparisonRecord
 
 
-def graded_case(workspace: Workspace, folders: Folders, case: Case) -> Case | None:
+def graded_case(workspace: Workspace, folders: Folders, case: GateCase) -> GateCase | None:
     """The same case on the grades of the comparison that has most for these runs, queries and base qrels."""
     if not workspace.exists():
         return None
@@ -45,7 +45,7 @@ def _candidate_in(folders: Folders, record: ComparisonRecord) -> int | None:
     return rest.index(candidate) + 1 if baseline == first and candidate in rest else None
 
 
-def _fits(state: State, case: Case) -> bool:
+def _fits(state: State, case: GateCase) -> bool:
     evidence, contents = case.observer.evidence, state.contents
     return (
         list(evidence.query_ids) == contents.query_ids

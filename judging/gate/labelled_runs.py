@@ -21,7 +21,7 @@ from judging.evaluation.measures import DEFAULT_SCORING, Grades, Scoring
 from judging.evaluation.rules.rule import Rule
 from judging.evaluation.settings import EACH, MAX_DEPTH, TEXTS, THESE_QUERIES
 from judging.gate import checking
-from judging.gate.case import Case
+from judging.gate.case import GateCase
 from judging.gate.commands import Labelling, settings_serving
 from judging.gate.config import GateConfig
 from judging.gate.from_comparison import comparison_case
@@ -123,8 +123,8 @@ class LabelledRuns:
                 scratch.close()
 
     def check(
-        self, command: str, grade: Grading | None, dress: Callable[[Case], Case] = lambda case: case
-    ) -> tuple[Case, GateResult]:
+        self, command: str, grade: Grading | None, dress: Callable[[GateCase], GateCase] = lambda case: case
+    ) -> tuple[GateCase, GateResult]:
         """The verdict on the file, once that is up to date. `command` opens the queue, and so does `grade`."""
         self.collect()
         with self.on_the_file() as scratch:

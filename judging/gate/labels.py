@@ -41,7 +41,7 @@ _SHORT = 16
 _RESOLVING = ("count_model_grades", "disagreements", "blanks", "guide")
 
 
-class Answer(NamedTuple):
+class LoggedLabel(NamedTuple):
     """An event of a log, as the file would have it."""
 
     line: Grade
@@ -238,7 +238,7 @@ def _judged(line: Grade) -> tuple[str, str]:
     return line.query, line.text or line.doc_id
 
 
-def _every_log(workspace: Workspace) -> Iterator[Answer]:
+def _every_log(workspace: Workspace) -> Iterator[LoggedLabel]:
     if not workspace.exists():
         return
     graded = indexed_logs(Access.to(workspace))
@@ -253,7 +253,7 @@ def _every_log(workspace: Workspace) -> Iterator[Answer]:
         yield from _answers(list(map(Event._make, rows)), keys, record.provenance.source_hashes)
 
 
-def _answers_in(state: State) -> Iterator[Answer]:
+def _answers_in(state: State) -> Iterator[LoggedLabel]:
     """With those that it draws from the pool, which its withdrawals cover too."""
     index = Keys(state.record, state.settings, state.contents)
     keys = {event.request_id: index.entry(event.pair, event.text_hash)[:2] for event in state.events}
@@ -262,7 +262,7 @@ def _answers_in(state: State) -> Iterator[Answer]:
 
 def _answers(
     log: Sequence[Event], keys: Mapping[str, tuple[str, str]], source_hashes: Sequence[str]
-) -> Iterator[Answer]:
+) -> Iterator[LoggedLabel]:
     """`keys` holds each event's query and text, as the pool knows them."""
     runs = runs_key(source_hashes)
     undoings = {event.target: event for event in log if event.kind == UNDO}
@@ -278,7 +278,7 @@ def _answers(
             ruling = last and Withdrawal(
                 at=last.recorded_at, format=stamps.FORMAT, target=line.id, restored=last.kind == RESTORE
             )
-            yield Answer(line, event, ruling)
+            yield LoggedLabel(line, event, ruling)
 
 
 def _line(event: Event, query: str, text: str, runs: str) -> Grade:

@@ -13,7 +13,7 @@ from judging.evaluation.rules.metrics import NO_RESULTS, Metric
 from judging.evaluation.rules.observations import Observation
 from judging.evaluation.rules.rule import Rule
 from judging.gate import comparability, wording
-from judging.gate.case import Case
+from judging.gate.case import GateCase
 from judging.gate.commands import own_command
 from judging.gate.config import GateConfig
 from judging.gate.from_folders import Folders
@@ -235,7 +235,7 @@ def _as_shipped(config: GateConfig, live: Record, run: Location, options: ReadOp
     return Folders.open(config, baseline if baseline.exists() else config.baseline, run, present, options)
 
 
-def _require_alike(live: Record, folders: Folders, case: Case, metric: Metric) -> list[str]:
+def _require_alike(live: Record, folders: Folders, case: GateCase, metric: Metric) -> list[str]:
     then, today = live.inputs.get("corpus_snapshot"), case.inputs["corpus_snapshot"]
     if then and today and then != today:
         _refuse("corpus snapshots", f"{live.change} shipped on {then}, and this run is on {today}")

@@ -10,7 +10,7 @@ from judging.evaluation.names import checked_name
 from judging.evaluation.rules.metrics import Metric
 from judging.evaluation.rules.verdicts import Status
 from judging.gate import wording
-from judging.gate.case import Case
+from judging.gate.case import GateCase
 from judging.gate.config import GateConfig
 from judging.gate.results import GateResult
 from storage import fingerprints
@@ -66,7 +66,7 @@ def require_reason(override: str | None, revert: str | None) -> None:
         raise JudgingError("An override or a revert is recorded with its reason. Give one.")
 
 
-def record_of(config: GateConfig, case: Case | None, result: GateResult, now: datetime) -> Record:
+def record_of(config: GateConfig, case: GateCase | None, result: GateResult, now: datetime) -> Record:
     """There is no case where answers alone were checked."""
     moves = [
         Move(str(one.rule.metric), one.seen.baseline, one.seen.candidate, str(one.rule), one.status.value)
@@ -88,7 +88,7 @@ def record_of(config: GateConfig, case: Case | None, result: GateResult, now: da
     )
 
 
-def _range(config: GateConfig, case: Case, metric: Metric) -> list[float | None] | None:
+def _range(config: GateConfig, case: GateCase, metric: Metric) -> list[float | None] | None:
     """The delta, if there is a forecast, and its two ends. None unless the scores lack labels."""
     observer = case.observer
     if config.complete or not metric.measure or not metric.is_graded_within(observer.evidence.depth):
@@ -102,7 +102,7 @@ def _range(config: GateConfig, case: Case, metric: Metric) -> list[float | None]
 
 def ship(
     config: GateConfig,
-    case: Case,
+    case: GateCase,
     result: GateResult,
     now: datetime,
     *,
@@ -162,7 +162,7 @@ def revert_unmeasured(config: GateConfig, now: datetime, name: str | None, reaso
     return Shipment(record, None, ())
 
 
-def _require_pure(case: Case, history: list[Record]) -> None:
+def _require_pure(case: GateCase, history: list[Record]) -> None:
     """A revert skips the gate only if it goes back to settings that were live before."""
     settings = case.inputs["settings"]
     live = [record for record in history if record.event in SHIPPED and record.inputs.get("settings")]

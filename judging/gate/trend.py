@@ -6,7 +6,7 @@ from typing import Any
 from judging.errors import JudgingError, counted
 from judging.evaluation.analysis import Analysis, have_met
 from judging.evaluation.rules.metrics import Metric, RunCosts
-from judging.evaluation.rules.observations import Observer
+from judging.evaluation.rules.observations import Measurer
 from judging.evaluation.settings import MAX_DEPTH
 from judging.evaluation.written_queries import about_model_written
 from judging.gate.config import GateConfig
@@ -93,7 +93,7 @@ def metric_of(config: GateConfig, named: str | None) -> Metric:
 def trend_of(state: State, metric: Metric) -> Trend:
     assert metric.measure is not None
     analysis, releases = Analysis(state.evidence()), []
-    rows = Observer(analysis.contrast(), (RunCosts(), RunCosts())).rows(metric)
+    rows = Measurer(analysis.contrast(), (RunCosts(), RunCosts())).rows(metric)
     for place, name in enumerate(state.record.run_names):
         contrast = analysis.contrast(0, place)
         if not place:

@@ -89,7 +89,7 @@ def on_comparison(config: GateConfig, state: State, command: str) -> GateResult:
 def on_labels_file(
     workspace: Workspace,
     config: GateConfig,
-    draft: creating.Draft,
+    draft: creating.AnswersDraft,
     command: str,
     grade: Grading | None,
     before_voting: Sequence[Callable[[], None]] = (),

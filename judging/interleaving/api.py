@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from judging.errors import JudgingError, Message, Option, counted
-from judging.interleaving.team_draft import CANDIDATE, Draft, Preference, team_draft
+from judging.interleaving.team_draft import CANDIDATE, Interleaved, Preference, team_draft
 from storage.errors import InputError
 from storage.formats.records import DEFAULT_OPTIONS, ReadOptions, Source
 from storage.formats.retrieval.click_logs import Shown, may_hold_clicks, open_click_log, results_shown
@@ -44,7 +44,9 @@ class Credit:
 
 class Interleaving:
     @staticmethod
-    def merge(baseline: Sequence[str], candidate: Sequence[str], *, seed: int | str, k: int = 10) -> Draft:
+    def merge(
+        baseline: Sequence[str], candidate: Sequence[str], *, seed: int | str, k: int = 10
+    ) -> Interleaved:
         """One list to show. Seed it with the request's id: the same seed always gives the same list."""
         if k < 1 or isinstance(baseline, str) or isinstance(candidate, str):
             raise JudgingError("Give two lists of document ids, best first, and a k of 1 or more.")

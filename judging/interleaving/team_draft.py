@@ -13,7 +13,7 @@ _Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 
 
 @dataclass(frozen=True)
-class Draft:
+class Interleaved:
     doc_ids: tuple[str, ...]
     # Who picked each result. None where a click would say nothing about either ranking.
     teams: tuple[str | None, ...]
@@ -25,7 +25,7 @@ class Draft:
         return teams.count(CANDIDATE) - teams.count(BASELINE)
 
 
-def team_draft(baseline: Sequence[str], candidate: Sequence[str], seed: int | str, k: int) -> Draft:
+def team_draft(baseline: Sequence[str], candidate: Sequence[str], seed: int | str, k: int) -> Interleaved:
     """In each round both rankings pick their best result not yet shown, and a coin says who goes first.
 
     A result that both would pick, or that faces no rival, belongs to no team. So a coin only ever swaps two
@@ -43,7 +43,7 @@ def team_draft(baseline: Sequence[str], candidate: Sequence[str], seed: int | st
             shown.update(dict.fromkeys(picks))
         else:
             shown.update(picks.items() if coin.random() < 0.5 else reversed(picks.items()))
-    return Draft(tuple(shown)[:k], tuple(shown.values())[:k])
+    return Interleaved(tuple(shown)[:k], tuple(shown.values())[:k])
 
 
 @dataclass(frozen=True)

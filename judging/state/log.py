@@ -17,7 +17,7 @@ from judging.evaluation.grades import Event, Ledger
 from judging.evaluation.settings import Settings
 from judging.state.contents import Contents
 from judging.state.pool import NOTHING, Pooled, PoolReader
-from judging.state.pool_index import Access, Entry
+from judging.state.pool_index import Access, IndexRow
 from storage.engine import Connection
 from storage.formats.records import Query
 from storage.workspace.folder import Workspace
@@ -162,7 +162,7 @@ class Log:
         pooled = self.drawn.pooled
         return [event for event in new_events if event.target not in pooled]
 
-    def _entry(self, event: Event) -> Entry:
+    def _entry(self, event: Event) -> IndexRow:
         return self._pool.keys.entry(event.pair, event.text_hash)
 
     def _undo_at_home(self, undo: Event, pooled: Pooled) -> None:

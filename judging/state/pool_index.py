@@ -36,7 +36,7 @@ class Access(NamedTuple):
         return cls(workspace.database.transaction, workspace.bulk)
 
 
-class Entry(NamedTuple):
+class IndexRow(NamedTuple):
     """The values of `events.INDEX_COLUMNS`."""
 
     query_key: str
@@ -84,10 +84,10 @@ class Keys:
     def of_pair(self, pair: Pair) -> tuple[str, str]:
         return self.of_query(pair[0]), self._contents.text_hashes.get(pair, "")
 
-    def entry(self, pair: Pair, text_hash: str) -> Entry:
+    def entry(self, pair: Pair, text_hash: str) -> IndexRow:
         """A grade that was given without a text counts for the text that its pair has now."""
         query_key, current = self.of_pair(pair)
-        return Entry(query_key, text_hash or current, self.guidelines, self._texts)
+        return IndexRow(query_key, text_hash or current, self.guidelines, self._texts)
 
     def likenesses(self, pairs: Iterable[Pair]) -> dict[Pair, str]:
         """Equal, and not empty, for two ids that are one document."""
@@ -136,7 +136,7 @@ def add_likenesses(access: Access, uid: str) -> None:
         keys, rows = _keys_of(connection, access.store, uid), pool.entries(connection, uid)
     if keys is None:
         return
-    lacking = {row[0]: (row[1:3], Entry(*row[4:-1]).text_key) for row in rows if row[-1] is None}
+    lacking = {row[0]: (row[1:3], IndexRow(*row[4:-1]).text_key) for row in rows if row[-1] is None}
     found = dict.fromkeys(lacking, ("",))
     with suppress(WorkspaceError):
         current = {

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from judging.embeddings.checks.calibration import State, calibrate, fit_findings
+from judging.embeddings.checks.calibration import AuditedVersion, calibrate, fit_findings
 from judging.embeddings.checks.findings import RULES
 from judging.errors import JudgingError
 
@@ -9,7 +9,9 @@ from judging.errors import JudgingError
 def states(count, **findings):
     """Quality falls by 0.1 a state, and the first half is acceptable at 0.5."""
     return [
-        State(str(index), 0.45 + (count // 2 - index) / 10, {name: f(index) for name, f in findings.items()})
+        AuditedVersion(
+            str(index), 0.45 + (count // 2 - index) / 10, {name: f(index) for name, f in findings.items()}
+        )
         for index in range(count)
     ]
 
@@ -54,7 +56,9 @@ def test_leave_one_out_refits_without_the_state():
 
 
 def test_holdout_is_judged_at_the_warn_level():
-    held = [State("", quality, {"hubness": value}) for quality in (0.2, 0.8) for value in (9.9, 10.1)]
+    held = [
+        AuditedVersion("", quality, {"hubness": value}) for quality in (0.2, 0.8) for value in (9.9, 10.1)
+    ]
     trial = calibrate(states(8, hubness=lambda n: 3 * n), 0.5, held).holdout
     assert [one.outcome for one in trial.states] == ["missed", "caught", "passed", "false_alarm"]
     assert (trial.caught, trial.missed, trial.false_alarms, trial.passed) == (1, 1, 1, 1)

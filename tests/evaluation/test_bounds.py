@@ -10,7 +10,7 @@ from judging.evaluation.bounds import FORMULAS
 from judging.evaluation.bounds.formula import Formula
 from judging.evaluation.evidence import Evidence, overlay
 from judging.evaluation.measures import FAMILIES, FORMS, Measure, Scoring, evaluate
-from judging.evaluation.slots import Slots
+from judging.evaluation.slots import PairTable
 from tests.sweep import contrast_of, settled
 
 SCALES = [(0, 1), (0, 1, 2, 3), (1, 2, 3), (0, 2, 7)]
@@ -38,7 +38,7 @@ def small_case(seed):
 
 def every_grading(evidence, measures):
     """The levels of each grading, and both runs' scores under it."""
-    docs = [doc for _, doc in Slots.unjudged(evidence).pairs]
+    docs = [doc for _, doc in PairTable.unjudged(evidence).pairs]
     levels = list(itertools.product(range(len(evidence.scale)), repeat=len(docs)))
     worlds = {
         str(n): evidence.grades.get("q", {})

@@ -12,7 +12,7 @@ from judging.evaluation.measures import FAMILIES, Measure, evaluate
 from judging.evaluation.new_queries import holm
 from judging.evaluation.question import Question
 from judging.evaluation.settings import THESE_QUERIES, Settings
-from judging.evaluation.slots import Slots
+from judging.evaluation.slots import PairTable
 from tests.sweep import NDCG, Sweep
 
 SWEEP = Sweep.of({"old": 1.5, "best": 0.5, "close": 0.8, "poor": 6})
@@ -44,7 +44,7 @@ def test_a_winner_is_proved_just_when_every_grading_of_the_rest_keeps_it_close(f
     for _ in range(30):
         runs = [{query: chance.sample("abcde", 3) for query in "xy"} for _ in range(3)]
         start = Evidence("xy", runs, depth=3, scale=(0, 1, 2))
-        pool = Slots.unjudged(start).pairs
+        pool = PairTable.unjudged(start).pairs
         known = {pair: chance.choice(start.scale) for pair in pool}
         left = chance.sample(pool, 3)
 

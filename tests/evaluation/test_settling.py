@@ -11,7 +11,7 @@ from benchmarks.labels_cases import NDCG, Shape, made_up, near
 from judging.evaluation.evidence import Evidence
 from judging.evaluation.forecast.stopping import chance_of_room, doubt_allowed
 from judging.evaluation.priority import ROUND
-from judging.evaluation.settling import Settlement
+from judging.evaluation.settling import Decision
 from tests.sweep import contrast_of, in_turn, settled
 
 SMALL = Shape(16, (0.6, 1.3, 2), churn=0.6)
@@ -66,7 +66,7 @@ def test_a_confidence_of_one_waits_for_the_bounds():
     case = made_up(SMALL, 0, -0.15)
     likely, proved = until_settled(case), until_settled(case, confidence=1)
     assert likely[max(likely)].basis == "forecast" and max(likely) < max(proved)
-    assert proved[max(proved)] == Settlement(False, "bounds", 0, 0)
+    assert proved[max(proved)] == Decision(False, "bounds", 0, 0)
 
 
 def test_a_delta_on_the_threshold_meets_it_from_both_sides():

@@ -7,7 +7,7 @@ from judging.cli.options import common_options, open_workbench
 from judging.cli.render import emit, say, show_table
 
 if TYPE_CHECKING:
-    from judging.comparisons import Entry
+    from judging.comparisons import ListedComparison
     from judging.judgments.versions import Version
 
 
@@ -49,7 +49,7 @@ def command(words: tuple[str, ...], search: str, include_archived: bool) -> None
     emit(result, [f"{entry.summary.name}: {entry.problem}" for entry in entries if entry.problem], show)
 
 
-def _as_json(entry: "Entry") -> dict[str, Any]:
+def _as_json(entry: "ListedComparison") -> dict[str, Any]:
     summary, results = entry.summary, entry.results
     about = {
         "name": summary.name,
@@ -61,7 +61,7 @@ def _as_json(entry: "Entry") -> dict[str, Any]:
     return about | (results.to_json() if results else {"problem": entry.problem})
 
 
-def _show_comparisons(entries: Sequence["Entry"]) -> None:
+def _show_comparisons(entries: Sequence["ListedComparison"]) -> None:
     rows = []
     for entry in entries:
         summary, results = entry.summary, entry.results

@@ -74,7 +74,7 @@ def holm(p_values: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class State:
+class AuditedVersion:
     """One audited version of the embeddings."""
 
     name: str
@@ -115,7 +115,7 @@ class Judged:
 
 
 @dataclass(frozen=True)
-class Trial:
+class LimitRecord:
     caught: int
     missed: int
     false_alarms: int
@@ -124,7 +124,7 @@ class Trial:
     states: tuple[Judged, ...]
 
     @classmethod
-    def of(cls, states: Sequence[Judged]) -> "Trial":
+    def of(cls, states: Sequence[Judged]) -> "LimitRecord":
         count = [state.outcome for state in states].count
         outcomes = count("caught"), count("missed"), count("false_alarm"), count("passed"), count("unjudged")
         return cls(*outcomes, tuple(states))
@@ -143,12 +143,15 @@ class Calibration:
     # Findings that never vary, or that some state lacks.
     untested: tuple[str, ...]
     thresholds: Mapping[str, tuple[float, float]]
-    leave_one_out: Trial
-    holdout: Trial | None
+    leave_one_out: LimitRecord
+    holdout: LimitRecord | None
 
 
 def calibrate(
-    states: Sequence[State], min_quality: float, holdout: Sequence[State] = (), exploratory: bool = False
+    states: Sequence[AuditedVersion],
+    min_quality: float,
+    holdout: Sequence[AuditedVersion] = (),
+    exploratory: bool = False,
 ) -> Calibration:
     """With `exploratory`, pairs that chance could explain count too, in the trials as in the thresholds."""
     _check(states, min_quality)
@@ -165,12 +168,14 @@ def calibrate(
         ),
         untested=tuple(name for name in RULES if name not in {fit.name for fit in fits}),
         thresholds=thresholds,
-        leave_one_out=Trial.of(left_out),
-        holdout=Trial.of([_judge(state, thresholds, min_quality) for state in holdout]) if holdout else None,
+        leave_one_out=LimitRecord.of(left_out),
+        holdout=LimitRecord.of([_judge(state, thresholds, min_quality) for state in holdout])
+        if holdout
+        else None,
     )
 
 
-def _check(states: Sequence[State], min_quality: float) -> None:
+def _check(states: Sequence[AuditedVersion], min_quality: float) -> None:
     if not MIN_STATES <= len(states) <= MAX_STATES:
         raise JudgingError(f"Calibration takes {MIN_STATES} to {MAX_STATES} audits, not {len(states):,}.")
     lowest, highest = min(state.quality for state in states), max(state.quality for state in states)
@@ -181,11 +186,11 @@ def _check(states: Sequence[State], min_quality: float) -> None:
         )
 
 
-def _values(states: Sequence[State], name: str) -> Floats:
+def _values(states: Sequence[AuditedVersion], name: str) -> Floats:
     return np.array([state.values[name] for state in states]).round(DECIMALS)
 
 
-def fit_findings(states: Sequence[State], min_quality: float) -> list[Fit]:
+def fit_findings(states: Sequence[AuditedVersion], min_quality: float) -> list[Fit]:
     quality = np.array([state.quality for state in states])
     if not quality.min() < min_quality <= quality.max():
         return []
@@ -229,7 +234,7 @@ def _pairs(fits: Sequence[Fit], exploratory: bool) -> dict[str, tuple[float, flo
     }
 
 
-def _judge(state: State, pairs: Mapping[str, tuple[float, float]], min_quality: float) -> Judged:
+def _judge(state: AuditedVersion, pairs: Mapping[str, tuple[float, float]], min_quality: float) -> Judged:
     verdicts = {
         name: replace(RULES[name], warn=warn, fail=fail).verdict(state.values[name])
         for name, (warn, fail) in pairs.items()

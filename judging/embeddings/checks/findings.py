@@ -10,7 +10,7 @@ VERDICTS = ("ok", "warn", "fail")
 
 
 @dataclass(frozen=True)
-class Rule:
+class CheckLimits:
     meaning: str
     warn: float
     fail: float
@@ -29,26 +29,30 @@ class Rule:
 
 
 RULES = {
-    "hubness": Rule("Skewness of how many neighbour lists hold each row", 2, 4, 0.5),
-    "antihubs": Rule("Share of rows in no neighbour list, beyond chance", 0.05, 0.2, 0.02),
-    "anisotropy": Rule("Mean cosine over all pairs of rows", 0.85, 0.95, 0.1),
-    "effective_rank": Rule("Share of the dimensions that carry the variance", 0.1, 0.05, 0.05, True),
-    "collapse": Rule("Share of rows with a copy or a near copy", 0.02, 0.1, 0.01),
-    "rogue_dimensions": Rule("Largest column variance over the mean one", 10, 50, 5),
-    "norms": Rule("Spread of the rows' lengths over their mean", 0.1, 0.3, 0.05),
-    "metric_mismatch": Rule("Share of neighbours that cosine and dot product agree on", 0.9, 0.7, 0.05, True),
-    "distance_concentration": Rule("Contrast of near and far, over that of noise", 1.4, 1.1, 0.25, True),
-    "outliers": Rule("Share of rows unusually far from their nearest neighbour", 0.01, 0.05, 0.01),
-    "connectivity": Rule("Share of rows on small islands of the neighbour graph", 0.01, 0.1, 0.01),
-    "query_gap": Rule("Queries' distance to the corpus over the rows' own", 2.6, 3, 0.3),
-    "query_shift": Rule("Share of queries far beyond the baseline's distances", 0.2, 0.3, 0.1),
-    "query_hubness": Rule("Skewness of how many queries retrieve each row", 4, 10, 2),
+    "hubness": CheckLimits("Skewness of how many neighbour lists hold each row", 2, 4, 0.5),
+    "antihubs": CheckLimits("Share of rows in no neighbour list, beyond chance", 0.05, 0.2, 0.02),
+    "anisotropy": CheckLimits("Mean cosine over all pairs of rows", 0.85, 0.95, 0.1),
+    "effective_rank": CheckLimits("Share of the dimensions that carry the variance", 0.1, 0.05, 0.05, True),
+    "collapse": CheckLimits("Share of rows with a copy or a near copy", 0.02, 0.1, 0.01),
+    "rogue_dimensions": CheckLimits("Largest column variance over the mean one", 10, 50, 5),
+    "norms": CheckLimits("Spread of the rows' lengths over their mean", 0.1, 0.3, 0.05),
+    "metric_mismatch": CheckLimits(
+        "Share of neighbours that cosine and dot product agree on", 0.9, 0.7, 0.05, True
+    ),
+    "distance_concentration": CheckLimits(
+        "Contrast of near and far, over that of noise", 1.4, 1.1, 0.25, True
+    ),
+    "outliers": CheckLimits("Share of rows unusually far from their nearest neighbour", 0.01, 0.05, 0.01),
+    "connectivity": CheckLimits("Share of rows on small islands of the neighbour graph", 0.01, 0.1, 0.01),
+    "query_gap": CheckLimits("Queries' distance to the corpus over the rows' own", 2.6, 3, 0.3),
+    "query_shift": CheckLimits("Share of queries far beyond the baseline's distances", 0.2, 0.3, 0.1),
+    "query_hubness": CheckLimits("Skewness of how many queries retrieve each row", 4, 10, 2),
 }
 
 
 def rules_with(
     thresholds: Mapping[str, tuple[float, float]], tolerances: Mapping[str, float]
-) -> dict[str, Rule]:
+) -> dict[str, CheckLimits]:
     for name in (*thresholds, *tolerances):
         if name not in RULES:
             raise unknown_name("finding", name, RULES)
@@ -89,7 +93,7 @@ class Finding:
     details: Mapping[str, Any]
 
     @classmethod
-    def of(cls, name: str, measured: Measurement, rule: Rule) -> "Finding":
+    def of(cls, name: str, measured: Measurement, rule: CheckLimits) -> "Finding":
         scale = measured.scale
         return cls(
             name=name,
@@ -126,7 +130,7 @@ class FindingChange:
         return f"worse by more than {self.tolerance:.3g}" if self.regressed else ""
 
     @classmethod
-    def of(cls, finding: Finding, earlier: Measurement, rule: Rule) -> "FindingChange":
+    def of(cls, finding: Finding, earlier: Measurement, rule: CheckLimits) -> "FindingChange":
         """Both values meet today's thresholds, so that a new threshold is not taken for a change."""
         before = earlier.value / earlier.scale
         baseline_verdict = rule.verdict(before)

@@ -7,7 +7,7 @@ from judging.evaluation.bounds.average_precision import AveragePrecision
 from judging.evaluation.bounds.first_hit import FirstHit
 from judging.evaluation.bounds.formula import Formula
 from judging.evaluation.measures import FAMILIES, GradedLists, Measure
-from judging.evaluation.slots import Slots
+from judging.evaluation.slots import PairTable
 
 FORMULAS: dict[str, type[Formula]] = {
     "ndcg": Ndcg,
@@ -19,6 +19,6 @@ FORMULAS: dict[str, type[Formula]] = {
 }
 
 
-def formulas(measure: Measure, slots: Slots, joined: Mapping[int, GradedLists]) -> list[Formula]:
+def formulas(measure: Measure, slots: PairTable, joined: Mapping[int, GradedLists]) -> list[Formula]:
     """One for each of the slots' blocks."""
     return [FORMULAS[FAMILIES[measure.family].form](measure, block, joined) for block in slots.blocks]

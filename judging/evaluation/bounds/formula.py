@@ -7,13 +7,13 @@ from dataclasses import fields
 import numpy as np
 
 from judging.evaluation.measures import Floats, GradedLists, Measure
-from judging.evaluation.slots import Flags, Levels, Slots
+from judging.evaluation.slots import Flags, Levels, PairTable
 
 
 class Formula(ABC):
     """Holds what the known grades contribute. Arrays lead with the run, then the query."""
 
-    def __init__(self, measure: Measure, slots: Slots, joined: Mapping[int, GradedLists]) -> None:
+    def __init__(self, measure: Measure, slots: PairTable, joined: Mapping[int, GradedLists]) -> None:
         """`joined` holds runs by their places, with a row for every query and no grade for any of the slots."""
         self.measure, self.slots, self.scoring = measure, slots, measure.scoring(slots.evidence.scoring)
         self.lists = [
@@ -28,7 +28,7 @@ class Formula(ABC):
 
     @abstractmethod
     def scores(self, levels: Levels) -> Floats:
-        """By run, query and world."""
+        """By run, query and draw."""
 
     @abstractmethod
     def highest(self, weights: Floats) -> Floats:

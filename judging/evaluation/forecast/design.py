@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from judging.evaluation.measures import Floats
-from judging.evaluation.slots import Ints, Slots
+from judging.evaluation.slots import Ints, PairTable
 
 # Prior standard deviations in log-odds, where 1 takes even odds to 73%.
 WIDE, MODERATE, NARROW, SLIGHT = 2.0, 1.0, 0.5, 0.25
@@ -65,11 +65,11 @@ class Design:
     prior: Prior
 
 
-def design(slots: Slots) -> Design:
+def design(slots: PairTable) -> Design:
     return _of_two(slots) if len(slots.evidence.distinct) == 2 else _of_many(slots)
 
 
-def _of_two(slots: Slots) -> Design:
+def _of_two(slots: PairTable) -> Design:
     """Swapping the runs only turns the sign of some effects, so neither is favoured."""
     evidence = slots.evidence
     steps = len(evidence.scale) - 1
@@ -142,7 +142,7 @@ def _of_two(slots: Slots) -> Design:
     )
 
 
-def _of_many(slots: Slots) -> Design:
+def _of_many(slots: PairTable) -> Design:
     """An effect belongs to the documents that a run makes more of than the others do.
 
     So two runs with nearly the same lists are forecast nearly alike, and a grade for one also tells on the rest.
@@ -215,14 +215,14 @@ def _of_many(slots: Slots) -> Design:
     )
 
 
-def _unjudged(slots: Slots) -> Floats:
+def _unjudged(slots: PairTable) -> Floats:
     grades = slots.evidence.grades
     return slots.spread([doc_id not in grades.get(query_id, ()) for query_id, doc_id in slots.pairs])[
         ..., None
     ]
 
 
-def _strata(slots: Slots) -> Floats:
+def _strata(slots: PairTable) -> Floats:
     """By stratum and query: whether it is in there, less the share that are, so that the whole is unaffected."""
     members = slots.evidence.members[:_MOST_STRATA]
     return np.asarray(members[:, slots.rows] - members.mean(axis=1, keepdims=True))[..., None, None]
@@ -235,7 +235,7 @@ def _as_table(columns: list[Floats], shape: tuple[int, ...]) -> Floats:
     return table
 
 
-def _search_so_far(slots: Slots) -> Floats:
+def _search_so_far(slots: PairTable) -> Floats:
     """Whether a relevant document came before each slot and, if none did, how much was searched in vain.
 
     Where a query has just one answer, finding it makes the rest less likely, and missing it makes them more so.
@@ -279,7 +279,7 @@ def _beside_the_rest(values: Floats) -> Floats:
     return np.asarray(values - values.mean(axis=0))
 
 
-def _about_queries(slots: Slots) -> tuple[Floats, Floats, Floats]:
+def _about_queries(slots: PairTable) -> tuple[Floats, Floats, Floats]:
     """How far each run's list overlaps the others', how high the base labels are, and how many have one.
 
     Nobody knows how base labels were chosen, so they are never examples of what an unjudged document gets.

@@ -6,7 +6,7 @@ import numpy as np
 
 from judging.evaluation.forecast.design import FOUND, MODERATE, NARROW, SLIGHT, Design
 from judging.evaluation.measures import Floats, Grades
-from judging.evaluation.slots import Slots
+from judging.evaluation.slots import PairTable
 
 # In standard deviations of the guide.
 _FURTHEST = 3
@@ -28,7 +28,7 @@ class Guide:
             return None
         return cls(opinions, float(values.mean()), float(values.std()))
 
-    def added_to(self, design: Design, slots: Slots) -> Design:
+    def added_to(self, design: Design, slots: PairTable) -> Design:
         """The effects for which run is better stay as wide as they were, to absorb a lean towards one run."""
         shape, prior = design.own.shape[:3], design.prior
         given = [self.opinions.get(query_id, {}).get(doc_id, np.nan) for query_id, doc_id in slots.pairs]

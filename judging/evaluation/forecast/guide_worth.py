@@ -17,7 +17,7 @@ from judging.evaluation.slots import shares_of
 
 
 @dataclass(frozen=True)
-class Provisional:
+class GuideView:
     """It settles nothing: a model alone is often wrong."""
 
     # With the model's grades for the pairs that have no other.
@@ -31,7 +31,7 @@ class Provisional:
 
 def provisional(
     contrast: Contrast, measure: Measure, threshold: float, *, confidence: float = 0.99, tolerance: float = 0
-) -> Provisional | None:
+) -> GuideView | None:
     """None unless the guide has an opinion of some unjudged pair."""
     evidence, pairs = contrast.evidence, contrast.analysis.plain.unjudged.pairs
     covered = sum(doc_id in evidence.guide.get(query_id, ()) for query_id, doc_id in pairs)
@@ -49,7 +49,7 @@ def provisional(
         outcomes = _outcomes(contrast.within(then), measure, rough=True)
         room = outcomes - outcomes.mean() + delta - threshold
         needed = len(first) + grades_to_forecast(room, confidence, *then.progress, tolerance)
-    return Provisional(delta, needed, covered, len(pairs))
+    return GuideView(delta, needed, covered, len(pairs))
 
 
 def supposing(evidence: Evidence, pairs: Iterable[Pair], *, whole: bool) -> Evidence:

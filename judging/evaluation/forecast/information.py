@@ -18,7 +18,7 @@ from judging.evaluation.measures import Floats, Measure
 from judging.evaluation.slots import Ints, Rows, shares_of
 
 _SLOT_DRAWS = 1_500_000
-_FEWEST_WORLDS, _MOST_WORLDS = 4, 48
+_FEWEST_DRAWS, _MOST_DRAWS = 4, 48
 _TINY = 1e-9
 
 
@@ -56,9 +56,9 @@ class InformationGain:
         self._link = np.zeros((queries, width, len(gaps)))
         self._exposure = np.zeros((len(self._shared), len(gaps)))
         variances, start = np.zeros(len(gaps)), 0
-        count = min(max(_SLOT_DRAWS // (queries * width**2), _FEWEST_WORLDS), _MOST_WORLDS)
+        count = min(max(_SLOT_DRAWS // (queries * width**2), _FEWEST_DRAWS), _MOST_DRAWS)
         formulas = scenario.formulas(targets[0].measure, runs.tolist())
-        for formula, levels in zip(formulas, model.worlds(slots, count), strict=True):
+        for formula, levels in zip(formulas, model.draws(slots, count), strict=True):
             rows = slice(start, start + len(levels))
             cells, start = (rows, slice(levels.shape[1])), rows.stop
             expected, loading, own, luck = _line_of(model, formula)

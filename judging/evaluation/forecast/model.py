@@ -1,4 +1,4 @@
-"""The fitted model of one comparison, and the worlds drawn from it."""
+"""The fitted model of one comparison, and the draws drawn from it."""
 
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary
@@ -10,7 +10,7 @@ from judging.evaluation.evidence import Evidence
 from judging.evaluation.forecast.design import FOUND, Design, design
 from judging.evaluation.forecast.fitting import Answers, Blend, Posterior, fit, inverse
 from judging.evaluation.forecast.guide import Guide
-from judging.evaluation.slots import Levels, Slots
+from judging.evaluation.slots import Levels, PairTable
 
 SEED = 0
 FEWEST_GRADES = 20
@@ -22,8 +22,8 @@ class Model:
     def __init__(self, evidence: Evidence) -> None:
         graded, base = evidence.graded, evidence.base
         self._guide = Guide.of(evidence.guiding)
-        self._designs: WeakKeyDictionary[Slots, Design] = WeakKeyDictionary()
-        examples = Slots.where(
+        self._designs: WeakKeyDictionary[PairTable, Design] = WeakKeyDictionary()
+        examples = PairTable.where(
             evidence,
             lambda query_id, doc_ids: (
                 (doc_ids & graded.get(query_id, {}).keys()) - base.get(query_id, {}).keys()
@@ -33,7 +33,7 @@ class Model:
         answers = [
             Answers(self.design(block), given) for block, given in zip(examples.blocks, levels, strict=True)
         ]
-        self._fitted = fit(self.design(Slots(evidence, examples.rows[:0], [])).prior, answers)
+        self._fitted = fit(self.design(PairTable(evidence, examples.rows[:0], [])).prior, answers)
         # Each query's row in the fit. The last stands for all that have no grades.
         self._places = np.full(len(evidence.query_ids), -1)
         self._places[examples.rows] = np.arange(len(examples))
@@ -41,7 +41,7 @@ class Model:
         self._saw_lowest = any((given == 0).any() for given in levels)
         self.example_count = int(examples.counts.sum())
 
-    def design(self, slots: Slots) -> Design:
+    def design(self, slots: PairTable) -> Design:
         """A few are kept, since the forecast and the queue ask for the same ones."""
         if slots in self._designs:
             return self._designs[slots]
@@ -52,19 +52,19 @@ class Model:
             self._designs[slots] = described
         return described
 
-    def can_forecast(self, unjudged: Slots) -> bool:
+    def can_forecast(self, unjudged: PairTable) -> bool:
         """Grades that never include the lowest may be a file of positives, which says nothing of the rest."""
         queries = min(_FEWEST_QUERIES, len(np.union1d(self._graded_rows, unjudged.rows)))
         return self.example_count >= FEWEST_GRADES and len(self._graded_rows) >= queries and self._saw_lowest
 
-    def posterior(self, slots: Slots) -> Posterior:
+    def posterior(self, slots: PairTable) -> Posterior:
         """With a row for each of the slots' queries, graded or not."""
         fitted, places = self._fitted, self._places[slots.rows]
         own = (part[places] for part in (fitted.own_mean, fitted.own_pull, fitted.own_covariance))
         return Posterior(fitted.shared, *own)
 
-    def worlds(self, slots: Slots, count: int) -> Iterator[Levels]:
-        """For each block of the slots. Every world draws effects of its own, so the fit's doubt is carried along."""
+    def draws(self, slots: PairTable, count: int) -> Iterator[Levels]:
+        """For each block of the slots. Every draw draws effects of its own, so the fit's doubt is carried along."""
         random = np.random.default_rng(SEED)
         shared = _shared_draws(self._fitted.shared, random, count)
         swing = shared - self._fitted.shared.mean[:, None].astype(np.float32)
@@ -123,7 +123,7 @@ def _mirrored(random: np.random.Generator, shape: tuple[int, ...], count: int) -
 
 
 def _shared_draws(blend: Blend, random: np.random.Generator, count: int) -> NDArray[np.float32]:
-    """By effect and world. Luck in these would not average out over the queries, so it is kept small."""
+    """By effect and draw. Luck in these would not average out over the queries, so it is kept small."""
     pairs, effects = (count + 1) // 2, len(blend.mean)
     draws = random.standard_normal((pairs, effects))
     if pairs > 2 * effects:

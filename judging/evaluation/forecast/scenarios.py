@@ -1,4 +1,4 @@
-"""The ways of reading a comparison's grades, each with its own fit and simulated worlds.
+"""The ways of reading a comparison's grades, each with its own fit and simulated draws.
 
 The model takes its examples for a fair sample. That holds for pairs which the queue chose and a labeller then
 graded. Where someone chose which pairs to grade or to leave, there are several scenarios, and a forecast has to
@@ -19,10 +19,10 @@ from judging.evaluation.diffset import Pair
 from judging.evaluation.evidence import Evidence, overlay
 from judging.evaluation.forecast.model import Model
 from judging.evaluation.measures import Floats, GradedLists, Lists, Measure, Scoring, discounts, join
-from judging.evaluation.slots import Levels, Slots
+from judging.evaluation.slots import Levels, PairTable
 
 _SLOT_DRAWS = 2_000_000
-_FEWEST_WORLDS, _MOST_WORLDS = 200, 1_600
+_FEWEST_DRAWS, _MOST_DRAWS = 200, 1_600
 
 
 class Scenario:
@@ -32,12 +32,12 @@ class Scenario:
         self.evidence = evidence
         self._joined: dict[tuple[int, int, Scoring], GradedLists] = {}
         self._known: dict[tuple[Measure, int], Floats] = {}
-        self._worlds: dict[int, list[Levels]] = {}
+        self._draws: dict[int, list[Levels]] = {}
         self._added: dict[tuple[Measure, int, int], NDArray[np.float32]] = {}
 
     @cached_property
-    def unjudged(self) -> Slots:
-        return Slots.unjudged(self.evidence)
+    def unjudged(self) -> PairTable:
+        return PairTable.unjudged(self.evidence)
 
     @cached_property
     def model(self) -> Model:
@@ -54,13 +54,13 @@ class Scenario:
         return formulas(measure, self.unjudged, {run: self._lists(run, measure) for run in runs})
 
     def added(self, measure: Measure, runs: Sequence[int], rough: bool = False) -> list[NDArray[np.float32]]:
-        """What the unjudged pairs add to each run, by query with such pairs and world."""
+        """What the unjudged pairs add to each run, by query with such pairs and draw."""
         if not len(self.unjudged):
             return [np.zeros((0, 1), dtype=np.float32) for _ in runs]
-        worlds = self.worlds(rough)
-        count = worlds[0].shape[-1]
+        draws = self.draws(rough)
+        count = draws[0].shape[-1]
         if missing := [run for run in runs if (measure, run, count) not in self._added]:
-            blocks = zip(self.formulas(measure, missing), worlds, strict=True)
+            blocks = zip(self.formulas(measure, missing), draws, strict=True)
             added = [
                 (each.scores(levels) - each.known[..., None]).astype(np.float32) for each, levels in blocks
             ]
@@ -69,25 +69,25 @@ class Scenario:
         return [self._added[measure, run, count] for run in runs]
 
     def means(self, measure: Measure, runs: Sequence[int], shares: Floats, rough: bool = False) -> Floats:
-        """By run and world. A rough answer has only the fewest worlds."""
+        """By run and draw. A rough answer has only the fewest draws."""
         open_shares = shares[self.unjudged.rows].astype(np.float32)
         added = [open_shares @ own for own in self.added(measure, runs, rough)]
         return np.asarray((self.known(measure, runs) @ shares)[:, None] + added)
 
-    def scores(self, measure: Measure, runs: Sequence[int], worlds: int) -> Floats:
-        """By run and query, in a few of the worlds."""
-        added = [own[:, :: max(own.shape[1] // worlds, 1)] for own in self.added(measure, runs, rough=True)]
+    def scores(self, measure: Measure, runs: Sequence[int], draws: int) -> Floats:
+        """By run and query, in a few of the draws."""
+        added = [own[:, :: max(own.shape[1] // draws, 1)] for own in self.added(measure, runs, rough=True)]
         scores = np.repeat(self.known(measure, runs)[..., None], added[0].shape[1], axis=2)
         scores[:, self.unjudged.rows] += added
         return scores
 
-    def worlds(self, rough: bool = False) -> list[Levels]:
+    def draws(self, rough: bool = False) -> list[Levels]:
         """For each block of the unjudged pairs, of which there must be some."""
         affordable = 0 if rough else _SLOT_DRAWS // self.unjudged.filled.size
-        count = min(max(affordable, _FEWEST_WORLDS), _MOST_WORLDS)
-        if count not in self._worlds:
-            self._worlds[count] = list(self.model.worlds(self.unjudged, count))
-        return self._worlds[count]
+        count = min(max(affordable, _FEWEST_DRAWS), _MOST_DRAWS)
+        if count not in self._draws:
+            self._draws[count] = list(self.model.draws(self.unjudged, count))
+        return self._draws[count]
 
     def _lists(self, run: int, measure: Measure) -> GradedLists:
         evidence = self.evidence

@@ -1,6 +1,6 @@
 """How likely a rule is to hold, and how much more grading would settle it.
 
-`room` is what the rule has to spare in each simulated world: negative where it fails.
+`room` is what the rule has to spare in each simulated draw: negative where it fails.
 """
 
 import math
@@ -13,26 +13,26 @@ from judging.evaluation.forecast.model import FEWEST_GRADES, SEED
 from judging.evaluation.measures import Floats
 from judging.evaluation.slots import Flags, Ints
 
-# Worlds are scored in single precision.
-_WORLD_TOLERANCE = 1e-6
-_ENOUGH_WORLDS = 10
+# Draws are scored in single precision.
+_DRAW_TOLERANCE = 1e-6
+_ENOUGH_DRAWS = 10
 _BETWEEN_LOOKS = 10
 # Of the unjudged pairs, the shares that might be graded next.
 _SHARES = np.geomspace(1e-4, 1, 200)
 
 
 def chance_of_room(room: Floats) -> float:
-    """The share of worlds with room. Where a tail holds too few to count on, a normal curve may be less sure."""
-    room = room + _WORLD_TOLERANCE
+    """The share of draws with room. Where a tail holds too few to count on, a normal curve may be less sure."""
+    room = room + _DRAW_TOLERANCE
     counted = float((room >= 0).mean())
-    if min(counted, 1 - counted) * len(room) >= _ENOUGH_WORLDS:
+    if min(counted, 1 - counted) * len(room) >= _ENOUGH_DRAWS:
         return counted
     smooth = NormalDist().cdf(room.mean() / max(room.std(), math.ulp(1)))
     return min(counted, smooth, key=lambda chance: abs(chance - 0.5))
 
 
 def widening(graded: int) -> float:
-    """How much wider an interval is drawn than the worlds' own, for what the model gets wrong about a collection.
+    """How much wider an interval is drawn than the draws' own, for what the model gets wrong about a collection.
 
     At first the prior is wide enough. The most is just what leaves out a threshold that is settled at 0.99.
     """
@@ -59,11 +59,11 @@ def variance_left(more: Ints, graded: int, unjudged: int) -> Floats:
 
 
 class Wandering(NamedTuple):
-    """Where a forecast may stand at later looks. It wanders towards each world's value as its variance falls."""
+    """Where a forecast may stand at later looks. It wanders towards each draw's value as its variance falls."""
 
     # The grades that are given by each look.
     more: Ints
-    # By look and world, and by look.
+    # By look and draw, and by look.
     forecasts: Floats
     spreads: Floats
     unjudged: int
@@ -80,7 +80,7 @@ class Wandering(NamedTuple):
         return cls(more, forecasts, spread * np.sqrt(left), unjudged)
 
     def grades_until(self, settled: Flags) -> int:
-        """Until half of the worlds have had a look that settles it. `settled` is by look and world."""
+        """Until half of the draws have had a look that settles it. `settled` is by look and draw."""
         enough = self.more[np.logical_or.accumulate(settled).mean(axis=1) >= 0.5]
         return int(enough[0]) if len(enough) else self.unjudged
 
@@ -88,7 +88,7 @@ class Wandering(NamedTuple):
 def grades_to_forecast(
     room: Floats, confidence: float, graded: int, unjudged: int, tolerance: float = 0
 ) -> int:
-    """The grades by which the forecast would have settled the rule in half of the worlds."""
+    """The grades by which the forecast would have settled the rule in half of the draws."""
     path = Wandering.towards(room, graded, unjudged)
     doubts = [doubt_allowed(confidence, graded + more, unjudged - more) for more in path.more.tolist()]
     bars = np.array([-NormalDist().inv_cdf(doubt) for doubt in doubts])[:, None]
@@ -96,7 +96,7 @@ def grades_to_forecast(
 
 
 def share_to_prove(room: Floats, worst: float, best: float) -> float:
-    """The same for the bounds, which close in on each world's value as the square of the share left."""
+    """The same for the bounds, which close in on each draw's value as the square of the share left."""
     left = (1 - _SHARES[:, None]) ** 2
     settled = (room + (worst - room) * left >= 0) | (room + (best - room) * left < 0)
     return float(_SHARES[np.argmax(settled.mean(axis=1) >= 0.5)])

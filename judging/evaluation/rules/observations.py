@@ -41,7 +41,7 @@ class Observation:
 
 
 @dataclass(frozen=True, eq=False)
-class Observer:
+class Measurer:
     contrast: Contrast
     costs: tuple[RunCosts, RunCosts]
 
@@ -53,7 +53,7 @@ class Observer:
     def strata(self) -> Mapping[str, Sequence[int]]:
         return self.evidence.strata
 
-    def on(self, evidence: Evidence) -> "Observer":
+    def on(self, evidence: Evidence) -> "Measurer":
         """The same two runs, on other grades or weights."""
         return replace(self, contrast=self.contrast.within(Analysis(evidence)))
 

@@ -10,7 +10,7 @@ from judging.evaluation.analysis import Analysis, Forecast
 from judging.evaluation.measures import EPSILON, Measure
 from judging.evaluation.new_queries import Estimate
 from judging.evaluation.obstacles import CloseCall, close_call
-from judging.evaluation.rules.observations import Observation, Observer
+from judging.evaluation.rules.observations import Measurer, Observation
 from judging.evaluation.rules.rule import Rule
 from judging.evaluation.settling import settle
 
@@ -98,10 +98,10 @@ def overall(verdicts: Iterable[Verdict]) -> Status:
     return max((verdict.status for verdict in verdicts), key=list(Status).index)
 
 
-class Referee:
+class Evaluator:
     """With `complete`, the labels are taken as complete, and an unjudged document as irrelevant."""
 
-    def __init__(self, observer: Observer, confidence: float, complete: bool) -> None:
+    def __init__(self, observer: Measurer, confidence: float, complete: bool) -> None:
         self._observer = observer
         self._confidence = confidence
         self._complete = complete
@@ -124,9 +124,9 @@ class Referee:
                 return self._within(decisive).verdict(rule)
         return replace(verdict, basis=verdict.basis and Basis.MODEL, model_grades=len(unchecked))
 
-    def _within(self, analysis: Analysis) -> "Referee":
+    def _within(self, analysis: Analysis) -> "Evaluator":
         observer = replace(self._observer, contrast=self._observer.contrast.within(analysis))
-        return Referee(observer, self._confidence, self._complete)
+        return Evaluator(observer, self._confidence, self._complete)
 
     def _on_all_grades(self, rule: Rule) -> Verdict:
         seen, measure = self._observer.observe(rule.metric), rule.metric.measure

@@ -15,7 +15,7 @@ _MOST_FAILURES_IN_A_ROW = 20
 _FAILURES_OF_ONE_QUERY = 3
 
 
-class Question(NamedTuple):
+class PairToAsk(NamedTuple):
     query: Query
     document: str
 
@@ -29,9 +29,9 @@ class Agenda:
 
     def __init__(
         self,
-        fresh: Sequence[Question],
-        failed_before: Sequence[Question],
-        is_current: Callable[[Question], bool],
+        fresh: Sequence[PairToAsk],
+        failed_before: Sequence[PairToAsk],
+        is_current: Callable[[PairToAsk], bool],
         has_graded: bool,
     ) -> None:
         self.size = len(fresh) + len(failed_before)
@@ -41,7 +41,7 @@ class Agenda:
         self._by_query: Counter[Query] = Counter()
         self._lock = threading.Lock()
 
-    def take(self) -> Question | None:
+    def take(self) -> PairToAsk | None:
         with self._lock:
             while self._fresh:
                 question = self._fresh.popleft()
@@ -51,11 +51,11 @@ class Agenda:
                 self._doubtful.add(question)
             return self._last.popleft() if self._last else None
 
-    def require_current(self, question: Question) -> None:
+    def require_current(self, question: PairToAsk) -> None:
         if not self._is_current(question):
             raise WithheldError
 
-    def note(self, question: Question, result: Opinion | Failure) -> None:
+    def note(self, question: PairToAsk, result: Opinion | Failure) -> None:
         """Raises once the model has failed on so many in a row that it will fail on the rest."""
         with self._lock:
             if isinstance(result, Opinion):

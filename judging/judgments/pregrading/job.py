@@ -15,7 +15,7 @@ from judging.evaluation.backlog import blind_order
 from judging.evaluation.diffset import Pair
 from judging.evaluation.grades import GRADE, MODEL, SCORE, Event, Standing
 from judging.judgments.pregrading import votes
-from judging.judgments.pregrading.agenda import Agenda, Question
+from judging.judgments.pregrading.agenda import Agenda, PairToAsk
 from judging.judgments.pregrading.judges import Judge, Outcome
 from judging.judgments.pregrading.prompts import readable
 from judging.judgments.pregrading.replies import Opinion
@@ -39,7 +39,7 @@ class Request:
     """Pairs that read the same are asked about once."""
 
     key: str
-    question: Question
+    question: PairToAsk
     cut: bool
     pairs: list[Pair] = field(default_factory=list)
 
@@ -234,7 +234,7 @@ def _most_needed_first(state: State) -> list[Pair]:
     return [pair for pairs in (in_scope, rest) for pair in blind_order("", pairs)]
 
 
-def _questions(state: State, pairs: Sequence[Pair], max_chars: int) -> Iterator[tuple[Pair, Question, bool]]:
+def _questions(state: State, pairs: Sequence[Pair], max_chars: int) -> Iterator[tuple[Pair, PairToAsk, bool]]:
     queries = state.contents.queries
     # Some files have a query's text where others have its id.
     keyed_by_text = any(" " in key for key in queries)
@@ -247,4 +247,4 @@ def _questions(state: State, pairs: Sequence[Pair], max_chars: int) -> Iterator[
                 query = replace(query, text=pair[0])
             text, cut = readable(document, max_chars)
             if query.text and text.strip() and pair not in state.contents.erased:
-                yield pair, Question(query, texts.setdefault(text, text)), cut
+                yield pair, PairToAsk(query, texts.setdefault(text, text)), cut

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 from judging.evaluation.grades import MAX_SCORE
 from judging.evaluation.names import MAX_NAME_LENGTH
-from judging.judgments.pregrading.agenda import Agenda, Question, WithheldError
+from judging.judgments.pregrading.agenda import Agenda, PairToAsk, WithheldError
 from judging.judgments.pregrading.prompts import Prompt
 from judging.judgments.pregrading.replies import Opinion
 from judging.judgments.pregrading.votes import VotePrompt
@@ -22,7 +22,7 @@ _BATCH = 32
 
 
 class Outcome(NamedTuple):
-    question: Question
+    question: PairToAsk
     result: Opinion | Failure
     prompt_tokens: int = 0
     completion_tokens: int = 0
@@ -41,10 +41,10 @@ class Judge(Protocol):
     # What tells it from every other model.
     identity: object
 
-    def shown(self, question: Question) -> object:
+    def shown(self, question: PairToAsk) -> object:
         """The model and all that it reads: what a reply is cached by."""
 
-    def tokens(self, question: Question) -> int:
+    def tokens(self, question: PairToAsk) -> int:
         """About how many it reads."""
 
     def ask(self, agenda: Agenda) -> Generator[list[Outcome], None, None]:
@@ -63,10 +63,10 @@ class ServerJudge:
         self.destination = f"go to {address.described}"
         self.status = ""
 
-    def shown(self, question: Question) -> object:
+    def shown(self, question: PairToAsk) -> object:
         return self.identity, *self._prompt.chats(*question)
 
-    def tokens(self, question: Question) -> int:
+    def tokens(self, question: PairToAsk) -> int:
         return sum(map(tokens_in, self._prompt.chats(*question)))
 
     def ask(self, agenda: Agenda) -> Generator[list[Outcome], None, None]:
@@ -82,7 +82,7 @@ class ServerJudge:
                 yield (outcome := self._answer(server, question, agenda))
                 agenda.note(question, outcome.result)
 
-    def _answer(self, server: ChatServer, question: Question, agenda: Agenda) -> Outcome:
+    def _answer(self, server: ChatServer, question: PairToAsk, agenda: Agenda) -> Outcome:
         try:
             replies = [
                 server.complete(chat, lambda: agenda.require_current(question))
@@ -110,10 +110,10 @@ class CrossEncoderJudge:
         )
         self.status = ""
 
-    def shown(self, question: Question) -> object:
+    def shown(self, question: PairToAsk) -> object:
         return "cross-encoder", self.identity, question.query.text, question.document
 
-    def tokens(self, question: Question) -> int:
+    def tokens(self, question: PairToAsk) -> int:
         return len((question.query.text + question.document).encode()) // BYTES_A_TOKEN
 
     def ask(self, agenda: Agenda) -> Generator[list[Outcome], None, None]:

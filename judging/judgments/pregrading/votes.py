@@ -11,7 +11,7 @@ from judging.errors import JudgingError
 from judging.evaluation.diffset import Pair
 from judging.evaluation.grades import LEFT, MAX_NOTE_LENGTH, RIGHT, STEADY, WAVERED
 from judging.evaluation.settings import Settings
-from judging.judgments.pregrading.agenda import Question
+from judging.judgments.pregrading.agenda import PairToAsk
 from judging.judgments.pregrading.prompts import MAX_PROMPT_LENGTH
 from judging.judgments.pregrading.replies import Opinion
 from judging.state.comparison import State
@@ -36,7 +36,7 @@ _NO_CLAIM = ("", "none", "n/a", "null", "no", "false")
 _CUT = " [cut short]"
 
 
-def questions(state: State, max_chars: int) -> Iterator[tuple[Pair, Question, bool]]:
+def questions(state: State, max_chars: int) -> Iterator[tuple[Pair, PairToAsk, bool]]:
     """In the order of the draw. A question's document is JSON: for each side, its answer and its passages."""
     contents = state.contents
     pairs = [one.pair for one in Tally(state).questions if one.pair and one.pair not in contents.erased]
@@ -49,7 +49,7 @@ def questions(state: State, max_chars: int) -> Iterator[tuple[Pair, Question, bo
             sides.append([text[:room] + _CUT * (len(text) > room) for text, room in rooms])
             cut |= any(len(text) > room for text, room in rooms)
         if query.text:
-            yield pair, Question(query, json.dumps(sides)), cut
+            yield pair, PairToAsk(query, json.dumps(sides)), cut
 
 
 @dataclass(frozen=True)

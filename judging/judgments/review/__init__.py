@@ -2,14 +2,14 @@
 
 from judging.judgments.review.api import ADJUDICATOR, Review
 from judging.judgments.review.models import Miss, Quality
-from judging.judgments.review.results import Case, Cases, Overview, Ruling, Withdrawal, Work
+from judging.judgments.review.results import Cases, Overview, PairToReview, Ruling, Withdrawal, Work
 
 __all__ = [
     "ADJUDICATOR",
-    "Case",
     "Cases",
     "Miss",
     "Overview",
+    "PairToReview",
     "Quality",
     "Review",
     "Ruling",

@@ -9,7 +9,7 @@ from judging.evaluation.diffset import Pair
 from judging.evaluation.grades import Event
 from judging.evaluation.pictures import picture_of
 from judging.evaluation.priority import stakes
-from judging.judgments.review.results import Case, Cases, Opinion
+from judging.judgments.review.results import Cases, Opinion, PairToReview
 from judging.state.comparison import State
 
 
@@ -65,7 +65,7 @@ def _listed(state: State, pairs: Sequence[Pair], at_stake: Mapping[Pair, float],
     for pair, row in zip(shown, state.contents.rows(shown), strict=True):
         standing = state.standings[pair]
         listed.append(
-            Case(
+            PairToReview(
                 *pair,
                 query=row.query_text or row.query_id,
                 description=row.description,

@@ -46,7 +46,7 @@ class Opinion:
 
 
 @dataclass(frozen=True)
-class Case:
+class PairToReview:
     """A pair that may want a ruling."""
 
     query_id: str
@@ -70,7 +70,7 @@ class Case:
 class Cases:
     total: int
     # The weightiest first, up to the limit that was asked for.
-    listed: tuple[Case, ...]
+    listed: tuple[PairToReview, ...]
 
 
 @dataclass(frozen=True)

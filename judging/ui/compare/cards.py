@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
-from judging.comparisons import Entry, Offer, Results, Summary, Workload
+from judging.comparisons import ListedComparison, Offer, Results, Summary, Workload
 from judging.errors import counted
 from judging.evaluation.names import MAX_NAME_LENGTH, checked_name
 from judging.evaluation.settings import IDS, TEXTS, Settings
@@ -51,7 +51,7 @@ def show(summaries: Sequence[Summary]) -> None:
         st.button("Show more", on_click=st.session_state.update, args=({_SHOWN: shown + _AT_A_TIME},))
 
 
-def _unreadable(entry: Entry) -> None:
+def _unreadable(entry: ListedComparison) -> None:
     name = entry.summary.name
     literal.heading(name, 3)
     literal.error(messages.for_page(entry.problem))

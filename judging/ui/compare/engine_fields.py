@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from judging.capture.grids import MAX_CONFIGURATIONS, parse_grid
-from judging.capture.trying import Trial
+from judging.capture.trying import TriedQuery
 from judging.errors import JudgingError
 from judging.ui import literal, messages, parts, session
 
@@ -160,7 +160,7 @@ def _try(key: str, setup: Setup | None) -> None:
         parts.draw("results", trial, file=_PARTS)
 
 
-def _pick_fields(key: str, trial: Trial) -> None:
+def _pick_fields(key: str, trial: TriedQuery) -> None:
     usual = {"id": "The engine's own", "title": trial.title, "text": trial.text}
     roles = ("id", "title", "text", "show", "image")
     for role, column in zip(roles, st.columns(len(roles)), strict=True):

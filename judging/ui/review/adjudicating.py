@@ -12,7 +12,7 @@ import streamlit as st
 from judging import ERRORS
 from judging.evaluation.grades import DISAGREEMENT_RULES, MAX_NOTE_LENGTH
 from judging.evaluation.names import MAX_NAME_LENGTH
-from judging.judgments.review import ADJUDICATOR, Case, Miss, Overview
+from judging.judgments.review import ADJUDICATOR, Miss, Overview, PairToReview
 from judging.reports.html_report import PARTS
 from judging.ui import literal, messages, parts, session
 from judging.ui.review.drawing import draw
@@ -63,16 +63,16 @@ def show(overview: Overview) -> None:
         st.button("Show more", on_click=show_more, args=(overview.name,))
 
 
-def _identity(case: Case) -> tuple[str, str, str]:
+def _identity(case: PairToReview) -> tuple[str, str, str]:
     return case.query_id, case.doc_id, case.text_hash
 
 
-def show_pair(name: str, case: Case | Miss) -> None:
+def show_pair(name: str, case: PairToReview | Miss) -> None:
     thumbnails = session.workbench().comparisons.thumbnails(name, [case.picture])
     parts.draw("card", case, thumbnails, file=PARTS.with_name("product.html"))
 
 
-def _card(overview: Overview, case: Case, key: str, failure: str) -> None:
+def _card(overview: Overview, case: PairToReview, key: str, failure: str) -> None:
     scale = overview.settings.scale
     with st.form(f"review.case.{key}", enter_to_submit=False):
         reading, deciding = st.columns([3, 2], gap="large")
@@ -98,7 +98,7 @@ def _card(overview: Overview, case: Case, key: str, failure: str) -> None:
                 literal.error(failure)
 
 
-def _save(name: str, case: Case, key: str, *, take_back: bool) -> None:
+def _save(name: str, case: PairToReview, key: str, *, take_back: bool) -> None:
     review, state = session.workbench().review, st.session_state
     by, grade = state[_BY].strip() or ADJUDICATOR, state[f"review.grade.{key}"]
     try:
