@@ -1,6 +1,7 @@
 """The calls of `workbench.comparisons`."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -77,6 +78,10 @@ class Comparisons:
         # Checked first, so that a slip in a setting or a name costs no reading.
         chosen = Settings.at_depth(depth).changed(settings)
         saving.check_names(name, version)
+        if name and settings.get("scale") is None and self._workspace.exists():
+            # A repeat keeps its scale, and so the labels that its base qrels may use.
+            with suppress(JudgingError):
+                chosen = self.settings(name)
         options = drafts.options_under(options, chosen, settings.get("weighted"))
         sources = Sources(
             baseline, candidate, qrels, queries, docs, baseline_docs, candidate_docs,

@@ -1,5 +1,6 @@
 """The web application: Streamlit's pages, the grading route, and a guard before both."""
 
+import secrets
 import signal
 import threading
 from collections.abc import AsyncIterator
@@ -18,7 +19,7 @@ from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from judging.ui import access, accounts, uploads
+from judging.ui import access, accounts, forms, uploads
 from judging.ui.grader import route
 
 SCRIPT = Path(__file__).with_name("main.py")
@@ -67,6 +68,24 @@ def no_referrer_abroad(app: ASGIApp) -> ASGIApp:
         await app(scope, receive, sending)
 
     return marked
+
+
+def naming_the_browser(app: ASGIApp) -> ASGIApp:
+    """The cookie by which forms find their values again after a reload. It lets nobody in."""
+
+    async def named(scope: Scope, receive: Receive, send: Send) -> None:
+        async def sending(message: Message) -> None:
+            if message["type"] == "http.response.start" and forms.COOKIE not in HTTPConnection(scope).cookies:
+                headers = MutableHeaders(scope=message)
+                # Pages only, since a proxy may hand one copy of a script to everyone.
+                if headers.get("content-type", "").startswith("text/html"):
+                    cookie = f"{forms.COOKIE}={secrets.token_urlsafe()}; Path=/; HttpOnly; SameSite=Lax"
+                    headers.append("Set-Cookie", cookie)
+            await send(message)
+
+        await app(scope, receive, sending)
+
+    return named
 
 
 def _is_foreign(connection: HTTPConnection) -> bool:
@@ -124,6 +143,7 @@ def parts() -> dict[str, Any]:
             Middleware(own_origin_only),
             Middleware(local_unless_secret),
             Middleware(no_referrer_abroad),
+            Middleware(naming_the_browser),
         ],
     }
 

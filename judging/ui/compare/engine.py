@@ -14,7 +14,7 @@ from judging.comparisons import Stored
 from judging.errors import counted
 from judging.files import Schema
 from judging.shell import command_line
-from judging.ui import columns, literal, messages, parts, session, uploads
+from judging.ui import columns, forms, literal, messages, parts, session, uploads
 from judging.ui.compare.engine_fields import Setup
 
 _PROGRESS_SECONDS = 0.2
@@ -61,7 +61,8 @@ class _Attempt:
 
 def is_chosen(key: str) -> bool:
     ways = ("Files", "A search engine")
-    if not (chosen := st.radio("The runs come from", ways, key=f"{key}.source", horizontal=True) == ways[1]):
+    way = forms.kept(st.radio)("The runs come from", ways, key=f"{key}.source", horizontal=True)
+    if not (chosen := way == ways[1]):
         _stop()
     return chosen
 
@@ -94,8 +95,10 @@ def capture(setup: Setup | None, queries: Path | Stored | None, schema: Schema) 
 
 def _captured(setup: Setup, names: list[str], queries: Path | Stored, schema: Schema) -> list[Path]:
     options = columns.options_for(queries) if isinstance(queries, Path) else ReadOptions()
+    # A visit to another page empties the uploads, and the same file given again has another path.
+    which = hash(queries.read_bytes()) if isinstance(queries, Path) else queries
     # How patiently the engine is asked can change without losing the answers so far.
-    asked = ({**setup.keys, "timeout": None}, setup.grid, setup.k, queries, options)
+    asked = ({**setup.keys, "timeout": None}, setup.grid, setup.k, which, options)
     attempt: _Attempt | None = st.session_state.get(_ATTEMPT)
     if attempt is None or attempt.asked != asked:
         _stop()

@@ -10,7 +10,7 @@ import streamlit as st
 from judging.capture.grids import MAX_CONFIGURATIONS, parse_grid
 from judging.capture.trying import TriedQuery
 from judging.errors import JudgingError
-from judging.ui import literal, messages, parts, session
+from judging.ui import forms, literal, messages, parts, session
 
 _PARTS = Path(__file__).with_name("engine.html")
 _ONE_FIELD = {"id": "Id", "title": "Title", "image": "Picture"}
@@ -37,11 +37,11 @@ def gather(key: str) -> Setup | None:
     """None until there is a URL, and while a field holds what cannot be read."""
     engines = session.workbench().baselines.engines()
     left, right = st.columns([1, 3])
-    kind = left.selectbox(
+    kind = forms.kept(left.selectbox)(
         "Engine", list(engines), format_func=lambda name: engines[name].title, key=f"{key}.kind"
     )
-    url = right.text_input("URL", key=f"{key}.url", placeholder=engines[kind].example_url).strip()
-    request = st.text_area(
+    url = forms.kept(right.text_input)("URL", key=f"{key}.url", placeholder=engines[kind].example_url).strip()
+    request = forms.kept(st.text_area)(
         "Request",
         engines[kind].example_request,
         key=f"{key}.{kind}.request",
@@ -49,13 +49,13 @@ def gather(key: str) -> Setup | None:
         help='Write `{{query}}` for the query, and `"{{boost}}"` for a setting. Quepid\'s `#$query##` works too.',
     )
     left, right = st.columns(2)
-    settings = left.text_area(
+    settings = forms.kept(left.text_area)(
         "Settings to try",
         key=f"{key}.settings",
         placeholder="boost=1,2,4\ntype=best_fields,most_fields",
         help="A line for each placeholder of the request. Every combination of the values is captured.",
     )
-    headers = right.text_area(
+    headers = forms.kept(right.text_area)(
         "Headers",
         key=f"{key}.headers",
         placeholder="Authorization: ApiKey ${DIFFSET_ENGINE_KEY}",
@@ -65,28 +65,35 @@ def gather(key: str) -> Setup | None:
     keys: dict[str, Any] = {"engine": kind, "url": url, "request": request.strip() or None}
     if kind == "http":
         keys["hits"] = (
-            st.text_input("Path to the results", key=f"{key}.hits", placeholder="data.items").strip() or None
+            forms.kept(st.text_input)(
+                "Path to the results", key=f"{key}.hits", placeholder="data.items"
+            ).strip()
+            or None
         )
     keys |= _variants(key, request)
     with st.expander("Pace, limits and certificate"):
         first, second, third, fourth = st.columns(4)
-        k = first.number_input("Results a query", 1, 1000, None, key=f"{key}.k", placeholder="As requested")
-        concurrency = second.number_input("Requests at once", 1, 64, 1, key=f"{key}.concurrency")
-        rate = third.number_input(
+        k = forms.kept(first.number_input)(
+            "Results a query", 1, 1000, None, key=f"{key}.k", placeholder="As requested"
+        )
+        concurrency = forms.kept(second.number_input)("Requests at once", 1, 64, 1, key=f"{key}.concurrency")
+        rate = forms.kept(third.number_input)(
             "Requests a second", 0.01, value=None, key=f"{key}.rate", placeholder="No limit"
         )
-        keys["timeout"] = fourth.number_input("Timeout in seconds", 1, 3600, 30, key=f"{key}.timeout")
+        keys["timeout"] = forms.kept(fourth.number_input)(
+            "Timeout in seconds", 1, 3600, 30, key=f"{key}.timeout"
+        )
         keys["ca_file"] = (
-            st.text_input(
+            forms.kept(st.text_input)(
                 "Private authority's certificate", key=f"{key}.ca", placeholder="The path of a PEM file"
             ).strip()
             or None
         )
         keys["escape"] = _ESCAPING[
-            st.selectbox("Quotes and operators in queries", _ESCAPING, key=f"{key}.escape")
+            forms.kept(st.selectbox)("Quotes and operators in queries", _ESCAPING, key=f"{key}.escape")
         ]
     for role in (*_ONE_FIELD, *_SEVERAL_FIELDS):
-        keys[role] = st.session_state.get(f"{key}.field.{role}") or None
+        keys[role] = forms.recall(f"{key}.field.{role}") or None
     setup = None
     with messages.showing_errors():
         values = parse_grid(filter(str.strip, settings.splitlines()))
@@ -108,19 +115,21 @@ def _headers(text: str) -> dict[str, str]:
 def _variants(key: str, request: str) -> dict[str, Any]:
     variants: dict[str, Any] = {"baseline": {}}
     with st.expander("Variants: another request, or another index"):
-        count = st.number_input(
+        count = forms.kept(st.number_input)(
             "Variants beside the request above", 0, MAX_CONFIGURATIONS - 1, key=f"{key}.variants", width=260
         )
         for number in range(1, count + 1):
             own = f"{key}.variant{number}"
             left, right = st.columns([1, 3])
-            name = left.text_input(
+            name = forms.kept(left.text_input)(
                 f"Name of variant {number}", key=f"{own}.name", placeholder=f"variant-{number}"
             )
-            url = right.text_input(
+            url = forms.kept(right.text_input)(
                 f"URL of variant {number}", key=f"{own}.url", placeholder="The same as above"
             )
-            body = st.text_area(f"Request of variant {number}", key=f"{own}.request", placeholder=request)
+            body = forms.kept(st.text_area)(
+                f"Request of variant {number}", key=f"{own}.request", placeholder=request
+            )
             name = name.strip() or f"variant-{number}"
             changed = {"url": url.strip(), "request": body.strip()}
             variants[f"{name}-{number}" if name in variants else name] = {
@@ -133,8 +142,10 @@ def _try(key: str, setup: Setup | None) -> None:
     """The engine is asked at a click, and again when the fields to show change. Typing asks nothing."""
     variants = list(setup.keys.get("variants", ())) if setup else []
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        query = st.text_input("A query to try", key=f"{key}.query")
-        variant = st.selectbox("Variant", variants, key=f"{key}.tried", width=200) if variants else None
+        query = forms.kept(st.text_input)("A query to try", key=f"{key}.query")
+        variant = (
+            forms.kept(st.selectbox)("Variant", variants, key=f"{key}.tried", width=200) if variants else None
+        )
         wanted = st.button("Try it", key=f"{key}.try")
     wanted |= st.session_state.pop(f"{key}.picked", False)
     with st.container(), messages.showing_errors():
@@ -146,10 +157,9 @@ def _try(key: str, setup: Setup | None) -> None:
                 asked = session.workbench().baselines.try_query(setup.keys, query, variant=variant, k=setup.k)
             st.session_state[f"{key}.trial"] = asked
             # The choices outlast a try that fails or finds nothing.
-            st.session_state[f"{key}.fields"] = (
-                asked if asked.fields else st.session_state.get(f"{key}.fields")
-            )
-    if known := st.session_state.get(f"{key}.fields"):
+            if asked.fields:
+                forms.keep(f"{key}.fields", asked)
+    if known := forms.recall(f"{key}.fields"):
         _pick_fields(key, known)
     if (trial := st.session_state.get(f"{key}.trial")) is None:
         return
@@ -172,6 +182,6 @@ def _pick_fields(key: str, trial: TriedQuery) -> None:
             "on_change": lambda: st.session_state.update({f"{key}.picked": True}),
         }
         if role in _ONE_FIELD:
-            column.selectbox(_ONE_FIELD[role], index=None, **common)
+            forms.kept(column.selectbox)(_ONE_FIELD[role], index=None, **common)
         else:
-            column.multiselect(_SEVERAL_FIELDS[role], **common)
+            forms.kept(column.multiselect)(_SEVERAL_FIELDS[role], **common)

@@ -10,9 +10,10 @@ from judging import ERRORS, InputError, WorkspaceError
 from judging.comparisons import Draft, Workload
 from judging.errors import JudgingError, Option, counted, offers
 from judging.evaluation.names import MAX_NAME_LENGTH
+from judging.evaluation.scale import Scale
 from judging.evaluation.settings import IDS, OFF, TEXTS, Changes, Settings
 from judging.files import MAX_UPLOAD_MB
-from judging.ui import columns, flash, literal, memo, messages, parts, session, uploads
+from judging.ui import columns, flash, forms, literal, memo, messages, parts, session, uploads
 from judging.ui.compare import inputs, preview, settings
 from judging.ui.compare.inputs import Inputs, field_of
 
@@ -27,7 +28,7 @@ def just_saved() -> bool:
 
 
 def show() -> None:
-    key = f"compare.new{st.session_state.get(_FORMS_SAVED, 0)}"
+    key = f"compare.new{st.session_state.setdefault(_FORMS_SAVED, forms.recall(_FORMS_SAVED, 0))}"
     st.subheader("Runs and texts", anchor=False)
     st.caption(
         f"TREC, CSV, TSV, JSON, JSON Lines, Parquet or xlsx, up to {MAX_UPLOAD_MB:,} MB each. "
@@ -40,17 +41,17 @@ def show() -> None:
 
     st.subheader("Settings", anchor=False)
     first, second, third = st.columns([2, 2, 1])
-    name = first.text_input(
+    name = forms.kept(first.text_input)(
         "Name", key=f"{key}.name", max_chars=MAX_NAME_LENGTH, placeholder="baseline-vs-candidate"
     )
-    version = second.text_input(
+    version = forms.kept(second.text_input)(
         "Version name",
         key=f"{key}.version",
         max_chars=MAX_NAME_LENGTH,
         placeholder="The next free number",
         help="The new grades are kept apart from the base qrels, as a version such as qrels-v5-diffonly.",
     )
-    depth = third.number_input(
+    depth = forms.kept(third.number_input)(
         "Depth", value=Settings().depth, key=f"{key}.depth", help="How many top results to compare."
     )
     # Left alone, the tick asks for nothing, so weights count if there are any.
@@ -69,8 +70,12 @@ def show() -> None:
     if given is None:
         ending.caption("Give two runs to see how they differ, and how much there is to grade.")
         return
+    # A repeat shows as one only once its files are read, and their grades may be the labels of its scale.
+    name = name.strip()
+    own = session.workbench().comparisons.settings(name) if name and session.has_comparison(name) else usual
     with suppress(JudgingError):
-        given = given.graded_in(usual.changed(changes).scale.words)
+        scale = changes.get("scale", own.scale)
+        given = given.graded_in((Scale.parse(scale) if isinstance(scale, str) else scale).words)
     with readings:
         # Another choice of files starts from its first run again.
         baseline_key = f"{key}.baseline_run.{hash(tuple(given.given.values()))}"
@@ -87,7 +92,7 @@ def show() -> None:
             st.selectbox("Baseline", names, None, key=baseline_key, placeholder="The first run", width=400)
         told = preview.show(draft, given)
     with ending.container(), messages.showing_errors():
-        _offer(draft, name.strip() or None, version.strip() or None, changes, key, told)
+        _offer(draft, name or None, version.strip() or None, changes, key, told)
 
 
 def _read(given: Inputs, depth: int, baseline_run: str | None) -> Draft | Exception:
@@ -173,7 +178,9 @@ def _offer(
     if st.button("Update comparison" if repeats else "Create comparison", type="primary"):
         with st.spinner("Storing the comparison"):
             saved = comparisons.save(draft, name=name, version=version, **changes)
-        st.session_state.update({_FORMS_SAVED: st.session_state.get(_FORMS_SAVED, 0) + 1, _JUST_SAVED: True})
+        forms.forget(key)
+        forms.keep(_FORMS_SAVED, st.session_state[_FORMS_SAVED] + 1)
+        st.session_state[_JUST_SAVED] = True
         memo.forget("draft")
         memo.forget("workload")
         session.choose_comparison(saved.name)

@@ -6,7 +6,7 @@ import streamlit as st
 
 from judging.errors import JudgingError
 from judging.gate.monitoring import CLOSED, FIRED, NEEDS_LABELS, OK
-from judging.ui import literal, session
+from judging.ui import forms, literal, session
 from judging.ui.vectors.fields import as_path
 
 _KINDS = {"If the gate passes": None, "As an override": "override", "As a revert": "revert"}
@@ -28,7 +28,7 @@ def _ship(config: str, run: str | None, qrels: Sequence[str], ask: bool) -> None
         st.caption("Records the run folder's values in the history. It deploys nothing.")
         if ask:
             run = as_path(st.text_input("Run folder", placeholder="path/to/runs/candidate"))
-            labels = as_path(st.text_input("Exported labels", st.session_state.get("gate.qrels", "")))
+            labels = as_path(st.text_input("Exported labels", forms.recall("gate.qrels", "")))
             qrels = [labels] if labels else []
         name = st.text_input("Name of the change", placeholder="the run folder's")
         kind = _KINDS[st.radio("Record it", list(_KINDS), horizontal=True)]

@@ -10,7 +10,7 @@ from judging.embeddings.changes import Changes
 from judging.embeddings.checks.space import DEFAULT_SAMPLE
 from judging.embeddings.results import Audit
 from judging.errors import counted
-from judging.ui import literal, messages, session
+from judging.ui import forms, literal, messages, session
 from judging.ui.vectors import charts, fields, fixing, tables
 
 _RESULT = "embeddings.audit"
@@ -35,11 +35,19 @@ def _form() -> tuple[bool, dict[str, Any]]:
             given |= fields.paths("audit", "doc_ids", "query_ids", "ranked")
             given |= fields.paths("audit", "baseline", "thresholds", "tolerances")
             k, sample, seed = st.columns(3)
-            given["k"] = k.number_input("k", 1, value=10, key="audit.k", help="The length of each list.")
-            given["sample"] = sample.number_input(
-                "Sample", 0, value=DEFAULT_SAMPLE, help="The most rows that findings use; 0 for all."
+            given["k"] = forms.kept(k.number_input)(
+                "k", 1, value=10, key="audit.k", help="The length of each list."
             )
-            given["seed"] = seed.number_input("Seed", 0, help="Chooses the sample.")
+            given["sample"] = forms.kept(sample.number_input)(
+                "Sample",
+                0,
+                key="audit.sample",
+                value=DEFAULT_SAMPLE,
+                help="The most rows that findings use; 0 for all.",
+            )
+            given["seed"] = forms.kept(seed.number_input)(
+                "Seed", 0, key="audit.seed", help="Chooses the sample."
+            )
         st.caption("The corpus is enough. Queries add the query findings, and qrels add retrieval quality.")
         return st.form_submit_button("Audit", type="primary"), given
 

@@ -10,7 +10,7 @@ import streamlit as st
 
 from judging import Progress
 from judging.errors import JudgingError
-from judging.ui import literal, session
+from judging.ui import forms, literal
 
 # By the name of the workflow's argument: label, example and help.
 _PATHS = {
@@ -34,21 +34,16 @@ def as_path(text: str) -> str | None:
 
 
 def paths(form: str, *names: str) -> dict[str, Any]:
-    """A line of path fields, which outlive a reload. An empty one gives None."""
+    """A line of path fields. An empty one gives None."""
     given = {}
     for column, name in zip(st.columns(len(names)), names, strict=True):
         label, example, explanation = _PATHS[name]
-        key = f"{form}.{name}"
-        text = column.text_input(
+        text = forms.kept(column.text_input)(
             label,
-            key=key,
+            key=f"{form}.{name}",
             placeholder=f"path/to/{example}",
             help=explanation,
-            value=st.query_params.get(key, ""),
-            persist_state="session",
         )
-        if text or key in st.query_params:
-            session.keep_in_url(**{key: text})
         given[name] = as_path(text)
     return given
 

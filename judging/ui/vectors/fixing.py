@@ -11,7 +11,7 @@ from judging.embeddings.checks.plan import Step
 from judging.embeddings.fixing import Fix
 from judging.embeddings.results import Audit
 from judging.errors import JudgingError
-from judging.ui import literal, main, messages, session
+from judging.ui import forms, literal, main, messages, session
 from judging.ui.vectors import fields, tables
 
 _TRIED = "embeddings.tried"
@@ -48,7 +48,11 @@ def _offer(step: Step, given: dict[str, Any]) -> None:
     with st.form(form, border=False):
         folder, texts = st.columns([1, 2])
         beside_corpus = corpus.with_name("-".join([corpus.stem, *step.fixes]))
-        out = fields.as_path(folder.text_input("New folder for the copy", str(beside_corpus)))
+        out = fields.as_path(
+            forms.kept(folder.text_input)(
+                "New folder for the copy", str(beside_corpus), key=f"{form}.out.{corpus}"
+            )
+        )
         with texts:
             for_grading = fields.paths(form, "query_texts", "docs")
         submitted = st.form_submit_button(f"Try {' and '.join(step.fixes)} on a copy")

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from judging.errors import JudgingError
-from judging.ui import literal, messages, session
+from judging.ui import forms, literal, messages, session
 from judging.ui.vectors import fields
 
 
@@ -17,8 +17,14 @@ def show() -> None:
         given |= fields.paths("search", "doc_ids", "query_ids")
         target, depth = st.columns(2)
         hint = "A file or, with no suffix, a run folder that the gate can read."
-        out = fields.as_path(target.text_input("Run to write", placeholder="path/to/dense.trec", help=hint))
-        k = depth.number_input("k", 1, value=10, key="search.k", help="The length of exact search's lists.")
+        out = fields.as_path(
+            forms.kept(target.text_input)(
+                "Run to write", key="search.out", placeholder="path/to/dense.trec", help=hint
+            )
+        )
+        k = forms.kept(depth.number_input)(
+            "k", 1, value=10, key="search.k", help="The length of exact search's lists."
+        )
         submitted = st.form_submit_button("Write the run", type="primary")
     if not fields.go_ahead("search", submitted, out):
         return

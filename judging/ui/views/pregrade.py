@@ -13,7 +13,7 @@ from judging.judgments.pregrading import (
     MAX_CONCURRENCY,
     Pregraded,
 )
-from judging.ui import literal, main, memo, messages, session
+from judging.ui import forms, literal, main, memo, messages, session
 
 _SERVER, _CROSS_ENCODER = _KINDS = ("A language model's server", "A cross-encoder on this machine")
 _PLAN, _DONE, _RUNNING = "pregrade.plan", "pregrade.done", "pregrade.running"
@@ -47,40 +47,55 @@ def show() -> None:
 
 def _choices() -> dict[str, Any]:
     given: dict[str, Any] = {}
-    is_server = st.radio("Who reads", _KINDS, horizontal=True, key="pregrade.kind") == _SERVER
+    is_server = forms.kept(st.radio)("Who reads", _KINDS, horizontal=True, key="pregrade.kind") == _SERVER
     if is_server:
         address, model = st.columns([3, 2])
-        given["url"] = address.text_input(
-            "Server URL", placeholder="http://localhost:11434/v1", help="Any OpenAI-compatible server."
+        given["url"] = forms.kept(address.text_input)(
+            "Server URL",
+            key="pregrade.url",
+            placeholder="http://localhost:11434/v1",
+            help="Any OpenAI-compatible server.",
         ).strip()
-        given["model"] = model.text_input("Model").strip()
+        given["model"] = forms.kept(model.text_input)("Model", key="pregrade.model").strip()
         st.caption(
             "The key in `DIFFSET_MODEL_KEY` is sent to this server."
             if session.workbench().pregrading.has_key()
             else "If the server needs a key, start the app with it in `DIFFSET_MODEL_KEY`."
         )
     else:
-        given["cross_encoder"] = st.text_input(
+        given["cross_encoder"] = forms.kept(st.text_input)(
             "Cross-encoder",
             "cross-encoder/ms-marco-MiniLM-L6-v2",
+            key="pregrade.cross_encoder",
             help="Its folder, or its name on Hugging Face.",
         ).strip()
     with st.expander("More options"):
         left, right = st.columns(2)
-        given["limit"] = left.number_input("Pairs at most", 1, value=None, placeholder="All")
-        given["labeller"] = right.text_input("Keep its grades as", placeholder="The model's name") or None
-        given["max_chars"] = left.number_input(
-            "Characters of a document", 100, value=DEFAULT_MAX_CHARS, step=1000
+        given["limit"] = forms.kept(left.number_input)(
+            "Pairs at most", 1, key="pregrade.limit", value=None, placeholder="All"
+        )
+        given["labeller"] = (
+            forms.kept(right.text_input)(
+                "Keep its grades as", key="pregrade.labeller", placeholder="The model's name"
+            )
+            or None
+        )
+        given["max_chars"] = forms.kept(left.number_input)(
+            "Characters of a document", 100, key="pregrade.max_chars", value=DEFAULT_MAX_CHARS, step=1000
         )
         given["refresh"] = st.checkbox(
             "Ask again about pairs that it has read", help="For when another model has taken the same name."
         )
         if is_server:
-            given["concurrency"] = right.number_input(
-                "Requests at a time", 1, MAX_CONCURRENCY, DEFAULT_CONCURRENCY
+            given["concurrency"] = forms.kept(right.number_input)(
+                "Requests at a time", 1, MAX_CONCURRENCY, DEFAULT_CONCURRENCY, key="pregrade.concurrency"
             )
-            given["timeout"] = left.number_input("Seconds for a reply", 1, value=120, step=30)
-            given["prompt"] = st.text_area("Prompt", DEFAULT_PROMPT, height=340)
+            given["timeout"] = forms.kept(left.number_input)(
+                "Seconds for a reply", 1, key="pregrade.timeout", value=120, step=30
+            )
+            given["prompt"] = forms.kept(st.text_area)(
+                "Prompt", DEFAULT_PROMPT, key="pregrade.prompt", height=340
+            )
     return given
 
 

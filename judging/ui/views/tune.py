@@ -11,7 +11,7 @@ from judging.tuning import Tuned
 from judging.tuning.api import BUDGET, HOLDOUT, MAX_TRIALS, TRIALS
 from judging.tuning.space import parse_ranges
 from judging.tuning.study import TODAY
-from judging.ui import access, literal, messages, parts, session, uploads
+from judging.ui import access, forms, literal, messages, parts, session, uploads
 from judging.ui.compare import engine_fields
 
 _SHOWN = "tune.shown"
@@ -41,13 +41,14 @@ def _form() -> None:
         "The first value of each setting above is today's. Several values are choices to search among."
     )
     left, right = st.columns(2)
-    ranges = left.text_area(
+    ranges = forms.kept(left.text_area)(
         "Ranges",
+        key="tune.ranges",
         placeholder="boost=0.1:10:log\nslop=0:5",
         help="A line for each setting: whole numbers (`0:5`), decimals (`0.0:1.0`) or logarithmic (`0.1:10:log`).",
     )
-    limits = right.text_area(
-        "Limits", placeholder="p95_latency_ms=200", help="The most that a winner may cost."
+    limits = forms.kept(right.text_area)(
+        "Limits", key="tune.limits", placeholder="p95_latency_ms=200", help="The most that a winner may cost."
     )
     files = {}
     for column, field, about in (
@@ -58,13 +59,13 @@ def _form() -> None:
             upload = st.file_uploader(field.capitalize(), help=about)
         files[field] = next(iter(uploads.keep(f"tune.{field}", [upload] if upload else [])), None)
     first, second, third, fourth = st.columns(4)
-    name = first.text_input("Name").strip()
-    trials = second.number_input("Trials", 1, MAX_TRIALS, TRIALS)
-    budget = third.number_input(
-        "Budget", 0, value=BUDGET, help="About the most grades before the held-out test."
+    name = forms.kept(first.text_input)("Name", key="tune.name").strip()
+    trials = forms.kept(second.number_input)("Trials", 1, MAX_TRIALS, TRIALS, key="tune.trials")
+    budget = forms.kept(third.number_input)(
+        "Budget", 0, key="tune.budget", value=BUDGET, help="About the most grades before the held-out test."
     )
-    holdout = fourth.number_input(
-        "Holdout", 0.05, 0.95, HOLDOUT, 0.05, help="The share of queries set aside."
+    holdout = forms.kept(fourth.number_input)(
+        "Holdout", 0.05, 0.95, HOLDOUT, 0.05, key="tune.holdout", help="The share of queries set aside."
     )
     if setup is None or files["queries"] is None or not name:
         literal.notice("Give the engine's URL, the queries and a name.")
