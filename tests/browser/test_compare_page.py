@@ -117,8 +117,11 @@ def test_the_header_row_is_chosen_and_a_guessed_column_cleared(engineer, page, r
     expect(reading.get_by_role("row", name="q1 1 kept")).to_be_visible()
     reading.get_by_text("Change columns").click()
     engineer.pick("Rank (lowest first)", "Platz")
-    score = reading.get_by_test_id("stSelectbox").filter(has_text="Score (highest first)")
-    engineer.settle()
+    expect(engineer.error).to_contain_text("the scores rise as the rank gets worse")
+    refusal = engineer.settle().page.locator(".st-key-attention")
+    score = refusal.get_by_test_id("stSelectbox").filter(has_text="Score (highest first)")
+    if not score.is_visible():
+        refusal.get_by_text("Change columns").click()
     score.get_by_role("button", name="Clear").click()
     expect(reading.get_by_role("row", name="q1 1 top")).to_be_visible()
 
