@@ -100,9 +100,10 @@ def test_from_uploads_to_downloaded_qrels(tmp_path, serve, page):
 
     page.get_by_role("link", name="Results").first.click()
     qrels = {query: BASE[query] | expected.get(query, {}) for query in QUERIES}
-    expect(engineer.figure("Delta")).to_have_text(f"{round(ndcg(NEW, qrels) - ndcg(OLD, qrels), 4) + 0:+.4f}")
-    expect(engineer.figure("Pairs graded")).to_have_text("35")
-    expect(page.locator(".ds-notes")).to_contain_text("these scores hold for this comparison only")
+    change = round(ndcg(NEW, qrels) - ndcg(OLD, qrels), 4) + 0
+    expect(page.locator(".ds-measures tbody tr").first).to_contain_text(f"{change:+.4f}")
+    expect(engineer.figure("Pairs graded")).to_have_text("35 of 35")
+    expect(page.locator(".ds-notes", has_text="for this comparison only")).to_be_visible()
 
     engineer.click("Export grades")
     downloaded = engineer.download("Qrels", tmp_path / "downloads")
