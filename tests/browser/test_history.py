@@ -27,7 +27,7 @@ def from_the_menu(engineer, name, choice):
 
 
 def test_cards_show_todays_answer_and_can_be_searched(engineer, page, workbench):
-    create(workbench, "second", candidate=THIRD)
+    create(workbench, "second", candidate=THIRD, pool="off")
     engineer.open("compare")
     expect(engineer.card("first").locator(".ds-outcome")).to_contain_text("better ndcg@10 +0.")
     expect(engineer.card("second")).to_contain_text("not known yet")
