@@ -86,7 +86,7 @@ def test_the_demo_has_one_comparison_waiting_and_one_finished(diffset):
     assert (outcomes[demo["finished"]], outcomes[demo["close"]]) == ("better", "too close to call")
     assert not Path("diffset-workspace").exists()
     report = diffset("report", demo["finished"], "--workspace", demo["workspace"], "--per-query")
-    assert "model-labelled" in report.stderr
+    assert "model-labelled" in report.stdout
     assert "error (" in report.stdout
 
 

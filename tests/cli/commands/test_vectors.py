@@ -44,7 +44,7 @@ def test_an_index_is_compared_with_exact_search_by_id(diffset, save):
     assert "padding" in converted.stderr
     assert "'doc 0' to 'doc 999'" in converted.stderr
     workload = diffset("compare", "exact", "index", "--json").json
-    assert (workload["differing"], workload["queued"]) == (3, 3)
+    assert (workload["differing"], workload["queued_by_scope"]["diff"]) == (3, 3)
 
 
 def test_a_failure_or_a_regression_exits_with_1(diffset, save):
@@ -67,7 +67,8 @@ def test_the_plans_command_opens_a_comparison_that_shows_the_gain(diffset, save)
     fix = diffset(*printed_command(plan, "To try it:"), "--json").json
     ndcg = diffset("report", fix["name"], "--json").json["metrics"]["ndcg@10"]
     assert ndcg["delta"] > 0.3
-    assert ndcg["p_value"] < 0.001
+    # The qrels hold only positives, so nothing is known of the rest until some of it is graded.
+    assert ndcg["wins"] > 5 * ndcg["losses"] and ndcg["p_value"] is None
     assert diffset("queue", fix["name"], "--json").json["pairs"]
     assert Path("corpus.npy").read_bytes() == original
 
