@@ -7,7 +7,7 @@ from judging.evaluation import obstacles
 from judging.evaluation.analysis import Forecast
 from judging.evaluation.answer import BETTER, NOT_KNOWN, SAME, WORSE, Answer, OpenRule, margin_rule
 from judging.evaluation.measures import EPSILON
-from judging.evaluation.settings import IRRELEVANT, THESE_QUERIES, Settings
+from judging.evaluation.settings import IRRELEVANT, NEW_QUERIES, THESE_QUERIES, Settings
 from judging.render.blocks import span
 from judging.reports.metric import UNKNOWN, Metric
 from judging.reports.results import Alert, Group, Traffic
@@ -18,17 +18,19 @@ def about_strata(
     strata: Mapping[str, Group], answer: Answer, settings: Settings
 ) -> tuple[list[Alert], list[str]]:
     """A mean that holds can hide a stratum that does not. Those that only probably fall get a note."""
-    sure, likely, bar = [], [], -settings.margin - EPSILON
+    sure, likely, bar, would_recur = [], [], -settings.margin - EPSILON, False
     for name, group in strata.items() if answer.verdict != WORSE else ():
         metric = group.metrics[settings.measure]
         change = span(metric.likely, 3) if metric.change == UNKNOWN else metric.change
         named = f"{name} ({change} on {counted(group.queries, 'query', 'queries')})"
         if metric.likely[1] < bar:
             sure.append(named)
+            would_recur |= metric.ci is not None and metric.ci[1] < 0
         elif metric.forecast and metric.forecast.delta < bar and answer.verdict != NOT_KNOWN:
             likely.append(named)
     opening = f"In some strata, {settings.measure}"
-    alert = Alert("strata", f"{opening} falls by more than the margin: {some(sure, 3)}.")
+    doubt = " Other queries might not agree." * (answer.answer_for == NEW_QUERIES and not would_recur)
+    alert = Alert("strata", f"{opening} falls by more than the margin: {some(sure, 3)}.{doubt}")
     note = (
         f"{opening} is forecast to fall by more than the margin, though that is not sure yet: {some(likely)}."
     )

@@ -85,9 +85,9 @@ def test_the_demo_has_one_comparison_waiting_and_one_finished(diffset):
     outcomes = {one["name"]: one["answer"]["outcome"] for one in listed}
     assert (outcomes[demo["finished"]], outcomes[demo["close"]]) == ("better", "too close to call")
     assert not Path("diffset-workspace").exists()
-    report = diffset("report", demo["finished"], "--workspace", demo["workspace"], "--per-query")
+    report = diffset("report", demo["finished"], "--workspace", demo["workspace"], "--details", "--per-query")
     assert "model-labelled" in report.stdout
-    assert "error (" in report.stdout
+    assert "ndcg@10 by stratum" in report.stdout and "E401 customs" in report.stdout
 
 
 @pytest.mark.parametrize(

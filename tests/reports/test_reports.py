@@ -101,7 +101,8 @@ def test_a_stratum_that_falls_is_named_though_the_mean_rises(workbench, measures
     report = workbench.reports.report("c", measures)
     assert report.answer.verdict == "better"
     assert [one.text for one in report.alerts] == [
-        "In some strata, ndcg@10 falls by more than the margin: billing (-1.0000 on 2 queries)."
+        "In some strata, ndcg@10 falls by more than the margin: billing (-1.0000 on 2 queries). "
+        "Other queries might not agree."
     ]
     assert list(report.strata["billing"].metrics) == list(report.metrics)
 
