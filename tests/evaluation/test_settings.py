@@ -52,4 +52,12 @@ def test_the_declarations_check_what_is_given(changes, problem):
 
 def test_help_starts_with_the_few_options_that_a_newcomer_needs(diffset):
     first = diffset("compare", "--help").stdout.split("Start with these:")[1].split("\n\n")[0]
-    assert re.findall(r"--[a-z]+", first) == ["--queries", "--docs", "--qrels", "--name", "--depth", "--open"]
+    assert re.findall(r"--[a-z]+", first) == [
+        "--queries",
+        "--docs",
+        "--qrels",
+        "--name",
+        "--depth",
+        "--answers",
+        "--open",
+    ]
