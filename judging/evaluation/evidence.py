@@ -125,7 +125,9 @@ class Evidence:
 
     @cached_property
     def query_chances(self) -> Floats:
-        return np.array([self.chances.get(query_id, 0) for query_id in self.query_ids], dtype=np.float64)
+        """They say how the queries stand for a log's traffic, so they count only where the weights do."""
+        chances = self.chances if self.weights else {}
+        return np.array([chances.get(query_id, 0) for query_id in self.query_ids], dtype=np.float64)
 
 
 def overlay(base: Grades, over: Grades) -> dict[str, dict[str, float]]:

@@ -85,6 +85,15 @@ def test_queries_that_were_taken_with_certainty_add_no_error():
     assert estimate_of(deltas, weights, np.array([1] * 3 + [0.01] * 40)).interval[1] < -0.25
 
 
+def test_chances_count_only_with_the_weights():
+    evidence = wins_and_losses(12, 9)
+    certain = replace(evidence, chances=dict.fromkeys(evidence.query_ids, 1))
+    assert [ask(one).answer.outcome for one in (certain, replace(certain, weights=certain.chances))] == [
+        TOO_CLOSE,
+        BETTER,
+    ]
+
+
 def test_the_widest_error_is_at_least_that_of_any_grading():
     random = np.random.default_rng(0)
     for _ in range(50):
