@@ -27,7 +27,7 @@ def test_a_log_with_unknown_columns_becomes_a_query_set(serve, page, workbench, 
 def test_a_stopped_server_leaves_no_upload(serve, page, workbench, tmp_path, stop, script):
     (log := tmp_path / "log.csv").write_text("query\nmug\ncup\n")
     (temporary := tmp_path / "temporary").mkdir()
-    server = serve(workbench.workspace.path, script=script, env={"TMPDIR": str(temporary)})
+    server = serve(workbench.workspace.path, script=script, fresh=True, env={"TMPDIR": str(temporary)})
     engineer = Engineer(page, server).open("queries")
     engineer.upload(log=log)
     expect(engineer.success).to_contain_text("Sampled")

@@ -34,6 +34,7 @@ class Scenario:
         self._known: dict[tuple[Measure, int], Floats] = {}
         self._draws: dict[int, list[Levels]] = {}
         self._added: dict[tuple[Measure, int, int], NDArray[np.float32]] = {}
+        self._latest: tuple[tuple[Measure, tuple[int, ...]], list[Formula]] | None = None
 
     @cached_property
     def unjudged(self) -> PairTable:
@@ -51,7 +52,12 @@ class Scenario:
         return np.stack([self._known[measure, run] for run in runs])
 
     def formulas(self, measure: Measure, runs: Sequence[int]) -> list[Formula]:
-        return formulas(measure, self.unjudged, {run: self._lists(run, measure) for run in runs})
+        """The latest are kept, since the bounds and the draws ask for the same ones in turn."""
+        key, latest = (measure, tuple(runs)), self._latest
+        if latest is None or latest[0] != key:
+            joined = {run: self._lists(run, measure) for run in runs}
+            latest = self._latest = key, formulas(measure, self.unjudged, joined)
+        return latest[1]
 
     def added(self, measure: Measure, runs: Sequence[int], rough: bool = False) -> list[NDArray[np.float32]]:
         """What the unjudged pairs add to each run, by query with such pairs and draw."""
