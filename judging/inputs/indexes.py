@@ -48,6 +48,11 @@ def capture_caveats(manifest: RunManifest, of: str = "") -> list[str]:
     return found
 
 
+def doubts_the_engine(caveat: str) -> bool:
+    """Whether it is one of this module's. A comparison stores its caveats as text alone."""
+    return caveat.startswith(("The index changed ", "The index of ", "The engine found nothing "))
+
+
 def index_warnings(manifests: Mapping[str, RunManifest]) -> list[str]:
     """By the runs' names. Each is held against the first run from its index, or else the first of all."""
     first: dict[str, str] = {}

@@ -8,6 +8,7 @@ from judging.evaluation.analysis import Forecast
 from judging.evaluation.answer import BETTER, NOT_KNOWN, SAME, WORSE, Answer, OpenRule, margin_rule
 from judging.evaluation.measures import EPSILON
 from judging.evaluation.settings import IRRELEVANT, NEW_QUERIES, THESE_QUERIES, Settings
+from judging.inputs.indexes import doubts_the_engine
 from judging.render.blocks import span
 from judging.reports.metric import UNKNOWN, Metric
 from judging.reports.results import Alert, Group, Traffic
@@ -38,8 +39,12 @@ def about_strata(
 
 
 def among(caveats: Iterable[str]) -> list[Alert]:
-    """Those that name their remedy."""
-    return [Alert("settings", caveat) for caveat in caveats if isinstance(caveat, Message)]
+    """Those that name their remedy, and those by which a difference may be the engine's doing."""
+    return [
+        Alert("settings" if isinstance(caveat, Message) else "engine", caveat)
+        for caveat in caveats
+        if isinstance(caveat, Message) or doubts_the_engine(caveat)
+    ]
 
 
 def about_traffic(traffic: Traffic | None, main: Metric, answer: Answer, settings: Settings) -> list[Alert]:
