@@ -91,8 +91,7 @@ def freeze(
         if measured.requests:
             write_costs(draft, measured.requests.requests)
         if pair.qrels:
-            version = version_number(pair.qrels.reading.name)
-            run_folders.write_grades(draft, pair.base, version, pair.qrels.by_model)
+            run_folders.write_grades(draft, pair.qrels, version_number(pair.qrels.reading.name))
             run_folders.write_scores(draft, list(pair.queries), {m: v.tolist() for m, v in scores.items()})
         write_run_manifest(draft, replace(manifest, own={**manifest.own, **frozen}), sealed=True)
     sizes = [query.weight or 0 for query in pair.queries.values()]
@@ -112,7 +111,7 @@ def per_query_scores(pair: RunSet, scoring: Scoring) -> dict[str, Floats]:
     if not pair.base:
         return {}
     measures = parse_measures((), pair.depth)
-    values = evaluate(list(pair.queries), pair.baseline, pair.base, measures, scoring)
+    values = evaluate(list(pair.queries), pair.baseline, pair.counted_base, measures, scoring)
     return {str(measure): found for measure, found in values.items()}
 
 

@@ -43,12 +43,31 @@ def graded_under_other_ids(graded_on: Mapping[Pair, str], shown: Mapping[Pair, s
     }
 
 
-def graded_as_other_chunks(graded_on: Mapping[Pair, str], ungraded: Mapping[Pair, str]) -> dict[Pair, Pair]:
+def graded_as_other_chunks(
+    grades: Grades, graded_on: Mapping[Pair, str], shown: Mapping[Pair, str]
+) -> dict[Pair, Pair]:
     """As `graded_under_other_ids`, whatever the ids, since another chunking numbers the same text anew."""
     graded = {(pair[0], text_hash): pair for pair, text_hash in sorted(graded_on.items(), reverse=True)}
     return {
-        pair: source for pair, text_hash in ungraded.items() if (source := graded.get((pair[0], text_hash)))
+        pair: source
+        for pair, text_hash in shown.items()
+        if (pair[1] not in grades.get(pair[0], ()) or graded_on.get(pair, text_hash) != text_hash)
+        and (source := graded.get((pair[0], text_hash)))
     }
+
+
+def on_shown_texts(
+    grades: Grades, graded_on: Mapping[Pair, str], shown: Mapping[Pair, str], taken: Mapping[Pair, Pair]
+) -> Grades:
+    """Without the grades that were given on other texts, and with those that `taken` finds under other ids."""
+    left = {pair for pair, text_hash in graded_on.items() if shown.get(pair, text_hash) != text_hash}
+    left.update(one for one in taken.values() if one not in shown)
+    changed = {query_id: dict(grades[query_id]) for query_id, _ in (*left, *taken)}
+    for query_id, doc_id in left:
+        del changed[query_id][doc_id]
+    for (query_id, doc_id), source in taken.items():
+        changed[query_id][doc_id] = grades[query_id][source[1]]
+    return {**grades, **changed}
 
 
 def parent_by_separator(separator: str) -> ParentOf:

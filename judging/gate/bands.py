@@ -101,7 +101,7 @@ def measure_noise(
         evidence = Evidence(
             list(pair.queries),
             (lists, lists),
-            pair.base,
+            pair.counted_base,
             depth=depth,
             scoring=scoring,
             weights=config.weights(pair.queries) if config else None,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from judging.errors import JudgingError, counted
-from judging.evaluation.alignment import key_by_id, require_shared_queries
+from judging.evaluation.alignment import require_shared_queries
 from judging.evaluation.analysis import Analysis
 from judging.evaluation.diffset import SCOPES, DiffSet, Pair
 from judging.evaluation.evidence import Evidence, overlay, without
@@ -20,7 +20,7 @@ from judging.gate import comparability
 from judging.gate.case import GateCase, strata_of
 from judging.gate.commands import compare_command
 from judging.gate.config import GateConfig
-from judging.inputs.matching import by_model_by_id
+from judging.inputs.matching import keyed_by_id, laid_over
 from judging.inputs.run_folders import (
     Location,
     MeasuredRun,
@@ -31,7 +31,7 @@ from judging.inputs.run_folders import (
     refuse_diff_only,
 )
 from judging.inputs.runs import RunSet, load_runs
-from judging.inputs.sources import Sources
+from judging.inputs.sources import CHUNK, Sources
 from storage import fingerprints
 from storage.formats.records import Qrels, ReadOptions
 from storage.formats.retrieval.qrels import read_qrels
@@ -139,7 +139,8 @@ class Folders:
     @cached_property
     def pair(self) -> RunSet:
         keep_depth = max(_KEPT_DEPTH, _deepest(self.config.metrics))
-        pair = load_runs(self.sources, depth=self.depth, keep_depth=keep_depth, with_texts=False)
+        with_texts = any(labels.text_hashes for labels in self.overlays)
+        pair = load_runs(self.sources, depth=self.depth, keep_depth=keep_depth, with_texts=with_texts)
         if pair.qrels:
             refuse_diff_only(pair.qrels)
         return pair
@@ -185,15 +186,31 @@ class Folders:
             comparability.refuse(self.baseline, "qrels", detail, "--qrels FILE")
 
     @cached_property
+    def labels(self) -> Qrels | None:
+        """All that the files hold, for any run. Where a grade names no text, it is for the baseline's."""
+        pair = self.pair
+        files = [keyed_by_id(one, pair.queries) for one in sorted(self.overlays, key=is_diff_only)]
+        if not (every := [*filter(None, [pair.qrels]), *files]):
+            return None
+        found = laid_over(every, "shipped-labels")
+        texts = pair.runs[0].documents if pair.unit == CHUNK else {}
+        implied = {
+            (query_id, doc_id): texts[doc_id].text_hash
+            for query_id, row in found.grades.items()
+            for doc_id in row.keys() & texts.keys()
+        }
+        return replace(found, manifest=None, text_hashes={**implied, **found.text_hashes})
+
+    @cached_property
     def evidence(self) -> Evidence:
         pair = self.pair
-        texts = {query_id: query.text for query_id, query in pair.queries.items()}
-        base: Grades = pair.base
+        own = pair.qrels and pair.on_its_texts(pair.qrels)
+        base: Grades = own.grades if own else {}
         graded: dict[str, dict[str, float]] = {}
-        by_model = set(pair.qrels.by_model if pair.qrels else ())
+        by_model = set(own.by_model if own else ())
         for labels in self.overlays:
-            grades = key_by_id(labels.grades, texts, pair.queries)
-            marked = by_model_by_id(labels, pair.queries)
+            placed = pair.on_its_texts(keyed_by_id(labels, pair.queries))
+            grades, marked = placed.grades, placed.by_model
             # A person's grade replaces a model's, even where the two agree.
             checked = {one for one in by_model - marked if one[1] in grades.get(one[0], ())}
             base, by_model = without(base, checked) if checked else base, by_model - checked | marked
@@ -260,7 +277,7 @@ class Folders:
             "run_hash": self.pair.source_hashes[1],
             "queries_hash": queries_hash(self.pair.queries),
             "strata_hash": fingerprints.of_value(strata_of(self.pair.queries)),
-            "labels_hash": fingerprints.of_grades(self.evidence.grades),
+            "labels_hash": fingerprints.of_grades(self.labels.grades if self.labels else {}),
             "corpus_snapshot": self.candidate.manifest.corpus_snapshot,
             "scoring": str(self.scoring),
             "weights_hash": self.evidence.weights and fingerprints.of_value(self.evidence.weights),

@@ -50,5 +50,5 @@ def _fits(state: State, case: GateCase) -> bool:
     return (
         list(evidence.query_ids) == contents.query_ids
         and case.observer.strata == contents.strata
-        and fingerprints.of_grades(evidence.base) == fingerprints.of_grades(contents.stored_base[0])
+        and fingerprints.of_grades(evidence.base) == fingerprints.of_grades(contents.base)
     )

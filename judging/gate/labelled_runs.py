@@ -8,7 +8,6 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +27,7 @@ from judging.gate.from_comparison import comparison_case
 from judging.gate.labels import Labels, Listed
 from judging.gate.results import GateResult, LabelsFile
 from judging.gate.setting_up import keep_out_of_git
+from judging.inputs.matching import laid_over
 from judging.inputs.run_folders import is_diff_only
 from judging.inputs.sources import Sources
 from judging.state.comparison import State, load_state
@@ -171,12 +171,4 @@ def main_qrels(files: Sequence[Path], options: ReadOptions) -> Qrels | None:
                 f"{qrels.reading.source} is diff-only, and the gate file's `labels:` takes the place of such "
                 "files. Take it out of the qrels. The workspace's grades go into the labels file by themselves."
             )
-    if len(every) < 2:
-        return next(iter(every), None)
-    return replace(
-        every[0],
-        grades=reduce(overlay, (qrels.grades for qrels in every)),
-        reading=replace(every[0].reading, name="gate-qrels"),
-        text_hashes={pair: text for qrels in every for pair, text in qrels.text_hashes.items()},
-        by_model=frozenset().union(*(qrels.by_model for qrels in every)),
-    )
+    return laid_over(every, "gate-qrels") if len(every) > 1 else next(iter(every), None)

@@ -24,7 +24,7 @@ from judging.inputs.run_folders import Location, MeasuredRun, changed_settings
 from judging.render.blocks import signed, span
 from storage.errors import StorageError
 from storage.formats.gate.history import Move, Record, append_record, read_history
-from storage.formats.records import Qrels, QuerySet, Reading, ReadOptions
+from storage.formats.records import QuerySet, Reading, ReadOptions
 from storage.workspace.folder import Workspace
 
 FIRED, OK, CLOSED, NEEDS_LABELS = "fired", "ok", "window_closed", "needs_labels"
@@ -143,12 +143,7 @@ def _on_labels(
     reference, gained, warnings = _what_shipped(folders, live, trigger.metric)
     room = watch.limit - watch.shipped + (2 * EPSILON if trigger.falls else -2 * EPSILON) * trigger.inclusive
     rule = Rule(trigger.metric, "delta", trigger.falls, room + gained, band=config.band(trigger.metric))
-    pair, grades = folders.pair, folders.evidence.grades
-    then = Qrels(
-        grades,
-        Reading("the labels of ship time", "shipped-labels", "", 0),
-        by_model=frozenset(folders.evidence.by_model),
-    )
+    pair, then = folders.pair, folders.labels
     queries = QuerySet(
         pair.queries, Reading("the queries of ship time", "shipped-queries", "", len(pair.queries))
     )
@@ -156,7 +151,7 @@ def _on_labels(
         folders.sources,
         baseline=reference,
         queries=queries,
-        qrels=then if any(grades.values()) else None,
+        qrels=then if then and any(then.grades.values()) else None,
         names=("shipped", "later"),
     )
     runs = LabelledRuns(

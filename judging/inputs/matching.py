@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
@@ -16,8 +17,8 @@ from judging.evaluation.alignment import (
     nothing_in_common,
     require_shared_queries,
 )
-from judging.evaluation.diffset import DiffSet, Pair
-from judging.evaluation.evidence import nested
+from judging.evaluation.diffset import DiffSet
+from judging.evaluation.evidence import nested, overlay
 from judging.inputs.loaded_run import LoadedRun
 from judging.inputs.sources import CHUNK
 from storage.formats.records import Qrels, Query, QuerySet, Reading, Run
@@ -71,20 +72,38 @@ def match_qrels(qrels: Qrels | None, queries: Mapping[str, Query]) -> tuple[Qrel
     """The qrels keyed by the queries' ids, and warnings about the queries that only one side has."""
     if qrels is None:
         return None, []
-    texts = {query_id: query.text for query_id, query in queries.items()}
-    source, grades = qrels.reading.source, key_by_id(qrels.grades, texts, queries)
+    keyed = keyed_by_id(qrels, queries)
+    source, grades = qrels.reading.source, keyed.grades
     require_shared_queries("The comparison", queries, source, grades)
-    return replace(qrels, grades=grades, by_model=by_model_by_id(qrels, queries)), [
+    return keyed, [
         *missing_queries("the comparison", queries, source, grades, "they start with no grades"),
         *missing_queries(source, grades, "the comparison", queries, "their grades are not used"),
     ]
 
 
-def by_model_by_id(qrels: Qrels, queries: Mapping[str, Query]) -> frozenset[Pair]:
-    """Its model-labelled pairs, where the file has query texts in place of ids."""
+def keyed_by_id(qrels: Qrels, queries: Mapping[str, Query]) -> Qrels:
+    """For a file that has query texts in place of ids."""
     texts = {query_id: query.text for query_id, query in queries.items()}
-    keyed = key_by_id(nested(dict.fromkeys(qrels.by_model, 0)), texts, queries)
-    return frozenset((query_id, doc_id) for query_id, row in keyed.items() for doc_id in row)
+    marked = key_by_id(nested(dict.fromkeys(qrels.by_model, 0)), texts, queries)
+    grades = key_by_id(qrels.grades, texts, queries)
+    return replace(
+        qrels,
+        grades=grades,
+        text_hashes={pair: text for pair, text in qrels.text_hashes.items() if pair[0] in grades},
+        by_model=frozenset((query_id, doc_id) for query_id, row in marked.items() for doc_id in row),
+    )
+
+
+def laid_over(every: Sequence[Qrels], name: str) -> Qrels:
+    """The last is on top. A grade keeps what its own file says of its text and its source."""
+    source = {(key, doc_id): one for one in every for key, row in one.grades.items() for doc_id in row}
+    return replace(
+        every[0],
+        grades=reduce(overlay, (one.grades for one in every)),
+        reading=replace(every[0].reading, name=name),
+        text_hashes={pair: one.text_hashes[pair] for pair, one in source.items() if pair in one.text_hashes},
+        by_model=frozenset(pair for pair, one in source.items() if pair in one.by_model),
+    )
 
 
 def about_chunks(tops: Sequence[Mapping[str, Sequence[str]]], diff: DiffSet, unit: str) -> list[str]:

@@ -79,6 +79,28 @@ class RunSet:
     def warnings(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*self.remarks, *self.caveats]))
 
+    def on_its_texts(self, qrels: Qrels) -> Qrels:
+        """Each grade under the id that its text has in these runs, as a stored comparison counts its base."""
+        grades, graded_on = qrels.grades, qrels.text_hashes
+        if not graded_on:
+            return qrels
+        shown = {pair: document.text_hash for pair, document in self.texts.items()}
+        alike = chunks.graded_as_other_chunks(grades, graded_on, shown) if self.unit == CHUNK else {}
+        taken = {pair: source for pair, source in alike.items() if self.texts[pair].likeness}
+        taken |= chunks.graded_under_other_ids(graded_on, shown)
+        grades = chunks.on_shown_texts(grades, graded_on, shown, taken)
+        pairs = [(query_id, doc_id) for query_id, row in grades.items() for doc_id in row]
+        return replace(
+            qrels,
+            grades=grades,
+            text_hashes={one: text for one in pairs if (text := graded_on.get(taken.get(one, one)))},
+            by_model=frozenset(one for one in pairs if taken.get(one, one) in qrels.by_model),
+        )
+
+    @property
+    def counted_base(self) -> Grades:
+        return self.on_its_texts(self.qrels).grades if self.qrels else {}
+
     def made_for(self, manifest: Manifest) -> bool:
         """Whether diff-only grades were made for these runs: these two in either order, or some of many."""
         ours = {run.lists.fingerprint(manifest.depth, manifest.query_ids) for run in self.runs}
@@ -94,7 +116,7 @@ def load_runs(
     with_texts: bool = True,
     progress: Progress = no_progress,
 ) -> RunSet:
-    """Keeps `keep_depth` results a query. Without `with_texts`, texts are read only to tell chunks apart."""
+    """Keeps `keep_depth` results a query. Without `with_texts`, texts are read only to place ids and grades."""
     _check_unit(sources)
     require_few_enough(len(sources.run_roles))
     keep_depth = max(keep_depth, depth)
@@ -119,7 +141,10 @@ def load_runs(
             caveats.append(_MATCHED_BY_TEXT)
     else:
         _refuse_unmatched(sources, runs)
-        if with_texts and (sources.docs is not None or any(with_files) or any(r.run.documents for r in runs)):
+        needs_texts = with_texts or (qrels and qrels.text_hashes)
+        if needs_texts and (
+            sources.docs is not None or any(with_files) or any(r.run.documents for r in runs)
+        ):
             runs, texts = document_texts(reader, runs, query_ids, depth)
 
     tops = [run.lists.top(depth, query_ids) for run in runs]

@@ -243,12 +243,7 @@ class Contents:
         taken = chunks.graded_under_other_ids(graded_on, self.text_hashes) if graded_on else {}
         if not (graded_on and self.record.provenance.base_by_text):
             return taken
-        ungraded = {
-            pair: text_hash
-            for pair, text_hash in self.text_hashes.items()
-            if pair[1] not in grades.get(pair[0], ()) or graded_on.get(pair, text_hash) != text_hash
-        }
-        alike = chunks.graded_as_other_chunks(graded_on, ungraded)
+        alike = chunks.graded_as_other_chunks(grades, graded_on, self.text_hashes)
         # A title alone makes no two documents one.
         return {pair: alike[pair] for pair, one in self.texts(alike).items() if one.likeness} | taken
 
@@ -264,14 +259,10 @@ class Contents:
 
     @cached_property
     def base(self) -> Grades:
-        stored, taken = self.stored_base[0], self._base_taken_from
-        left = {*self.outdated_base, *(one for one in taken.values() if one not in self.text_hashes)}
-        changed = {query_id: dict(stored[query_id]) for query_id, _ in (*left, *taken)}
-        for query_id, doc_id in left:
-            del changed[query_id][doc_id]
-        for (query_id, doc_id), source in taken.items():
-            changed[query_id][doc_id] = stored[query_id][source[1]]
-        return {**stored, **changed}
+        grades, graded_on = self.stored_base
+        return chunks.on_shown_texts(
+            grades, graded_on, self.text_hashes if graded_on else {}, self._base_taken_from
+        )
 
     @cached_property
     def base_text_hashes(self) -> Mapping[Pair, str]:

@@ -1,6 +1,6 @@
 """Writing the files of a run folder or a baseline folder."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from storage.atomic import write_text
 from storage.errors import StorageError
 from storage.formats.exports.manifests import manifest_path, manifest_text
 from storage.formats.exports.writing import write_run
-from storage.formats.records import Document, Manifest, Query
+from storage.formats.records import Document, Manifest, Qrels, Query
 from storage.formats.run_folders.journal import Hit
 from storage.formats.run_folders.layout import ANSWERS_NAME
 from storage.formats.tables import writers
@@ -71,28 +71,30 @@ def write_queries(folder: Path, queries: Mapping[str, Query]) -> None:
     _write_lines(folder / "queries.jsonl", ("query_id", *names), rows)
 
 
-def write_grades(
-    folder: Path,
-    grades: Mapping[str, Mapping[str, float]],
-    version: int | None,
-    by_model: Set[tuple[str, str]] = frozenset(),
-) -> None:
-    """The name keeps the version's number, which later versions count on from. A manifest marks a model's grades."""
+def write_grades(folder: Path, qrels: Qrels, version: int | None) -> None:
+    """The name keeps the version's number, which later versions count on from.
+
+    A manifest marks a model's grades, and holds the texts that chunks were graded on.
+    """
     name = "qrels" if version is None else f"qrels.v{version}"
     plain = {
         query_id: {doc_id: writers.plain_number(grade) for doc_id, grade in sorted(row.items())}
-        for query_id, row in sorted(grades.items())
+        for query_id, row in sorted(qrels.grades.items())
     }
     if _fits_trec(plain):
         rows = ((query, 0, doc, grade) for query, row in plain.items() for doc, grade in row.items())
         write_text(path := folder / f"{name}.txt", writers.spaced(rows).decode())
     else:
         write_text(path := folder / f"{name}.json", writers.as_json(plain).decode())
-    if by_model:
-        marked: dict[str, dict[str, float]] = {}
-        for query_id, doc_id in sorted(by_model):
-            marked.setdefault(query_id, {})[doc_id] = plain[query_id][doc_id]
-        manifest = Manifest(name, diff_only=False, by_model=marked)
+    marked: dict[str, dict[str, float]] = {}
+    for query_id, doc_id in sorted(qrels.by_model):
+        marked.setdefault(query_id, {})[doc_id] = plain[query_id][doc_id]
+    texts: dict[str, dict[str, str]] = {}
+    unit = qrels.manifest.unit if qrels.manifest else "document"
+    for (query_id, doc_id), text_hash in sorted(qrels.text_hashes.items()) if unit == "chunk" else ():
+        texts.setdefault(query_id, {})[doc_id] = text_hash
+    if marked or texts:
+        manifest = Manifest(name, diff_only=False, unit=unit, by_model=marked, text_hashes=texts)
         write_text(manifest_path(path), manifest_text(manifest, fingerprints.of_grades(plain)))
 
 
