@@ -6,17 +6,13 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 from diffset.wording import errors_in_python_words, in_python_words
-from judging import ReadOptions
-from judging.workbench import (
-    Export,
-    Given,
-    Leaderboard,
-    Recorded,
-    Report,
-    Source,
-    Workbench,
-    Workload,
-)
+from judging import ReadOptions, Source
+from judging.comparisons import Workload
+from judging.inputs.sources import Given
+from judging.judgments.labelling import Recorded
+from judging.judgments.versions.exporting import Export
+from judging.reports import Leaderboard, Report
+from judging.workbench import Workbench
 
 if TYPE_CHECKING:
     import pandas as pd

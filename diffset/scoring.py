@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from diffset.wording import errors_in_python_words, in_python_words
-from judging.workbench import Scores, Source, Workbench
+from judging import Source
+from judging.scoring import Scores
+from judging.workbench import Workbench
 
 
 @errors_in_python_words()

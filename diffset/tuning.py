@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 from diffset.comparison import Path, warn
 from diffset.wording import errors_in_python_words, in_python_words
-from judging.workbench import Source, Workbench
+from judging import Source
+from judging.workbench import Workbench
 
 if TYPE_CHECKING:
     from judging.tuning import Tuned

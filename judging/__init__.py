@@ -7,7 +7,7 @@ from storage.errors import InputError, StorageError, UnknownColumnsError, Worksp
 
 if TYPE_CHECKING:
     from judging.workbench import Workbench
-    from storage.formats.records import Progress, ReadOptions
+    from storage.formats.records import Progress, ReadOptions, Source
 
 # Everything that bad input can raise: `except judging.ERRORS`.
 ERRORS = (JudgingError, StorageError)
@@ -18,6 +18,7 @@ __all__ = [
     "JudgingError",
     "Progress",
     "ReadOptions",
+    "Source",
     "StorageError",
     "UnknownColumnsError",
     "Workbench",
@@ -31,7 +32,7 @@ def __getattr__(name: str) -> Any:
         from judging.workbench import Workbench
 
         return Workbench
-    if name in ("Progress", "ReadOptions"):
+    if name in ("Progress", "ReadOptions", "Source"):
         from storage.formats import records
 
         return getattr(records, name)

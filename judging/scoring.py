@@ -22,10 +22,6 @@ from storage.formats.records import (
     Source,
     no_progress,
 )
-from storage.formats.retrieval.qrels import read_qrels
-from storage.formats.retrieval.queries import read_queries
-from storage.formats.retrieval.runs import read_run
-from storage.formats.tables.columns import unused_mappings
 from storage.rankings import Rankings
 
 if TYPE_CHECKING:
@@ -95,6 +91,12 @@ def score(
     Those count unless `weighted` is False. An export is scored as its comparison was, unless `gain` or
     `relevant_from` says otherwise.
     """
+    # Every workbench holds this function, and few commands read files.
+    from storage.formats.retrieval.qrels import read_qrels
+    from storage.formats.retrieval.queries import read_queries
+    from storage.formats.retrieval.runs import read_run
+    from storage.formats.tables.columns import unused_mappings
+
     chosen = parse_measures(measures, uncut=MAX_CUTOFF)
     if weighted and queries is None:
         raise JudgingError(

@@ -6,43 +6,26 @@ from functools import cached_property, wraps
 from inspect import isfunction
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from judging.comparisons import Comparisons, Workload
-from judging.evaluation.settings import Changes
-from judging.inputs.sources import Given
-from judging.judgments.labelling import Labelling, Recorded
-from judging.judgments.versions import Export, Versions
-from judging.reports import Leaderboard, Report, Reports
-from judging.scoring import Scores, score
+from judging.scoring import score
 from judging.state.log import WorkspaceInUse
-from storage.formats.records import Source
 
 if TYPE_CHECKING:
     from judging.answers.api import Answers
     from judging.capture import Baselines
+    from judging.comparisons import Comparisons
     from judging.embeddings import Embeddings
     from judging.gate import Gates
     from judging.interleaving.api import Interleaving
     from judging.judgments.bundles import Bundles
+    from judging.judgments.labelling import Labelling
     from judging.judgments.pregrading import Pregrading
     from judging.judgments.review import Review
+    from judging.judgments.versions import Versions
     from judging.queries import Queries
     from judging.removal import Removal
+    from judging.reports import Reports
     from judging.tuning import Tuning
     from judging.upkeep import Upkeep
-
-# The types that callers pass in and get back.
-__all__ = [
-    "Changes",
-    "Export",
-    "Given",
-    "Leaderboard",
-    "Recorded",
-    "Report",
-    "Scores",
-    "Source",
-    "Workbench",
-    "Workload",
-]
 
 _Workflow = TypeVar("_Workflow")
 
@@ -57,12 +40,32 @@ class Workbench:
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.workspace = WorkspaceInUse(path)
-        self.comparisons = self._steadied(Comparisons(self.workspace))
-        self.labelling = self._steadied(Labelling(self.workspace))
-        self.reports = self._steadied(Reports(self.workspace))
-        self.versions = self._steadied(Versions(self.workspace))
 
-    # The rest are imported on first use, to keep the main commands quick to start.
+    # Each is imported on first use, so that a command loads only what it needs.
+
+    @cached_property
+    def comparisons(self) -> "Comparisons":
+        from judging.comparisons import Comparisons
+
+        return self._steadied(Comparisons(self.workspace))
+
+    @cached_property
+    def labelling(self) -> "Labelling":
+        from judging.judgments.labelling import Labelling
+
+        return self._steadied(Labelling(self.workspace))
+
+    @cached_property
+    def reports(self) -> "Reports":
+        from judging.reports import Reports
+
+        return self._steadied(Reports(self.workspace))
+
+    @cached_property
+    def versions(self) -> "Versions":
+        from judging.judgments.versions import Versions
+
+        return self._steadied(Versions(self.workspace))
 
     @cached_property
     def answers(self) -> "Answers":
@@ -149,7 +152,8 @@ class Workbench:
         return workflow
 
     def close(self) -> None:
-        self.labelling.finish()
+        if "labelling" in vars(self):
+            self.labelling.finish()
         self.workspace.close()
 
     def __enter__(self) -> Self:

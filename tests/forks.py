@@ -10,6 +10,9 @@ CONTEXT.set_forkserver_preload(
     [
         "altair",
         "judging.cli.main",
+        "judging.comparisons.adding",
+        "judging.judgments.labelling",
+        "judging.reports",
         "judging.workbench",
         "pandas",
         "pyarrow.parquet",

@@ -16,7 +16,7 @@ from judging.cli.options import FAILED, common_options, wants_json
 from judging.errors import JudgingError, unknown_name
 
 # Imports and runs make many objects and few cycles. At the default of 700, collecting takes an eighth of a report.
-gc.set_threshold(50_000)
+gc.set_threshold(200_000)
 # And Python's last collections, of what is about to go anyway, take a sixth of a small command.
 atexit.register(gc.freeze)
 

@@ -1,7 +1,6 @@
 """Creating comparisons, and changing them later."""
 
 from judging.comparisons.api import Comparisons
-from judging.comparisons.drafts import Draft
 from judging.comparisons.history import ListedComparison, Summary
 from judging.inputs.sources import Sources, Stored
 from judging.state.offers import Offer
@@ -10,7 +9,6 @@ from judging.state.workload import Workload
 
 __all__ = [
     "Comparisons",
-    "Draft",
     "ListedComparison",
     "Offer",
     "Results",

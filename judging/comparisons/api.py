@@ -1,13 +1,12 @@
-"""The calls of `workbench.comparisons`."""
+"""The calls of `workbench.comparisons`. Those that read files import the readers, which a list has no use for."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from judging.comparisons import adding, drafts, history, saving, stored, updating
-from judging.comparisons.drafts import Draft
+from judging.comparisons import history, stored
 from judging.comparisons.history import ListedComparison, Summary
 from judging.errors import JudgingError, Message, Option
 from judging.evaluation.names import checked_name
@@ -22,6 +21,9 @@ from storage.formats.records import DEFAULT_OPTIONS, Progress, QuerySet, ReadOpt
 from storage.workspace.folder import Workspace
 from storage.workspace.repositories import comparisons, removal, summaries
 from storage.workspace.repositories.comparisons import ComparisonRecord
+
+if TYPE_CHECKING:
+    from judging.comparisons.drafts import Draft
 
 NOTHING_REUSED = Message(
     "No earlier grade fits. Reuse needs the same query text and description, document text and scale, "
@@ -75,6 +77,8 @@ class Comparisons:
         Repeating a comparison keeps its grades, and takes up new settings and texts. Unless `pool="off"`, other
         comparisons' grades for the same texts count in it. `reuse=True` also lets ids stand in for missing texts.
         """
+        from judging.comparisons import drafts, saving
+
         # Checked first, so that a slip in a setting or a name costs no reading.
         chosen = Settings.at_depth(depth).changed(settings)
         saving.check_names(name, version)
@@ -102,32 +106,38 @@ class Comparisons:
         keep_depth: int | None = None,
         allow_other_run: bool = False,
         progress: Progress = no_progress,
-    ) -> Draft:
+    ) -> "Draft":
         """Reads and checks the inputs. Nothing is stored until `save`."""
+        from judging.comparisons import drafts
+
         sources = stored.resolve(self._workspace, sources)
         return drafts.read(sources, depth, keep_depth, allow_other_run, progress)
 
     def preview(
         self,
-        draft: Draft,
+        draft: "Draft",
         *,
         name: str | None = None,
         version: str | None = None,
         **settings: Any,
     ) -> Workload:
         """The workload that `save` would give."""
+        from judging.comparisons import saving
+
         state = saving.foresee(self._workspace, draft, name, version, settings)
         return draft.with_warnings(with_offer(self._workspace, state))
 
     def save(
         self,
-        draft: Draft,
+        draft: "Draft",
         *,
         name: str | None = None,
         version: str | None = None,
         reuse: bool = False,
         **settings: Any,
     ) -> Workload:
+        from judging.comparisons import saving
+
         if reuse:
             settings["pool"] = IDS
         warnings: list[str] = []
@@ -159,6 +169,8 @@ class Comparisons:
         or docs that are to be read otherwise than the rest. `confirm` is told first of the grades that would stop
         counting, and may raise.
         """
+        from judging.comparisons import adding
+
         state = load_state(self._workspace, name)
         state.contents.require_rankings()
         more = adding.Additions(
@@ -178,13 +190,17 @@ class Comparisons:
 
     def drop(self, name: str, run: str, *more: str, confirm: Callable[[str], None] | None = None) -> Workload:
         """Takes candidates out. Their grades stay in the log, and count again if they are added back."""
+        from judging.comparisons import adding
+
         state = load_state(self._workspace, name)
         state.contents.require_rankings()
         return self._updated(state, adding.without_runs(state, [run, *more]), False, confirm)
 
     def _updated(
-        self, state: State, draft: Draft, keep_grades: bool, confirm: Callable[[str], None] | None
+        self, state: State, draft: "Draft", keep_grades: bool, confirm: Callable[[str], None] | None
     ) -> Workload:
+        from judging.comparisons import updating
+
         if confirm and (lapsing := updating.about_lapsing(state, draft, keep_grades)):
             confirm(lapsing)
         warnings = updating.update(self._workspace, state, draft, keep_grades=keep_grades)
@@ -220,6 +236,8 @@ class Comparisons:
 
     def configure(self, name: str, **settings: Any) -> Workload:
         """Every grade stays, whatever changes."""
+        from judging.comparisons import saving
+
         with open_log(self._workspace, name) as log:
             changed = saving.changed_settings(snapshot(log), settings)
             comparisons.update(log.connection, log.record._replace(settings=changed.to_json()))

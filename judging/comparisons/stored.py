@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from judging.comparisons.drafts import Draft
 from judging.errors import Action, JudgingError, Message, Option, unknown_name
 from judging.inputs.sources import CHUNK, Sources, Stored, StoredRun, StoredTexts, path_of
 from judging.state.contents import Contents
@@ -14,6 +13,9 @@ from storage.formats.run_folders.layout import locate
 from storage.workspace.folder import Workspace
 from storage.workspace.repositories import comparisons, inputs, pictures
 from storage.workspace.repositories.inputs import InputRecord
+
+if TYPE_CHECKING:
+    from judging.comparisons.drafts import Draft
 
 _KINDS = {"baseline": "run", "candidate": "run", "qrels": "qrels", "queries": "queries"}
 LAYOUT = "stored in the workspace"
@@ -125,7 +127,7 @@ def folder_docs(run: object) -> Path | None:
     return locate(path).docs if path else None
 
 
-def with_pictures(workspace: Workspace, draft: Draft) -> Draft:
+def with_pictures(workspace: Workspace, draft: "Draft") -> "Draft":
     """With the thumbnails of texts that came from the workspace."""
     wanted = draft.picture_hashes - draft.runs.thumbnails.keys()
     if not wanted or not workspace.exists():

@@ -1,9 +1,14 @@
 """Whether an engine's index changed during a capture or between two, and what an answer must say of that."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from judging.errors import counted, some
-from storage.formats.run_folders.manifests import IndexState, RunManifest
+
+if TYPE_CHECKING:
+    from storage.formats.run_folders.manifests import IndexState, RunManifest
 
 _GREAT_SHARE = 0.1
 # In a tiny index, a document or two is a great share and still an ordinary edit.

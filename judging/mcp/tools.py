@@ -18,8 +18,9 @@ from judging.evaluation.names import checked_name, first_free
 from judging.gate import wording
 from judging.gate.config import DEFAULT_FILE, GateConfig
 from judging.mcp.confinement import require_inside
+from judging.reports import Leaderboard
 from judging.ui import access, launch
-from judging.workbench import Leaderboard, Workbench
+from judging.workbench import Workbench
 
 Result = dict[str, Any]
 Name = Annotated[str, Field(description="The comparison's name.")]

@@ -17,7 +17,7 @@ from judging.render.blocks import (
     Table,
 )
 
-_NOT_IN_XML = re.compile("[^\t\n -~\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_NOT_IN_XML = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 # A word, between the punctuation of its sentence. A span that is code already counts as one word.
 _WORD = re.compile(r"""([("']*)(`[^`]+`|\S+?)([)"'.,;:?]*)(?=\s|$)""")
 # Figures and ordinary words: nothing that a host could take for markup, a link, a mention or an issue.

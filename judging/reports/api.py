@@ -7,7 +7,6 @@ from judging.evaluation.measures import Measure
 from judging.render import markdown
 from judging.reports import details, layout, scoring
 from judging.reports.details import SideBySide, TrendPoint
-from judging.reports.html_report import page
 from judging.reports.leaderboard.results import Leaderboard
 from judging.reports.leaderboard.scoring import leaderboard
 from judging.reports.results import Report
@@ -21,6 +20,10 @@ class Snapshot:
     def __init__(self, state: State) -> None:
         self._state = state
         self._trends: dict[Measure, tuple[TrendPoint, ...]] = {}
+
+    @property
+    def of_answers(self) -> bool:
+        return self._state.record.of_answers
 
     @property
     def candidates(self) -> tuple[str, ...]:
@@ -52,6 +55,8 @@ class Snapshot:
 
     def html(self, report: Report | Leaderboard) -> str:
         """`report` is one of this snapshot's."""
+        from judging.reports.html_report import page
+
         if isinstance(report, Leaderboard):
             return page.of_leaderboard(report, self.side_by_side)
         return page.of_report(report, self.trend(), self.side_by_side)

@@ -1,23 +1,24 @@
-"""A comparison as it stands at one position of its grade log."""
+"""A comparison as it stands at one position of its grade log.
+
+The analysis is imported when it is first asked for, which a list of kept answers never does.
+"""
+
+from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import filterfalse, takewhile
+from typing import TYPE_CHECKING
 
 from judging.errors import JudgingError, Message, Option, some
 from judging.evaluation import weights
-from judging.evaluation.analysis import Analysis, Contrast
-from judging.evaluation.answer import Answer
 from judging.evaluation.backlog import Backlog
-from judging.evaluation.coverage import Failures, failures_in
 from judging.evaluation.diffset import AUTO, SCOPES, Pair
 from judging.evaluation.evidence import Evidence, without
 from judging.evaluation.grades import UNTOUCHED, Event, Ledger, Standing
 from judging.evaluation.measures import Grades, Measure
-from judging.evaluation.question import Question
-from judging.evaluation.selection import Selection, selection_of, with_selection
 from judging.evaluation.settings import IRRELEVANT, Settings
 from judging.state.contents import Contents
 from judging.state.log import Log, open_log
@@ -25,6 +26,13 @@ from judging.state.model_grades import ModelGrades
 from judging.state.pool import NOTHING, Drawn, Pooled
 from storage.workspace.folder import Workspace
 from storage.workspace.repositories.comparisons import ComparisonRecord
+
+if TYPE_CHECKING:
+    from judging.evaluation.analysis import Analysis, Contrast
+    from judging.evaluation.answer import Answer
+    from judging.evaluation.coverage import Failures
+    from judging.evaluation.question import Question
+    from judging.evaluation.selection import Selection
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +53,7 @@ class State:
         """The events of its own log, which only ever grows."""
         return self.events if self._logged is None else self._logged
 
-    def drawing(self, drawn: Drawn) -> "State":
+    def drawing(self, drawn: Drawn) -> State:
         """With these grades from the pool."""
         events = drawn.beside(self.logged)
         return replace(self, events=events, drawn=drawn, _logged=self.logged).at(len(events))
@@ -69,15 +77,15 @@ class State:
         return len(self.contents.runs) > 2
 
     @property
-    def whole(self) -> "State":
+    def whole(self) -> State:
         """The comparison with all of its runs: itself, unless this was made by `between`."""
         return self if self.contents.whole is self.contents else self._whole
 
     @cached_property
-    def _whole(self) -> "State":
+    def _whole(self) -> State:
         return replace(self, contents=self.contents.whole, record=self.contents.whole.record)
 
-    def between(self, baseline: str | int, candidate: str | int, *, may_be_same: bool = False) -> "State":
+    def between(self, baseline: str | int, candidate: str | int, *, may_be_same: bool = False) -> State:
         """Two of the runs, by name or place. They keep the whole comparison's grades, forecast and queue."""
         whole = self.whole
         contents = whole.contents.between(baseline, candidate)
@@ -102,12 +110,12 @@ class State:
         return self.models.opinions
 
     @property
-    def by_people(self) -> "State":
+    def by_people(self) -> State:
         """What people work on: a pair that only a model has graded still waits, even if that grade counts."""
         return self._without_model_grades if self.contents.to_check or self.models.unchecked else self
 
     @cached_property
-    def _without_model_grades(self) -> "State":
+    def _without_model_grades(self) -> State:
         view = replace(
             self,
             settings=self.settings.changed({"count_model_grades": False}),
@@ -123,6 +131,8 @@ class State:
     @cached_property
     def analysis(self) -> Analysis:
         """Of all the runs. Kept, so that the queue's order and the forecast share what they learn from it."""
+        from judging.evaluation.analysis import Analysis
+
         return Analysis(self.evidence()) if self.whole is self else self.whole.analysis
 
     @cached_property
@@ -131,6 +141,8 @@ class State:
 
     def question_to(self, analysis: Analysis) -> Question:
         """The comparison's question, on other grades or weights."""
+        from judging.evaluation.question import Question
+
         whole, settings = self.whole, self.settings
         if whole is not self:
             baseline, candidate = map(whole.contents.place_of, self.record.run_names)
@@ -153,6 +165,8 @@ class State:
 
     def contrast_for(self, measures: Iterable[Measure]) -> Contrast:
         """Refuses a measure that is deeper than the runs were stored, which would be scored too low."""
+        from judging.evaluation.analysis import Analysis
+
         deepest = max(measures, key=lambda measure: measure.k, default=self.settings.main_measure)
         cut_at = self.record.provenance.cut_at
         if cut_at is not None and deepest.k > cut_at:
@@ -211,6 +225,8 @@ class State:
         return replace(people.selection, picked={**picked, **people.selection.picked})
 
     def _selection(self) -> Selection:
+        from judging.evaluation.selection import selection_of
+
         contents, settings, standings = self.contents, self.settings, self.standings
 
         def is_answered(pair: Pair) -> bool:
@@ -249,6 +265,8 @@ class State:
         return self._evidence(0, self.graded)
 
     def _evidence(self, depth: int, graded: Grades) -> Evidence:
+        from judging.evaluation.selection import with_selection
+
         base, unchecked = self.contents.base, self.models.unchecked
         evidence = Evidence(
             query_ids=self.contents.query_ids,
@@ -280,6 +298,8 @@ class State:
 
     @cached_property
     def failures(self) -> Failures:
+        from judging.evaluation.coverage import failures_in
+
         return failures_in(self.evidence())
 
     @cached_property
@@ -335,7 +355,7 @@ class State:
             self.in_scope(), self.standings, self.record.uid, self.settings.overlap, self.contents.erased
         )
 
-    def at(self, position: int) -> "State":
+    def at(self, position: int) -> State:
         """As it stood after the first `position` of its events."""
         ledger = Ledger(
             self.contents.text_hashes, self.settings.disagreements, self.settings.count_model_grades

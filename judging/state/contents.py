@@ -11,9 +11,8 @@ from judging.evaluation.evidence import without
 from judging.evaluation.measures import Grades
 from judging.evaluation.pictures import Picture
 from storage import erased, fingerprints
-from storage.formats.exports.writing import ExportRow
 from storage.formats.pictures import data_url
-from storage.formats.records import Document, Query
+from storage.formats.records import Document, ExportRow, Query
 from storage.rankings import Rankings
 from storage.workspace.bulk import BulkStore
 from storage.workspace.repositories import inputs, pictures

@@ -10,8 +10,6 @@ from typing import Any, TypeVar
 import msgspec
 
 from judging.errors import JudgingError
-from judging.evaluation.analysis import have_met
-from judging.evaluation.answer import ON_MODEL
 from judging.evaluation.settings import OFF
 from judging.render.blocks import signed
 from judging.state.caveats import about_weights
@@ -27,7 +25,7 @@ from storage.workspace.repositories import summaries
 from storage.workspace.repositories.comparisons import ComparisonRecord
 
 _Kept = TypeVar("_Kept")
-_RESERVATIONS = {"forecast": " (likely)", ON_MODEL: " (if the model is right)"}
+_RESERVATIONS = {"forecast": " (likely)", "model": " (if the model is right)"}
 
 
 @dataclass(frozen=True)
@@ -73,6 +71,8 @@ class Results:
 
 
 def results_of(state: State) -> Results:
+    from judging.evaluation.analysis import have_met
+
     answer, measure = state.answer, state.settings.main_measure
     contrast = state.contrast
     decisive = state.question.decisive.contrast
@@ -155,7 +155,7 @@ def _renewed(workspace: Workspace, name: str, kind: type[_Kept], work_out: Calla
 def _release() -> str:
     """Stands for the code that works an answer out, so that an upgrade outdates what an earlier one kept."""
     package = Path(__file__).parents[1]
-    files = sorted(
+    files = (
         file for folder in ("answers", "evaluation", "state") for file in (package / folder).rglob("*.py")
     )
-    return fingerprints.of_value(list(map(fingerprints.of_file, files)))
+    return fingerprints.of_text("".join(file.read_text("utf-8") for file in sorted(files, key=str)))

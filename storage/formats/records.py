@@ -211,6 +211,29 @@ class Qrels:
 
 
 @dataclass(frozen=True)
+class ExportRow:
+    query_id: str
+    doc_id: str
+    # None for a pair that has no grade, which only the queue lists.
+    grade: float | None
+    query_text: str = ""
+    description: str = ""
+    title: str = ""
+    text: str = ""
+    text_hash: str = ""
+    labellers: str = ""
+    note: str = ""
+    origin: str = ""
+    source: str = ""
+    # For a labeller to see. They are no part of what was graded, and so of no export.
+    fields: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def query_hash(self) -> str:
+        return Query(self.query_text, description=self.description).wording_hash
+
+
+@dataclass(frozen=True)
 class GradeRow:
     """One row of a file of grades, with the line that errors can point at."""
 

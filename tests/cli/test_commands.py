@@ -9,6 +9,8 @@ from judging.cli.reference import reference
 from tests.example import write_run
 
 ROOT = Path(__file__).parents[2]
+LIBRARIES = "pandas scipy streamlit altair openpyxl"
+READING = "storage.formats.retrieval storage.formats.tables judging.judgments.labelling judging.answers.api"
 
 
 @pytest.fixture
@@ -22,9 +24,16 @@ def test_the_command_reference_is_current():
 
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
-    [("--help", "numpy duckdb"), ("compare old.trec new.trec", "pandas scipy streamlit altair openpyxl")],
+    [
+        ("--help", "numpy duckdb"),
+        ("compare old.trec new.trec", LIBRARIES),
+        ("report c", f"{LIBRARIES} {READING} judging.comparisons judging.reports.html_report"),
+        ("list", f"{LIBRARIES} {READING} judging.evaluation.analysis judging.reports"),
+    ],
 )
-def test_commands_import_no_more_than_they_need(runs, arguments, unwanted):
+def test_commands_import_no_more_than_they_need(diffset, runs, arguments, unwanted):
+    diffset("compare", *runs, "--name", "c")
+    diffset("list")
     command = [sys.executable, "-X", "importtime", "-m", "judging", *arguments.split()]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
     assert "click" in imported

@@ -10,8 +10,8 @@ import ir_measures
 import pytest
 import pytrec_eval
 
-from storage.formats.exports.writing import ExportRow, write_qrels, write_run
-from storage.formats.records import Manifest
+from storage.formats.exports.writing import write_qrels, write_run
+from storage.formats.records import ExportRow, Manifest
 
 GRADES = {"007": {"NA": 3, "1e5": 0, "café": 1}, "7": {str(2**53 + 1): 2, "a#1": 1}}
 

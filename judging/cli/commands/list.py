@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from judging.cli.options import common_options, open_workbench
+from judging.cli.options import common_options, open_workbench, wants_json
 from judging.cli.render import emit, say, show_table
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def command(words: tuple[str, ...], search: str, include_archived: bool) -> None
     result = {
         "comparisons": list(map(_as_json, entries)),
         "versions": [vars(one) for one in versions],
-        "runs": workbench.comparisons.stored_inputs()["run"],
+        "runs": workbench.comparisons.stored_inputs()["run"] if wants_json() else (),
     }
     emit(result, [f"{entry.summary.name}: {entry.problem}" for entry in entries if entry.problem], show)
 

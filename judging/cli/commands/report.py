@@ -11,7 +11,6 @@ from judging.cli.workload import command_line
 from judging.errors import Option
 from judging.evaluation.measures import FAMILIES
 from judging.evaluation.settings import Changes
-from judging.files import write_report
 from judging.render.blocks import Block, Command, Paragraph
 from judging.render.text import WIDTH
 
@@ -74,21 +73,21 @@ def command(
     if prints_markdown and (wants_json() or query_id is not None):
         raise click.UsageError("Only one of --json, --markdown and --query can go to standard output.")
     workbench = open_workbench()
-    if workbench.answers.are_compared_in(name):
+    reports = workbench.reports
+    snapshot = reports.snapshot(name)
+    if snapshot.of_answers:
         if measures or query_id or candidate or baseline:
             raise click.UsageError("--measure, --query, --candidate and --baseline are for rankings.")
         _report_answers(workbench.answers.report(name), details or per_query or failures, html, markdown)
         return
-    reports = workbench.reports
-    snapshot = reports.snapshot(name).between(candidate, baseline)
+    snapshot = snapshot.between(candidate, baseline)
     report = snapshot.report(measures) if query_id is None or html or markdown else None
     for path, kind, render in (
         (html, "html", snapshot.html),
         (None if prints_markdown else markdown, "markdown", reports.markdown),
     ):
         if report and path:
-            write_report(path, kind, render(report))
-            click.echo(f"Wrote {path}.", err=True)
+            _write(path, kind, render(report))
     if query_id is not None:
         lists = snapshot.side_by_side(query_id)
         emit(lists.to_json(), (), lambda: show(layout.two_lists(lists)))
@@ -107,14 +106,20 @@ def _report_answers(report: "AnswersReport", in_full: bool, html: Path | None, m
     prints_markdown, whole = markdown == Path("-"), report.blocks(len(report.cases), warnings=True)
     for path, kind in ((html, "html"), (None if prints_markdown else markdown, "markdown")):
         if path:
-            write_report(path, kind, document(report.name, whole) if kind == "html" else render(whole))
-            click.echo(f"Wrote {path}.", err=True)
+            _write(path, kind, document(report.name, whole) if kind == "html" else render(whole))
     if prints_markdown:
         emit({}, (), lambda: click.echo(render(whole), nl=False))
         return
     command = _command(report.name, {}) if report.answer.labels_needed else ""
     blocks = report.blocks(report.workload.queries if in_full else 2, command)
     emit(report.to_json(), report.warnings, lambda: show(blocks))
+
+
+def _write(path: Path, kind: str, text: str) -> None:
+    from judging.files import write_report
+
+    write_report(path, kind, text)
+    click.echo(f"Wrote {path}.", err=True)
 
 
 def _blocks(report: "Report | Leaderboard", details: bool, per_query: bool, failures: bool) -> list[Block]:

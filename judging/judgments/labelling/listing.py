@@ -17,7 +17,8 @@ from judging.inputs.sources import CHUNK
 from judging.judgments.labelling.plans import in_order
 from judging.state.comparison import State
 from storage.errors import InputError
-from storage.formats.exports.writing import ExportRow, write_queue
+from storage.formats.exports.writing import write_queue
+from storage.formats.records import ExportRow
 from storage.formats.retrieval.qrels import read_grade_rows
 
 if TYPE_CHECKING:

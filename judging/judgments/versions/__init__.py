@@ -2,6 +2,5 @@
 
 from judging.judgments.versions.api import Versions
 from judging.judgments.versions.catalogue import Version
-from judging.judgments.versions.exporting import Export
 
-__all__ = ["Export", "Version", "Versions"]
+__all__ = ["Version", "Versions"]

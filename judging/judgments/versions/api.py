@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from judging.judgments.versions import catalogue, exporting
+from judging.judgments.versions import catalogue
 from judging.judgments.versions.catalogue import Version
-from judging.judgments.versions.exporting import Export
 from storage.workspace.folder import Workspace
+
+if TYPE_CHECKING:
+    from judging.judgments.versions.exporting import Export
 
 
 class Versions:
@@ -21,12 +24,14 @@ class Versions:
         format: str | None = None,
         with_base: bool = False,
         main_version: bool = False,
-    ) -> Export:
+    ) -> "Export":
         """Writes a comparison's diff-only version, or a main version, with its manifest.
 
         `path` is a file or a folder. The format is the one that its name asks for, else TREC.
         `main_version` means the main version of that name, even if a comparison has the name too.
         """
+        from judging.judgments.versions import exporting
+
         return exporting.export(self._workspace, name, path, format, with_base, main_version)
 
     def promote(self, name: str | Sequence[str] | None, version: str | None = None) -> Version:

@@ -21,8 +21,8 @@ from storage.errors import InputError, StorageError
 from storage.formats.exports import writing as exports
 from storage.formats.exports.cautions import about_export
 from storage.formats.exports.manifests import read_manifest
-from storage.formats.exports.writing import EXPORT_FORMATS, ExportRow
-from storage.formats.records import Manifest
+from storage.formats.exports.writing import EXPORT_FORMATS
+from storage.formats.records import ExportRow, Manifest
 from storage.formats.tables.table import bare_name
 from storage.workspace.folder import Workspace
 from storage.workspace.repositories import comparisons, inputs

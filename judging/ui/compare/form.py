@@ -7,7 +7,8 @@ from pathlib import Path
 import streamlit as st
 
 from judging import ERRORS, InputError, WorkspaceError
-from judging.comparisons import Draft, Workload
+from judging.comparisons import Workload
+from judging.comparisons.drafts import Draft
 from judging.errors import JudgingError, Option, counted, offers
 from judging.evaluation.names import MAX_NAME_LENGTH
 from judging.evaluation.scale import Scale

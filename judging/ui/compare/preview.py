@@ -6,7 +6,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from judging.comparisons import Draft, Stored
+from judging.comparisons import Stored
+from judging.comparisons.drafts import Draft
 from judging.ui import columns, encodings, messages, parts
 from judging.ui.compare.inputs import FIELDS, Inputs, field_of
 

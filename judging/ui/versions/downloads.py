@@ -12,7 +12,8 @@ import streamlit as st
 from judging import ERRORS, JudgingError
 from judging.errors import counted
 from judging.files import EXPORT_FORMATS
-from judging.judgments.versions import Export, Version
+from judging.judgments.versions import Version
+from judging.judgments.versions.exporting import Export
 from judging.ui import literal, messages, session
 from judging.ui.memo import remembered
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from storage.formats.exports.writing import EXPORT_FORMATS, ExportRow
+from storage.formats.exports.writing import EXPORT_FORMATS
+from storage.formats.records import ExportRow
 from storage.formats.tables.columns import listed, shown
 from storage.messages import Message, Option
 

@@ -8,7 +8,6 @@ import msgspec
 
 from storage.errors import InputError
 from storage.formats.records import Manifest
-from storage.formats.tables.streams import InputFile
 
 MANIFEST_SUFFIX = ".manifest.json"
 FORMAT = 1
@@ -30,6 +29,8 @@ def read_manifest(qrels: Path) -> tuple[Manifest, str | None] | None:
         path = manifest_path(qrels.with_suffix(""))
     if not path.exists():
         return None
+    from storage.formats.tables.streams import InputFile
+
     try:
         fields = json.loads(InputFile(path).text())
     except (ValueError, RecursionError):

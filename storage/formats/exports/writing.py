@@ -12,7 +12,7 @@ from storage import fingerprints
 from storage.atomic import replacing
 from storage.errors import StorageError
 from storage.formats.exports.manifests import manifest_path, manifest_text
-from storage.formats.records import Manifest, Query
+from storage.formats.records import ExportRow, Manifest
 from storage.formats.tables import writers
 from storage.formats.tables.columns import shown
 from storage.formats.tables.writers import (
@@ -24,30 +24,6 @@ from storage.formats.tables.writers import (
     plain_number,
 )
 from storage.messages import Action, Message, Option
-
-
-@dataclass(frozen=True)
-class ExportRow:
-    query_id: str
-    doc_id: str
-    # None for a pair that has no grade, which only the queue lists.
-    grade: float | None
-    query_text: str = ""
-    description: str = ""
-    title: str = ""
-    text: str = ""
-    text_hash: str = ""
-    labellers: str = ""
-    note: str = ""
-    origin: str = ""
-    source: str = ""
-    # For a labeller to see. They are no part of what was graded, and so of no export.
-    fields: tuple[tuple[str, str], ...] = ()
-
-    @property
-    def query_hash(self) -> str:
-        return Query(self.query_text, description=self.description).wording_hash
-
 
 _FIELDS = [field.name for field in dataclasses.fields(ExportRow) if field.name != "fields"]
 

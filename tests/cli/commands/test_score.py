@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from judging.scoring import score
-from storage.formats.exports.writing import ExportRow, write_qrels
-from storage.formats.records import Manifest
+from storage.formats.exports.writing import write_qrels
+from storage.formats.records import ExportRow, Manifest
 from storage.rankings import Rankings
 
 
