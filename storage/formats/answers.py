@@ -1,10 +1,7 @@
 """Reading generated answers: a table, a Ragas set, a trace export, or a run folder's file."""
 
-import ast
-import json
 import numbers
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,12 +9,18 @@ from storage import fingerprints
 from storage.errors import InputError
 from storage.formats.limits import MAX_ANSWER_CHARACTERS, MAX_PASSAGES
 from storage.formats.records import DEFAULT_OPTIONS, Document, Reading, ReadOptions, Source
-from storage.formats.tables import columns
+from storage.formats.tables import columns, traces
 from storage.formats.tables.columns import shown, simplified
+from storage.formats.tables.paths import decoded, paths_in, require_whole
 from storage.formats.tables.reader import Row, Schema, open_table
 from storage.formats.tables.rows import as_text, id_problem
+from storage.messages import Message
 
-_ANSWER = ("answer", "response", "generated_answer", "actual_output", "output", "outputs", "completion")
+# Beside one of the first, `answer` is the right answer, and no system's.
+_ANSWER = (
+    *("generated_answer", "predicted_answer", "model_answer", "actual_output", "prediction"),
+    *("answer", "response", "output", "outputs", "completion"),
+)
 _QUESTION = ("question", "user_input", "query_text", "query", "input", "inputs")
 _PASSAGES = ("passages", "retrieved_contexts", "contexts", "retrieval_context", "context", "documents")
 ANSWERS = Schema(
@@ -30,6 +33,7 @@ ANSWERS = Schema(
         "passage_ids": ("passage_ids", "retrieved_context_ids"),
     },
     required=(("query_id", "text"), "answer"),
+    traced={traces.ASKED: "text", traces.SAID: "answer", traces.FOUND: "passages"},
 )
 
 
@@ -54,20 +58,27 @@ def read_answers(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> Answ
         source = {"query_id": list(source), "answer": list(source.values())}
     table = open_table(source, ANSWERS, options)
     answers: dict[str, Generated] = {}
-    questions = {}
+    questions, warnings = {}, []
     for row in table:
-        question = _text(row, "text", _QUESTION).strip()
+        question = _text(row, "text", traces.ASKED, table.columns).strip()
         key = row.id("query_id") if "query_id" in table.columns else question
         if problem := id_problem(key) if key else "is blank. Give each answer its question or a query_id.":
             raise row.error(f"the question {shown(key)} {problem}")
-        answer = Generated(_text(row, "answer", _ANSWER), _passages(row))
+        answer = Generated(_text(row, "answer", traces.SAID, table.columns), _passages(row))
         if len(answer.text) > MAX_ANSWER_CHARACTERS:
             raise row.error(
                 f"the answer to {shown(key)} has {len(answer.text):,} characters, and the limit is "
                 f"{MAX_ANSWER_CHARACTERS:,}. Shorten it to what a person would read."
             )
         if answers.setdefault(key, answer).text != answer.text:
-            raise row.error(f"{shown(key)} has two different answers. Keep one, and give each system a file.")
+            if table.layout != traces.LAYOUT:
+                raise row.error(
+                    f"{shown(key)} has two different answers. Keep one, and give each system a file."
+                )
+            warnings = [
+                f"where a question has several answers, as {shown(key)} has, the first was taken. "
+                "Give each system a file."
+            ]
         if question:
             questions[key] = question
     if not answers:
@@ -75,10 +86,12 @@ def read_answers(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> Answ
             table.source, "it holds no answers. Give a query_id and an answer for each question."
         )
     taken = table.columns["answer"]
-    others = [name for name in table.header if name != taken and simplified(name) in map(simplified, _ANSWER)]
-    warnings = []
+    own = taken, taken.partition(".")[0]
+    others = [
+        name for name in table.header if name not in own and simplified(name) in map(simplified, _ANSWER)
+    ]
     if others and "answer" not in options.columns:
-        warnings.append(f"the answers were read from the column {taken!r}, and not from {others[0]!r}.")
+        warnings.append(columns.could_each_hold("answer", "the answers", [taken, *others], taken, others[0]))
     return AnswerSet(answers, questions, table.reading(len(answers), warnings))
 
 
@@ -88,18 +101,27 @@ def _inside(cell: Any, names: Sequence[str]) -> Any:
     return next((by_name[name] for name in map(simplified, names) if name in by_name), None)
 
 
-def _text(row: Row, role: str, names: Sequence[str]) -> str:
-    cell = row.raw(role)
-    while (inner := _inside(cell, (*names, "content", "text"))) is not None:
-        cell = inner
-    if row.is_blank(role) or (role == "text" and not isinstance(cell, str) and not row.is_blank("query_id")):
+def _text(row: Row, role: str, side: str, names: Mapping[str, str]) -> str:
+    if row.is_blank(role):
         return ""
-    if not isinstance(cell, str | numbers.Number):
-        raise row.error(
+    cell = row.raw(role)
+    # Under its own name, an answer that is JSON is what the system wrote.
+    inner = cell if names[role] == "answer" or not isinstance(decoded(cell), Mapping) else decoded(cell)
+    for _, text in traces.texts_in(inner, side):
+        return _whole(as_text(text))
+    if isinstance(cell, str | numbers.Number):
+        return _whole(as_text(cell))
+    if role == "text" and not row.is_blank("query_id"):
+        return ""
+    example = next(iter(paths_in([{names[role].partition(".")[0]: cell}])), f"{names[role]}.0")
+    raise row.error(
+        Message(
             f"the {'question' if role == 'text' else role} is {shown(cell)}, which is no text. "
-            f"Name the part that holds it, as in {columns.column_option(role, 'outputs.text')}."
+            "Name the part that holds it, as in ",
+            columns.column_option(role, example),
+            ".",
         )
-    return _whole(as_text(cell))
+    )
 
 
 def _whole(text: str) -> str:
@@ -112,10 +134,11 @@ def _listed(row: Row, role: str) -> list[Any]:
     cell = None if row.is_blank(role) else row.raw(role)
     if cell is None and role == "passages":
         cell = _inside(row.raw("answer"), _PASSAGES)
-    for parse in (json.loads, ast.literal_eval):
-        if isinstance(cell, str) and cell.lstrip().startswith("["):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                cell = parse(cell)
+    if isinstance(cell, str) and cell.lstrip().startswith("["):
+        try:
+            require_whole(cell := decoded(cell))
+        except ValueError as error:
+            raise row.error(str(error)) from None
     if cell is None:
         return []
     return [cell] if isinstance(cell, str | Mapping | numbers.Number) else list(cell)

@@ -51,11 +51,19 @@ def test_a_table_with_lists_in_its_cells(tmp_path, kind):
     assert (found.text, [one.text for one in found.passages.values()]) == (ANSWER, ["It's one.", "Two."])
 
 
+def test_passages_that_numpy_printed_stay_apart():
+    found = read_answers([{"query_id": "q1", "answer": ANSWER, "contexts": "['One.'\n 'Two.']"}]).answers[
+        "q1"
+    ]
+    assert [one.text for one in found.passages.values()] == ["One.", "Two."]
+
+
 @pytest.mark.parametrize(
     ("record", "fault"),
     [
         ({"answer": "x" * 100_001}, "the limit is 100,000"),
         ({"answer": ["One.", "Two."]}, "which is no text"),
+        ({"passages": "['One.', 'Tw"}, "cut short"),
         ({"query_id": "q1"}, "two different answers"),
         ({"passages": ["a"], "passage_ids": ["x", "y"]}, "Give each passage one id"),
     ],

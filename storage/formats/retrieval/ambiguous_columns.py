@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 from storage.errors import InputError
@@ -13,7 +13,7 @@ from storage.formats.retrieval.grade_words import GRADE_NAMES, is_grade
 from storage.formats.retrieval.nested import LISTED_GRADE
 from storage.formats.tables import columns
 from storage.formats.tables.columns import column_option, could_each_hold, listed, shown, simplified, words
-from storage.formats.tables.paths import at, decoded, last_name, paths_in, values_in
+from storage.formats.tables.paths import WIDEST, at, decoded, last_name, paths_in, values_in
 from storage.formats.tables.reaching import confirmed, named_like
 from storage.formats.tables.rows import as_number, as_text
 from storage.formats.tables.table import Table
@@ -31,6 +31,7 @@ _GRADE = re.compile(
     r"\b(grade|relevan(ce|cy|t)|rating|label|judge?ment|judged|rel|verdict|assessment|human|gold|truth|annotation)\b"
 )
 _ANSWER = re.compile(r"^responses\.[^.]+\.value$|\.responses$|^annotations\.result\..*\.value\.[^.]+$")
+_ANSWERS = re.compile(r"^annotations$|(^|\.)responses$")
 _QUESTIONS = ("query_text", "query", "question", "user_input")
 _ASKED = re.compile(r"\b(query|question|prompt)( text| str)?$")
 # Letters with digits, as in B07X3 or faq-12, and no date.
@@ -226,9 +227,15 @@ def check_grades(choice: Choice) -> None:
         choice.switch("grade", answers[0])
         choice.tell("grade", "the grades", [name, *answers[1:]])
         return
+    for column in filter(_ANSWERS.search, choice.table.header) if last_name(name) == "score" else ():
+        if not any(as_text(one) for text in choice.texts(column)[:WIDEST] for one in values_in(text)):
+            _read_later_answers(choice, name, column)
+            return
     rivals = choice.rivals(name, lambda one: _among(GRADE_NAMES)(one) or _GRADE.search(words(one)))
     rivals = [one for one in rivals if not choice.holds_objects(one) and not one.startswith(name + ".")]
-    rivals = [one for one in rivals if _among(GRADE_NAMES)(one) or are_grades(one)]
+    rivals = [
+        one for one in rivals if _among(GRADE_NAMES)(one) or (are_grades(one) and not is_named_as_id(one))
+    ]
     numbers = choice.numbers(name)
     scored = simplified(name) == "score" and not are_grades(name) and 2 * len(set(numbers)) > len(numbers)
     if scored and (likely := [one for one in rivals if are_grades(one)]):
@@ -257,6 +264,18 @@ def _answers(choice: Choice, name: str) -> list[str]:
     """What people answered in a labelling tool, where those answers may be grades."""
     found = [path for path in choice.paths if _ANSWER.search(path) and path != name]
     return [path for path in found if any(choice.texts(path)) and all(map(_may_be_grade, choice.texts(path)))]
+
+
+def _read_later_answers(choice: Choice, name: str, column: str) -> None:
+    """The first records of an export may not have been labelled yet, and their score is still an engine's."""
+    table = choice.table
+    answered = (one for one in map(table.by_name, table) if any(map(as_text, values_in(one.get(column)))))
+    start = list(islice(answered, _SAMPLE_ROWS))
+    if not (found := list(filter(_ANSWER.search, [*confirmed(paths_in(start)), *[column] * bool(start)]))):
+        problem = f"its {column} hold no grade, and {name} may be an engine's. If that holds the grades, use "
+        raise InputError(table.source, Message(problem, column_option("grade", name), "."))
+    choice.switch("grade", found[0])
+    choice.tell("grade", "the grades", [name, *found[1:]])
 
 
 def _may_be_grade(text: str) -> bool:

@@ -94,10 +94,3 @@ def check_search_ids(choice: Choice) -> None:
             choice.switch("search_id", NO_COLUMN)
         else:
             choice.note(f"rows with the same {name} and query count as one search.")
-    if name := choice.guessed("parent_id"):
-        # A step within a trace is asked a prompt or a rewriting, and its root what the person typed.
-        within = {bool(parent) for query, parent in zip(queries, choice.texts(name), strict=True) if query}
-        if len(within) < 2 or not any("trace" in one.lower() for one in choice.table.header):
-            choice.switch("parent_id", NO_COLUMN)
-        else:
-            choice.note(f"rows with a {name} are steps within a trace, and were left out.")

@@ -64,6 +64,7 @@ _SUCCESS = {
     "ok",
     "valid",
     "isvalid",
+    "parsed",
     "isparsed",
     "parseok",
     "parsesuccess",
@@ -228,9 +229,20 @@ class _Grader:
             return self._one(row)
         shape = Shape(row.shape.source, {"grade": 0}, unit=row.shape.unit)
         grades = [one for answer in answers if (one := self._one(Row(shape, row.line, [answer]))) is not None]
+        return self._mean(grades) if grades else None
+
+    def means_of_annotations(self) -> dict[tuple[str, str], float]:
+        """Label Studio's flat exports have a row for each person's answer."""
+        given: dict[tuple[str, str], list[float]] = {}
+        for row in self._table if "annotation_id" in self._table.header else ():
+            if (grade := self.grade(row)) is not None:
+                given.setdefault((row.id("query_id"), row.id("doc_id")), []).append(grade)
+        return {pair: self._mean(grades) for pair, grades in given.items()}
+
+    def _mean(self, grades: Sequence[float]) -> float:
         if len(set(grades)) > 1:
             self._note("where several people graded a pair, its grade is their mean.")
-        return fmean(grades) if grades else None
+        return fmean(grades)
 
     def _note(self, note: str) -> None:
         self.notes += [note] * (note not in self.notes)
@@ -379,6 +391,7 @@ def _graded_once(
 ) -> Iterator[tuple[Row, str, str, float]]:
     """Fills `grades`, and yields each pair when it is first graded."""
     by_text = simplified(table.columns.get("query_id")) in ("query", "querytext")
+    means = grader.means_of_annotations()
     for row in table:
         grade = grader.grade(row)
         if grade is None:
@@ -387,6 +400,7 @@ def _graded_once(
                     blank[row.id("query_id"), row.id("doc_id")] = None
             continue
         query_id, doc_id = row.id("query_id"), row.id("doc_id")
+        grade = means.get((query_id, doc_id), grade) if means else grade
         if by_text and query_id.startswith(_GUARDED):
             query_id = query_id[1:]
         known = grades.setdefault(query_id, {})

@@ -11,7 +11,7 @@ from storage.formats.retrieval import ambiguous_columns as rivals
 from storage.formats.retrieval.headerless import queries_layout
 from storage.formats.retrieval.layouts import table as layouts
 from storage.formats.retrieval.nested import query_records
-from storage.formats.tables import columns
+from storage.formats.tables import columns, traces
 from storage.formats.tables.columns import shown, simplified
 from storage.formats.tables.paths import last_name
 from storage.formats.tables.reader import Row, Schema, Table, open_table
@@ -30,6 +30,8 @@ QUERIES = Schema(
             "search_term",
             "keywords",
             "input",
+            "input_question",
+            "input_query",
         ),
         "query_id": (*columns.QUERY_ID, "id", "query"),
         "stratum": ("stratum",),
@@ -43,6 +45,7 @@ QUERIES = Schema(
     layouts=layouts.QUERIES,
     parts=("queries", "questions", "topics", "examples"),
     also="TREC topics, a query on each line, or JSON such as {id: text}",
+    traced={traces.ASKED: "text"},
 )
 
 

@@ -15,6 +15,7 @@ from storage.formats.retrieval import ambiguous_columns as rivals
 from storage.formats.retrieval import log_columns
 from storage.formats.retrieval.layouts.table import SEARCH_LOGS
 from storage.formats.retrieval.log_columns import COUNT, VAGUE_COUNTS
+from storage.formats.tables import traces
 from storage.formats.tables.columns import DOC_ID, DOC_TEXT, Headerless, Matcher, shown, simplified
 from storage.formats.tables.delimited import TextRows, separator_of, split_line
 from storage.formats.tables.json_tables import is_json
@@ -36,11 +37,11 @@ SEARCH_LOG = Schema(
             *("frequency", "freq", "volume", "weight", *VAGUE_COUNTS),
         ),
         "search_id": ("search_id", "trace_id", "context.trace_id", "request_id", "query_id"),
-        "parent_id": ("parent_run_id", "parent_observation_id", "parent_span_id", "parent_id"),
     },
     required=("query",),
     layouts=SEARCH_LOGS,
     also="a search on each line",
+    traced={traces.ASKED: "query"},
 )
 MAX_COUNT = 10**15
 
@@ -202,8 +203,6 @@ def searches(table: Table) -> Iterator[Any]:
 
 def _row_by_row(rows: Iterable[Row], table: Table) -> Iterator[Any]:
     counted, shared = "count" in table.columns, "search_id" in table.columns
-    if "parent_id" in table.columns:
-        rows = (row for row in rows if row.is_blank("parent_id"))
     read = (
         (row.text("query"), _count(row) if counted else 1, *([row.text("search_id")] if shared else ()))
         for row in rows

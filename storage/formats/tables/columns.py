@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -96,6 +96,8 @@ class Schema:
     parts: Sequence[str] = ()
     # What is read besides tables, for the message about a file that is none.
     also: str = ""
+    # The roles that an exported trace fills, by the parts that `traces` names.
+    traced: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def of_texts(self) -> bool:

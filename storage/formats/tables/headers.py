@@ -19,6 +19,8 @@ def _kind(cell: object) -> str:
         return "date"
     if _NUMBER.fullmatch(text):
         return "number"
+    if text[0] + text[-1] == "{}":
+        return "object"
     return "code" if " " not in text and any(map(str.isdigit, text)) else _WORDS
 
 
@@ -46,7 +48,7 @@ def header_among(rows: Sequence[Cells], known_names: Callable[[Cells], int]) -> 
         return is_full(place) and all(kinds[place][at] == usual[at] for at in typed)
 
     def merit(place: int) -> tuple[int, ...]:
-        worded = not {"number", "date"} & set(kinds[place])
+        worded = not {"number", "date", "object"} & set(kinds[place])
         # Among rows of words alone, only a gap or a label's colon sets the header apart from a title.
         labelled = str(rows[place][0]).endswith(":")
         set_off = place > 0 and not any(kinds[place - 1]) and place < filled[-1]

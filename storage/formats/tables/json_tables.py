@@ -14,6 +14,7 @@ import numpy as np
 
 from storage.errors import InputError, UnknownColumnsError
 from storage.formats import limits
+from storage.formats.tables import traces
 from storage.formats.tables.columns import Matcher, Recognised, Records, shown, simplified
 from storage.formats.tables.frames import about_grid, differ_in_kind, frame_records
 from storage.formats.tables.paths import at, paths_in
@@ -137,7 +138,8 @@ class NestedRows:
 def open_json(file: InputFile, matcher: Matcher) -> Table:
     if _has_a_record_a_line(file):
         table = open_records("JSON Lines", lambda: _lines(file), matcher, file.path, "line")
-        if table.fixed or matcher.paths or any("." in name for name in table.columns.values()):
+        has_paths = matcher.paths or any("." in name for name in table.columns.values())
+        if table.fixed or has_paths or table.layout == traces.LAYOUT:
             return table
         return replace(table, rows=JsonLines(file, matcher, table.columns))
     value = parse(file, file.text(), decoder=_FILE_DECODER)
@@ -170,12 +172,15 @@ def open_records(
     layout: str, records: Callable[[], Records], matcher: Matcher, path: Path | None, unit: str
 ) -> Table:
     """Roles that no field of the records plays are looked for within those fields."""
+    told: list[str] = []
+    if matcher.schema.traced and traces.are_in(record for _, record in records()):
+        layout, (records, matcher, told) = traces.LAYOUT, traces.roots(records, matcher)
 
     def opened(matcher: Matcher, notes: Sequence[str] = ()) -> Table:
         widened, left_out = reached(records, matcher)
         table = in_record_layout(widened, matcher, path, unit)
         table = table or _of_records(layout, widened, matcher, path, unit)
-        return replace(table, warnings=(*table.warnings, *notes, *left_out))
+        return replace(table, warnings=(*table.warnings, *told, *notes, *left_out))
 
     try:
         return opened(matcher)

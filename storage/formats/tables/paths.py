@@ -10,13 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from storage.formats.tables.columns import shown
+
 _LISTS = (list, tuple, np.ndarray)
 _DEEPEST = 8
-_WIDEST = 50
+WIDEST = 50
 _STRING = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")""", re.DOTALL)
 # What numpy adds to a printed list, and where it leaves out a comma.
 _NUMPY = re.compile(r"\b(?:array|np\.\w+)(?=\()|,\s*dtype=\w+")
 _NO_COMMA = re.compile(r"(?:^|(?<=[\d.\]})]))\s+(?=[-\d\[{(]|$)")
+_BROKEN_LIST = re.compile(r"""\A\s*\[\{?['"]|\A[\[\d\s,]+\.\.\.""")
 # Labelling tools keep what a person answered one level below the question's name.
 _WRAPPERS = ("value", "choices", "number", "responses")
 WITHDRAWN = ("discarded", "draft")
@@ -39,6 +42,14 @@ def decoded(cell: Any) -> Any:
     return cell
 
 
+def require_whole(cell: Any) -> None:
+    """Raises ValueError for the start of a list that `decoded` has left as text."""
+    if isinstance(cell, str) and _BROKEN_LIST.search(cell):
+        raise ValueError(
+            f"the list {shown(cell)} is broken or was cut short. Save the table as JSON Lines or Parquet."
+        )
+
+
 def at(value: Any, path: str) -> Any:
     """None if nothing is there. A path that leads through a list gives a list, unless it names one item."""
     value = decoded(value)
@@ -47,11 +58,11 @@ def at(value: Any, path: str) -> Any:
             return value[path]
         # A key may hold dots itself.
         for dot in re.finditer(r"\.", path):
-            if (key := path[: dot.start()]) in value and (
-                found := at(value[key], path[dot.end() :])
-            ) is not None:
+            key = path[: dot.start()]
+            inner = value[key] if key in value else _numbered(value, key)
+            if inner is not None and (found := at(inner, path[dot.end() :])) is not None:
                 return found
-        return None
+        return _numbered(value, path)
     if not isinstance(value, _LISTS):
         return None
     step, _, rest = path.partition(".")
@@ -63,6 +74,17 @@ def at(value: Any, path: str) -> Any:
     if items and all(one is None for one in found):
         return None
     return [part for one in found for part in (one if isinstance(one, _LISTS) else [one])]
+
+
+def _numbered(record: Mapping[Any, Any], name: str) -> list[dict[str, Any]] | None:
+    """A list that was flattened into keys such as `documents.0.id`, as a span's attributes are."""
+    items: dict[int, dict[str, Any]] = {}
+    for key, cell in record.items():
+        if isinstance(key, str) and key.startswith(name + "."):
+            place, _, rest = key[len(name) + 1 :].partition(".")
+            if rest and place.isdecimal() and len(place) < 10 and str(cell) not in ("", "None", "nan"):
+                items.setdefault(int(place), {})[rest] = cell
+    return [items[place] for place in sorted(items)] or None
 
 
 def _standing(items: Iterable[Any]) -> list[Any]:
@@ -81,10 +103,12 @@ def _name_of(item: Any) -> Any:
 
 
 def values_in(cell: Any) -> list[Any]:
-    """The items of a list, where an object of one field stands for that field's value."""
+    """The items of a list, where an object of one field, or a person's response, stands for its value."""
     cell = decoded(cell)
     if isinstance(cell, Mapping) and len(cell) == 1:
         return values_in(*cell.values())
+    if isinstance(cell, Mapping) and {"value", "user_id"} <= cell.keys():
+        return [one["value"] for one in _standing([cell])]
     if isinstance(cell, _LISTS):
         return [value for item in cell for value in values_in(item)]
     return [] if cell is None else [cell]
@@ -98,8 +122,8 @@ def sole(cell: Any) -> Any:
 def paths_in(records: Iterable[Any]) -> dict[str, bool]:
     """The paths to the first records' inner values, each with whether it leads to a list."""
     found: dict[str, bool] = {}
-    for record in islice(records, _WIDEST):
-        for name, cell in islice(record.items(), 4 * _WIDEST) if isinstance(record, Mapping) else ():
+    for record in islice(records, WIDEST):
+        for name, cell in islice(record.items(), 4 * WIDEST) if isinstance(record, Mapping) else ():
             found |= {path: listed for path, listed in _walk(cell, [str(name)], False) if "." in path}
     return found
 
@@ -109,7 +133,7 @@ def _walk(value: Any, steps: Sequence[str], listed: bool) -> Iterator[tuple[str,
         return
     value = decoded(value)
     if isinstance(value, Mapping):
-        for name, cell in islice(value.items(), _WIDEST):
+        for name, cell in islice(value.items(), WIDEST):
             yield from _walk(cell, [*steps, str(name)], listed)
     elif isinstance(value, _LISTS) and any(isinstance(one, Mapping) for one in value[:1]):
         for one in value[:5]:

@@ -1,5 +1,6 @@
 """Giving roles to the fields that lie within a record's own: those that the user named, or else the likely ones."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -14,6 +15,7 @@ SAMPLE_RECORDS = 1_000
 # A model's proposals, and unfinished work, stand beside people's answers under the same names.
 _UNCONFIRMED = ("prediction", "suggestion", "draft")
 _OUTPUTS = ("output", "outputs", "expectedoutput")
+_REFERENCE = re.compile(r"reference|expected|gold|truth|example", re.IGNORECASE)
 
 
 def reached(
@@ -23,10 +25,16 @@ def reached(
     if not matcher.paths:
         return records, ()
     sample = [one for _, one in islice(records(), SAMPLE_RECORDS) if isinstance(one, Mapping)]
+
+    def leads_somewhere(path: str) -> bool:
+        # Those who label an export may have begun anywhere in it.
+        is_begun = any(path.partition(".")[0] in one for one in sample)
+        return any(
+            at(one, path) is not None for one in ((one for _, one in records()) if is_begun else sample)
+        )
+
     paths = [
-        path
-        for path in matcher.paths
-        if not any(path in one for one in sample) and any(at(one, path) is not None for one in sample)
+        path for path in matcher.paths if not any(path in one for one in sample) and leads_somewhere(path)
     ]
     # Traces hold steps of every kind, and most have no results.
     required = {matcher.mapped.get(group[0]) for group in matcher.schema.groups if len(group) == 1}
@@ -68,11 +76,15 @@ def named_like(paths: Iterable[str], aliases: Sequence[str]) -> list[str]:
     """Those that end in one of a role's names, the likeliest first."""
     names = list(map(simplified, aliases))
 
+    # A system's answer is an output, and never the reference that it is held against.
+    of_output = "output" in names
+
     def doubt(path: str) -> tuple[bool, int, int]:
         is_output = simplified(path.partition(".")[0]) in _OUTPUTS
-        return is_output, names.index(simplified(last_name(path))), path.count(".")
+        return is_output != of_output, names.index(simplified(last_name(path))), path.count(".")
 
-    return sorted((one for one in confirmed(paths) if simplified(last_name(one)) in names), key=doubt)
+    paths = (one for one in paths if not _REFERENCE.search(one)) if of_output else confirmed(paths)
+    return sorted((one for one in paths if simplified(last_name(one)) in names), key=doubt)
 
 
 def confirmed(paths: Iterable[str]) -> list[str]:

@@ -32,7 +32,7 @@ from typing import TypeAlias
 
 from storage.errors import InputError, UnknownColumnsError
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
-from storage.formats.tables import json_tables, parquet, typed_tables
+from storage.formats.tables import json_tables, parquet, traces, typed_tables
 from storage.formats.tables.columns import QUERY_ID, Matcher, Records, Schema
 from storage.formats.tables.delimited import TextRows, open_text, separator_of, split_line
 from storage.formats.tables.rows import Row, as_text
@@ -142,7 +142,10 @@ def _open_rows(opener: Callable[[Matcher], Table], matcher: Matcher) -> Table:
                 deeper if any("." in name for name in {*deeper.found} - {*error.found}) else error
             ) from None
     inner = (path for path in matcher.paths if path not in table.header)
-    if any(path.startswith(f"{name}.") for path in inner for name in table.header):
+    rows = (
+        dict.fromkeys(table.header) | row for row in table.sample(SAMPLE_ROWS * bool(matcher.schema.traced))
+    )
+    if any(path.startswith(f"{name}.") for path in inner for name in table.header) or traces.are_in(rows):
         return _as_records(_unmapped(opener, matcher, table.header) or table, matcher)
     return table
 

@@ -7,11 +7,13 @@ import pandas as pd
 import pytest
 
 from storage.errors import InputError, UnknownColumnsError
+from storage.formats.answers import read_answers
 from storage.formats.records import ReadOptions
 from storage.formats.retrieval.documents import read_documents
 from storage.formats.retrieval.qrels import read_grade_rows, read_qrels
 from storage.formats.retrieval.queries import read_queries
 from storage.formats.retrieval.runs import read_run
+from storage.formats.retrieval.search_logs import open_search_log
 from storage.formats.tables.columns import unused_mappings
 from storage.formats.tables.paths import at, decoded
 
@@ -115,7 +117,111 @@ TRACES = {
         {"attributes.input.value": "Answer this", "attributes.retrieval.documents": None},
         mapped(query_id="attributes.input.value", doc_id="attributes.retrieval.documents"),
     ),
+    "Phoenix's spans": (
+        lambda query, found: {"name": "search", "attributes": {"input.value": query} | numbered(found)},
+        {"name": "model", "attributes": {"input.value": "Answer this"}},
+        mapped(query_id="attributes.input.value", doc_id="attributes.retrieval.documents"),
+    ),
 }
+
+
+def numbered(found):
+    return {
+        f"retrieval.documents.{place}.document.{name}": value
+        for place, passage in enumerate(found)
+        for name, value in zip(("id", "content"), passage, strict=True)
+    }
+
+
+def test_a_flattened_list_is_in_the_order_of_its_numbers():
+    record = dict(sorted(numbered([(f"d{place}", "") for place in range(12)]).items()))
+
+    assert at(record, "retrieval.documents.document.id") == [f"d{place}" for place in range(12)]
+
+
+def langsmith(trace, parent, kind, asked, said, found):
+    documents = [{"page_content": text, "metadata": {"source": key}} for key, text in found]
+    chat = [{"type": "human", "content": asked}, {"type": "ai", "content": [{"type": "text", "text": said}]}]
+    inputs = {"query": asked} if found else {"messages": [{"role": "user", "content": asked}]}
+    outputs = {"documents": documents} if found else {"messages": chat}
+    return {
+        "trace_id": trace,
+        "parent_run_id": parent,
+        "run_type": kind,
+        "inputs": inputs,
+        "outputs": outputs,
+    }
+
+
+def langfuse(trace, parent, kind, asked, said, found):
+    output = [{"id": key, "content": text} for key, text in found] or {"answer": said}
+    step = {"traceId": trace, "parentObservationId": parent, "type": kind.upper()}
+    return step | {"input": {"args": [asked], "kwargs": {}}, "output": output}
+
+
+def phoenix_frame(trace, parent, kind, asked, said, found):
+    return {
+        "context.trace_id": trace,
+        "parent_id": parent,
+        "span_kind": kind.upper(),
+        "attributes.input.value": json.dumps({"question": asked}),
+        "attributes.output.value": said,
+        "attributes.retrieval.documents": [{"document.content": text} for _, text in found] or None,
+    }
+
+
+def phoenix_spans(trace, parent, kind, asked, said, found):
+    attributes = {"openinference.span.kind": kind.upper(), "input.value": asked, "output.value": said}
+    return {"context": {"trace_id": trace}, "parent_id": parent, "attributes": attributes | numbered(found)}
+
+
+@pytest.mark.parametrize("step", [langsmith, langfuse, phoenix_frame, phoenix_spans])
+def test_the_roots_of_traces_are_a_log_and_answers_with_their_steps_passages(step, saved):
+    path = saved(
+        [
+            one
+            for number, asked in enumerate([*PASSAGES, "lift?"])
+            for one in (
+                step(f"t{number}", "root", "retriever", f"Rewritten {asked}", "", PASSAGES[asked]),
+                step(f"t{number}", "root", "llm", f"A prompt for {asked}", "A draft.", []),
+                step(f"t{number}", None, "chain", asked, f"Answer {number}.", []),
+            )
+        ]
+    )
+    found = read_answers(path)
+
+    assert [row.text("query") for row in open_search_log(path)] == ["parking?", "lift?", "lift?"]
+    assert {
+        key: (one.text, [passage.text for passage in one.passages.values()])
+        for key, one in found.answers.items()
+    } == {
+        "parking?": ("Answer 0.", ["Parking is free.", "Bikes go in the yard."]),
+        "lift?": ("Answer 1.", ["No lift."]),
+    }
+    assert "the first was taken" in " ".join(found.reading.warnings)
+
+
+def test_a_field_that_only_steps_have_can_be_named(saved):
+    steps = [
+        langsmith("t", "root", "retriever", "lifts", "", PASSAGES["lift?"]),
+        langsmith("t", None, "chain", "lift?", "No.", []),
+    ]
+
+    assert [row.text("query") for row in open_search_log(saved(steps), mapped(query="inputs.query"))] == [
+        "lifts"
+    ]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"question": "Why?", "answer": "The right one.", "generated_answer": "Its own."},
+        {"inputs.question": "Why?", "reference.answer": "The right one.", "outputs.output": "Its own."},
+        {"example": {"question": "Why?", "answer": "The right one."}, "prediction": {"answer": "Its own."}},
+    ],
+)
+def test_a_reference_is_never_taken_for_a_systems_answer(record, saved):
+    assert read_answers(saved([record] * 2)).answers["Why?"].text == "Its own."
 
 
 @pytest.mark.parametrize("tool", TRACES)
@@ -208,11 +314,35 @@ def test_argilla_gives_peoples_answers_and_never_the_engines_score(saved):
         assert read_qrels(saved(records)).grades == {"q": {"a": 1, "b": 2}}
 
 
+def test_the_engines_score_is_no_grade_where_labelling_began_late_or_never(saved):
+    waiting = [{"query_id": "q", "doc_id": f"d{n}", "score": n % 4, "responses": {}} for n in range(1_001)]
+    answered = {
+        "query_id": "q",
+        "doc_id": "z",
+        "score": 3,
+        "responses": {"fit": [{"value": 0, "user_id": "u"}]},
+    }
+
+    assert read_qrels(saved([*waiting, answered])).grades == {"q": {"z": 0}}
+    with pytest.raises(InputError, match="hold no grade"):
+        read_qrels(saved(waiting[:3]))
+
+
+def test_flat_exports_give_the_mean_of_peoples_answers(saved):
+    pair = {"query_id": "q", "doc_id": "a"}
+    label_studio = [pair | {"annotation_id": n, "rating": [{"rating": n}]} for n in (1, 2)]
+    responses = [{"user_id": "u", "value": n, "status": "draft" if n > 2 else "submitted"} for n in (1, 2, 3)]
+
+    for records in label_studio, [pair | {"relevance": responses}] * 2:
+        assert read_qrels(saved(records)).grades == {"q": {"a": 1.5}}
+
+
 @pytest.mark.parametrize(
     ("flag", "read", "unread"),
     [
         ("result_status", 1, 0),
         ("success", True, False),
+        ("parsed", True, False),
         ("error", "", "timed out"),
         ("status", "ok", "failed"),
     ],

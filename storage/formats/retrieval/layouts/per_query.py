@@ -15,7 +15,7 @@ from storage.formats.retrieval.layouts.results import LIST_ORDER, listed_results
 from storage.formats.retrieval.nested import graded_documents
 from storage.formats.tables.columns import DOC_ID, QUERY_ID, Matcher, Recognised, Records, shown, simplified
 from storage.formats.tables.json_tables import is_list
-from storage.formats.tables.paths import decoded
+from storage.formats.tables.paths import decoded, require_whole
 from storage.formats.tables.rows import as_text
 
 LAYOUT = "a record for each query"
@@ -80,7 +80,6 @@ _RETRIEVED_TEXTS = ("retrieved_contexts", "retrieved_texts", "contexts", "retrie
 _RELEVANT_TEXTS = ("reference_contexts", "expected_texts", "ground_truth_contexts")
 # Ragas marks each reference passage of a question that needs several.
 _HOP = re.compile(r"\A<\d+-hop>\s*")
-_BROKEN_LIST = re.compile(r"""\A\s*\[\{?['"]|\A[\[\d\s,]+\.\.\.""")
 _GRADES = (*GRADE_NAMES, *(name + "s" for name in GRADE_NAMES), "relevance_scores")
 
 
@@ -117,10 +116,7 @@ class _Record:
         """A CSV file holds a list as Python prints it, or as ids with a mark between them."""
         cell = self.get(name)
         if isinstance(cell, str) and cell.lstrip()[:1] == "[" and isinstance(cell := decoded(cell), str):
-            if _BROKEN_LIST.search(cell):
-                raise ValueError(
-                    f"the list {shown(cell)} is broken or was cut short. Save the table as JSON Lines or Parquet."
-                )
+            require_whole(cell)
             if not (name and (name.endswith("ids") or name in self._lists)):
                 return None
             cell = cell.strip().removeprefix("[").removesuffix("]")
