@@ -22,7 +22,7 @@ from storage.formats.records import Query
 from storage.workspace import backups
 from storage.workspace.bulk import BulkStore, Row, Staging
 from storage.workspace.folder import Workspace
-from storage.workspace.repositories import comparisons, inputs, model_replies, removal
+from storage.workspace.repositories import comparisons, inputs, model_replies, removal, tunings
 from storage.workspace.repositories.comparisons import ComparisonRecord
 from storage.workspace.repositories.provenance import stored_caveats
 
@@ -247,6 +247,7 @@ def _forget_quotations(
     )
     removal.forget_likenesses(connection, traces.documents)
     removal.forget_summaries(connection)
+    tunings.forget_remarks(connection)
 
 
 # Takes a bulk file's kind and hash, and for a display file its pool file's. Gives the hash without the texts.

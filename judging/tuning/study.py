@@ -8,16 +8,18 @@ from typing import Any
 
 import msgspec
 from filelock import FileLock, Timeout
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from judging.errors import JudgingError, Message, Option, counted
 from judging.tuning.space import Space, Tried
-from storage import atomic, fingerprints
+from storage import fingerprints
 from storage.formats.records import Query, QuerySet
 from storage.workspace.folder import Workspace
+from storage.workspace.repositories import tunings
 
 TODAY = "today"
 FEWEST_QUERIES = 5
+_ERASED = "Its error went with an erasure, since it may have quoted the text."
 
 
 class Plan(Struct, frozen=True):
@@ -60,7 +62,7 @@ class Test(Struct):
 class Study(Struct):
     name: str
     plan: Plan
-    # Hashes of the queries' wording, so that this file holds no text that an erasure would have to find.
+    # Hashes of the queries' wording, so that a study holds no text that an erasure would have to find.
     searched: list[str]
     held_out: list[str]
     # Today's settings come first.
@@ -130,42 +132,56 @@ class Shelf:
     """A workspace's tunings."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._folder, self._captures = workspace.path / "tuning", workspace.captures / "tuning"
+        self._workspace = workspace
 
     def all(self) -> list[Study]:
         """Newest first."""
-        files = sorted(self._folder.glob("*.json"), key=lambda file: -file.stat().st_mtime)
-        return [_read(file) for file in files]
+        if not self._workspace.exists():
+            return []
+        with self._workspace.database.transaction() as connection:
+            return [_read(*row) for row in tunings.newest_first(connection)]
 
     def find(self, name: str) -> Study | None:
-        return _read(self._file(name)) if self._file(name).exists() else None
+        return next((study for study in self.all() if study.name == name), None)
 
     def save(self, study: Study) -> None:
-        atomic.write_text(self._file(study.name), msgspec.json.encode(study).decode())
+        remarks = _Remarks({one.name: one.error for one in study.trials if one.error}, study.warnings)
+        trials = [structs.replace(one, error=one.error and _ERASED) for one in study.trials]
+        parts = structs.replace(study, trials=trials, warnings=[]), remarks
+        with self._workspace.database.transaction() as connection:
+            tunings.put(
+                connection, study.name, study.uid, *(msgspec.json.encode(one).decode() for one in parts)
+            )
 
     def captures(self, name: str) -> Path:
         """For run folders until a comparison has taken them in. Any of them may be deleted at any time."""
-        return self._captures / self._file(name).stem
+        return self._workspace.captures / "tuning" / fingerprints.of_text(name)
 
     @contextmanager
     def holding(self, name: str) -> Iterator[None]:
-        self._folder.mkdir(parents=True, exist_ok=True)
+        file = self._workspace.path / f"tuning-{fingerprints.of_text(name)[:16]}.lock"
+        file.parent.mkdir(parents=True, exist_ok=True)
         try:
-            lock = FileLock(self._file(name).with_suffix(".lock")).acquire(blocking=False)
+            lock = FileLock(file).acquire(blocking=False)
         except Timeout:
             raise JudgingError(f"{name!r} is being tuned already. Wait for that to end.") from None
         with lock:
             yield
 
-    def _file(self, name: str) -> Path:
-        return self._folder / f"{fingerprints.of_text(name)}.json"
+
+class _Remarks(Struct):
+    # By trial.
+    errors: dict[str, str] = {}
+    warnings: list[str] = []
 
 
-def _read(file: Path) -> Study:
-    try:
-        return msgspec.json.decode(file.read_bytes(), type=Study)
-    except msgspec.DecodeError as error:
-        raise JudgingError(f"Cannot read the tuning in {file}: {error}. Delete that file.") from None
+def _read(stored: str, stored_remarks: str | None) -> Study:
+    study = msgspec.json.decode(stored, type=Study)
+    remarks = msgspec.json.decode(stored_remarks or "{}", type=_Remarks)
+    study.warnings = remarks.warnings
+    for trial in study.trials:
+        trial.error = remarks.errors.get(trial.name, trial.error)
+    return study
 
 
 def set_aside(query_set: QuerySet, share: float, seed: int) -> tuple[QuerySet, QuerySet]:

@@ -1,3 +1,4 @@
+import re
 import shlex
 import time
 from functools import partial
@@ -10,6 +11,7 @@ import diffset as front_door
 from judging.capture.grids import parse_settings
 from judging.errors import JudgingError
 from judging.render.blocks import Command
+from judging.workbench import Workbench
 from tests.engines.stand_ins import Elasticsearch
 from tests.tuning.made_up import GRADES, QRELS, QUERIES, grade, retrieve
 
@@ -95,6 +97,27 @@ def test_a_failed_trial_and_one_over_the_limit_are_reported_and_cannot_win(tune)
     assert tuned.best == {"weight": 0.6}
     assert any("MemoryError: too large" in warning for warning in tuned.warnings)
     assert [one.settings["weight"] for one in tuned.frontier] == [0.0, 0.3, 0.6]
+
+
+def test_a_backup_holds_its_progress_and_an_erasure_reaches_its_errors(tune, workbench, tmp_path):
+    def quoting(query, weight):
+        if weight == 0.9:
+            raise ValueError(f"cannot embed {query}!")
+        return retrieve(query, weight)
+
+    tuned = tune(retriever=quoting, ranges={}, grid={"weight": [0.6, 0.9]})
+    quoted = re.search(r"cannot embed query (\d+)!", " ".join(tuned.warnings))
+    with Workbench(tmp_path / "other") as other:
+        other.upkeep.restore(workbench.upkeep.backup(tmp_path / "all.zip").path)
+        assert other.tuning.status("t").to_json() == tuned.to_json()
+
+    workbench.removal.erase(queries=[f"q{quoted[1]}"])
+    after = workbench.tuning.status("t")
+    assert sorted(one["state"] for one in after.to_json()["trials"]) == ["failed", "scored"]
+    assert "cannot embed" not in " ".join(after.warnings)
+    workbench.workspace.close()
+    files = [path for path in workbench.workspace.path.rglob("*") if path.is_file()]
+    assert not any(quoted[0].encode() in path.read_bytes() for path in files)
 
 
 def test_a_search_that_is_down_uses_up_no_trials(tune):
