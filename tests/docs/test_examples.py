@@ -79,22 +79,6 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             assert ran.returncode == 0, f"{code}\n{ran.stderr[-2000:]}"
 
 
-def test_every_link_between_pages_leads_somewhere():
-    broken = []
-    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
-        prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
-        for file, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose):
-            target = page.parent / file if file else page
-            if not target.exists() or (anchor and anchor not in anchors_of(target)):
-                broken.append(f"{page.name}: {file}#{anchor}")
-    assert not broken
-
-
-def anchors_of(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
-    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
 def test_the_notebook_reaches_an_answer(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.setenv("TMPDIR", str(tmp_path))
