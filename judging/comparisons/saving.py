@@ -15,6 +15,7 @@ from judging.comparisons.files import Files, store_rows
 from judging.errors import JudgingError, Message, Option
 from judging.evaluation.grades import Ledger
 from judging.evaluation.names import checked_name, checked_version, first_free
+from judging.evaluation.scale import Scale
 from judging.evaluation.settings import Changes, Settings
 from judging.inputs.naming import printable
 from judging.inputs.sources import CHUNK
@@ -202,8 +203,8 @@ def record_of(
         settings = changed_settings(earlier, changes, runs.queries)
         uid, name, version, created_at = earlier.record[:4]
     else:
-        usual = Settings.at_depth(runs.depth).changed({"weighted": have_weights(runs.queries)})
-        settings = usual.changed(changes)
+        usual = {"weighted": have_weights(runs.queries), "scale": Scale.of_base(runs.base)}
+        settings = Settings.at_depth(runs.depth).changed(usual).changed(changes)
         require_fit(settings, changes, runs.queries)
         uid, created_at = uuid.uuid4().hex, time.time()
         others = draft.name_of("candidate") if len(named) == 2 else f"{len(named) - 1}-candidates"

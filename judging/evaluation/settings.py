@@ -85,7 +85,7 @@ class Settings(Struct, frozen=True):
             "Grade scale",
             "graded (0-3), binary, esci, wands, a range such as 0-4, or levels: '0=No; 1=Partly; 2=Yes'.",
             parse=lambda scale, now: Scale.parse(scale) if isinstance(scale, str) else scale,
-            default="graded",
+            default="that of the base qrels, or graded",
         ),
     ] = DEFAULT_SCALE
     guidelines: Annotated[
@@ -398,7 +398,7 @@ def _read(name: str, value: Any, now: Settings) -> Any:
     elif kind is str and isinstance(value, str):
         value = str(value)
     elif not isinstance(value, kind) and not (about.parse and isinstance(value, str)):
-        example = about.default if kind is Scale else getattr(DEFAULTS, name)
+        example = "graded" if kind is Scale else getattr(DEFAULTS, name)
         raise JudgingError(f"The {name} cannot be {value!r}. Give one like {example!r}.")
     return about.parse(value, now) if about.parse else value
 

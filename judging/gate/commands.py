@@ -11,6 +11,7 @@ from judging.evaluation.diffset import AUTO
 from judging.evaluation.evidence import Evidence
 from judging.evaluation.rules.rule import Rule
 from judging.evaluation.rules.verdicts import Verdict
+from judging.evaluation.scale import Scale
 from judging.evaluation.settings import MAX_DEPTH, Changes, Settings
 from judging.gate.config import DEFAULT_FILE, GateConfig
 from judging.inputs.sources import Sources
@@ -48,13 +49,14 @@ def compare_command(
         return None
     depth = max(evidence.depth, *(k for k in cutoffs if k <= MAX_DEPTH))
     usual = Settings.at_depth(depth)
+    qrels = sources.qrels if isinstance(sources.qrels, Qrels) else None
     # Each argument's value, and the value for which it can be left out.
     arguments: dict[str, tuple[object, object]] = {
         "depth": (depth, Settings().depth),
-        "qrels": (sources.qrels.reading.source if isinstance(sources.qrels, Qrels) else None, None),
+        "qrels": (qrels.reading.source if qrels else None, None),
         "parent_separator": (sources.parent_separator, None),
         "docs": (sources.docs, None),
-        "scale": (_span(evidence.scale), _span(usual.scale.grades)),
+        "scale": (_span(evidence.scale), _span(Scale.of_base(qrels.grades if qrels else {}).grades)),
         "gain": (evidence.scoring.gain, usual.gain),
         "relevant_from": (evidence.scoring.relevant_from, usual.relevant_from),
         "confidence": (config.confidence, usual.confidence),

@@ -1,7 +1,6 @@
 """What a gate file asks for. Every fault in it is reported with its line."""
 
 import json
-import math
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,7 +16,7 @@ from judging.evaluation import weights
 from judging.evaluation.measures import GAINS, Grades, Scoring
 from judging.evaluation.rules.metrics import Metric
 from judging.evaluation.rules.rule import AMOUNT, Amount, Rule, plain
-from judging.evaluation.scale import DEFAULT_SCALE, Scale
+from judging.evaluation.scale import Scale
 from judging.gate.rollback import Trigger, parse_duration
 from judging.inputs.run_folders import Location
 from storage.formats.gate.config import Setting, read_gate_file
@@ -158,9 +157,7 @@ class GateConfig:
         return [*map(self._found, named), *self.qrels, *filter(None, own)]
 
     def grade_scale(self, base: Grades) -> Scale:
-        """Unless it is stated, it reaches the highest grade seen, or the bounds would be too narrow."""
-        highest = max((grade for row in base.values() for grade in row.values()), default=0)
-        return self.scale or Scale.parse(f"0-{min(max(math.ceil(highest), DEFAULT_SCALE.grades[-1]), 9)}")
+        return self.scale or Scale.of_base(base)
 
     def weights(self, queries: Mapping[str, Query], otherwise: bool = True) -> dict[str, float] | None:
         """None unless the means are to follow them. `otherwise` holds where the file does not say."""

@@ -188,7 +188,17 @@ def test_the_scale_is_fixed_once_there_are_grades(workbench):
         workbench.comparisons.configure("c", scale="0-3")
 
 
-def test_a_base_on_another_scale_is_pointed_out(workbench):
+@pytest.mark.parametrize(("top", "graded"), [(1, 50), (2, 50), (3, 50), (4, 1)])
+def test_new_grades_take_the_scale_of_the_base(workbench, top, graded):
+    qrels = {"q1": {f"d{n}": top for n in range(graded)} | {"a": 0}}
+    workload = workbench.comparisons.create(OLD, NEW, name="c", qrels=qrels)
+    assert workbench.comparisons.settings("c").scale.grades == tuple(range(top + 1))
+    assert not any("--scale" in warning for warning in workload.warnings)
+    workbench.comparisons.create(OLD, NEW, name="stated", qrels=qrels, scale="0-5")
+    assert workbench.comparisons.settings("stated").scale.grades[-1] == 5
+
+
+def test_a_base_too_small_to_show_its_scale_is_pointed_out(workbench):
     qrels = {"q1": {"a": 1, "c": 1}}
     assert any(
         "--scale binary" in one for one in workbench.comparisons.create(OLD, NEW, qrels=qrels).warnings
