@@ -83,6 +83,7 @@ def capture_runs(
     texts: bool = True,
     restart: bool = False,
     replace: bool = False,
+    own_k: bool = False,
     options: ReadOptions = DEFAULT_OPTIONS,
     progress: Progress = no_progress,
 ) -> Captured:
@@ -90,8 +91,10 @@ def capture_runs(
 
     `out` becomes a run folder or, with a grid or variants, holds one for each configuration. `queries` may be
     a folder that holds them. After a failure, the same call goes on where it stopped. Without `k`, an
-    engine gives as many results as its request asks for, and a retriever is asked for 100.
+    engine gives as many results as its request asks for, and a retriever is asked for 100, unless
+    `own_k` lets a default of its own stand.
     """
+    wanted = k
     k = DEFAULT_RESULTS if k is None and retriever is not None else k
     check_amounts(k, repeat, concurrency, rate, retriever)
     query_set = queries if isinstance(queries, QuerySet) else read_queries(queries_of(queries), options)
@@ -102,7 +105,9 @@ def capture_runs(
         progress(step, sum(len(one.hits) for one in recordings) / max(1, len(recordings) * len(asked)))
 
     with Session(Pacer(rate, tell)) as session:
-        named = configurations(retriever, engine, settings or {}, grid or {}, k, session, options)
+        named = configurations(
+            retriever, engine, settings or {}, grid or {}, wanted if own_k else k, session, options
+        )
         if "" not in named and (any(root.glob("run.*")) or (root / JOURNAL_NAME).exists() or root.is_file()):
             raise JudgingError(
                 f"Cannot put a grid's folders in {root}, which is a run or a file. Name a new one."

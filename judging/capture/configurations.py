@@ -13,7 +13,7 @@ from judging.capture.grids import combinations, require_shallow
 from judging.capture.retrievers import Generation, Retriever, guarded, read_answer, read_generation
 from judging.errors import JudgingError, Message, Option, counted, unknown_name
 from storage.clients.engines.searching import Searcher, Session, page_size_settings
-from storage.clients.engines.templates import DEFAULT_RESULTS, settings_used
+from storage.clients.engines.templates import settings_used
 from storage.formats.records import ReadOptions
 from storage.formats.run_folders.journal import Hit
 from storage.formats.run_folders.manifests import IndexState
@@ -80,7 +80,7 @@ def configurations(
         found, loop = Retriever.find(retriever), _EventLoop()
         session.callback(loop.close)
         return {
-            name: _Function(found, {**settings, **own}, k or DEFAULT_RESULTS, loop, session)
+            name: _Function(found, {**settings, **own}, k, loop, session)
             for name, (_, own) in combinations([""], grid).items()
         }
     recipes, used = read_recipes(engine or {}, options)
@@ -151,7 +151,12 @@ class _Function:
     identity: str | None = None
 
     def __init__(
-        self, retriever: Retriever, settings: Mapping[str, Any], k: int, loop: "_EventLoop", session: Session
+        self,
+        retriever: Retriever,
+        settings: Mapping[str, Any],
+        k: int | None,
+        loop: "_EventLoop",
+        session: Session,
     ) -> None:
         self.name, self.settings = retriever.name, settings
         self._retriever, self._arguments = retriever, retriever.arguments(settings, k)

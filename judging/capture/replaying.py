@@ -179,7 +179,7 @@ def replay(
     }
     if past:
         progress(f"Capturing revision {past[1][:7]}", None)
-        with checked_out(*past, {Path(corpus): Path(corpus)} if corpus else {}) as tree:
+        with checked_out(*past, Path(corpus) if corpus else None) as tree:
             if prepare:
                 tree.prepare(prepare, asked)
             # Without a name for the corpus, the revision's own function says which one it sees.

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from judging.capture.own_modules import OwnModules
 from judging.errors import JudgingError, unknown_name
+from storage.clients.engines.templates import DEFAULT_RESULTS
 from storage.formats.limits import MAX_ANSWER_CHARACTERS, MAX_PASSAGES
 from storage.formats.run_folders.journal import Hit
 from storage.formats.tables import columns
@@ -57,13 +58,16 @@ class Retriever:
             file = getattr(sys.modules.get(self.name.rpartition(":")[0]), "__file__", None)
         return committed_revision(Path(file)) if file else None
 
-    def arguments(self, settings: Mapping[str, Any], k: int) -> dict[str, Any]:
-        """The keywords to call it with. A setting that it does not take is an error."""
+    def arguments(self, settings: Mapping[str, Any], k: int | None) -> dict[str, Any]:
+        """The keywords to call it with. Without `k`, its own default stands. A setting that it lacks is an error."""
         taken = _keywords(self.function, skip=1)
         if taken is not None:
             for name in settings.keys() - taken:
                 raise unknown_name(f"setting of {self.name}", name, taken - {"k"})
-        return {**settings, "k": k} if taken is None or "k" in taken else dict(settings)
+        own = inspect.signature(self.function).parameters.get("k")
+        if not self.takes("k") or (k is None and own and own.default is not own.empty):
+            return dict(settings)
+        return {**settings, "k": k or DEFAULT_RESULTS}
 
     def takes(self, setting: str) -> bool:
         taken = _keywords(self.function, skip=1)

@@ -3,6 +3,7 @@
 An editable install, PYTHONPATH or an absolute path would otherwise have the candidate compared with itself.
 """
 
+import json
 import os
 import pickle
 import sys
@@ -17,12 +18,14 @@ from typing import Any
 from judging.capture.capturing import capture_runs
 from judging.capture.summary import Summary
 from judging.errors import JudgingError
-from judging.inputs.run_folders import holds_answers
+from storage import atomic
 from storage.formats.run_folders.layout import locate
 from storage.formats.run_folders.manifests import read_run_manifest, write_run_manifest
 from storage.messages import ActionableError
 
 _OURS = [Path(sys.modules[package].__path__[0]).resolve() for package in ("judging", "storage")]
+CODE_IN_CORPUS = "The corpus holds"
+_OPENED_NAME = "files-opened.json"
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Job:
     python_path: str
     # The working tree's files that the revision has otherwise.
     changed: frozenset[str]
+    # Where it has today's corpus.
+    shared: Path | None
     # Of `capture_runs`.
     arguments: Mapping[str, Any]
 
@@ -50,6 +55,19 @@ def in_project(path: Path, working_tree: Path) -> bool:
     )
 
 
+def files_opened(capture: Path) -> dict[str, bool]:
+    """The tree's own files that Python opened for it, the corpus aside, and whether each was written to."""
+    opened: dict[str, bool] = json.loads((capture / _OPENED_NAME).read_bytes())
+    return opened
+
+
+def code_in_corpus(file: Path) -> JudgingError:
+    return JudgingError(
+        f"{CODE_IN_CORPUS} {file}, which is part of the search. Every revision gets today's corpus, so a change "
+        "to that file would go unnoticed. Name a file or folder that holds only the documents."
+    )
+
+
 class _Guard:
     def __init__(self, job: Job) -> None:
         self._job = job
@@ -57,14 +75,22 @@ class _Guard:
             str(path) for name in job.changed if self._is_astray(path := job.working_tree / name)
         }
         self.trespassed: list[str] = []
+        self.in_corpus: list[Path] = []
         self._opened: dict[str, bool] = {}
 
     @property
-    def files_read(self) -> list[str]:
-        """The revision's own, but for those that were written to as well."""
-        paths = (Path(path) for path, written in self._opened.items() if not written)
-        root = self._job.root
-        return sorted(path.relative_to(root).as_posix() for path in paths if in_project(path, root))
+    def files_opened(self) -> dict[str, bool]:
+        root, out = self._job.root, self._job.arguments["out"]
+        return {
+            path.relative_to(root).as_posix(): written
+            for name, written in sorted(self._opened.items())
+            if in_project(path := Path(name), root)
+            and not (self.is_shared(path) or path.is_relative_to(out))
+            and path.is_file()
+        }
+
+    def is_shared(self, path: Path) -> bool:
+        return bool(self._job.shared and path.is_relative_to(self._job.shared))
 
     def _is_astray(self, path: Path) -> bool:
         return in_project(path, self._job.working_tree) and not path.is_relative_to(self._job.root)
@@ -77,7 +103,10 @@ class _Guard:
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
         if not (spec and spec.has_location and spec.origin):
             return spec
-        if not self._is_astray(origin := Path(spec.origin).resolve()):
+        origin = Path(spec.origin).resolve()
+        if in_project(origin, self._job.root) and self.is_shared(origin):
+            self.in_corpus.append(origin.relative_to(self._job.root))
+        if not self._is_astray(origin):
             return spec
         own = self._job.root / origin.relative_to(self._job.working_tree)
         if not own.is_file():
@@ -123,12 +152,12 @@ def _capture(job: Job, guard: _Guard) -> Summary:
             f"It read the working tree's {guard.trespassed[0]}, which has changed since, so the two would not "
             "be told apart. Have the code find that file by a relative path, or beside its own module."
         )
+    if guard.in_corpus:
+        raise code_in_corpus(guard.in_corpus[0])
     if len(captured.runs) > 1 or captured.runs[0].folder != captured.folder:
         raise JudgingError("Its engine file has variants, and a revision is one configuration. Keep one.")
-    own: dict[str, Any] = {"revision": job.commit} if job.commit else {}
-    if holds_answers(captured.folder):
-        own["files_read"] = guard.files_read
-    if own:
+    atomic.write_text(captured.folder / _OPENED_NAME, json.dumps(guard.files_opened))
+    if job.commit:
         manifest = read_run_manifest(locate(captured.folder))
-        write_run_manifest(captured.folder, replace(manifest, own={**manifest.own, **own}))
+        write_run_manifest(captured.folder, replace(manifest, own={**manifest.own, "revision": job.commit}))
     return replace(captured.runs[0], warnings=captured.warnings)

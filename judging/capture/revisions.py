@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +18,7 @@ from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from judging.capture.revision_process import Job, in_project
+from judging.capture.revision_process import CODE_IN_CORPUS, Job, in_project
 from judging.capture.summary import Summary
 from judging.errors import JudgingError, Message, Option
 from judging.inputs.run_folders import Location
@@ -54,6 +54,8 @@ class Tree:
     root: Path
     # None for the working tree.
     commit: str | None = None
+    # The working tree's path of the corpus, which every revision gets.
+    corpus: Path | None = None
 
     @property
     def name(self) -> str:
@@ -112,6 +114,7 @@ class Tree:
             commit=self.commit,
             python_path=environment["PYTHONPATH"],
             changed=frozenset(self._changed),
+            shared=self.corpus and self.path(self.corpus),
             arguments={**arguments, "out": out.absolute()},
         )
         with tempfile.TemporaryDirectory(prefix="diffset-") as scratch:
@@ -133,7 +136,7 @@ class Tree:
 
     def _failure(self, problem: str, retriever: str | None) -> str:
         said = f"Cannot capture {self.name}. " + problem.replace(f"{self.root}{os.sep}", "")
-        if self.commit is None or retriever is None:
+        if self.commit is None or retriever is None or problem.startswith(CODE_IN_CORPUS):
             return said
         if "No module named" in problem and not self._roots_of(_module_path(retriever)):
             return (
@@ -221,11 +224,17 @@ def _same(first: Path, second: Path) -> bool:
 
 
 @contextmanager
-def checked_out(repository: Repository, commit: str, shared: Mapping[Path, Path]) -> Iterator[Tree]:
-    """`shared` maps places in it to the working tree's files or folders that go there."""
+def checked_out(repository: Repository, commit: str, corpus: Path | None) -> Iterator[Tree]:
+    """With the working tree's corpus, and its .env files, which are about this machine and not about a revision."""
     with tempfile.TemporaryDirectory(prefix="diffset-", ignore_cleanup_errors=True) as scratch:
-        tree = Tree(repository, Path(scratch).resolve() / (repository.root.name or "checkout"), commit)
-        repository.check_out(commit, tree.root)
-        for place, source in shared.items():
-            tree.take(source, place)
+        root = Path(scratch).resolve() / (repository.root.name or "checkout")
+        tree = Tree(repository, root, commit, corpus)
+        repository.check_out(commit, root)
+        for source in filter(None, [corpus, *machine_files(repository)]):
+            tree.take(source, source)
         yield tree
+
+
+def machine_files(repository: Repository) -> list[Path]:
+    found = {file for folder in (repository.root, Path.cwd()) for file in folder.glob(".env*")}
+    return sorted(file for file in found if file.is_file() and repository.ignores(file))

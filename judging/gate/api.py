@@ -258,7 +258,7 @@ class Gates:
                     f"{gate.path} has a rule on answers, and the retriever of {name} returned none. Have it return "
                     '{"results": ..., "answer": ...}, and merge that before you add the rule.'
                 )
-        revisions = (before, before if before.is_same_as(after) else after)
+        revisions = (before, before if before.is_same_as(after) else replace(after, unlike=before.kept))
         folders = [one.kept or one.capture for one in revisions]
         draft = creating.read(folders, captures.queries, gate.docs, sources.names, captures.options)
         voted = voting.on_labels_file(

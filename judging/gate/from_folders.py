@@ -152,6 +152,10 @@ class Folders:
 
     def require_alike(self) -> list[str]:
         """Raises unless the two runs can be compared, and returns what could not be checked."""
+        if not any(self.pair.baseline.values()) and any(metric.measure for metric in self.config.metrics):
+            raise JudgingError(
+                f"{self.baseline.path} has no result for any query, so any change would pass. Capture it again."
+            )
         warnings = comparability.about_seal(self.baseline)
         warnings += comparability.require_same_corpus(self.baseline, self.candidate)
         comparability.require_same_queries(self.baseline, self.candidate, self.pair, self.counts_gaps)

@@ -1,18 +1,21 @@
 """Run folders for git revisions and the working tree, all on today's queries and corpus and on this machine."""
 
+import re
 import shutil
 import sys
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from types import NoneType
 
 from judging.capture.configurations import require_one_source
-from judging.capture.revisions import Search, Tree, checked_out
+from judging.capture.revision_process import code_in_corpus, files_opened
+from judging.capture.revisions import Search, Tree, checked_out, machine_files
 from judging.capture.summary import corpus_snapshot_of
-from judging.errors import JudgingError, some
+from judging.errors import JudgingError, Message, Option, some
 from judging.gate.config import GateConfig, corpus_of_revision, settings_of_revision
 from judging.gate.labelled_runs import main_qrels
 from judging.gate.setting_up import keep_out_of_git
@@ -32,6 +35,9 @@ from storage.workspace.folder import Workspace
 WORKING_TREE = "working-tree"
 # A retriever may read things that nothing here can see change, so no capture is trusted for long.
 _KEPT_SECONDS = 24 * 3600
+# What Python and git make for themselves.
+_NO_DATA = re.compile(r"\.pyc?$|\.(egg|dist)-info/|^\.git/")
+_BUILD_IT = "A checkout holds committed files only, so build any index or copy other files with "
 
 
 @dataclass
@@ -48,7 +54,11 @@ class Captures:
         self.repository = Repository.around(Path.cwd())
         self.options = replace(self.options, weights_needed=self.config.weighted)
         self.queries = read_queries(self.config.queries, self.options)
-        self._snapshot = corpus_snapshot_of(self.config.corpus, None)
+        corpus = self.config.corpus
+        for file in (self.config.path, *([Path(self.search.engine)] if self.search.engine else ())):
+            if corpus and file.resolve().is_relative_to(corpus.resolve()):
+                raise code_in_corpus(file)
+        self._snapshot = corpus_snapshot_of(corpus, None)
         self._qrels = main_qrels(self.config.qrels, self.options)
         keep_out_of_git(self.workspace)
         self._shelf = self.workspace.captures
@@ -59,7 +69,7 @@ class Captures:
 
     def against(self, commit: str) -> tuple[Path, Path, Timing | None]:
         """The folders of a commit and of the working tree, and their timing if a rule is about it."""
-        here = Tree(self.repository, self.repository.root)
+        here = Tree(self.repository, self.repository.root, corpus=self.config.corpus)
         timing = None
         if not any(metric.column == "latency_ms" for metric in self.config.metrics):
             # The working tree goes last, so that whatever `prepare` leaves behind is its own.
@@ -71,7 +81,35 @@ class Captures:
             base, candidate, timing = self._timed(commit, here)
             self.warnings += timing.warnings
         self._require_one_corpus([base, candidate])
+        if not self.search.prepare and (self.config.voted_rules or results_of(base) != results_of(candidate)):
+            self._require_same_means(commit, base, candidate)
         return base, candidate, timing
+
+    def _require_same_means(self, commit: str, base: Path, candidate: Path) -> None:
+        """A base that makes do without an index or a model would flatter any change."""
+        held = {
+            str(part) for name in self.repository.files() for part in (name, *PurePosixPath(name).parents)
+        }
+
+        def ignored(names: Iterable[str]) -> set[str]:
+            ways = (
+                (*map(str, PurePosixPath(name).parents[::-1]), name) for name in names if name not in held
+            )
+            return {next(part for part in way if part not in held) for way in ways}
+
+        read = [name for name, written in files_opened(candidate).items() if not written]
+        lacking = ignored(name for name in read if not _NO_DATA.search(name)) - ignored(files_opened(base))
+        if lacking:
+            raise JudgingError(
+                Message(
+                    f"The working tree's search read {some(sorted(lacking))}, which git ignores, and revision "
+                    f"{commit[:7]} ran without. {_BUILD_IT}",
+                    Option("prepare", "COMMAND"),
+                    ". If that revision needs no such file, give ",
+                    Option("prepare", "true"),
+                    ".",
+                )
+            )
 
     def _timed(self, commit: str, here: Tree) -> tuple[Path, Path, Timing]:
         """Times from different moments cannot be compared, so the base is kept only while neither side changes."""
@@ -135,14 +173,15 @@ class Captures:
         packages = sorted(path.name for entry in sys.path for path in Path(entry).glob("*.dist-info"))
         asked = {query_id: vars(query) for query_id, query in self.queries.queries.items()}
         where = [str(path.resolve()) for path in (Path.cwd(), self.config.path, Path(sys.prefix))]
+        machine = list(map(fingerprints.of_file, machine_files(self.repository)))
         return self._shelf / fingerprints.of_value(
-            [commit, self.search.flags, asked, self._snapshot, packages, where]
+            [commit, self.search.flags, asked, self._snapshot, packages, where, machine]
         )
 
     @contextmanager
     def _checked_out(self, commit: str) -> Iterator[Tree]:
         corpus = self.config.corpus
-        with checked_out(self.repository, commit, {corpus: corpus} if corpus else {}) as tree:
+        with checked_out(self.repository, commit, corpus) as tree:
             # Its code may still look for the corpus where that used to be.
             if corpus and (earlier := corpus_of_revision(tree.path(self.config.path), self.options.encoding)):
                 for place in {self.config.path.parent / earlier, earlier} - {corpus}:
@@ -164,16 +203,32 @@ class Captures:
         gate_file, encoding = tree.path(self.config.path), self.options.encoding
         if not gate_file.exists() and settings_of_revision(self.config.path, encoding) and not again:
             self.warnings.append(f"{self.config.path} is not in {tree.name}, which ran with no settings.")
+        settings = settings_of_revision(gate_file, encoding)
+        if type(k := settings.pop("k", None)) not in (int, NoneType):
+            raise JudgingError(
+                f"In {tree.name}, {self.config.path} sets k to {k!r}. Give a number of results."
+            )
         try:
             summary = tree.capture(
                 folder,
                 queries=self.queries,
                 retriever=search.retriever,
                 engine=engine,
-                settings=settings_of_revision(gate_file, encoding),
+                settings=settings,
+                k=k,
+                own_k=True,
                 corpus_snapshot=self._snapshot,
                 options=self.options,
             )
+            if tree.commit and self.config.metrics and not any(read_run(folder).rankings.values()):
+                raise JudgingError(
+                    Message(
+                        f"Cannot capture {tree.name}: it finds nothing for any query, so any change would pass. ",
+                        _BUILD_IT,
+                        Option("prepare", "COMMAND"),
+                        ". If that revision is broken, merge a fix first.",
+                    )
+                )
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise

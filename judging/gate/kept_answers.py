@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from judging.capture.revision_process import files_opened
 from judging.capture.revisions import Search
 from judging.gate.config import GateConfig
 from storage import atomic, fingerprints
@@ -20,9 +21,10 @@ from storage.formats.run_folders.layout import ANSWERS_NAME, locate
 from storage.formats.run_folders.manifests import read_run_manifest
 from storage.git import Repository
 
-# These count even where the retriever was not seen to read them: another process may have.
+# These count even where the retriever was not seen to read them: another process or a compiled library may have.
 _CODE = re.compile(
     r"\.(py|pyx|ya?ml|toml|lock|cfg|ini|sh|sql|j2|jinja2?|prompt|[cm]?js|tsx?|go|rs|java|kt|rb|php|cs|c|cc|cpp|h)$"
+    r"|\.(db|sqlite3?|duckdb|parquet|arrow|feather|lance|faiss|index|bin|onnx|safetensors|gguf)$"
     r"|(^|/)(requirements[^/]*\.txt|Dockerfile|Makefile)$"
 )
 _READ_NAME = "files-read.json"
@@ -39,6 +41,12 @@ class Revision:
     capture: Path
     search: Search
     queries: Mapping[str, Query]
+    # The kept answers of a revision that is known to differ, if only by a file that it lacks.
+    unlike: Path | None = None
+
+    @cached_property
+    def _read(self) -> list[str]:
+        return [name for name, written in files_opened(self.capture).items() if not written]
 
     @cached_property
     def _files(self) -> list[str]:
@@ -62,19 +70,21 @@ class Revision:
 
     @cached_property
     def kept(self) -> Path | None:
+        """Of several that fit, the one that rests on the most files."""
+        fitting = {}
         for folder in sorted(self.config.kept_answers.glob(f"{self._code}-*")):
             try:
                 read = json.loads((folder / _READ_NAME).read_bytes())
             except (OSError, ValueError):
                 continue
-            if isinstance(read, list) and folder == self._place(list(map(str, read))):
-                return folder
-        return None
+            if isinstance(read, list) and self.unlike != folder == self._place(list(map(str, read))):
+                fitting[folder] = sum(not _CODE.search(str(name)) for name in read)
+        return max(fitting, key=fitting.__getitem__, default=None)
 
     def keep(self) -> None:
         if self.kept:
             return
-        read = sorted({*read_run_manifest(locate(self.capture)).own.get("files_read", ())} & {*self._files})
+        read = sorted({*self._read} & {*self._files})
         (folder := self._place(read)).mkdir(parents=True, exist_ok=True)
         shutil.copyfile(self.capture / ANSWERS_NAME, folder / ANSWERS_NAME)
         # Last, since it marks the folder as whole.
@@ -82,9 +92,5 @@ class Revision:
 
     def is_same_as(self, other: "Revision") -> bool:
         """Two captures of the same code differ by chance alone."""
-        read = [
-            name
-            for one in (self, other)
-            for name in read_run_manifest(locate(one.capture)).own.get("files_read", ())
-        ]
+        read = [*self._read, *other._read]
         return self._place(read) == other._place(read)

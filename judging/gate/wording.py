@@ -201,7 +201,7 @@ def notes(result: GateResult) -> list[str]:
         lines.append(f"The queries' weights are not used. By traffic: {', '.join(changes)}.")
     if not result.passed:
         lines += _close_calls(result)
-    if result.diff_only:
+    if result.diff_only and not result.labels_file:
         lines.append("Diff-only labels: these scores hold for this comparison only.")
     if any(one.rule.metric.is_voted for one in result.verdicts):
         lines.append(

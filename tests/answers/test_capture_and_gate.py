@@ -135,3 +135,25 @@ def test_kept_answers_stand_until_the_code_changes(workbench, tmp_path):
         assert check(ci).passed
         Path("prompt.md").write_text("newer")
         assert statuses(check(ci)) == ["needs_labels"] * 2
+
+
+@pytest.mark.slow
+def test_kept_answers_do_not_stand_in_for_a_search_that_reads_a_new_file(workbench):
+    def voted_for(winner):
+        waiting = workbench.gates.check("gate.yaml", against="main", retriever="app:retrieve")
+        assert statuses(waiting) == ["needs_labels"] * 2
+        vote(workbench, winner, name=waiting.comparison)
+        return workbench.gates.check("gate.yaml", against="main", retriever="app:retrieve").passed
+
+    git("init", "-qb", "main")
+    joined = "' '.join(one.read_text() for one in sorted(Path().glob('*.md')))"
+    Path("app.py").write_text(APP.replace("Path('prompt.md').read_text()", joined))
+    Path("prompt.md").write_text("old")
+    Path("queries.json").write_text(json.dumps(questions(6)))
+    Path("gate.yaml").write_text(f"queries: queries.json\nlabels: labels.jsonl\n{RULES}")
+    commit()
+    Path("prompt.md").write_text("new")
+    assert voted_for("new")
+    commit()
+    Path("rules.md").write_text("rude")
+    assert not voted_for("new answer,")

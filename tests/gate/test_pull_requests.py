@@ -256,6 +256,72 @@ def test_prepare_builds_each_revisions_own_index(diffset):
     assert "exit status 7" in diffset(*AGAINST, "--prepare", "exit 7", status=2).json["error"]
 
 
+def on_main():
+    commit()
+    git("branch", "-f", "main")
+
+
+def test_a_base_that_finds_nothing_passes_no_change(diffset):
+    write_search("cab", extra="if not os.path.exists('index.csv'): return []")
+    on_main()
+    Path("index.csv").touch()
+    write_search("fed")
+    assert "finds nothing for any query" in diffset(*AGAINST, status=2).json["error"]
+    assert not list(Path("diffset-workspace/captures").iterdir())
+
+
+def test_a_base_that_makes_do_without_an_ignored_file_is_refused(diffset):
+    reading = "order = Path('model.csv').read_text() if Path('model.csv').exists() else 'def'"
+    write_search("cab", extra=reading)
+    on_main()
+    Path("model.csv").write_text("abc")
+    assert "read model.csv, which git ignores" in diffset(*AGAINST, status=2).json["error"]
+    diffset(*AGAINST, "--prepare", "printf abc > model.csv")
+
+
+def test_a_cache_that_each_side_makes_is_no_fault_and_both_get_the_env_file(diffset):
+    Path(".gitignore").write_text(".env\ncache/\n")
+    Path(".env").write_text("ab")
+    caching = (
+        "os.makedirs('cache', exist_ok=True); kept = Path('cache', ORDER); "
+        "kept.exists() or kept.write_text(ORDER); order = Path('.env').read_text() + kept.read_text()"
+    )
+    write_search("c", extra=caching)
+    on_main()
+    diffset(*AGAINST)
+    Path(".env").write_text("de")
+    diffset(*AGAINST)
+    write_search("f", extra=caching)
+    for _ in range(2):
+        diffset(*AGAINST, status=3)
+
+
+@pytest.mark.parametrize("corpus", ["shop", "."])
+def test_a_corpus_that_holds_the_search_is_refused(diffset, corpus):
+    write_search("cab", path="shop/ranking.py")
+    Path("app.py").write_text("from shop.ranking import retrieve\n")
+    Path("ship-gate.yaml").write_text(GATE.replace("corpus.jsonl", corpus))
+    on_main()
+    write_search("fed", path="shop/ranking.py")
+    assert "holds only the documents" in diffset(*AGAINST, status=2).json["error"]
+
+
+@pytest.mark.parametrize("where", ["default", "settings"])
+def test_each_revision_returns_as_many_results_as_it_would_to_its_application(diffset, where):
+    def write(k):
+        write_search("cab", extra="order = ORDER[:k]")
+        if where == "settings":
+            Path("ship-gate.yaml").write_text(f"{GATE}settings: {{k: {k}}}\n")
+        else:
+            Path("app.py").write_text(Path("app.py").read_text().replace("query, k,", f"query, k={k},"))
+
+    write(3)
+    on_main()
+    write(1)
+    grade(diffset, diffset(*AGAINST, status=3).json["comparison"])
+    assert diffset(*AGAINST, status=1).json["gates"][0]["delta"] == pytest.approx(-SECOND_AND_THIRD)
+
+
 def test_each_fault_names_its_fix(diffset):
     def error(*arguments):
         return diffset("gate", "--against", *arguments, "--json", status=2).json["error"]
