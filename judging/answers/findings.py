@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from judging.answers.ballots import ballots_of
 from judging.answers.tally import AskedQuestion, Tally
 from judging.evaluation.grades import STEADY, WAVERED
-from judging.evaluation.measures import EPSILON, evaluate
+from judging.evaluation.measures import EPSILON
 from judging.state.comparison import State, load_state
 from judging.state.pool_index import query_hash
 from storage.workspace.folder import Workspace
@@ -59,7 +59,7 @@ class Retrieval:
 
     comparison: str
     measure: str
-    # By question, where every result in which the lists differ has a grade: the change in the measure.
+    # By question, where the grades show which list is better: the least by which the measure changes.
     deltas: Mapping[str, float]
 
     def passages(self, query_id: str) -> str:
@@ -96,23 +96,19 @@ def _places_in(record: ComparisonRecord, ours: ComparisonRecord) -> list[int]:
 def _deltas(tally: Tally, theirs: State, places: Sequence[int]) -> dict[str, float]:
     """Only for the questions whose passages are those lists' results, since a folder can be captured again."""
     contents, ours = theirs.contents, tally.state.contents
-    lists = [contents.top_lists[place] for place in places]
     retrieved = [(ours.given(run), contents.given(place)) for run, place in enumerate(places)]
-    grades = {}
-    for key in tally.given.keys() & contents.queries.keys():
-        graded = {**contents.base.get(key, {}), **theirs.graded.get(key, {})}
+    analysis, deltas = theirs.analysis, {}
+    ends = analysis.ends(theirs.settings.main_measure, places[0], places[1], 1).T.tolist()
+    for key, (low, high) in zip(analysis.evidence.query_ids, ends, strict=True):
+        if key not in tally.given or not (low > EPSILON or high < -EPSILON or high - low <= EPSILON):
+            continue
         asked = ours.queries[key], contents.queries[key]
-        if (
-            (asked[0].text == asked[1].text or query_hash(asked[0]) == query_hash(asked[1]))
-            and all(_begin_alike(one.get(key, ()), other.get(key, ())) for one, other in retrieved)
-            and (set(lists[0][key]) ^ set(lists[1][key])) <= graded.keys()
+        if (asked[0].text == asked[1].text or query_hash(asked[0]) == query_hash(asked[1])) and all(
+            _begin_alike(one.get(key, ()), other.get(key, ())) for one, other in retrieved
         ):
-            grades[key] = graded
-    if not grades:
-        return {}
-    measure, scoring = theirs.settings.main_measure, theirs.settings.scoring
-    before, after = (evaluate(list(grades), one, grades, [measure], scoring)[measure] for one in lists)
-    return dict(zip(grades, (after - before).tolist(), strict=True))
+            deltas[key] = min(low, high, key=abs)
+    # Lists that are the same need no grades, and alone they would say that retrieval is never at fault.
+    return deltas if theirs.graded or contents.base or not analysis.unjudged else {}
 
 
 def _begin_alike(one: Sequence[str], other: Sequence[str]) -> bool:

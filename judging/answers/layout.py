@@ -77,8 +77,8 @@ def _next_step(report: Scored) -> str:
         return f"Vote on about {counted(found.labels_needed, 'more question')}, of the {queued:,} that are queued."
     if found.basis == ON_MODEL:
         return "Have a person vote."
-    if found.outcome in (NOT_KNOWN, TOO_CLOSE) and report.preference.open:
-        return f"Settle the {counted(report.preference.open, 'skipped or disputed question')}, as ties if need be."
+    if found.outcome in (NOT_KNOWN, TOO_CLOSE) and (left := report.preference.open - report.erased_unvoted):
+        return f"Settle the {counted(left, 'skipped or disputed question')}, as ties if need be."
     if found.queries_needed:
         return f"About {found.queries_needed:,} questions in all would show a difference of this size."
     return "Voting can stop." if queued and found.outcome in (BETTER, WORSE, SAME, NO_WORSE) else ""

@@ -60,6 +60,9 @@ def report_on(workspace: Workspace, state: State) -> AnswersReport:
         unweighted=alike.estimate if state.weights else None,
         effective_questions=weights.effective_count(votes.weights) if state.weights else None,
         passed_over=int(votes.missing[: voted[-1]].sum()) if len(voted) else 0,
+        erased_unvoted=sum(
+            one.pair in state.contents.erased for one in tally.questions if one.query_id not in given
+        ),
         lengths=Lengths.of(counting, answers),
         retrieval=retrieval,
         passages=passages,

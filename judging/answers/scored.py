@@ -94,6 +94,8 @@ class Scored:
     effective_questions: float | None
     # Questions without a vote that stand before the last one with a vote.
     passed_over: int
+    # Questions that can get no vote any more.
+    erased_unvoted: int
     lengths: Lengths
     retrieval: Retrieval | None
     # The candidate's passages, counted for the questions that it lost and for those that it won.

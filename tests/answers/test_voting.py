@@ -136,6 +136,22 @@ def test_losses_are_set_beside_the_grades_of_their_passages(workbench):
     }
 
 
+def test_passages_in_another_order_are_not_as_good_until_they_are_graded(workbench):
+    orders = {"old": ["a", "b"], "new": ["b", "a"]}
+    sets = [
+        [one | {"passages": [], "passage_ids": ids} for one in answers(name, 2)]
+        for name, ids in orders.items()
+    ]
+    workbench.answers.compare(*sets, name="trial", run_names=list(orders), queries=questions(2))
+    runs = [dict.fromkeys(questions(2), ids) for ids in orders.values()]
+    workbench.comparisons.create(*runs, name="lists", run_names=list(orders), queries=questions(2))
+    vote(workbench, "old")
+    assert not workbench.answers.report("trial").passages
+
+    workbench.labelling.record("lists", {"q0": {"a": 3, "b": 0}}, labeller="one")
+    assert workbench.answers.report("trial").passages["losses"] == {"worse": 1, "not graded": 1}
+
+
 def test_votes_travel_in_a_bundle_and_outlast_an_erasure(workbench, tmp_path):
     compare(workbench, count=12)
     vote(workbench, "new", 6, unsupported="new")
