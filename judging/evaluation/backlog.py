@@ -92,8 +92,11 @@ class Backlog:
         return len(self._needs)
 
     def is_open_to(self, labeller: str, pair: Pair) -> bool:
-        need = self._needs.get(pair)
-        return need is not None and labeller not in need.not_from
+        return bool(self.open_to(labeller, [pair]))
+
+    def open_to(self, labeller: str, pairs: Iterable[Pair]) -> list[Pair]:
+        need_of = self._needs.get
+        return [pair for pair in pairs if (need := need_of(pair)) and labeller not in need.not_from]
 
     def is_fresh(self, pair: Pair) -> bool:
         return self._needs.get(pair) == FRESH

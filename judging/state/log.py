@@ -49,7 +49,7 @@ class Log:
         self.record = record
         self.contents = contents
         self.settings = Settings.from_json(record.settings)
-        self._appended: Sequence[Event] = ()
+        self.appended: Sequence[Event] = ()
         # This transaction has written nothing but the log's events and claims.
         self.kept_to_itself = True
         self._start_over()
@@ -147,7 +147,7 @@ class Log:
 
     def append(self, new_events: Sequence[Event], staged: Staged | None = None) -> None:
         """Saves events that the log lacks. They show in `ledger` once it is next opened, and so only if committed."""
-        own = self._appended = self._own(new_events)
+        own = self.appended = self._own(new_events)
         if staged and staged.events == own:
             events.append_staged(self._connection, self.record.uid, self.position, staged.path)
         elif own:
@@ -181,11 +181,11 @@ class Log:
 
     def take_in_appended(self) -> None:
         """Only once its last transaction is committed. It spares reading the events back."""
-        self.take_in(self._appended)
-        self._appended = ()
+        self.take_in(self.appended)
+        self.appended = ()
 
     def _begin(self, connection: Connection) -> None:
-        self._connection, self._appended, self.kept_to_itself = connection, (), True
+        self._connection, self.appended, self.kept_to_itself = connection, (), True
 
     def catch_up(self, connection: Connection) -> None:
         self._begin(connection)
@@ -271,6 +271,8 @@ class Logs:
                     rows = events.since(connection, record.uid, 0)
                 else:
                     yield log
+                    if log.kept_to_itself:
+                        database.only_added(len(log.appended))
             if log is not None:
                 self._last = (turn, log) if log.kept_to_itself else None
                 return

@@ -2,6 +2,7 @@
 
 import secrets
 import signal
+import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -21,6 +22,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from judging.ui import access, accounts, forms, uploads
 from judging.ui.grader import route
+
+# A save lets go of the interpreter a dozen times. While a page or a plan computes, it waits this long for each turn.
+sys.setswitchinterval(0.0005)
 
 SCRIPT = Path(__file__).with_name("main.py")
 

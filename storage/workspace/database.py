@@ -61,6 +61,9 @@ class Database:
         # Counts transactions, openings, and both ends of a joining block. If it has risen by one since a
         # block began, that block was a whole transaction, and nothing came after it.
         self.turn = 0
+        # The tally at the last commit since the file was opened, and what `only_added` was last told.
+        self._tally: tally.Tally | None = None
+        self._added = (0, 0)
         _open_databases.add(self)
 
     @property
@@ -93,14 +96,20 @@ class Database:
                 connection = self._connection or self._open()
                 self._transacting = threading.get_ident()
                 self.turn += 1
+                turn, known, self._tally = self.turn, self._tally, None
                 try:
                     connection.begin()
                     before = self._copy and read_only.content(connection)
                     yield connection
                     if self._copy and read_only.content(connection) != before:
                         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-                    with tally.following(self._copy.path if self._copy else self.path, connection):
+                    if known and self._added[0] == turn == self.turn:
+                        after = known._replace(events=known.events + self._added[1])
+                    else:
+                        after = tally.count(connection)
+                    with tally.following(self._copy.path if self._copy else self.path, after):
                         connection.commit()
+                    self._tally = after
                 except BaseException:
                     with suppress(duckdb.Error):
                         connection.rollback()
@@ -110,6 +119,10 @@ class Database:
                     self._last_used = time.monotonic()
             if self.is_guest:
                 self._let_go()
+
+    def only_added(self, events: int) -> None:
+        """Says that this block changed the tally by so many events. Counting takes a third of a grade's saving."""
+        self._added = self.turn, events
 
     @contextmanager
     def closed(self) -> Iterator[None]:
@@ -144,6 +157,7 @@ class Database:
     def close(self) -> None:
         with engine.in_use(), self._mutex:
             self._closed.set()
+            self._tally = None
             connection, self._connection, self._spare = self._connection or self._spare, None, None
             if connection is not None:
                 # A checkpoint that fails leaves the committed work in the .wal, for the next opening.

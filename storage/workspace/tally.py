@@ -60,9 +60,9 @@ def forget(database: Path) -> None:
 
 
 @contextmanager
-def following(database: Path, connection: Connection) -> Iterator[None]:
+def following(database: Path, after: Tally) -> Iterator[None]:
     """Goes around a commit."""
-    before, after = read(database), count(connection)
+    before = read(database)
     if (lowest := Tally(*map(min, before, after))) != before:
         write(database, lowest)
     yield

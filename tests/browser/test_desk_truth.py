@@ -14,6 +14,24 @@ def size(width, height):
     return {"viewport": {"width": width, "height": height}}
 
 
+def test_the_advice_to_stop_is_asked_for_straight_after_a_save(tmp_path, serve, page):
+    def advising(route):
+        reply = route.fetch().json()
+        reply["progress"]["may_stop"] = None if route.request.post_data_json["hurried"] else advice
+        route.fulfill(json=reply)
+
+    create(tmp_path)
+    advice = True
+    page.route("**/api/grade?*", advising)
+    tab = Tab(page).open(serve(tmp_path))
+    expect(tab.part("mayStop")).to_be_visible()
+    advice = False
+    with page.expect_request(lambda request: "api/grade" in request.url) as save:
+        tab.grade(1)
+    assert save.value.post_data_json["hurried"]
+    expect(tab.part("mayStop")).to_be_hidden(timeout=10_000)
+
+
 def test_a_correction_given_up_in_an_outage_never_comes_back(tmp_path, serve, page):
     create(tmp_path)
     server = serve(tmp_path)

@@ -68,12 +68,17 @@ class Labelling:
         with open_log(self._workspace, name) as log:
             return _brief(log)
 
-    def hand_out(self, name: str, labeller: str, holding: Sequence[str] = (), count: int = 10) -> Handout:
-        """The next pairs, under a claim that expires. `holding` names those that the labeller has already."""
+    def hand_out(
+        self, name: str, labeller: str, holding: Sequence[str] = (), count: int = 10, *, hurried: bool = False
+    ) -> Handout:
+        """The next pairs, under a claim that expires. `holding` names those that the labeller has already.
+
+        `hurried` does not wait for the advice to stop to be checked again, and then gives none.
+        """
         labeller = checked_name("labeller", labeller)
         while True:
             with open_log(self._workspace, name) as log:
-                if plan := self._planner.ready(log):
+                if plan := self._planner.ready(log, hurried):
                     pairs, progress = handouts.claim(log, plan, labeller, holding, count)
                     break
             self._planner.prepare(log.record)

@@ -8,7 +8,7 @@ from judging.evaluation.pictures import Picture, picture_of
 from judging.state.contents import Contents
 from storage.formats.records import Document
 
-_TEXTS_KEPT, _CHARACTERS_KEPT = 4_000, 20_000_000
+_CARDS_KEPT, _CHARACTERS_KEPT = 4_000, 20_000_000
 _HEADING_LENGTH = 80
 _NO_TEXT = Document("")
 
@@ -39,24 +39,33 @@ class Card:
 
 
 class CardMaker:
-    """Keeps recent texts, since every grade asks for nearly the same cards again."""
+    """Keeps recent cards, since every grade asks for nearly the same ones again."""
 
     def __init__(self) -> None:
-        self._recent: dict[tuple[str | None, ...], Document] = {}
+        self._recent: dict[tuple[str | None, ...], Card] = {}
         self._characters = 0
 
     def make(self, contents: Contents, pairs: Sequence[Pair], image_hosts: Sequence[str] = ()) -> list[Card]:
-        if len(self._recent) > _TEXTS_KEPT or self._characters > _CHARACTERS_KEPT:
+        if len(self._recent) > _CARDS_KEPT or self._characters > _CHARACTERS_KEPT:
             # Replaced rather than emptied, as another thread may be reading it.
             self._recent, self._characters = {}, 0
         recent = self._recent
         # Two products may share a text, and not a URL or a price.
-        files = contents.texts_hash, contents.record.pool_hash, contents.record.provenance.display_hash
-        keys = {pair: (*files, *pair) for pair in pairs}
-        for pair, document in contents.texts(pair for pair in pairs if keys[pair] not in recent).items():
-            recent[keys[pair]] = document
-            self._characters += len(document.text) + len(document.title)
-        return [_card(contents, pair, recent.get(keys[pair], _NO_TEXT), image_hosts) for pair in pairs]
+        record = contents.record
+        sources = (
+            record.uid,
+            record.queries_hash,
+            record.pool_hash,
+            contents.texts_hash,
+            record.provenance.display_hash,
+        )
+        keys = {pair: (*sources, *pair, *image_hosts) for pair in pairs}
+        lacking = [pair for pair in pairs if keys[pair] not in recent]
+        texts = contents.texts(lacking)
+        for pair in lacking:
+            card = recent[keys[pair]] = _card(contents, pair, texts.get(pair, _NO_TEXT), image_hosts)
+            self._characters += len(card.text) + len(card.title)
+        return [recent[keys[pair]] for pair in pairs]
 
 
 def _card(contents: Contents, pair: Pair, document: Document, image_hosts: Sequence[str]) -> Card:

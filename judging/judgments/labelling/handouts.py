@@ -1,9 +1,9 @@
 """Sharing the queue out. A labeller gets a query's pairs together, whichever run they come from."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from judging.evaluation.backlog import blind_order, by_query
 from judging.evaluation.diffset import Pair
@@ -29,8 +29,8 @@ class Progress:
     skipped: int
     held_by_others: int
     seconds_left: float
-    # The margin is settled. Which way is not told.
-    may_stop: bool
+    # The margin is settled. Which way is not told. None if that has yet to be checked again.
+    may_stop: bool | None
     # The pairs in scope, and those that anyone has answered. They are the same for every labeller.
     total: int = 0
     answered: int = 0
@@ -52,7 +52,7 @@ def claim(
     now, backlog = time.time(), log.backlog
     mine = log.claims.get(labeller, Claim(0, []))
     others = {
-        who: [pair for pair in held.pairs if backlog.is_open_to(who, pair)]
+        who: backlog.open_to(who, held.pairs)
         for who, held in log.claims.items()
         if who != labeller and held.expires_at > now
     }
@@ -61,30 +61,30 @@ def claim(
     in_hand = [tokens[one] for one in islice(holding, _MOST_HELD) if isinstance(one, str) and one in tokens]
 
     def available(pairs: Sequence[Pair]) -> list[Pair]:
-        return [pair for pair in pairs if pair[0] not in taken and backlog.is_open_to(labeller, pair)]
+        return [pair for pair in backlog.open_to(labeller, pairs) if pair[0] not in taken]
 
     chosen = dict.fromkeys(available([*in_hand, *mine.pairs]))
-    groups = _groups(log, plan, labeller)
+    groups = _groups(log, plan, labeller, taken)
     while len(chosen) < count and (group := next(groups, None)):
         chosen.update(dict.fromkeys(available(group)))
     pairs = list(chosen) or _take_over(log, labeller, others)
 
     # Answered pairs may stay in the stored claim, since everyone who reads it passes over them.
-    changed = set(pairs) != {pair for pair in mine.pairs if backlog.is_open_to(labeller, pair)}
+    changed = set(pairs) != set(backlog.open_to(labeller, mine.pairs))
     # A tab that only asks again, with nothing graded, lets its claim run out.
     at_work = pairs != mine.pairs or (pairs and not holding)
     if changed or (at_work and mine.expires_at < now + (1 - _RENEW_AFTER) * CLAIM_SECONDS):
         log.put_claim(labeller, Claim(now + CLAIM_SECONDS, pairs))
-    held = {pair for held in others.values() for pair in held if backlog.is_open_to(labeller, pair)}
+    held = set(backlog.open_to(labeller, chain.from_iterable(others.values())))
     return pairs, _progress(log, plan, labeller, len(held - set(pairs)))
 
 
-def _groups(log: Log, plan: Plan, labeller: str) -> Iterator[Sequence[Pair]]:
+def _groups(log: Log, plan: Plan, labeller: str, taken: Set[str]) -> Iterator[Sequence[Pair]]:
     """Second opinions come first, so that the overlap is there even when grading stops early."""
     backlog, seed = log.backlog, log.record.uid
     yield from by_query(blind_order(seed, backlog.answered_by_others(labeller, second_opinion=True)))
     for group in plan.groups:
-        if fresh := [pair for pair in group if backlog.is_fresh(pair)]:
+        if group[0][0] not in taken and (fresh := [pair for pair in group if backlog.is_fresh(pair)]):
             yield fresh
     # Pairs that were undone since the plan was made, then those that others left ungraded.
     yield from by_query(blind_order(seed, backlog.fresh()))
@@ -96,7 +96,7 @@ def _take_over(log: Log, labeller: str, others: Mapping[str, Sequence[Pair]]) ->
     for who, held in others.items():
         if held and held[-1][0] != held[0][0]:
             query_id = held[-1][0]
-            pairs = [pair for pair in held if pair[0] == query_id and log.backlog.is_open_to(labeller, pair)]
+            pairs = [pair for pair in log.backlog.open_to(labeller, held) if pair[0] == query_id]
             if pairs:
                 rest = [pair for pair in held if pair[0] != query_id]
                 log.put_claim(who, Claim(log.claims[who].expires_at, rest))
@@ -119,6 +119,6 @@ def _progress(log: Log, plan: Plan, labeller: str, held_by_others: int) -> Progr
         * pace.seconds_per_pair(answer.seconds for answer in reversed(answers.values())),
         may_stop=plan.may_stop and not second_opinion_wanted,
         total=len(backlog),
-        answered=len(backlog) - len(backlog.fresh()),
+        answered=len(backlog) - backlog.count_fresh(),
         withdrawn=withdrawn,
     )

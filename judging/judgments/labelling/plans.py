@@ -37,7 +37,7 @@ class Plan:
     position: int
     # Each holds pairs of one query.
     groups: Sequence[Sequence[Pair]]
-    may_stop: bool
+    may_stop: bool | None
     made_at: float
     took: float
     beyond_scope: Set[Pair] = frozenset()
@@ -107,22 +107,25 @@ class Planner:
         # Always the same thread: the allocator keeps each thread's peak memory for that thread.
         self._background = ThreadPoolExecutor(1)
 
-    def ready(self, log: Log, just_made: bool = False) -> Plan | None:
-        """The latest plan, while a newer one is made if it is due. None if one has to be prepared first."""
+    def ready(self, log: Log, hurried: bool = False) -> Plan | None:
+        """The latest plan, while a newer one is made if it is due. None if one has to be prepared first.
+
+        Where only the advice to stop has to be checked again, a hurried caller gets the plan without it.
+        """
         plan = self._plans.get(log.record.uid)
         if plan is None or plan.record != log.record:
             return None
         held = (pair for claim in log.claims.values() for pair in claim.pairs)
         log.backlog.extend_to(plan.beyond_scope, log.ledger.standings, held)
         news = plan.news(log)
-        if news is None or (
-            news and not just_made and log.settings.scope == AUTO and not log.backlog.has_fresh
-        ):
+        if news is None or (news and log.settings.scope == AUTO and not log.backlog.has_fresh):
             del self._plans[log.record.uid]
             return None
         # Only the grading page times its grades. A file may hold enough to settle everything at once.
-        could_mislead = any(event.seconds is None for event in news) or (plan.may_stop and not _is_busy(log))
-        if news and could_mislead and not just_made and plan.took < _QUICK_SECONDS:
+        from_file = any(event.seconds is None for event in news)
+        if news and (from_file or (plan.may_stop and not _is_busy(log))) and plan.took < _QUICK_SECONDS:
+            if hurried and not from_file:
+                return replace(plan, may_stop=None)
             self._to_answer_again.add(log.record.uid)
             return None
         if plan.is_due(len(log.ledger.events)) and self._planning.acquire(blocking=False):

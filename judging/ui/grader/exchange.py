@@ -36,7 +36,9 @@ def answer(workbench: "Workbench", comparison: str, labeller: str, request: obje
                 return {**reply, "error": NOT_HERE}
             reply["rejected"] = dict(receipt.rejected)
         count = len(holding) if REFILL_BELOW <= len(holding) < PREFETCH else PREFETCH
-        handout = labelling.hand_out(comparison, labeller, holding=holding, count=count)
+        handout = labelling.hand_out(
+            comparison, labeller, holding, count, hurried=asked.get("hurried") is True
+        )
         reply["progress"] = asdict(handout.progress)
         reply["order"] = [card.pair for card in handout.cards]
         reply["cards"] = _sent(

@@ -125,10 +125,13 @@ class Desk {
   request() {
     // The pair on screen goes first, so that the server leaves it with this labeller.
     const onScreen = this.queue.pairs.filter((pair) => pair === this.turn?.card.pair);
+    const entries = this.outbox.toSend();
     return {
       uid: this.uid,
       edition: this.brief.edition,
-      entries: this.outbox.toSend(),
+      entries,
+      // A save does not wait for the advice to stop to be checked again. The next request does.
+      hurried: entries.length > 0 && this.progress?.may_stop !== null,
       holding: [...new Set([...onScreen, ...this.queue.pairs])],
       history: this.panel.wantedPage,
       reopen: this.reopening?.pair ?? null,
@@ -146,6 +149,7 @@ class Desk {
     }
     // A long outbox goes in several requests.
     if (this.outbox.size > 0 && this.outbox.size < unsaved) this.connection.sync();
+    if (reply.progress?.may_stop === null) this.connection.sync();
     this.redraw();
   }
 

@@ -140,7 +140,8 @@ class View {
     bar.max = total || 1;
     bar.value = answered;
     this.parts.withdrawn.hidden = !(withdrawn && remaining);
-    mayStop.hidden = !(may_stop && remaining);
+    // While the advice is being checked, hiding it would make it flicker at every grade.
+    mayStop.hidden = !((may_stop ?? !mayStop.hidden) && remaining);
   }
 
   showSaving(unsaved, problem, withdrawn) {
