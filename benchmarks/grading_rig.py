@@ -27,7 +27,8 @@ const byRequest = new Map();
 addEventListener("keydown", (event) => {
   const desk = document.querySelector(".desk[data-state=grading]");
   const doc = desk?.querySelector("[data-part=title]").textContent;
-  presses.push({doc, grade: Number(event.key), at: event.timeStamp});
+  const banner = desk?.querySelector("[data-part=mayStop]").hidden === false;
+  presses.push({doc, grade: Number(event.key), at: event.timeStamp, banner});
 }, true);
 // A grade enters the outbox at its key, and leaves when the server has confirmed it.
 const { setItem, removeItem } = Storage.prototype;
@@ -93,13 +94,15 @@ def serving(workspace):
             server.kill()
 
 
+def chromium_path():
+    found = map(shutil.which, ("chromium-headless-shell", "chromium", "google-chrome"))
+    return next(filter(None, found), None) or sys.exit("Install Chromium first.")
+
+
 @asynccontextmanager
 async def chromium():
-    executable = (
-        shutil.which("chromium") or shutil.which("google-chrome") or sys.exit("Install Chromium first.")
-    )
     async with async_playwright() as playwright:
-        yield await playwright.chromium.launch(executable_path=executable, args=["--no-sandbox"])
+        yield await playwright.chromium.launch(executable_path=chromium_path(), args=["--no-sandbox"])
 
 
 async def open_tab(browser, url, labeller):

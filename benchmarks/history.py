@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import median
 
 import click
-from grading_rig import DIFFSET, serving
+from grading_rig import DIFFSET, chromium_path, serving
 from playwright.sync_api import sync_playwright
 
 from judging import Workbench
@@ -91,7 +91,7 @@ def time_commands(folder: Path, workspaces: list[Path], repeats: int) -> dict[st
 def time_page(workspaces: list[Path], repeats: int) -> list[float]:
     """From a new visitor's request until the page has run, with the server warm."""
     with sync_playwright() as playwright, serving(workspaces[0]) as few, serving(workspaces[1]) as many:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--no-sandbox"])
+        browser = playwright.chromium.launch(executable_path=chromium_path(), args=["--no-sandbox"])
         page = browser.new_page()
         page.set_default_timeout(300_000)
 
