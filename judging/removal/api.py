@@ -26,7 +26,8 @@ class Removal:
         self, *, docs: Iterable[str] = (), queries: Iterable[str] = (), dry_run: bool = False
     ) -> Erasure:
         """Takes the texts of these document and query ids out of the whole workspace. Their grades stay."""
-        self._workspace.require()
+        if not self._workspace.captures.exists():
+            self._workspace.require()
         doc_ids, query_ids = (
             {ids} if isinstance(ids, str) else set(map(str, ids)) for ids in (docs, queries)
         )

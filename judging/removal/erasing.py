@@ -12,7 +12,7 @@ from msgspec import structs
 
 from judging.errors import Action, JudgingError, Message, Option, counted, some
 from judging.evaluation.pictures import STORED
-from judging.removal.tracing import Traces, trace
+from judging.removal.tracing import Traces, in_captures, trace
 from judging.state.pool_index import Access, indexed_logs, query_hash
 from judging.state.replacing import about_copies, copies_holding
 from storage import erased, fingerprints
@@ -77,7 +77,8 @@ def erase(workspace: Workspace, doc_ids: Set[str], query_ids: Set[str], dry_run:
     ids = doc_ids, query_ids
     replaced = {path: _look_into(workspace, path, *ids) for path in backups.kept_by_restores(workspace)}
     traces = _traced(workspace, *ids)[1]
-    _require_found(traces.found.union(*(one.found for one in replaced.values())), *ids)
+    captured = in_captures(workspace.captures, *ids)
+    _require_found(traces.found.union(captured, *(one.found for one in replaced.values())), *ids)
     holding = copies_holding(workspace, traces.documents, traces.queries, *ids)
     plan = _plan(workspace, traces, *ids)
     to_rewrite = [
@@ -87,7 +88,7 @@ def erase(workspace: Workspace, doc_ids: Set[str], query_ids: Set[str], dry_run:
     to_delete = sorted(workspace.path.glob("backups/format-*.duckdb")) if plan.texts or plan.notes else []
     plan = replace(
         plan,
-        texts=max([plan.texts, *(one.texts for one in replaced.values())]),
+        texts=max([plan.texts, len(captured), *(one.texts for one in replaced.values())]),
         rewritten=tuple(map(str, to_rewrite)),
         deleted=tuple(map(str, to_delete)),
     )

@@ -1,7 +1,10 @@
 """Finding every stored text that belongs to some documents and queries, or that quotes one of them."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from judging.evaluation import chunks
 from judging.inputs.sources import CHUNK
@@ -73,6 +76,19 @@ def trace(
         traces.doc_ids[record.uid] = {doc_id for doc_id, text_hash in held if text_hash in traces.documents}
         traces.held[record.uid] = {text_hash for _, text_hash in held} & traces.documents.keys()
     return traces
+
+
+def in_captures(folder: Path, doc_ids: Set[str], query_ids: Set[str]) -> set[tuple[str, str]]:
+    """Those of the ids that cached captures have a text for. A change that needed no grades left nothing else."""
+    found = set()
+    for kind, name, wanted in (("doc", "docs.jsonl", doc_ids), ("query", "queries.jsonl", query_ids)):
+        for file in folder.rglob(name) if wanted else ():
+            with suppress(OSError):
+                for row in map(json.loads, file.read_bytes().splitlines()):
+                    own = row[f"{kind}_id"]
+                    named = {own, row.get("parent_id"), chunks.likely_parent(own)}
+                    found |= {(kind, one) for one in wanted & named}
+    return found
 
 
 def _trace_answers(traces: Traces, contents: Contents) -> None:

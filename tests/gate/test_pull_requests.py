@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 from tests.git_project import GATE, QUERIES, commit, git, grade, start, true_grade, write_corpus, write_search
+from tests.residue import files_with
 
 pytestmark = pytest.mark.slow
 AGAINST = ("gate", "--against", "main", "--retriever", "app:retrieve", "--json")
@@ -177,6 +178,14 @@ def test_a_new_document_does_not_hide_broken_code(diffset):
     write_corpus("abcdefg")
     assert diffset(*AGAINST).json["gates"][0]["bounds"] == [0, 0]
     graded(diffset, "gcd", status=1)
+
+
+def test_a_text_that_only_a_cached_capture_holds_can_be_erased(diffset):
+    diffset(*AGAINST)
+    assert files_with("Secret words 1 a", Path("diffset-workspace"))
+    diffset("erase", "--doc", "1-x", "--yes", status=2)
+    diffset("erase", "--doc", "1-a", "--query", "q2", "--yes")
+    assert not files_with("Secret words 1 a", Path("diffset-workspace"))
 
 
 def test_an_unchanged_base_is_captured_once(diffset):
