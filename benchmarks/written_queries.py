@@ -59,7 +59,8 @@ def main():
 
     corpus = given.folder / "corpus.jsonl"
     with Workbench(given.workspace) as workbench:
-        written = workbench.queries.generate(corpus, given.n, url=given.url, model=given.model)
+        # One at a time, so that a small server's queue does not outlast the timeout.
+        written = workbench.queries.generate(corpus, given.n, url=given.url, model=given.model, concurrency=1)
     print(written.summary, *written.warnings, sep="\n")
     texts = {key: one.text for key, one in read_queries(given.folder / "queries.tsv").queries.items()}
     texts |= {one.query_id: one.text for one in written.queries}

@@ -165,14 +165,17 @@ class _Test:
             for one in self.readings
         )
 
-    def grades_needed(self, graded: int, unjudged: int, level: float) -> int:
-        """Until a side is called or given up on, in half of the draws."""
+    def grades_needed(self, graded: int, unjudged: int, level: float, *, to_call: bool = False) -> int:
+        """Until a side is called or given up on in half of the draws, or `to_call` it in half of those that can."""
         one = min(self.readings, key=lambda one: abs(abs(one.means.mean()) - 2 * one.errors.mean()))
         path, error = Wandering.towards(one.means, graded, unjudged), one.errors.mean()
         sizes, doubt, z = np.abs(path.forecasts), 1 - self.settings.confidence, NormalDist().inv_cdf
         called, clear, sure = (one.critical(each / self.candidates) * error for each in (LEVEL, level, doubt))
         early = np.hypot(sure, -z(doubt / 2 / self.candidates) * path.spreads)
         bar = np.minimum(early, called - z(min(_FAILING * doubt, 0.5)) * path.spreads)
+        if to_call:
+            callable_draws = np.abs(one.means) >= called
+            return path.grades_until(sizes[:, callable_draws] >= bar) if callable_draws.any() else unjudged
         return path.grades_until((sizes >= bar) | (sizes <= clear + z(_HOPE) * path.spreads))
 
 
@@ -218,5 +221,6 @@ def _on_new_queries(contrast: Contrast, settings: Settings) -> Answer:
     if not may_stop:
         return replace(found, outcome=NOT_KNOWN, basis=None, by_tolerance=False, labels_needed=needed)
     if is_forecast:
-        needed = test.grades_needed(graded, unjudged, LEVEL) if test.hope(claim, LEVEL) > _HOPE else 0
+        is_worth_it = test.hope(claim, LEVEL) > _HOPE
+        needed = test.grades_needed(graded, unjudged, LEVEL, to_call=not claim) if is_worth_it else 0
     return replace(found, queries_needed=queries, labels_to_know=needed)

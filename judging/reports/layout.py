@@ -354,24 +354,25 @@ def per_query(report: Report | Leaderboard) -> list[Block]:
 def failures(report: Report | Leaderboard, commands: Commands | None = None) -> list[Block]:
     failing, top = report.failing, f"top {report.settings.depth}"
 
-    def listed(query_ids: Sequence[str], name: str) -> list[Block]:
-        shown = query_ids[:_MOST_FAILURES]
+    def listed(query_ids: Sequence[str], name: str, most: int) -> list[Block]:
+        shown = query_ids[:most]
         table = Table(
             ["Query", "Id"], [(_query(report, one), one) for one in shown], (), (0, 1), True, name, shown
         )
         return _first_of(table, len(query_ids))
 
     failed, unknown = (counted(len(ids), "query", "queries") for ids in (failing.failures, failing.ungraded))
+    found = f"No run has anything relevant in its {top} for {failed}, graded in full."
     blocks = [
-        Paragraph(f"No run has anything relevant in its {top} for {failed}, graded in full.", "Failures:"),
-        *listed(failing.failures, "failures"),
+        Paragraph(found if failing.failures else "No query is known to fail in every run.", "Failures:"),
+        *listed(failing.failures, "failures", _MOST_FAILURES),
     ]
     if failing.ungraded:
         blocks += [
             Paragraph(
                 f"For {unknown}, nothing relevant is found yet, but some results have no grade.", "Ungraded:"
             ),
-            *listed(failing.ungraded, "ungraded-queries"),
+            *listed(failing.ungraded, "ungraded-queries", _MOST_LISTED),
             *(_offer(failing.offer, commands, opens_queue=False) if commands else []),
         ]
     return blocks

@@ -145,6 +145,12 @@ def test_a_clear_gain_is_found_and_a_near_tie_given_up_on_early():
     assert close.answer.interval[0] < 0 < close.answer.interval[1]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_telling_a_near_tie_apart_is_not_offered_as_a_few_more_grades(seed):
+    close, grades = play(Sweep.of({"old": 1, "new": 1}, seed=seed))
+    assert close.answer.outcome == TOO_CLOSE and close.answer.labels_to_know > 2 * grades
+
+
 def test_of_many_queries_the_queue_does_not_read_one_kind_alone():
     docs, ids = list("abcdefghij"), [f"q{number}" for number in range(300)]
     candidate = {one: [*docs[: 2 + place % 2], *"qrstuvwx"][:10] for place, one in enumerate(ids)}
