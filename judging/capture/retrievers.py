@@ -58,6 +58,11 @@ class Retriever:
             file = getattr(sys.modules.get(self.name.rpartition(":")[0]), "__file__", None)
         return committed_revision(Path(file)) if file else None
 
+    @property
+    def defaults(self) -> dict[str, Any]:
+        parameters = inspect.signature(self.function).parameters
+        return {name: one.default for name, one in parameters.items() if one.default is not one.empty}
+
     def arguments(self, settings: Mapping[str, Any], k: int | None) -> dict[str, Any]:
         """The keywords to call it with. Without `k`, its own default stands. A setting that it lacks is an error."""
         taken = _keywords(self.function, skip=1)

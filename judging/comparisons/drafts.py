@@ -36,7 +36,7 @@ USUAL_KEEP_DEPTH = 1_000
 BIG_RUN_KEEP_DEPTH = 100
 BIG_RUN_BYTES = 32 * 1024 * 1024
 # How the caveats begin that only the files could tell again, and that adding a run therefore keeps.
-LASTING_CAVEATS = ("The base qrels ", "The index ", "The engine ")
+LASTING_CAVEATS = ("The base qrels ", "The index ", "The engine ", "The tuning ")
 
 
 class Measured(NamedTuple):

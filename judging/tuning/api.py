@@ -9,6 +9,7 @@ from typing import Any
 
 from judging.capture.capturing import check_amounts, queries_of
 from judging.capture.configurations import configurations
+from judging.capture.retrievers import Retriever
 from judging.comparisons import Comparisons, drafts, stored
 from judging.errors import JudgingError, Message, Option, counted, some, unknown_name
 from judging.evaluation.names import MAX_NAME_LENGTH, checked_name
@@ -20,7 +21,7 @@ from judging.reports import Report, Reports
 from judging.state.caveats import caveats_of
 from judging.state.comparison import load_state
 from judging.tuning.results import Tuned
-from judging.tuning.search import Search, grades_given, grades_wanted
+from judging.tuning.search import FLATTERED, Search, grades_given, grades_wanted
 from judging.tuning.space import Space, require_optuna
 from judging.tuning.study import TODAY, Plan, Shelf, Study, Trial, set_aside
 from storage import fingerprints
@@ -90,7 +91,7 @@ class Tuning:
         plan = Plan(
             search=search,
             settings=today,
-            ranges=space.around(today),
+            ranges=space.around((Retriever.find(retriever).defaults if retriever else {}) | today),
             limits=_checked_limits(limits or {}),
             queries=fingerprints.of_value({key: asdict(one) for key, one in query_set.queries.items()}),
             qrels=self._hash_of(qrels, options),
@@ -218,9 +219,8 @@ class Tuning:
             grades += grades_given(load_state(self._workspace, report.name))
             wanted = 0 if report.answer.may_stop else max(report.answer.labels_needed, 1)
         importance = {} if study.winner is None else study.plan.ranges.importance(study.tried)
-        return Tuned(
-            study, state.settings.measure, grades, wanted, report, importance, tuple(caveats_of(state))
-        )
+        caveats = tuple(one for one in caveats_of(state) if one != FLATTERED)
+        return Tuned(study, state.settings.measure, grades, wanted, report, importance, caveats)
 
 
 def _check_amounts(name: str, trials: int | None, budget: int | None) -> None:

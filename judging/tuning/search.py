@@ -11,18 +11,22 @@ from typing import Any
 from judging.capture.capturing import capture_runs
 from judging.capture.grids import MAX_CONFIGURATIONS
 from judging.comparisons import Comparisons
-from judging.errors import JudgingError, counted, unknown_name
+from judging.errors import Action, JudgingError, Message, counted, unknown_name
 from judging.evaluation.grades import PERSON
 from judging.evaluation.names import first_free
+from judging.evaluation.rules.metrics import TOKENS
 from judging.evaluation.settings import DECLARED, Changes
 from judging.inputs.run_folders import MeasuredRun
 from judging.state.comparison import State, load_state
+from judging.state.log import find_record
 from judging.tuning.study import TODAY, Shelf, Study, Test, Trial
 from storage.errors import StorageError
 from storage.formats.records import DEFAULT_OPTIONS, Progress, QuerySet
 from storage.formats.run_folders.journal import JOURNAL_NAME
 from storage.formats.run_folders.manifests import is_capture
 from storage.workspace.folder import Workspace
+from storage.workspace.repositories import comparisons as records
+from storage.workspace.repositories.provenance import stored_caveats
 
 # The shares of the trials that the first round and each later one take, and the leaders that go on to the next.
 _FIRST_SHARE, _LATER_SHARE, _LEADERS = 0.4, 0.3, 5
@@ -31,6 +35,12 @@ _SEARCH_CONFIDENCE = 0.8
 # The last round picks the winner among close trials, so it gets more than its share of the grades.
 _LATE_SPENDING = 1.5
 _FEWEST_TO_ASK = 20
+FLATTERED = Message(
+    f"The tuning picked these trials on these very queries, at {_SEARCH_CONFIDENCE:.0%} confidence, so the figures "
+    "flatter them. Its own answer is about held-out queries: repeat ",
+    Action("tune"),
+    ".",
+)
 # These are about one comparison's queries, runs or stopping. The held-out test takes the rest from the search.
 _NOT_INHERITED = {"confidence", "gate_rules", "gate_run", "whole_queries", "guide"}
 
@@ -133,7 +143,13 @@ class Search:
         if study.uid is None:
             changes = {**self.changes, "confidence": _SEARCH_CONFIDENCE}
             self._compare(study.name, running, self.searched, changes)
-            study.uid = load_state(self.workspace, study.name).record.uid
+            with self.workspace.database.transaction() as connection:
+                record = find_record(connection, study.name)
+                caveats = stored_caveats([FLATTERED, *record.provenance.caveats])
+                records.update(
+                    connection, record._replace(provenance=record.provenance.changed(caveat_parts=caveats))
+                )
+            study.uid = record.uid
             self._save()
         held = load_state(self.workspace, study.name).record.run_names
         if leaving := [trial.name for trial in study.trials if trial.name in held and not trial.running]:
@@ -242,8 +258,11 @@ def _score(study: Study, state: State) -> None:
 
 
 def _best_first(trials: Sequence[Trial]) -> list[Trial]:
-    """Of trials that are level the earlier comes first, so that today's settings never give way for nothing."""
-    return sorted(trials, key=lambda trial: -round(trial.gain or 0, 6))
+    """Today's settings never give way for nothing. Of other trials that are level, the one with fewest tokens leads."""
+    return sorted(
+        trials,
+        key=lambda one: (-round(one.gain or 0, 6), one.name != TODAY, (one.costs or {}).get(TOKENS, 0)),
+    )
 
 
 def _winner(study: Study) -> Trial:

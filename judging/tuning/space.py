@@ -113,6 +113,13 @@ class Space(Struct, frozen=True):
             name: structs.replace(span, whole=False) if isinstance(today.get(name), float) else span
             for name, span in self.ranges.items()
         }
+        for name, span in ranges.items():
+            if span.whole and span.high - span.low == 1:
+                low, high = int(span.low), int(span.high)
+                raise JudgingError(
+                    f"The range of {name} has whole ends, and so holds only {low} and {high}. Write {low}.0:{high}.0 "
+                    "for the decimals between them, or give the two as choices."
+                )
         return structs.replace(self, ranges=ranges)
 
     @property

@@ -141,6 +141,22 @@ def test_todays_settings_stay_when_nothing_beats_them(tune, workbench):
     assert [one.name for one in workbench.comparisons.list()] == ["t"]
 
 
+def test_the_retrievers_own_default_says_that_a_range_is_of_decimals(tune):
+    assert (
+        not tune(settings={}, ranges={"weight": "0:1"}, dry_run=True).study.plan.ranges.ranges["weight"].whole
+    )
+
+
+def test_of_level_trials_the_cheapest_wins_and_the_search_is_not_taken_for_the_answer(tune, workbench):
+    def padded(query, weight, size=0):
+        return retrieve(query, 1.0 if size else weight) | {"prompt_tokens": 100 + size}
+
+    tuned = tune(retriever=padded, ranges={}, grid={"size": [400, 300, 100, 200]}, trials=4)
+    assert tuned.best["size"] == 100
+    assert "flatter" in workbench.reports.report("t").alerts[0].text
+    assert not any("flatter" in warning for warning in tuned.warnings)
+
+
 def test_it_says_when_the_held_out_queries_have_been_used_before(tune, workbench):
     def is_used(tuned):
         return any("held-out set has been used before" in warning for warning in tuned.warnings)
@@ -164,6 +180,7 @@ def test_a_repeat_with_other_ranges_is_refused_until_its_comparison_is_deleted(t
     ("arguments", "words"),
     [
         ({"ranges": {"wieght": (0, 1)}}, "Did you mean 'weight'"),
+        ({"ranges": {"unused": (0, 1)}}, "holds only 0 and 1"),
         ({"ranges": {}}, "nothing to tune"),
         ({"holdout": 0.02}, "needs at least 5"),
         ({"limits": {"latency": 5}}, "Unknown cost"),
