@@ -28,7 +28,7 @@ Name = Annotated[str, Field(description="The comparison's name.")]
 _COMMAND = Path(__file__).parents[2] / "diffset_command.py"
 _AGENT = "coding agent"
 _MOST_COMPARISONS, _MOST_LOSSES = 20, 5
-_LONGEST_TEXT = 2_000
+_LONGEST_TEXT, _LONGEST_ANSWER = 2_000, 300
 _ANSWER = ("outcome", "delta", "interval", "queries_needed", "final", "labels_needed", "measure", "text")
 _WORKLOAD = ("name", "baseline", "candidate", "queries", "identical", "graded", "queued")
 _RULE = ("metric", "rule", "status", "basis", "problem")
@@ -44,6 +44,7 @@ class Grade(BaseModel, extra="forbid", coerce_numbers_to_str=True):
 class Vote(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     query_id: str
     vote: Literal["left", "right", "tie"]
+    unsupported: Literal["left", "right", "both", "neither"] = "neither"
     reason: str = ""
 
 
@@ -114,7 +115,7 @@ class Tools:
             raise JudgingError(f"The capture's process ended with status {done.returncode}.") from None
         if done.returncode:
             raise JudgingError(result["error"])
-        return result
+        return _only(result, ("runs", "queries", "values", "settings", "warnings"))
 
     def compare(
         self,
@@ -192,9 +193,7 @@ class Tools:
         if query_id is not None:
             return self._two_lists(name, query_id)
         if self.workbench.answers.are_compared_in(name):
-            voted = self.workbench.answers.report(name)
-            found = _only(voted.to_json(), ("answer", "preference", "unsupported_share"))
-            return found | {"answer": _only(found["answer"], _ANSWER), "warnings": voted.warnings}
+            return self._votes(name)
         report = self.workbench.reports.report(name)
         whole = report.to_json()
         if isinstance(report, Leaderboard):
@@ -264,6 +263,20 @@ class Tools:
         url = access.labeller_link(access.base_url(launch.address_of()), name, who)
         return {"url": url, "command": shell.command_line(words)}
 
+    def _votes(self, name: str) -> Result:
+        report = self.workbench.answers.report(name)
+        whole = report.to_json()
+        return {
+            "answer": _only(whole["answer"], _ANSWER),
+            **_only(whole, ("preference", "unsupported_share")),
+            "provisional": [_only(look, ("labeller", "votes", "net")) for look in whole["models"]],
+            "loses_most_on": [
+                {key: _cut(value, _LONGEST_ANSWER) for key, value in case.items() if value}
+                for case in whole["cases"][:_MOST_LOSSES]
+            ],
+            "warnings": report.warnings,
+        }
+
     def _two_lists(self, name: str, query_id: str) -> Result:
         lists = self.workbench.reports.side_by_side(name, query_id)
         sides = {
@@ -300,8 +313,8 @@ def _change(delta: float | None, found: Mapping[str, Any]) -> Result:
     }
 
 
-def _cut(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_cut, value))
-    is_long = isinstance(value, str) and len(value) > _LONGEST_TEXT
-    return f"{value[:_LONGEST_TEXT]} [{len(value) - _LONGEST_TEXT:,} more characters]" if is_long else value
+def _cut(value: Any, longest: int = _LONGEST_TEXT) -> Any:
+    if isinstance(value, list | tuple):
+        return [_cut(one, longest) for one in value]
+    is_long = isinstance(value, str) and len(value) > longest
+    return f"{value[:longest]} [{len(value) - longest:,} more characters]" if is_long else value

@@ -42,6 +42,7 @@ class Snapshot:
 
     def side_by_side(self, query_id: str) -> SideBySide:
         """Of three runs or more, the baseline and the best candidate."""
+        self._state.contents.require_rankings()
         return details.side_by_side(self._two_runs, query_id)
 
     def any_two_lists(self, query_id: str, left: str, right: str) -> SideBySide:

@@ -103,6 +103,13 @@ def test_it_votes_on_answers_as_a_model(agent, project, workbench):
     assert agent("queue", name="c")["total"] == 1
     assert agent("report", name="c")["preference"]["wins"] == 0
     assert workbench.comparisons.workload("c").graded == 0
+    assert agent("report", name="c")["provisional"][0]["votes"] == 1
+
+    side = "left" if pair["left"].endswith("a") else "right"
+    workbench.labelling.record("c", {pair["query_id"]: side}, labeller="ann")
+    (lost,) = agent("report", name="c")["loses_most_on"]
+    assert (lost["query_id"], lost["baseline"]) == (pair["query_id"], pair[side])
+    assert "compares answers" in agent("report", True, name="c", query_id="q1")
 
 
 def test_a_repeat_cannot_replace_texts_that_a_person_graded(agent, project, workbench):
