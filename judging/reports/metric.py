@@ -51,6 +51,12 @@ class QueryScore(NamedTuple):
     def likely(self) -> tuple[float, float]:
         return self.forecast.interval if self.forecast else self.bounds
 
+    def moves(self, side: int) -> bool:
+        """Whether it is a gain (1) or a loss (-1). A forecast that would be shown as 0.00 is neither."""
+        if self.forecast and not self.complete:
+            return side * round(self.forecast.delta, 2) > 0
+        return side * self.bounds[side < 0] > _TIE
+
     @property
     def in_words(self) -> str:
         if self.complete:
@@ -150,8 +156,7 @@ class Metric:
     def extremes(self, count: int) -> tuple[list[QueryScore], list[QueryScore]]:
         """The queries that lower the mean most, and those that raise it most. None is guessed from its bounds."""
         ranked = sorted(self.worst_first.values(), key=lambda one: one.expected * one.share)
-        losses = [one for one in ranked if (one.expected if one.forecast else one.bounds[1]) < -_TIE]
-        gains = [one for one in ranked if (one.expected if one.forecast else one.bounds[0]) > _TIE]
+        losses, gains = ([one for one in ranked if one.moves(side)] for side in (-1, 1))
         return losses[:count], gains[::-1][:count]
 
     @property

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from judging.evaluation.analysis import Forecast
+from judging.reports.metric import QueryScore
 from tests import small
 
 QUERIES = [f"q{n}" for n in range(30)]
@@ -137,3 +139,19 @@ def test_the_workload_leads_with_the_symmetric_difference(diffset, workbench):
     workbench.comparisons.create(OLD, NEW, name="c")
     printed = " ".join(diffset("configure", "c", "--margin", "0.02").stdout.split())
     assert "Unjudged pairs in the difference 60 Pairs to grade, at most 90" in printed
+
+
+@pytest.mark.parametrize(
+    ("bounds", "forecast", "side"),
+    [
+        ((-0.1, 0.1), -0.004, 0),
+        ((-0.1, 0.1), -0.02, -1),
+        ((-0.1, 0.1), None, 0),
+        ((0.01, 0.1), None, 1),
+        ((-0.002, -0.002), -0.002, -1),
+    ],
+)
+def test_a_query_is_listed_as_a_loss_only_where_its_figure_shows_one(bounds, forecast, side):
+    ahead = forecast and Forecast(forecast, bounds)
+    score = QueryScore("q", 0, 0, bounds[0], bounds, ahead, share=1, graded=False)
+    assert (score.moves(-1), score.moves(1)) == (side < 0, side > 0)
