@@ -21,7 +21,7 @@ from judging.gate.config import GateConfig
 from judging.gate.documents import to_junit, to_markdown
 from judging.gate.from_comparison import about_baseline, comparison_case
 from judging.gate.from_folders import Folders
-from judging.gate.from_revisions import WORKING_TREE, Captures
+from judging.gate.from_revisions import WORKING_TREE, Captures, as_last_captured
 from judging.gate.in_workspace import graded_case
 from judging.gate.kept_answers import Revision
 from judging.gate.labelled_runs import Grading, LabelledRuns, main_qrels
@@ -89,11 +89,12 @@ class Gates:
         elif voted := self._of_answers_alone(gate, run, comparison, options, grade):
             if record:
                 append_record(gate.history, shipping.record_of(gate, None, voted, now))
-            return voted
+            return as_last_captured(voted)
         elif run is not None:
             case, result = self._of_run(gate, rules, run, qrels, now, options, grade)
         else:
             case, result = self._of_comparison(gate, str(comparison), candidate, now, options, grade)
+            result = as_last_captured(result)
         result = voting.about_answers(result, gate)
         if record:
             append_record(gate.history, shipping.record_of(gate, case, result, now))

@@ -15,9 +15,10 @@ from judging.capture.configurations import require_one_source
 from judging.capture.revision_process import code_in_corpus, files_opened
 from judging.capture.revisions import Search, Tree, checked_out, machine_files
 from judging.capture.summary import corpus_snapshot_of
-from judging.errors import JudgingError, Message, Option, some
+from judging.errors import Action, JudgingError, Message, Option, some
 from judging.gate.config import GateConfig, corpus_of_revision, settings_of_revision
 from judging.gate.labelled_runs import main_qrels
+from judging.gate.results import GateResult
 from judging.gate.setting_up import keep_out_of_git
 from judging.gate.timing import Timing, results_of, time_in_turns
 from judging.inputs.sources import Sources
@@ -271,6 +272,21 @@ class Captures:
         with suppress(InputError):
             return corpus if read_documents(corpus, wanted, self.options).documents else None
         return None
+
+
+def as_last_captured(result: GateResult) -> GateResult:
+    """For a stored comparison of the working tree, which may have changed since, and which holds only some measures."""
+    if result.candidate != WORKING_TREE:
+        return result
+    again = Message(
+        "For the verdict that CI gives, run ", Action("gate", (Option("against", "REVISION"),)), "."
+    )
+    doubt = "This is the working tree as it was when these results were captured. " + again
+    if lacking := [str(one.rule.metric) for one in result.verdicts if one.seen.problem]:
+        doubt = f"This comparison cannot measure {some(lacking)}, which counts as a failure here. " + again
+    return replace(
+        result, unlike_ci=doubt if lacking else result.unlike_ci, warnings=(doubt, *result.warnings)
+    )
 
 
 def _snapshot(folder: Path) -> str | None:

@@ -98,6 +98,14 @@ def test_grades_travel_to_ci_and_serve_the_next_change(diffset):
         assert {doc_id[-1] for _, doc_id in grade(diffset, name)} == {"d"}
 
 
+def test_a_stored_comparison_does_not_speak_for_todays_working_tree(diffset):
+    name, _, _ = graded(diffset, "abc")
+    write_search("fed")
+    assert "as it was when" in diffset("gate", "--comparison", name, "--json").json["warnings"][0]
+    Path("ship-gate.yaml").write_text(GATE + "  - {metric: preference, rule: delta >= 0}\n")
+    assert "cannot measure preference" in diffset("gate", "--comparison", name, status=1).stderr
+
+
 def test_ci_reaches_a_forecast_that_the_laptop_did(diffset):
     write_search("abcdef")
     commit()
