@@ -13,18 +13,18 @@ from pathlib import Path
 _FAILED = 2
 
 
-def _import_ours(name: str) -> None:
-    spec = PathFinder.find_spec(name, [str(Path(__file__).parent)])
-    if spec is None or spec.loader is None:
-        raise ImportError(f"its package {name!r} is missing")
-    sys.modules[name] = module_from_spec(spec)
-    spec.loader.exec_module(sys.modules[name])
+def import_ours() -> None:
+    for name in ("storage", "judging", "sample_data"):
+        spec = PathFinder.find_spec(name, [str(Path(__file__).parent)])
+        if spec is None or spec.loader is None:
+            raise ImportError(f"its package {name!r} is missing")
+        sys.modules[name] = module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
 
 
 def main() -> None:
     try:
-        for name in ("storage", "judging", "sample_data"):
-            _import_ours(name)
+        import_ours()
         from judging.cli.main import main as run
     except Exception as error:
         print(

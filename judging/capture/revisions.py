@@ -26,7 +26,7 @@ from storage.git import Repository
 
 # Diffset is imported from where this process found it, before the project's folders can hide any of its modules.
 _START = (
-    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
+    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); import diffset_command; diffset_command.import_ours(); "
     "from judging.capture.revision_process import main; main(sys.argv[2])"
 )
 _STANDARD_ERROR = 2

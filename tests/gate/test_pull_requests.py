@@ -251,6 +251,17 @@ def test_the_base_runs_its_own_code_in_a_src_layout(diffset, monkeypatch, tmp_pa
     assert calls() == {"cab", "abc"}
 
 
+@pytest.mark.parametrize("file", ["storage.py", "storage/__init__.py"])
+def test_a_project_with_a_storage_of_its_own_on_the_path_is_gated(diffset, monkeypatch, file):
+    write_search("cab", path=file)
+    Path("app.py").write_text("from storage import retrieve\n")
+    on_main()
+    write_search("abc", path=file)
+    monkeypatch.syspath_prepend(Path.cwd())
+    diffset(*AGAINST, status=3)
+    assert calls() == {"cab", "abc"}
+
+
 def test_a_base_that_reads_the_working_tree_is_refused(diffset):
     Path("order.txt").write_text("cab")
     write_search("cab", extra=f"order = open({str(Path('order.txt').resolve())!r}).read()")
