@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from judging.errors import JudgingError, unknown_name
 from judging.inputs.fields import about_left_out
 from storage.errors import InputError, UnknownColumnsError
+from storage.formats.answers import ANSWERS, read_answers
 from storage.formats.records import DEFAULT_OPTIONS, Progress, Reading, ReadOptions, Source, no_progress
 from storage.formats.retrieval.documents import DOCUMENTS, read_documents
 from storage.formats.retrieval.layouts.results import LIST_ORDER
@@ -37,12 +38,13 @@ __all__ = [
     "inspect",
 ]
 
-KINDS = {"run": RUN, "qrels": QRELS, "queries": QUERIES, "docs": DOCUMENTS}
+KINDS = {"run": RUN, "qrels": QRELS, "queries": QUERIES, "docs": DOCUMENTS, "answers": ANSWERS}
 _NAMED = {
     "qrels": re.compile("qrel|judg|rating|label|gold|grade"),
     "queries": re.compile("quer|topic|question"),
     "docs": re.compile("corpus|doc|collection|passage|product|chunk"),
     "run": re.compile("run|result|rank|prediction|snapshot"),
+    "answers": re.compile("answer"),
 }
 _SHOWN_ROWS = 8
 
@@ -84,7 +86,7 @@ def inspect(
     options: ReadOptions = DEFAULT_OPTIONS,
     progress: Progress = no_progress,
 ) -> Inspection:
-    """Reads the whole file as a run, qrels, queries or docs. With no `kind`, as the likeliest of them."""
+    """Reads the whole file as a run, qrels, queries, docs or answers. With no `kind`, as the likeliest of them."""
     if kind is not None and kind not in KINDS:
         raise unknown_name("kind", kind, KINDS)
     if rows < 0:
@@ -126,6 +128,8 @@ def _reads(kind: str, source: Source, options: ReadOptions) -> bool:
 def _fit(kind: str, table: Table) -> float:
     """2 or more if the first rows make sense as this kind, and 1 if it is only a last resort."""
     rows = list(islice(table, 200))
+    if kind == "answers":
+        return 2.25 if rows else 0
     if kind in ("queries", "docs"):
         ids = [row.text("query_id" if kind == "queries" else "doc_id") for row in rows]
         if len(set(ids)) < len(ids) and not table.fixed:
@@ -222,6 +226,15 @@ def _documents(source: Source, options: ReadOptions, rows: int, progress: Progre
     )
 
 
+def _answers(source: Source, options: ReadOptions, rows: int, progress: Progress) -> Inspection:
+    found = read_answers(source, options)
+    listed = [
+        {"query_id": key, "text": found.questions.get(key), "answer": one.text, "passages": len(one.passages)}
+        for key, one in islice(found.answers.items(), rows)
+    ]
+    return Inspection("answers", found.reading, {"answers": len(found.answers)}, _filled(listed))
+
+
 def _filled(rows: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
     used = {name for row in rows for name, cell in row.items() if cell not in ("", None)}
     return [{name: cell for name, cell in row.items() if name in used} for row in rows]
@@ -232,6 +245,7 @@ _READERS: dict[str, Callable[[Source, ReadOptions, int, Progress], Inspection]] 
     "qrels": _qrels,
     "queries": _queries,
     "docs": _documents,
+    "answers": _answers,
 }
 
 

@@ -10,7 +10,13 @@ if TYPE_CHECKING:
     from judging import ReadOptions
     from judging.inspecting import Inspection
 
-_KINDS = {"run": "a run", "qrels": "grades (qrels)", "queries": "queries", "docs": "documents"}
+_KINDS = {
+    "run": "a run",
+    "qrels": "grades (qrels)",
+    "queries": "queries",
+    "docs": "documents",
+    "answers": "answers",
+}
 _TEXT_WIDTH = 70
 _MOST_GRADES = 12
 

@@ -117,7 +117,7 @@ class VotePrompt:
         first, swapped = readings
         steady = first["vote"] == 2 - swapped["vote"]
         claims = {
-            side: claim
+            side: claim + " (It read only a part of the passages.)" * passages.endswith(_CUT)
             for side, other, (_, passages) in zip(_SIDES, _SIDES[::-1], json.loads(document), strict=True)
             if passages not in ("", _CUT)
             and (claim := _said(first, f"{side}_unsupported") or _said(swapped, f"{other}_unsupported"))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from storage.errors import InputError
+from storage.errors import InputError, UnknownColumnsError
 from storage.formats import limits
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Run, Source, no_progress
 from storage.formats.retrieval import ambiguous_columns as rivals
@@ -22,8 +22,9 @@ from storage.formats.retrieval.saved_order import SavedOrder
 from storage.formats.run_folders.layout import locate
 from storage.formats.tables import columns
 from storage.formats.tables.json_tables import NestedRows
+from storage.formats.tables.reaching import named_like
 from storage.formats.tables.reader import Schema, Table, bulk_rows, open_table
-from storage.messages import Option
+from storage.messages import Action, Message, Option
 
 RUN = Schema(
     "a run",
@@ -81,7 +82,15 @@ def read_runs(
         run = read_run(locate(source).run, options, depth=depth, cutoff=cutoff, progress=progress)
         name = Path(source).resolve().name
         return {name: replace(run, reading=replace(run.reading, name=name))}
-    choice = Choice(lambda chosen: open_table(source, RUN, chosen, progress=progress), options)
+    try:
+        choice = Choice(lambda chosen: open_table(source, RUN, chosen, progress=progress), options)
+    except UnknownColumnsError as error:
+        if "doc_id" not in error.missing or not named_like(error.found, ("answer",)):
+            raise
+        advice = Message(" If it holds generated answers, use ", Action("compare", (Option("answers"),)), ".")
+        other = UnknownColumnsError(error.source, Message(error.problem, advice), error.found, error.missing)
+        other.header_row = error.header_row
+        raise other from None
     table = choice.table
     if depth is not None and not 1 <= depth <= limits.MAX_DEPTH:
         raise InputError(table.source, f"cannot be read to depth {depth:,}. Give 1 to {limits.MAX_DEPTH:,}.")

@@ -82,3 +82,11 @@ def test_it_names_the_columns_that_a_labeller_would_not_see(diffset, tmp_path):
     (tmp_path / "docs.csv").write_text("id,title,description\na,Whisk,A steel whisk\n")
 
     assert "not see the column description" in diffset("inspect", "docs.csv", "--json").json["warnings"][0]
+
+
+def test_a_file_of_answers_is_known_for_one(diffset, tmp_path):
+    (tmp_path / "old.csv").write_text("query_id,answer\nq1,It is free.\n")
+    found = diffset("inspect", "old.csv", "--json").json
+
+    assert (found["kind"], found["first_rows"][0]["answer"]) == ("answers", "It is free.")
+    assert "diffset compare --answers" in diffset("compare", "old.csv", "old.csv", status=2).stderr
