@@ -58,8 +58,14 @@ class Tuned:
 
     @property
     def best(self) -> dict[str, Any] | None:
-        """The winner's settings, with those of today's that were not tuned. None until the tuning has ended."""
-        return self.study.trial(self.study.winner).settings if self.answer and self.study.winner else None
+        """The settings to use, with those of today's that were not tuned. None until the tuning has ended."""
+        return self._to_use.settings if self.answer else None
+
+    @property
+    def _to_use(self) -> Trial:
+        """The winner, unless the held-out queries show it to be worse."""
+        is_worse = self.answer and self.answer.outcome == WORSE
+        return self.study.trial(TODAY if is_worse else self.study.winner or TODAY)
 
     @property
     def headline(self) -> str:
@@ -133,10 +139,10 @@ class Tuned:
             return found | {"comparison": self.comparison, "labels_needed": self.labels_needed}
         if answer is None or study.winner is None:
             return found
-        winner, keys = study.trial(study.winner), ("outcome", "delta", "interval", "queries_needed", "final")
+        best, keys = self._to_use, ("outcome", "delta", "interval", "queries_needed", "final")
         told = self.report.to_json()["answer"] if self.report else {key: getattr(answer, key) for key in keys}
         return found | {
-            "best": {"name": winner.name, "settings": winner.settings, "costs": winner.costs},
+            "best": {"name": best.name, "settings": best.settings, "costs": best.costs},
             "answer": told | {"text": self.headline},
             "holdout_comparison": self.report and self.report.name,
             "importance": dict(self.importance),
@@ -157,16 +163,13 @@ class Tuned:
             blocks += [block for block in layout.answer(report) if isinstance(block, Ranges)]
             advice = {
                 BETTER: "The winning settings:",
-                WORSE: "The winner did not hold up, so keep today's settings. It had these:",
+                WORSE: "The winner did not hold up, so keep today's settings" + (":" if self.best else "."),
             }.get(self.answer.outcome, "The winning settings, which are not shown to be better than today's:")
             flags = (
                 word for name, one in self.best.items() for word in ("--set", grid_assignment(name, [one]))
             )
-            blocks += [
-                Paragraph(advice),
-                Command(command_line(list(flags))),
-                Command(f"settings: {_as_yaml(self.best)}"),
-            ]
+            lines = [command_line(list(flags)), f"settings: {_as_yaml(self.best)}"] if self.best else []
+            blocks += [Paragraph(advice), *map(Command, lines)]
         if self.importance:
             rows = [(name, f"{share:.0%}") for name, share in self.importance.items()]
             blocks += [Heading("Which settings matter, roughly"), Table(["Setting", "Share"], rows, [1], [0])]

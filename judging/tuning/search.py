@@ -60,6 +60,7 @@ class Search:
     def go_on(self) -> None:
         """As far as the grades allow. Every step can be repeated after a kill."""
         study = self.study
+        self._follow_withdrawals()
         while study.round_is_open or self._open_round():
             self._capture_round()
             if any(trial.running and trial.gain is None for trial in study.candidates):
@@ -76,6 +77,16 @@ class Search:
             self._save()
         if study.winner != TODAY:
             self._test(study.trial(study.winner))
+
+    def _follow_withdrawals(self) -> None:
+        """The trials that are still in the comparison are scored again, on the grades that count now."""
+        study = self.study
+        withdrawn = sorted(load_state(self.workspace, study.name).withdrawn) if study.uid else []
+        if withdrawn != study.withdrawn:
+            for trial in study.candidates:
+                trial.gain = None if trial.running else trial.gain
+            study.withdrawn, study.round_is_open, study.winner = withdrawn, True, None
+            self._save()
 
     def _open_round(self) -> bool:
         study, done = self.study, len(self.study.candidates)
@@ -225,8 +236,10 @@ class Search:
 
 
 def grades_given(state: State) -> int:
-    """By people, in this comparison itself."""
-    return len({event.pair for event in state.logged if event.source == PERSON})
+    """By people, in this comparison itself, but for those that are withdrawn."""
+    return len(
+        {one.pair for one in state.logged if one.source == PERSON and one.labeller not in state.withdrawn}
+    )
 
 
 def grades_wanted(study: Study, state: State) -> int:

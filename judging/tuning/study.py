@@ -86,6 +86,8 @@ class Study(Struct):
     tests: list[Test] = []
     # The queries that earlier tunings of this name chose or tested a winner on.
     spent: list[str] = []
+    # The labellers whose grades the trials were scored without.
+    withdrawn: list[str] = []
     warnings: list[str] = []
 
     @property

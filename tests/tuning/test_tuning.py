@@ -157,6 +157,25 @@ def test_of_level_trials_the_cheapest_wins_and_the_search_is_not_taken_for_the_a
     assert not any("flatter" in warning for warning in tuned.warnings)
 
 
+def test_a_winner_that_fails_its_test_is_not_the_best_and_withdrawn_grades_choose_nothing(tune, workbench):
+    tune = partial(
+        tune, qrels=None, ranges={}, grid={"weight": [0.0, 1.0]}, settings={"weight": 0.3}, trials=5
+    )
+
+    def finished(labeller):
+        while (tuned := tune()).comparison:
+            grades = {}
+            for query_id, doc_id in workbench.labelling.queue(tuned.comparison, 100).pairs:
+                is_upside_down = (labeller, tuned.comparison) == ("bob", "t")
+                grades.setdefault(query_id, {})[doc_id] = abs(3 * is_upside_down - QRELS[query_id][doc_id])
+            workbench.labelling.record(tuned.comparison, grades, labeller=labeller)
+        return tuned.answer.outcome, tuned.best, tuned.to_json()["best"]["settings"]
+
+    assert finished("bob") == ("worse", {"weight": 0.3}, {"weight": 0.3})
+    workbench.review.withdraw("t", "bob")
+    assert finished("ann") == ("better", {"weight": 1.0}, {"weight": 1.0})
+
+
 def test_it_says_when_the_held_out_queries_have_been_used_before(tune, workbench):
     def is_used(tuned):
         return any("held-out set has been used before" in warning for warning in tuned.warnings)
