@@ -109,6 +109,8 @@ def _text(row: Row, role: str, side: str, names: Mapping[str, str]) -> str:
     inner = cell if names[role] == "answer" or not isinstance(decoded(cell), Mapping) else decoded(cell)
     for _, text in traces.texts_in(inner, side):
         return _whole(as_text(text))
+    if isinstance(inner, Mapping) and all(one is None for one in inner.values()):
+        return ""
     if isinstance(cell, str | numbers.Number):
         return _whole(as_text(cell))
     if role == "text" and not row.is_blank("query_id"):

@@ -49,18 +49,23 @@ def texts_in(cell: Any, side: str, path: str = "") -> Iterator[tuple[str, str]]:
             yield from texts_in(cell[name], side, f"{path}.{name}")
     elif isinstance(cell, str):
         yield path, cell
-    elif items := [] if cell is None or not hasattr(cell, "__len__") else list(cell):
+    elif items := _items(cell):
         if turns := [one for one in items if _speaker(one) in _SPEAKERS[side]]:
-            yield from ((path, text) for _, text in islice(texts_in(turns[-1], side), 1))
+            last = turns[-1] if isinstance(turns[-1], Mapping) else _items(turns[-1])[1]
+            yield from ((path, text) for _, text in islice(texts_in(last, side), 1))
         elif parts := [one["text"] for one in items if isinstance(one, Mapping) and "text" in one]:
             yield path, "\n".join(map(as_text, parts))
         elif path.endswith(".args") or (len(items) == 1 and not _speaker(items[0])):
-            yield from texts_in(items[0], side, f"{path}.0")
+            for place, item in enumerate(items):
+                yield from texts_in(item, side, f"{path}.{place}")
 
 
 def _speaker(turn: Any) -> str:
-    found = (as_text(at(turn, path)) for path in ("role", "kwargs.type", "type") if isinstance(turn, Mapping))
-    return next((one for one in found if one in ("system", "tool", *sum(_SPEAKERS.values(), ()))), "")
+    """Of a turn in a chat, which is an object, or a pair of the speaker and the text."""
+    found = [at(turn, path) for path in ("role", "kwargs.type", "type")] if isinstance(turn, Mapping) else []
+    found = found or (pair[:1] if len(pair := _items(turn)) == 2 else [])
+    known = ("system", "tool", *_SPEAKERS[ASKED], *_SPEAKERS[SAID])
+    return next((one for one in map(as_text, found) if one in known), "")
 
 
 def _flat(record: Any) -> _Record:
@@ -105,11 +110,13 @@ def roots(
     start = [record for _, record in islice(steps(), _SAMPLE)]
     parent, trace, roles = _column(start, _PARENT), _column(start, _TRACE), matcher.schema.traced
     named = [matcher.mapped[role] for side, role in roles.items() if role in matcher.mapped and side != FOUND]
+    if roles[ASKED] not in matcher.mapped:
+        named += filter(None, [_column(start, (*matcher.schema.roles[roles[ASKED]], *_COLUMNS[ASKED]))])
 
     def is_root(record: _Record) -> bool:
         return not as_text(record.get(parent))
 
-    # An export may be of one kind of step alone, and the user may point at a field that only steps have.
+    # An export may be of one kind of step alone, and the question may be in a field that only steps have.
     by_root = any(is_root(one) and all(as_text(at(one, name)) for name in named) for _, one in steps())
     sample = list(islice((one for _, one in steps() if is_root(one) or not by_root), _SAMPLE))
     header = list({name: None for record in sample for name in record})

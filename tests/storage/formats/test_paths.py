@@ -212,6 +212,21 @@ def test_a_field_that_only_steps_have_can_be_named(saved):
     ]
 
 
+def test_a_chat_of_pairs_a_call_that_failed_and_a_choice_of_arguments(saved):
+    chat = {"inputs": {"messages": [["system", "Be brief."], ["user", "Why?"]]}, "outputs": {"output": None}}
+    call = {"input": {"args": ["user-17", "Why?"]}, "output": "So."}
+
+    assert {key: one.text for key, one in read_answers(saved([chat] * 2)).answers.items()} == {"Why?": ""}
+    assert "--column query=input.args.1" in open_search_log(saved([call] * 2)).warnings[0]
+
+
+def test_a_services_searches_are_read_though_each_is_a_step_within_a_request(saved):
+    request = {"trace_id": "t", "parent_span_id": None, "query": None, "route": "/search"}
+    log = open_search_log(saved([request, request | {"parent_span_id": "a", "query": "lamp"}]))
+
+    assert [row.text("query") for row in log if not row.is_blank("query")] == ["lamp"]
+
+
 @pytest.mark.parametrize(
     "record",
     [
