@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from judging.capture.own_modules import OwnModules
 from judging.errors import JudgingError, unknown_name
+from storage.clients.engines.secrets import without_keys
 from storage.clients.engines.templates import DEFAULT_RESULTS
 from storage.formats.limits import MAX_ANSWER_CHARACTERS, MAX_PASSAGES
 from storage.formats.run_folders.journal import Hit
@@ -120,7 +121,8 @@ def guarded(doing: str, call: Callable[[], Any]) -> Any:
         file = trace.tb_frame.f_code.co_filename if trace else "<"
         ours = file.startswith("<") or Path(file).parent == Path(__file__).parent
         place = f" ({file}, line {trace.tb_lineno})" if trace and not ours else ""
-        raise JudgingError(f"{doing} failed with {type(error).__name__}: {error}{place}.") from error
+        said = without_keys(str(error))
+        raise JudgingError(f"{doing} failed with {type(error).__name__}: {said}{place}.") from error
 
 
 class Generation(NamedTuple):

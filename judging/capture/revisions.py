@@ -22,6 +22,7 @@ from judging.capture.revision_process import CODE_IN_CORPUS, Job, in_project
 from judging.capture.summary import Summary
 from judging.errors import JudgingError, Message, Option
 from judging.inputs.run_folders import Location
+from storage.clients.engines.secrets import with_variables, without_keys
 from storage.git import Repository
 
 # Diffset is imported from where this process found it, before the project's folders can hide any of its modules.
@@ -43,7 +44,9 @@ class Search:
 
     @property
     def flags(self) -> list[str]:
-        return [word for name, value in vars(self).items() if value for word in (f"--{name}", str(value))]
+        """As a comment or a workflow may show them."""
+        given = {**vars(self), "prepare": self.prepare and with_variables(self.prepare)}
+        return [word for name, value in given.items() if value for word in (f"--{name}", str(value))]
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,7 @@ class Tree:
                 Message(
                     "The command of ",
                     Option("prepare"),
-                    f" failed in {self.name} with exit status {done.returncode}: {command}. It has to work "
+                    f" failed in {self.name} with exit status {done.returncode}: {without_keys(command)}. It has to work "
                     "there too, and a checkout holds committed files only.",
                 )
             )

@@ -350,6 +350,21 @@ def test_each_revision_returns_as_many_results_as_it_would_to_its_application(di
     assert diffset(*AGAINST, status=1).json["gates"][0]["delta"] == pytest.approx(-SECOND_AND_THIRD)
 
 
+def test_no_key_reaches_the_comment(diffset, monkeypatch):
+    def comment(*options, status):
+        diffset(*AGAINST, *options, "--markdown", "../comment.md", status=status)
+        return Path("../comment.md").read_text()
+
+    monkeypatch.setenv("COHERE_KEY", "hushonehush")
+    said = "401 for https://me:hushtwo@example.org/?q=mug&key=hushthree with "
+    write_search("abc", extra=f"raise ValueError({said!r} + os.environ['COHERE_KEY'])")
+    failed = comment(status=2)
+    write_search("abc")
+    waiting = comment("--prepare", "true hushonehush", status=3)
+    assert "mug" in failed and "true ${COHERE_KEY}" in waiting
+    assert "hush" not in failed + waiting + comment("--prepare", "false hushonehush", status=2)
+
+
 def test_each_fault_names_its_fix(diffset):
     def error(*arguments):
         return diffset("gate", "--against", *arguments, "--json", status=2).json["error"]

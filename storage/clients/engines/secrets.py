@@ -28,6 +28,8 @@ _LOOKS_LIKE_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.~-]{16,}")
 _LOGIN = re.compile(r"^https?://([^:/@?]+)(?::([^/]*))?@", re.IGNORECASE)
 _PASSWORD = re.compile(r"^\w+://[^:/@]*:([^/]+)@")
 _SHORTEST_HIDDEN = 3
+# A shorter value of a variable turns up in a message by chance.
+_SHORTEST_KEY = 8
 
 
 class Secrets:
@@ -134,6 +136,23 @@ def is_secret(name: str, value: str | None = None) -> bool:
     if _DOUBTFUL_NAME.fullmatch(name) and (value is None or _LOOKS_LIKE_KEY.fullmatch(value)):
         return True
     return bool(_SECRET_NAME.fullmatch(name))
+
+
+def with_variables(text: str) -> str:
+    """With its variable in place of each key that the environment holds."""
+    for name, value in sorted(os.environ.items(), key=lambda item: -len(item[1])):
+        ends_so = re.search(r"_(KEY|TOKEN|PAT|PASS)$", name, re.IGNORECASE)
+        if len(value) >= _SHORTEST_KEY and name != "PWD" and (ends_so or is_secret(name, value)):
+            text = text.replace(value, f"${{{name}}}")
+    return text
+
+
+def without_keys(text: str) -> str:
+    """For what a user's own code says, which may end in a pull request's comment. Clients quote the URL that failed."""
+    text = re.sub(r"(?<=://)[^\s/@]+@", "***@", with_variables(text))
+    return re.sub(
+        r"([?&][\w.-]+=)[^&\s'\"]+", lambda one: f"{one[1]}***" if is_secret(one[1]) else one[0], text
+    )
 
 
 def _without_setting(recipe: Recipe, name: str, variable: str) -> Recipe:
