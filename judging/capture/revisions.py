@@ -102,8 +102,8 @@ class Tree:
                 Message(
                     "The command of ",
                     Option("prepare"),
-                    f" failed in {self.name} with exit status {done.returncode}: {without_keys(command)}. It has to work "
-                    "there too, and a checkout holds committed files only.",
+                    f" failed in {self.name} with exit status {done.returncode}: {without_keys(command)}. "
+                    "It has to work there too, and a checkout holds committed files only.",
                 )
             )
 

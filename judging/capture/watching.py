@@ -12,7 +12,7 @@ from storage.formats.run_folders.manifests import IndexState
 _SECONDS_BETWEEN_LOOKS = 10
 # Counting can be slow, so looks take a second and then at most this share of the capture's time.
 _SHARE_OF_TIME = 0.1
-_EMPTY_IN_A_ROW = 3
+_EMPTY_IN_A_ROW = 2
 
 
 class IndexWatch:
@@ -46,15 +46,13 @@ class IndexWatch:
 
     def after(self, recording: Recording, query_id: str, query: str) -> None:
         """Looks now and then, and when the results dry up, since a rebuilt index is whole again by the end."""
-        if recording.configuration.address is None:
-            return
         if recording.hits[query_id]:
             self._last_found[recording], self._empty[recording] = query, 0
         else:
             self._empty[recording] += 1
         now, empty = time.monotonic(), self._empty[recording]
         if recording.first_index is None:
-            # The engine tells nothing of its index, but a query that found something should still do so.
+            # Nothing tells of the index, but a query that found something should still do so.
             earlier = self._last_found.get(recording)
             if empty == _EMPTY_IN_A_ROW and earlier and not recording.configuration.ask(earlier).hits:
                 raise self._spoilt(

@@ -22,6 +22,7 @@ from judging.evaluation.settings import Settings
 from judging.gate.config import DEFAULT_FILE, GateConfig
 from judging.render.blocks import Block, Command, Paragraph
 from storage import atomic
+from storage.clients.engines.secrets import Secrets
 from storage.formats.gate.labels import MERGE_RULE
 from storage.formats.records import ReadOptions
 from storage.formats.retrieval.queries import read_queries
@@ -69,7 +70,12 @@ def init(config: Path, search: Search, queries: Path, corpus: Path | None, optio
     if search.retriever:
         split_name(search.retriever)
     else:
-        read_recipes(search.engine or {}, options)
+        recipes = read_recipes(search.engine or {}, options)[0].values()
+        if keys := [variable for recipe in recipes for variable in Secrets(recipe).written_keys]:
+            raise JudgingError(
+                f"{search.engine} spells out a key, and is to be committed. Write ${{{keys[0]}}} in the key's place, "
+                "and set that variable here and in CI."
+            )
         search = replace(search, engine=_from(Path.cwd(), Path(search.engine or "")))
     warnings = list(read_queries(queries, options).reading.warnings)
     if corpus and not corpus.exists():

@@ -152,6 +152,18 @@ def test_a_capture_resumes_after_a_failure(diffset):
     assert "not an empty folder" in diffset(*CAPTURE, "-o", "out", "--restart", status=2).stderr
 
 
+def test_a_store_that_is_emptied_under_a_retriever_fails_the_capture():
+    stock = ["a"]
+
+    def retrieve(query):
+        if query == "two":
+            stock.clear()
+        return list(stock)
+
+    with pytest.raises(ERRORS, match="emptied during the capture"):
+        capture(retrieve)
+
+
 def test_a_restart_discards_an_unfinished_capture(diffset):
     Path("outage").touch()
     diffset(*CAPTURE, "-o", "out", status=2)

@@ -27,3 +27,15 @@ def test_each_revision_asks_with_its_own_engine_file(diffset, start):
         "q0": ["c"],
         "q1": ["b"],
     }
+
+
+@pytest.mark.parametrize(
+    ("more", "status"),
+    [("headers: {X-Tenant: shop}", 0), ("headers: {X-Api-Key: hush}", 2), ("settings: {token: hush}", 2)],
+)
+def test_init_does_not_have_a_key_committed(diffset, more, status):
+    git("init", "-q")
+    Path("queries.tsv").write_text("query_id\ttext\nq1\tmug\n")
+    Path("engine.yaml").write_text(f"engine: http\nurl: http://localhost/?q={{{{query}}}}\n{more}\n")
+    said = diffset("init", "--engine", "engine.yaml", "--queries", "queries.tsv", status=status)
+    assert ("spells out a key" in said.stderr) == bool(status) and "hush" not in said.output

@@ -50,6 +50,16 @@ class Secrets:
             ):
                 self.recipe = _without_setting(self.recipe, name, variable)
 
+    @property
+    def written_keys(self) -> list[str]:
+        """The variables for what was spelt out, but for headers that look harmless."""
+        names = {variable: re.sub(rf"^{PREFIX}|(_2)+$", "", variable) for variable in self.written}
+        return [
+            variable
+            for variable, name in names.items()
+            if is_secret(name) or name == "COOKIE" or _LOOKS_LIKE_KEY.fullmatch(self.written[variable])
+        ]
+
     def value_of(self, variable: str) -> str:
         value = (self.written.get(variable) or os.environ.get(variable, "")).strip()
         if not value:
