@@ -9,7 +9,10 @@ from pathlib import Path
 
 from storage.errors import StorageError
 
-_FULL_CLONE = "Run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`."
+_FULL_CLONE = (
+    "Run `git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`, "
+    "or give actions/checkout `fetch-depth: 0`."
+)
 _SUBMODULE = "160000"
 _NAMES_AT_ONCE = 200
 
@@ -54,7 +57,7 @@ class Repository:
             return _git(self.root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
         except GitError:
             fix = (
-                f"The clone is shallow. {_FULL_CLONE} It may also need `git fetch origin BRANCH`."
+                f"The clone is shallow. {_FULL_CLONE}"
                 if self._is_shallow
                 else "Check the name with `git branch --all`, or run `git fetch`."
             )

@@ -76,7 +76,7 @@ def about_picked(analysis: Analysis) -> list[str]:
     return [
         f"This queue did not ask for {len(evidence.picked):,} of the grades: they come from the pool, or from "
         "a file that does not follow the queue. They count in every score, but may be no fair sample of the "
-        f"rest, so nothing is inferred from them. Grade about {FEWEST_GRADES} pairs from the head of the queue."
+        "rest, so nothing is inferred from them. Grade from the head of the queue."
     ]
 
 

@@ -378,7 +378,11 @@ def test_each_fault_names_its_fix(diffset):
     commit()
     for name, options in (("one", ()), ("all", ("--no-single-branch",))):
         with clone(name, "--depth", "1", *options):
-            assert "fetch-depth: 0" in error("origin/main", "--retriever", "app:retrieve")
+            check = ("gate", "--against", "origin/main", "--retriever", "app:retrieve", "--markdown", "-")
+            failed = diffset(*check, status=2)
+            assert "could not be checked" in failed.stdout and "fetch-depth: 0" in failed.stderr
+            subprocess.run(failed.stderr.split("`")[1], shell=True, check=True)
+            assert "ended with status 9" in diffset(*check, status=2).stderr
 
 
 def test_latency_blocks_a_slower_change_and_not_noise(diffset):

@@ -77,7 +77,9 @@ def _replacing_on_failure(markdown: Path | None, junit: Path | None) -> Iterator
         from judging.gate.documents import failure_junit, failure_markdown
 
         for path, kind, render in ((markdown, "markdown", failure_markdown), (junit, "junit", failure_junit)):
-            if path and path != _STANDARD_OUTPUT:
+            if path == _STANDARD_OUTPUT and not wants_json() and markdown != junit:
+                click.echo(render(str(error)), nl=False)
+            elif path and path != _STANDARD_OUTPUT:
                 with suppress(*ERRORS, OSError):
                     write_report(path, kind, render(str(error)))
         raise
