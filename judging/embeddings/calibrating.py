@@ -44,6 +44,17 @@ class Calibrated(Calibration):
         return asdict(self)
 
 
+def would_replace(out: Target | None, *inputs: object) -> bool:
+    """Whether `out` holds thresholds already. Anything else there is refused."""
+    require_not_an_input(out, *inputs)
+    if out is None:
+        return False
+    if Path(out).is_dir():
+        raise outputs.refusal(Path(out), "a file of thresholds")
+    outputs.require_own_kind(Path(out), "a file of thresholds", read_thresholds)
+    return outputs.holds_something(Path(out))
+
+
 def calibrate(
     audits: Sequence[Audit | SettingsSource],
     min_quality: float,
@@ -56,7 +67,7 @@ def calibrate(
     options: ReadOptions = DEFAULT_OPTIONS,
 ) -> Calibrated:
     """Audits at or above `min_quality` are acceptable. `out` receives the thresholds, for `audit` to take."""
-    require_not_an_input(out, *audits, *holdout)
+    would_replace(out, *audits, *holdout)
     if isinstance(audits, str | os.PathLike) or isinstance(holdout, str | os.PathLike):
         raise JudgingError("Give the audits as a list.")
     saved = [load_audit(one, f"audit {number}", options) for number, one in enumerate([*audits, *holdout], 1)]
@@ -79,7 +90,6 @@ def calibrate(
     if not result.thresholds:
         warnings.append("No finding has a calibrated pair, so the default thresholds stay.")
     if out is not None:
-        outputs.require_own_kind(Path(out), "a file of thresholds", read_thresholds)
         if result.thresholds or not outputs.holds_something(Path(out)):
             write_thresholds(Path(out), result.thresholds)
         else:

@@ -28,7 +28,7 @@ from storage.formats.exports.writing import write_run
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, no_progress
 from storage.formats.tables.writers import format_suffix
 from storage.formats.vectors.arrays import ArraySource, read_ranked
-from storage.formats.vectors.folders import is_run_file, write_run_folder
+from storage.formats.vectors.folders import earlier_run, is_run_file, write_run_folder
 from storage.formats.vectors.ids import IdSource, RowNumbers, read_ids
 
 # The same for every run, however deep, so that a gate compares like with like.
@@ -77,7 +77,7 @@ def search(
 ) -> VectorRun:
     """Exact cosine search over every row. `out` is a run file or, with no suffix, a run folder."""
     require_k(k, MAX_CUTOFF)
-    require_not_an_input(out, corpus, queries, doc_ids, query_ids)
+    would_replace(out, corpus, queries, doc_ids, query_ids)
     documents = load_corpus(corpus, doc_ids, options)
     asked = load_queries(queries, query_ids, documents, options)
     warnings = about_zero_queries(asked)
@@ -120,7 +120,7 @@ def convert(
     options: ReadOptions = DEFAULT_OPTIONS,
 ) -> VectorRun:
     """An index's results as a run. With `corpus`, rows are checked and duplicate results are measured."""
-    require_not_an_input(out, ranked, corpus, doc_ids, query_ids)
+    would_replace(out, ranked, corpus, doc_ids, query_ids)
     documents = None if corpus is None else load_corpus(corpus, doc_ids, options)
     names = None if documents is None else documents.ids
     if names is None and doc_ids is not None:
@@ -172,13 +172,29 @@ def _about_gaps(source: str, rows: Rows, lists: Mapping[str, Sequence[str]]) -> 
     )
 
 
+def would_replace(out: Target | None, *inputs: object) -> bool:
+    """Whether `out` holds a run of vectors already. Anything else there is refused, before any work is done."""
+    require_not_an_input(out, *inputs)
+    if out is None:
+        return False
+    path = Path(out)
+    if _is_folder(out):
+        return earlier_run(path)[0] is not None
+    if path.stem == "run" and path.exists() and path.with_name("manifest.json").exists():
+        raise outputs.refusal(path, "a run on its own, but part of a run folder")
+    outputs.require_own_kind(path, "a run", is_run_file)
+    return outputs.holds_something(path)
+
+
+def _is_folder(out: Target) -> bool:
+    path = Path(out)
+    return path.is_dir() or os.fspath(out).endswith(("/", os.sep)) or not (path.suffix or path.exists())
+
+
 def save(run: VectorRun, out: Target) -> None:
     path = Path(out)
-    if path.is_dir() or os.fspath(out).endswith(("/", os.sep)) or not (path.suffix or path.exists()):
+    if _is_folder(out):
         settings = {"k": run.k, "duplicate_result_share": run.duplicate_result_share}
         write_run_folder(path, run.lists, run.cosines, settings)
     else:
-        if path.stem == "run" and path.exists() and path.with_name("manifest.json").exists():
-            raise outputs.refusal(path, "a run on its own, but part of a run folder")
-        outputs.require_own_kind(path, "a run", is_run_file)
         write_run(path, run.lists, path.stem, run.cosines)

@@ -10,7 +10,7 @@ import streamlit as st
 from judging import ReadOptions
 from judging.errors import some
 from judging.inspecting import KINDS, NO_COLUMN, Columns, Schema, UnknownColumnsError, columns_of
-from judging.ui import encodings, literal, messages, parts
+from judging.ui import encodings, forms, literal, messages, parts
 from judging.ui.memo import remembered
 
 _MAPPINGS = "columns.mappings"
@@ -33,13 +33,17 @@ def _label(role: str) -> str:
 
 def mapping(path: Path) -> dict[str, str]:
     """The user's choices for this upload. They outlast the boxes, which come and go with the errors."""
-    mappings: dict[Path, dict[str, str]] = st.session_state.setdefault(_MAPPINGS, {})
+    mappings: dict[Path, dict[str, str]] = forms.own(_MAPPINGS, {})
     return mappings.setdefault(path, {})
+
+
+def _header_rows() -> dict[Path, int | None]:
+    return forms.own(_HEADER_ROWS, {})
 
 
 def options_for(path: Path, **others: Any) -> ReadOptions:
     """All that the user has said about how to read this upload."""
-    header_row = st.session_state.get(_HEADER_ROWS, {}).get(path)
+    header_row = _header_rows().get(path)
     return ReadOptions(encodings.of(path), dict(mapping(path)), header_row=header_row, **others)
 
 
@@ -120,7 +124,7 @@ def _choose_header_row(path: Path, found: Columns) -> None:
     key = f"columns.{path.parent}.header row"
 
     def remember() -> None:
-        st.session_state.setdefault(_HEADER_ROWS, {})[path] = st.session_state[key]
+        _header_rows()[path] = st.session_state[key]
         # They named the old header's columns.
         mapping(path).clear()
 

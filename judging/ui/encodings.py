@@ -5,13 +5,14 @@ from pathlib import Path
 import streamlit as st
 
 from judging import ReadOptions
+from judging.ui import forms
 
 _CHOSEN = "encodings.chosen"
 _USUAL = (ReadOptions().encoding, "cp1252", "utf-16", "latin-1")
 
 
 def of(path: Path) -> str:
-    chosen: dict[Path, str] = st.session_state.get(_CHOSEN, {})
+    chosen: dict[Path, str] = forms.own(_CHOSEN, {})
     return chosen.get(path, ReadOptions().encoding)
 
 
@@ -22,7 +23,7 @@ def offer(path: Path, error: Exception | None = None) -> None:
     key = f"encodings.{path.parent}"
 
     def remember() -> None:
-        st.session_state.setdefault(_CHOSEN, {})[path] = st.session_state[key]
+        forms.own(_CHOSEN, dict[Path, str]())[path] = st.session_state[key]
 
     st.session_state[key] = of(path)
     st.selectbox(

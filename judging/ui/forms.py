@@ -1,24 +1,26 @@
-"""Keeps what was typed into a form, across a visit to another page and a reload.
+"""Keeps what was put into a form, across a visit to another page and a reload.
 
 A reload starts a new session, so the values are also held for the browser, which a cookie names. They stay in
 the server's memory: a path, an address or a header does not belong in a link, or on disk.
 """
 
 import threading
+import time
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 import streamlit as st
 
 COOKIE = "diffset_browser"
 _MOST_BROWSERS = 100
+_MOST_IDLE_SECONDS = 24 * 3600
 _SEEN = "forms.seen"
 
 _Arguments = ParamSpec("_Arguments")
 _Value = TypeVar("_Value")
 
-# The browser that was heard from longest ago comes first.
-_browsers: dict[str, dict[str, Any]] = {}
+# When each browser was last heard from, and its values. The longest silent comes first.
+_browsers: dict[str, tuple[float, dict[str, Any]]] = {}
 _lock = threading.Lock()
 
 
@@ -27,17 +29,29 @@ def kept(widget: Callable[_Arguments, _Value]) -> Callable[_Arguments, _Value]:
 
     def draw(*args: _Arguments.args, **options: _Arguments.kwargs) -> _Value:
         key, held = str(options["key"]), _held()
-        seen = st.session_state.setdefault(_SEEN, {})
         if key not in st.session_state and key in held:
             st.session_state[key] = held[key]
         options["persist_state"] = "session"
         value = widget(*args, **options)
-        # Only a change counts, or an idle tab would undo what is typed in another.
-        if seen.setdefault(key, value) != value:
-            held[key] = seen[key] = value
+        _note(key, value, held)
         return value
 
     return draw
+
+
+def note_changes() -> None:
+    """Before any page is drawn, since the click that ends the typing may lead away from the field."""
+    held = _held()
+    for key in st.session_state.get(_SEEN, ()):
+        if key in st.session_state:
+            _note(key, st.session_state[key], held)
+
+
+def _note(key: str, value: object, held: dict[str, Any]) -> None:
+    """Only a change counts, or an idle tab would undo what is typed in another."""
+    seen = st.session_state.setdefault(_SEEN, {})
+    if seen.setdefault(key, value) != value:
+        held[key] = seen[key] = value
 
 
 def keep(key: str, value: object) -> None:
@@ -50,18 +64,35 @@ def recall(key: str, default: Any = None) -> Any:
     return st.session_state[key] if key in st.session_state else _held().get(key, default)
 
 
-def forget(form: str) -> None:
-    held = _held()
-    for key in list(held):
-        if key.startswith(f"{form}."):
-            held.pop(key, None)
+def own(key: str, default: _Value) -> _Value:
+    """What was kept when this tab first asked. Another tab's `keep` does not change it under the user's hands."""
+    if key not in st.session_state:
+        st.session_state[key] = _held().setdefault(key, default)
+    return cast("_Value", st.session_state[key])
+
+
+def current(form: str) -> str:
+    """The start of every key of a form that can be emptied. Only a new key empties a field in the browser."""
+    return f"{form}.{own(f'forms.emptied.{form}', 0)}"
+
+
+def empty(form: str) -> None:
+    start, count = f"{current(form)}.", f"forms.emptied.{form}"
+    for values in (_held(), st.session_state.get(_SEEN, {}), st.session_state):
+        for key in list(map(str, values)):
+            if key.startswith(start):
+                values.pop(key, None)
+    keep(count, max(recall(count), _held().get(count, 0)) + 1)
 
 
 def _held() -> dict[str, Any]:
     if not (browser := st.context.cookies.get(COOKIE)):
         return {}
     with _lock:
-        held = _browsers[browser] = _browsers.pop(browser, {})
-        if len(_browsers) > _MOST_BROWSERS:
-            del _browsers[next(iter(_browsers))]
+        now = time.time()
+        _, held = _browsers.pop(browser, (now, {}))
+        for other, (heard_at, _) in list(_browsers.items()):
+            if len(_browsers) >= _MOST_BROWSERS or now - heard_at > _MOST_IDLE_SECONDS:
+                del _browsers[other]
+        _browsers[browser] = now, held
     return held

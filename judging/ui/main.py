@@ -7,7 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from judging import StorageError
-from judging.ui import access, literal, session
+from judging.ui import access, forms, literal, session
 
 # URL path and module in views/: title and icon. The first is the home page.
 PAGES = {
@@ -33,8 +33,10 @@ _ABOUT = "**Diffset**: judge only where two search configurations differ."
 
 
 def run() -> None:
+    forms.note_changes()
     st.set_page_config(page_icon=_HERE / "icon.svg", layout="wide", menu_items={"About": _ABOUT})
     st.html(_HERE / "shell.css")
+    st.html(f"<script>{(_HERE / 'shell.js').read_text('utf-8')}</script>", unsafe_allow_javascript=True)
     visitor = session.admit()
     # Streamlit serves its default page at / alone, so a hidden one stands there and the rest keep theirs.
     home = st.Page(_go_home, title="Home", url_path="home", default=True, visibility="hidden")

@@ -69,6 +69,10 @@ def test_searching_and_calibrating(serve, page, tmp_path):
     expect(page.get_by_text("Wrote a.json")).to_be_visible()
     assert (tmp_path / "a.json").stat().st_ino != written
 
+    submit(page, "Write the run", Run_to_write="qrels.txt")
+    expect(page.get_by_role("alert")).to_contain_text("qrels.txt exists and is not a run")
+    expect(page.get_by_text("Replace it?")).to_have_count(0)
+
     page.get_by_role("tab", name="Calibrate").click()
     page.get_by_role("spinbutton", name="Lowest acceptable quality").fill("0.8")
     submit(page, "Calibrate", Audits="audits/*.json", Thresholds_to_write="fitted.json")

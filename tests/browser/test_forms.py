@@ -1,7 +1,13 @@
 """What was typed outlasts a visit to another page and a reload, and stays in its own browser."""
 
+import ast
+import threading
+from pathlib import Path
+
 from playwright.sync_api import expect
 
+from judging.evaluation.settings import LABELLER
+from judging.ui import forms
 from tests.browser.engineer import Engineer
 from tests.engines.stand_ins import Elasticsearch
 from tests.small import create
@@ -45,18 +51,30 @@ def test_the_engine_form_is_kept_until_it_is_saved(serve, page, workbench, tmp_p
     engineer.click("Try it")
     expect(page.locator(".ds-trial")).to_contain_text("price: 20")
     engineer.upload(queries=queries)
+    go_on = threading.Event()
+    engine.searches.clear()
+    engine.faults = [None, lambda answer: go_on.wait(60) and answer]
     engineer.click("Capture 2 configurations")
+    expect(engineer.button("Stop the capture")).to_be_visible()
+    page.reload()
+    expect(engineer.button("Stop the capture")).to_be_visible()
+    engineer.fill("Version name", "typed-meanwhile")
+    visit(engineer, "Results")
+    go_on.set()
+    visit(engineer, "Compare")
     expect(engineer.success).to_contain_text("Captured 2 queries")
 
-    engine.searches.clear()
-    visit(engineer, "Results")
-    visit(engineer, "Compare")
+    # A slip of the finger that is put right costs no second capture.
+    engineer.fill("Settings to try", "more=sofa,mugs")
+    expect(engineer.success).to_have_count(0)
+    engineer.fill("Settings to try", typed["Settings to try"])
+    expect(engineer.success).to_be_visible()
+    page.reload()
     for label, text in typed.items():
         expect(box(page, label)).to_have_value(text)
-    engineer.upload(queries=queries)
     engineer.click("Create comparison")
     expect(engineer.card("private")).to_be_visible()
-    assert not engine.searches
+    assert len(engine.searches) == 4
 
     engineer.open("compare").tab("New comparison")
     expect(box(page, "Name")).to_have_value("")
@@ -85,9 +103,72 @@ def test_pregrade_and_embeddings_keep_their_fields_for_this_browser_only(serve, 
     engineer.fill("Run to write", "dense.trec")
     k = page.get_by_role("spinbutton", name="k", exact=True)
     k.fill("25")
-    engineer.click("Write the run")
-    expect(engineer.error).to_contain_text("either Query vectors or Index results")
+    visit(engineer, "Results")
     assert "private" not in page.url
     engineer.open("embeddings").tab("Search")
     expect(box(page, "Run to write")).to_have_value("dense.trec")
     expect(k).to_have_value("25")
+
+
+def test_files_their_columns_and_the_settings_outlast_a_reload(serve, page, workbench, tmp_path):
+    files = {
+        "baseline": "query_id,hit,rank\n1,a,1\n",
+        "candidate": "query_id,doc_id,rank\n1,b,1\n",
+        "qrels": "1 0 a 1\n",
+    }
+    for role, text in files.items():
+        (tmp_path / f"{role}.txt").write_text(text)
+    engineer = Engineer(page, serve(workbench.workspace.path)).open("compare")
+    engineer.upload(**{role: tmp_path / f"{role}.txt" for role in files})
+    engineer.pick("Document id", "hit")
+    expect(engineer.button("Create comparison")).to_be_visible()
+    engineer.click_text(LABELLER)
+    engineer.click_text("binary")
+    engineer.settle()
+    # Still under the cursor.
+    box(page, "Guidelines").fill("Mind the size.")
+
+    page.reload()
+    expect(page.locator(".kept-file")).to_have_text(["baseline.txt", "candidate.txt", "qrels.txt"])
+    engineer.click("Remove", page.locator(".st-key-field-qrels"))
+    (tmp_path / "later.csv").write_text("query_id,doc_id,rank\n1,c,1\n")
+    engineer.upload(candidate=tmp_path / "later.csv", queries=tmp_path / "later.csv")
+    engineer.click("Remove", page.locator(".st-key-field-queries"))
+    visit(engineer, "Results")
+    visit(engineer, "Compare")
+    expect(page.locator(".kept-file")).to_have_text(["baseline.txt", "later.csv"])
+    engineer.click("Create comparison")
+    expect(engineer.card("baseline-vs-later")).to_be_visible()
+    settings = workbench.comparisons.settings("baseline-vs-later")
+    assert (settings.guidelines, len(settings.scale)) == ("Mind the size.", 2)
+
+    engineer.open("compare").tab("New comparison")
+    expect(box(page, "Name")).to_be_visible()
+    expect(engineer.settle().page.locator(".kept-file")).to_have_count(0)
+
+
+def test_every_field_is_kept_unless_something_else_holds_its_value():
+    fields = {"text_input", "text_area", "number_input", "file_uploader", "form"}
+    folder = Path(forms.__file__).parent
+    unkept = {
+        path.relative_to(folder).as_posix()
+        for path in folder.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Call) and getattr(node.func, "attr", None) in fields
+    }
+    # A search box, a name that goes into a link, what is erased, stored settings, and the keeper of files.
+    assert unkept == {"compare/cards.py", "views/judge.py", "removing.py", "review/rules.py", "uploads.py"}
+
+
+def test_back_takes_one_press(serve, page, workbench):
+    create(workbench)
+    engineer = Engineer(page, serve(workbench.workspace.path)).open("compare")
+    engineer.click("Results")
+    expect(page).to_have_title("Results · Diffset")
+    visit(engineer, "Gate")
+    visit(engineer, "Judge")
+    for title in ("Gate", "Results", "Compare"):
+        engineer.settle().page.go_back()
+        expect(page).to_have_title(f"{title} · Diffset")
+    engineer.settle().page.go_forward()
+    expect(page).to_have_title("Results · Diffset")

@@ -18,6 +18,7 @@ def test_a_log_with_unknown_columns_becomes_a_query_set(serve, page, workbench, 
     engineer.pick("Query", "typed")
     expect(engineer.success).to_contain_text("Sampled 2 of 2 distinct queries")
     expect(page.get_by_text("with the query from 'typed'")).to_be_visible()
+    page.reload()
     queries = read_queries(engineer.download("Download queries.csv", tmp_path)).queries
     assert {query.text: query.weight for query in queries.values()} == {"mug": 3, AWKWARD: 1}
     assert not engineer.strays()
@@ -67,6 +68,8 @@ def test_a_model_writes_queries_and_a_person_strikes_out_and_rewords(serve, page
     page.keyboard.press("ArrowLeft", delay=100)
     page.keyboard.press("Space")
     expect(page.get_by_role("button", name="Download 2 queries")).to_be_visible()
+    engineer.open("queries").tab("From documents")
+    expect(page.get_by_label("Model", exact=True)).to_have_value("m")
     reworded, untouched = read_queries(engineer.download("Download 2 queries", tmp_path)).queries.values()
     assert (reworded.text, reworded.stratum, untouched.text[:-2]) == ("boat times", "question", AWKWARD)
     assert not engineer.strays()

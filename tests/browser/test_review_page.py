@@ -29,7 +29,7 @@ def row(page, name):
 
 
 def card(page, text):
-    return page.get_by_test_id("stForm").filter(has_text=text)
+    return page.locator("[class*=st-key-review-case-]").filter(has_text=text)
 
 
 def test_a_team_is_looked_over_withdrawn_and_given_new_rules(team, serve, page):

@@ -8,9 +8,9 @@ from judging import ReadOptions
 from judging.errors import counted
 from judging.evaluation.names import MAX_NAME_LENGTH
 from judging.evaluation.settings import MAX_GUIDELINES_LENGTH
-from judging.ui import literal, main, memo, messages, session, uploads
+from judging.ui import forms, literal, main, memo, messages, session, uploads
 
-_KEY = "compare.answers"
+_FORM = "compare.answers"
 _FILES = {
     "baseline": "The baseline's answers",
     "candidate": "The candidate's answers",
@@ -25,22 +25,25 @@ def show() -> None:
         "Give each system's answers as a table with query_id and answer, a Ragas set, a trace export, or a run "
         "folder's answers.jsonl. People then vote blind on the questions where the two differ."
     )
+    key = forms.current(_FORM)
     files: dict[str, Path] = {}
     for (role, label), place in zip(_FILES.items(), [*st.columns(2), *st.columns(2)], strict=True):
-        upload = place.file_uploader(label, key=f"{_KEY}.{role}")
-        for path in uploads.keep(f"{role}-answers", [upload] if upload else []):
-            files[role] = path
+        with place:
+            if path := uploads.one(label, f"{key}.{role}-answers"):
+                files[role] = path
     with st.expander("Columns with other names"):
         named = {
-            role: place.text_input(
-                f"{label} column", key=f"{_KEY}.column.{role}", placeholder="Found by its name"
+            role: forms.kept(place.text_input)(
+                f"{label} column", key=f"{key}.column.{role}", placeholder="Found by its name"
             )
             for (role, label), place in zip(_COLUMNS.items(), st.columns(len(_COLUMNS)), strict=True)
         }
         st.caption("A nested field goes by its path, such as outputs.answer.")
-    name = st.text_input("Name of the comparison", key=f"{_KEY}.name", max_chars=MAX_NAME_LENGTH, width=480)
-    guidelines = st.text_area(
-        "What makes an answer better (optional)", key=f"{_KEY}.guidelines", max_chars=MAX_GUIDELINES_LENGTH
+    name = forms.kept(st.text_input)(
+        "Name of the comparison", key=f"{key}.name", max_chars=MAX_NAME_LENGTH, width=480
+    )
+    guidelines = forms.kept(st.text_area)(
+        "What makes an answer better (optional)", key=f"{key}.guidelines", max_chars=MAX_GUIDELINES_LENGTH
     )
     if not {"baseline", "candidate"} <= files.keys():
         return
@@ -59,9 +62,9 @@ def show() -> None:
             ),
         )
         messages.warn([*draft.remarks, *draft.caveats])
-        differing = sum(draft.ballot(key) is not None for key in draft.queries)
+        differing = sum(draft.ballot(one) is not None for one in draft.queries)
         literal.text(f"The answers to {differing:,} of {counted(len(draft.queries), 'question')} differ.")
         if st.button("Compare the answers", type="primary"):
             workload = answers.save(draft, name=name.strip() or None, guidelines=guidelines or None)
-            session.choose_comparison(workload.name)
-            main.go_to("results")
+            forms.empty(_FORM)
+            main.go_to("results", workload.name)

@@ -1,6 +1,5 @@
 """The workspace's comparisons, each with its progress and what can be done with it."""
 
-import uuid
 from collections.abc import Callable, Sequence
 
 import streamlit as st
@@ -9,10 +8,11 @@ from judging.comparisons import ListedComparison, Offer, Results, Summary, Workl
 from judging.errors import counted
 from judging.evaluation.names import MAX_NAME_LENGTH, checked_name
 from judging.evaluation.settings import IDS, TEXTS, Settings
-from judging.ui import access, flash, literal, main, messages, parts, removing, session
+from judging.ui import access, flash, forms, literal, main, messages, parts, removing, session
 from judging.ui.compare import changing, settings
 
 _SHOWN = "compare.shown"
+_SETTINGS = "compare.settings"
 _AT_A_TIME = 8
 _MORE: dict[str, Callable[[str], None]] = {"Rename": removing.rename, "Delete": removing.delete}
 
@@ -83,8 +83,9 @@ def _card(summary: Summary, results: Results, offer: Offer) -> None:
         if not workload.of_answers and button("Add or drop", "playlist_add"):
             changing.show(summary)
         if button("Settings", "tune"):
-            # A key of its own for each opening, so that abandoned values never come back.
-            _configure(workload, comparisons.settings(name), f"compare.settings.{uuid.uuid4().hex}")
+            # Values that were never saved must not pass for the settings.
+            forms.empty(_SETTINGS)
+            _configure(workload, comparisons.settings(name), forms.current(_SETTINGS))
         archive = button("Unarchive", "unarchive") if summary.archived else button("Archive", "archive")
         more = st.menu_button("More", list(_MORE), key=f"compare.more.{name}")
     if more:

@@ -9,25 +9,26 @@ import streamlit as st
 from judging import ERRORS, ReadOptions
 from judging.comparisons import Stored, Summary, Workload
 from judging.errors import counted
-from judging.ui import columns, encodings, flash, literal, messages, session, uploads
+from judging.ui import columns, encodings, flash, forms, literal, messages, session, uploads
 from judging.ui.compare import products
 from judging.ui.compare.inputs import FIELDS
 from judging.ui.vectors.fields import as_path
 
-# Part of every field's key, so that counting it up empties the dialog.
-_CHANGES_MADE = "compare.changes_made"
+_FORM = "compare.changes"
 
 
 @st.dialog("Add or drop", width="large")
 def show(summary: Summary) -> None:
-    key = f"compare.{st.session_state.get(_CHANGES_MADE, 0)}.{summary.name.encode().hex()[:40]}.add"
+    key = f"{forms.current(_FORM)}.{summary.name.encode().hex()}.add"
     names = [run.name for run in summary.runs]
     literal.caption(f"{summary.name} compares {', '.join(names)}. Every grade that still holds is kept.")
     _add(summary.name, names, key)
     if len(names) > 2:
         st.divider()
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            run = st.selectbox("Run to drop", names[1:], None, key=f"{key}.drop", placeholder="Choose a run")
+            run = forms.kept(st.selectbox)(
+                "Run to drop", names[1:], None, key=f"{key}.drop", placeholder="Choose a run"
+            )
             dropped = st.button(
                 "Drop the run", disabled=run is None, help="Its grades stay, and it can come back."
             )
@@ -44,8 +45,8 @@ def _add(name: str, present: list[str], key: str) -> None:
             "More runs", "runs", key, "A run with a name that is here brings results for new queries."
         )
         stored = [one for one in comparisons.stored_inputs()["run"] if one not in present]
-        picked = st.multiselect("Or stored runs", stored, key=f"{key}.stored") if stored else []
-        folder = as_path(st.text_input("Or a run folder on this machine", key=f"{key}.folder"))
+        picked = forms.kept(st.multiselect)("Or stored runs", stored, key=f"{key}.stored") if stored else []
+        folder = as_path(forms.kept(st.text_input)("Or a run folder on this machine", key=f"{key}.folder"))
     with middle:
         queries = _upload("More or corrected queries", "queries", key, "Ids and texts.")
     with right:
@@ -53,7 +54,7 @@ def _add(name: str, present: list[str], key: str) -> None:
     with st.expander("Fields and pictures", type="compact"):
         st.caption("The columns that were chosen before are read again.")
         chosen, pictures = products.choose(key, {path: columns.options_for(path) for path in docs})
-    keep_grades = st.checkbox(
+    keep_grades = forms.kept(st.checkbox)(
         "Keep the grades of changed texts",
         key=f"{key}.keep",
         help="For a typo that changes no meaning. Otherwise a pair whose text changes is graded again.",
@@ -93,12 +94,7 @@ def _add(name: str, present: list[str], key: str) -> None:
 
 def _upload(label: str, kind: str, key: str, hint: str) -> tuple[Path, ...]:
     with st.container(key=f"field-add-{kind}"):
-        uploaded = st.file_uploader(
-            label, key=f"{key}.{kind}", accept_multiple_files=kind == "runs", help=hint
-        )
-    return uploads.keep(
-        f"add-{kind}", uploaded if isinstance(uploaded, list) else [uploaded] if uploaded else []
-    )
+        return uploads.several(label, f"{key}.add-{kind}", accept_multiple_files=kind == "runs", help=hint)
 
 
 class _UnconfirmedError(Exception):
@@ -130,7 +126,7 @@ def _change(
     except ERRORS as error:
         literal.error(messages.for_page(error.message))
         return error.with_traceback(None)
-    st.session_state[_CHANGES_MADE] = st.session_state.get(_CHANGES_MADE, 0) + 1
+    forms.empty(_FORM)
     left = f"{counted(len(workload.runs), 'run')}, {counted(workload.queries, 'query', 'queries')}"
     flash.rerun_with(
         f"{done} It has {left}, and {counted(workload.queued, 'pair')} to grade.", workload.warnings

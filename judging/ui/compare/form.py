@@ -18,8 +18,7 @@ from judging.ui import columns, flash, forms, literal, memo, messages, parts, se
 from judging.ui.compare import inputs, preview, settings
 from judging.ui.compare.inputs import Inputs, field_of
 
-# Part of every field's key, so that counting it up empties the form.
-_FORMS_SAVED = "compare.forms_saved"
+_FORM = "compare.new"
 _JUST_SAVED = "compare.just_saved"
 _PROGRESS_SECONDS = 0.2
 
@@ -29,7 +28,7 @@ def just_saved() -> bool:
 
 
 def show() -> None:
-    key = f"compare.new{st.session_state.setdefault(_FORMS_SAVED, forms.recall(_FORMS_SAVED, 0))}"
+    key = forms.current(_FORM)
     st.subheader("Runs and texts", anchor=False)
     st.caption(
         f"TREC, CSV, TSV, JSON, JSON Lines, Parquet or xlsx, up to {MAX_UPLOAD_MB:,} MB each. "
@@ -80,7 +79,7 @@ def show() -> None:
     with readings:
         # Another choice of files starts from its first run again.
         baseline_key = f"{key}.baseline_run.{hash(tuple(given.given.values()))}"
-        draft = _read(given, depth, st.session_state.get(baseline_key))
+        draft = _read(given, depth, forms.recall(baseline_key))
     if isinstance(draft, Exception):
         with fields:
             _explain(draft, given)
@@ -90,7 +89,9 @@ def show() -> None:
         st.subheader("How they were read", anchor=False)
         if len(draft.runs.runs) > 2 or "candidate" not in given.given:
             names = sorted(run.name for run in draft.runs.runs)
-            st.selectbox("Baseline", names, None, key=baseline_key, placeholder="The first run", width=400)
+            forms.kept(st.selectbox)(
+                "Baseline", names, None, key=baseline_key, placeholder="The first run", width=400
+            )
         told = preview.show(draft, given)
     with ending.container(), messages.showing_errors():
         _offer(draft, name or None, version.strip() or None, changes, key, told)
@@ -175,12 +176,11 @@ def _offer(
         literal.notice(
             f"This repeats {workload.name}. It keeps its grades, takes up new texts, and shows its settings above."
         )
-    changes = changes | _use_of_pool(workload)
+    changes = changes | _use_of_pool(workload, key)
     if st.button("Update comparison" if repeats else "Create comparison", type="primary"):
         with st.spinner("Storing the comparison"):
             saved = comparisons.save(draft, name=name, version=version, **changes)
-        forms.forget(key)
-        forms.keep(_FORMS_SAVED, st.session_state[_FORMS_SAVED] + 1)
+        forms.empty(_FORM)
         st.session_state[_JUST_SAVED] = True
         memo.forget("draft")
         memo.forget("workload")
@@ -189,23 +189,23 @@ def _offer(
         flash.rerun_with(f"{saved.name} is ready, with {counted(saved.queued, 'pair')} to grade.", news)
 
 
-def _use_of_pool(workload: Workload) -> Changes:
+def _use_of_pool(workload: Workload, key: str) -> Changes:
     by_text = workload.reusable - workload.reusable_by_id
     changes: Changes = {}
     if by_text:
-        wanted = st.checkbox(
+        wanted = forms.kept(st.checkbox)(
             f"Reuse {counted(by_text, 'grade')} that earlier comparisons gave for the same query and "
             f"text, leaving {workload.queued - by_text:,} to grade",
             value=True,
-            key="compare.reuse",
+            key=f"{key}.reuse",
         )
         changes["pool"] = TEXTS if wanted else OFF
     if (
         workload.reusable_by_id
         and changes.get("pool") != OFF
-        and st.checkbox(
+        and forms.kept(st.checkbox)(
             f"Reuse {counted(workload.reusable_by_id, 'grade')} whose text is missing, going by the ids alone",
-            key="compare.reuse_ids",
+            key=f"{key}.reuse_ids",
             help="Right only if the ids still stand for the same queries and documents.",
         )
     ):

@@ -13,7 +13,7 @@ from judging.comparisons import Sources, Stored
 from judging.evaluation.measures import MAX_CUTOFF
 from judging.files import DOCUMENTS, MANIFEST_SUFFIX, QRELS, QUERIES, RUN, Schema, manifest_path
 from judging.inputs.sources import UNITS
-from judging.ui import columns, literal, session, uploads
+from judging.ui import columns, forms, literal, memo, session, uploads
 from judging.ui.compare import engine, engine_fields, products
 from judging.ui.vectors.fields import as_path
 
@@ -100,7 +100,7 @@ def gather(key: str, main_fields: DeltaGenerator) -> Inputs | None:
         if engine.is_chosen(key):
             setup = engine_fields.gather(f"{key}.engine")
             row("queries", "docs", "qrels")
-            more = engine.capture(setup, given.get("queries"), FIELDS["queries"].schema)
+            more = engine.capture(key, setup, given.get("queries"), FIELDS["queries"].schema)
         else:
             row("baseline", "candidate")
             row("queries", "docs", "qrels")
@@ -109,13 +109,13 @@ def gather(key: str, main_fields: DeltaGenerator) -> Inputs | None:
     for_products = st.expander("Products: fields and pictures")
     with st.expander("Chunks: the runs return pieces of documents"):
         left, right = st.columns(2)
-        separator = left.text_input(
+        separator = forms.kept(left.text_input)(
             "Parent separator",
             key=f"{key}.separator",
             placeholder="Such as #, if faq#3 is a chunk of faq",
             help="Rolls chunks up, so that whole documents are judged. A parent_id column does the same.",
         )
-        unit = right.selectbox(
+        unit = forms.kept(right.selectbox)(
             "Judge by",
             UNITS,
             None,
@@ -126,7 +126,7 @@ def gather(key: str, main_fields: DeltaGenerator) -> Inputs | None:
         row("baseline_docs", "candidate_docs")
     with st.expander("How to read the files"):
         left, right = st.columns(2)
-        order_by = left.selectbox(
+        order_by = forms.kept(left.selectbox)(
             "Order results by",
             _ORDERS,
             None,
@@ -134,7 +134,7 @@ def gather(key: str, main_fields: DeltaGenerator) -> Inputs | None:
             placeholder="Decide from the files",
             help="For a run whose scores and ranks disagree. “file” keeps the order in which the results were saved.",
         )
-        keep_depth = right.number_input(
+        keep_depth = forms.kept(right.number_input)(
             "Results to keep",
             1,
             MAX_CUTOFF,
@@ -143,7 +143,9 @@ def gather(key: str, main_fields: DeltaGenerator) -> Inputs | None:
             placeholder="1,000, or 100 of a large run",
             help="For each query. Measures such as recall@50 can look this deep.",
         )
-        other_run = st.checkbox("Accept diff-only qrels made for other runs", key=f"{key}.other_run")
+        other_run = forms.kept(st.checkbox)(
+            "Accept diff-only qrels made for other runs", key=f"{key}.other_run"
+        )
     if more:
         runs = [*(given.pop(role) for role in ("baseline", "candidate") if role in given), *more]
         roles = ["baseline", "candidate", *(f"candidate_{n}" for n in range(2, len(runs)))]
@@ -170,23 +172,22 @@ def gather(key: str, main_fields: DeltaGenerator) -> Inputs | None:
 def _more_runs(key: str, stored: Sequence[str]) -> list[Path | Stored]:
     left, right = st.columns(2)
     with left, st.container(key="field-more"):
-        files = st.file_uploader(
+        paths = uploads.several(
             "More runs",
-            key=f"{key}.more",
-            accept_multiple_files=True,
+            f"{key}.more",
             help="Each is named after its file. One file may hold several systems.",
         )
-    picked = right.multiselect("Or stored runs", stored, key=f"{key}.more_stored") if stored else []
+    picked = (
+        forms.kept(right.multiselect)("Or stored runs", stored, key=f"{key}.more_stored") if stored else []
+    )
     folder = as_path(
-        right.text_input(
+        forms.kept(right.text_input)(
             "Or a folder on this machine",
             key=f"{key}.folder",
             placeholder="path/to/sweep",
             help="A run folder, or a folder of them such as a grid's. Their settings and costs come too.",
         )
     )
-    # A folder each, since two files may have one name.
-    paths = [path for place, file in enumerate(files) for path in uploads.keep(f"more-{place + 1}", [file])]
     return [*paths, *map(Stored, picked), *([Path(folder)] if folder else [])]
 
 
@@ -194,18 +195,13 @@ def _field(role: str, key: str, stored: Sequence[str]) -> Path | Stored | Litera
     field = FIELDS[role]
     st.markdown(f"**{field.label}**  \n:small[:gray[{field.hint}]]")
     picked = None
-    uploaded = st.file_uploader(
-        field.label,
-        key=f"{key}.upload",
-        accept_multiple_files=role == "qrels",
-        label_visibility="collapsed",
+    paths = uploads.several(
+        field.label, key, accept_multiple_files=role == "qrels", label_visibility="collapsed"
     )
-    files = uploaded if isinstance(uploaded, list) else [uploaded] if uploaded else []
-    paths = uploads.keep(role, files)
     if paths:
         return _qrels_among(paths) if role == "qrels" else paths[0]
     if stored:
-        picked = st.selectbox(
+        picked = forms.kept(st.selectbox)(
             f"{field.label}, stored",
             stored,
             None,
@@ -226,4 +222,8 @@ def _qrels_among(paths: Sequence[Path]) -> Path | Literal[False]:
     for stray in set(paths) - {qrels[0], expected, manifest_path(qrels[0])}:
         literal.error(f"{stray.name} is not the manifest of {qrels[0].name}, which would be {expected.name}.")
         return False
-    return qrels[0]
+    if len(paths) == 1:
+        return qrels[0]
+    return memo.remembered(
+        "qrels", paths, lambda: uploads.side_by_side(qrels[0], *set(paths) - {qrels[0]})
+    ).path

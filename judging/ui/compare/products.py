@@ -7,7 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from judging import ReadOptions
-from judging.ui import columns, uploads
+from judging.ui import columns, forms, uploads
 
 
 def choose(key: str, files: Mapping[Path, ReadOptions]) -> tuple[ReadOptions, Path | None]:
@@ -18,21 +18,21 @@ def choose(key: str, files: Mapping[Path, ReadOptions]) -> tuple[ReadOptions, Pa
     if not names:
         st.caption("Upload the documents, and their columns can be chosen here.")
     first, second, third = st.columns(3)
-    text = first.multiselect(
+    text = forms.kept(first.multiselect)(
         "Text columns",
         names,
         key=f"{key}.text",
         placeholder="The one called text",
         help="Together they make up the text that is graded. If one changes, the pair is graded again.",
     )
-    show = second.multiselect(
+    show = forms.kept(second.multiselect)(
         "Displayed fields",
         names,
         key=f"{key}.show",
         placeholder="Such as brand and price",
         help="The labeller sees these too. They may change without voiding a grade.",
     )
-    image = third.selectbox(
+    image = forms.kept(third.selectbox)(
         "Picture column",
         names,
         None,
@@ -41,9 +41,8 @@ def choose(key: str, files: Mapping[Path, ReadOptions]) -> tuple[ReadOptions, Pa
         help="Paths within the zip, or URLs.",
     )
     with st.container(key=f"field-{key.rpartition('.')[2]}-pictures"):
-        uploaded = st.file_uploader("Pictures, as a zip", type="zip", key=f"{key}.pictures")
-    zipped = uploads.keep(f"{key}.pictures", [uploaded] if uploaded else [])
-    return ReadOptions(text=tuple(text), show=tuple(show), image=image), next(iter(zipped), None)
+        zipped = uploads.one("Pictures, as a zip", f"{key}.pictures", type="zip")
+    return ReadOptions(text=tuple(text), show=tuple(show), image=image), zipped
 
 
 def naming(options: ReadOptions, chosen: ReadOptions) -> ReadOptions:

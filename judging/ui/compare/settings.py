@@ -12,14 +12,14 @@ from judging.errors import counted
 from judging.evaluation.scale import NAMED_SCALES, Scale
 from judging.evaluation.settings import DECLARED, LABELLER, SCORING, TEAM, Changes, Settings, Texts
 from judging.state.settings_check import FOR_ANSWERS
-from judging.ui import literal
+from judging.ui import forms, literal
 
 _OWN_SCALE = "your own"
 
 
 def scope(current: Settings, key: str, queued: Mapping[str, int] | None = None) -> Changes:
     _, about = DECLARED["scope"]
-    chosen = st.radio(
+    chosen = forms.kept(st.radio)(
         str(about.label),
         list(about.choices),
         list(about.choices).index(current.scope),
@@ -75,32 +75,36 @@ def _field(name: str, value: Any, form: str) -> Any:
     if kind is Scale:
         return _scale(label, value, form)
     if kind is bool:
-        return st.checkbox(label, value, key=key, help=about.help)
+        return forms.kept(st.checkbox)(label, value, key=key, help=about.help)
     if kind in (int, float):
         step = kind(about.step)
-        return st.number_input(label, value=kind(value), step=step, format="%g", key=key, help=about.help)
+        return forms.kept(st.number_input)(
+            label, value=kind(value), step=step, format="%g", key=key, help=about.help
+        )
     if about.choices:
         names = list(about.choices)
         # With the value in its key, it starts again when that changes elsewhere.
-        return st.selectbox(
-            label, names, names.index(value), about.choices.__getitem__, f"{key}.{value}", help=about.help
+        return forms.kept(st.selectbox)(
+            label, names, names.index(value), about.choices.__getitem__, key=f"{key}.{value}", help=about.help
         )
     if kind == Texts:
-        text = st.text_input(
+        text = forms.kept(st.text_input)(
             label, " ".join(value), key=key, help=f"{about.help} Separate several with spaces."
         )
         return tuple(text.replace(",", " ").split())
     if about.metavar:
         # Left empty, it follows a default that other fields may change.
-        return st.text_input(label, key=key, placeholder=value, help=about.help).strip() or value
-    return st.text_area(label, value, key=key, placeholder=about.help)
+        return forms.kept(st.text_input)(label, key=key, placeholder=value, help=about.help).strip() or value
+    return forms.kept(st.text_area)(label, value, key=key, placeholder=about.help)
 
 
 def _scale(label: str, current: Scale, form: str) -> Scale | str:
     names = [*NAMED_SCALES, _OWN_SCALE]
     named = next((name for name, scale in NAMED_SCALES.items() if scale == current), _OWN_SCALE)
-    name = st.radio(label, names, names.index(named), key=f"{form}.scale", horizontal=True)
+    name = forms.kept(st.radio)(label, names, names.index(named), key=f"{form}.scale", horizontal=True)
     if name == _OWN_SCALE:
-        return st.text_area("One level a line, as grade=label: meaning", str(current), key=f"{form}.levels")
+        return forms.kept(st.text_area)(
+            "One level a line, as grade=label: meaning", str(current), key=f"{form}.levels"
+        )
     literal.caption(str(NAMED_SCALES[name]).replace("=", "  "))
     return NAMED_SCALES[name]

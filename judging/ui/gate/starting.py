@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from judging.errors import JudgingError
-from judging.ui import flash, literal, messages, parts, session
+from judging.ui import flash, forms, literal, messages, parts, session
 from judging.ui.vectors.fields import as_path
 
 # The gate file that was made, for the next run of the page to open.
@@ -52,11 +52,17 @@ def _for_pull_requests(config: str) -> None:
     literal.text(
         "This also writes a GitHub Actions workflow, in the git repository that the app was started in."
     )
-    with st.form("init", border=False):
-        search = as_path(st.text_input("Retriever or engine file", placeholder="app:retrieve or engine.yaml"))
-        queries = as_path(st.text_input("Queries file", placeholder="eval/queries.tsv"))
-        corpus = as_path(st.text_input("Corpus", placeholder="optional"))
-        if not st.form_submit_button("Set up pull requests"):
+    with st.container():
+        search = as_path(
+            forms.kept(st.text_input)(
+                "Retriever or engine file", key="gate.init.search", placeholder="app:retrieve or engine.yaml"
+            )
+        )
+        queries = as_path(
+            forms.kept(st.text_input)("Queries file", key="gate.init.queries", placeholder="eval/queries.tsv")
+        )
+        corpus = as_path(forms.kept(st.text_input)("Corpus", key="gate.init.corpus", placeholder="optional"))
+        if not st.button("Set up pull requests"):
             return
     if search is None or queries is None:
         raise JudgingError("Name the retriever or the engine file, and the queries file.")

@@ -14,7 +14,7 @@ from judging.evaluation.grades import DISAGREEMENT_RULES, MAX_NOTE_LENGTH
 from judging.evaluation.names import MAX_NAME_LENGTH
 from judging.judgments.review import ADJUDICATOR, Miss, Overview, PairToReview
 from judging.reports.html_report import PARTS
-from judging.ui import literal, messages, parts, session
+from judging.ui import forms, literal, messages, parts, session
 from judging.ui.review.drawing import draw
 
 _PAGE_SIZE = 5
@@ -36,8 +36,12 @@ def show(overview: Overview) -> None:
     settings = overview.settings
     lists = dict(zip(_KINDS, (overview.disagreements, overview.skipped, overview.adjudicated), strict=True))
     with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
-        kind = st.radio("Pairs", _KINDS, horizontal=True, key="review.kind", label_visibility="collapsed")
-        st.text_input("Your name", key=_BY, placeholder=ADJUDICATOR, max_chars=MAX_NAME_LENGTH, width=240)
+        kind = forms.kept(st.radio)(
+            "Pairs", _KINDS, horizontal=True, key="review.kind", label_visibility="collapsed"
+        )
+        forms.kept(st.text_input)(
+            "Your name", key=_BY, placeholder=ADJUDICATOR, max_chars=MAX_NAME_LENGTH, width=240
+        )
     cases = lists[kind]
     about = {
         "Disagreements": "Those that move the verdict most come first. Until you decide, "
@@ -74,15 +78,15 @@ def show_pair(name: str, case: PairToReview | Miss) -> None:
 
 def _card(overview: Overview, case: PairToReview, key: str, failure: str) -> None:
     scale = overview.settings.scale
-    with st.form(f"review.case.{key}", enter_to_submit=False):
+    with st.container(border=True, key=f"review-case-{key}"):
         reading, deciding = st.columns([3, 2], gap="large")
         with reading:
             show_pair(overview.name, case)
         with deciding:
             labels = {level.grade: level.label for level in scale.levels}
             draw("opinions", case, labels, overview.settings.measure)
-            st.segmented_control("Final grade", scale.grades, key=f"review.grade.{key}")
-            st.text_input(
+            forms.kept(st.segmented_control)("Final grade", scale.grades, key=f"review.grade.{key}")
+            forms.kept(st.text_input)(
                 "Note",
                 key=f"review.note.{key}",
                 placeholder="Why? (optional)",
@@ -91,9 +95,11 @@ def _card(overview: Overview, case: PairToReview, key: str, failure: str) -> Non
             )
             save = partial(_save, overview.name, case, key)
             with st.container(horizontal=True):
-                st.form_submit_button("Save", type="primary", on_click=partial(save, take_back=False))
+                st.button(
+                    "Save", f"review.save.{key}", type="primary", on_click=partial(save, take_back=False)
+                )
                 if case.ruling:
-                    st.form_submit_button("Take back", on_click=partial(save, take_back=True))
+                    st.button("Take back", f"review.back.{key}", on_click=partial(save, take_back=True))
             if failure:
                 literal.error(failure)
 

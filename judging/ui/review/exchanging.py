@@ -9,10 +9,9 @@ from judging import ERRORS
 from judging.evaluation.names import MAX_NAME_LENGTH
 from judging.files import BUNDLE_SUFFIX
 from judging.judgments.review import Overview
-from judging.ui import flash, literal, messages, session
+from judging.ui import flash, forms, literal, messages, session, uploads
 
-# Part of the upload's key, so that counting it up empties the field.
-_MERGED = "review.bundles_merged"
+_FORM = "review.bundle"
 _TAKE_SETTINGS = "Take the bundle's settings and texts"
 
 
@@ -47,15 +46,15 @@ def take_in() -> None:
     st.caption(
         "It merges into the comparison that it is a copy of, or else adds it. Merging twice changes nothing."
     )
-    merged = st.session_state.get(_MERGED, 0)
-    file = st.file_uploader("Bundle", key=f"review.bundle.{merged}", label_visibility="collapsed")
-    name = st.text_input(
+    key = forms.current(_FORM)
+    file = uploads.one("Bundle", f"{key}.bundle", label_visibility="collapsed")
+    name = forms.kept(st.text_input)(
         "Name",
         max_chars=MAX_NAME_LENGTH,
         placeholder="The comparison that it fits",
-        key=f"review.name.{merged}",
+        key=f"{key}.name",
     )
-    take_settings = st.checkbox(_TAKE_SETTINGS, key=f"review.take.{merged}")
+    take_settings = forms.kept(st.checkbox)(_TAKE_SETTINGS, key=f"{key}.take")
     if st.button("Import", type="primary", disabled=file is None) and file is not None:
         try:
             imported = session.workbench().bundles.merge(
@@ -64,6 +63,6 @@ def take_in() -> None:
         except ERRORS as error:
             literal.error(messages.for_page(error.message))
             return
-        st.session_state[_MERGED] = merged + 1
+        forms.empty(_FORM)
         session.choose_comparison(imported.name)
         flash.rerun_with(imported.summary, imported.warnings)

@@ -10,26 +10,24 @@ from judging.embeddings.changes import Changes
 from judging.embeddings.checks.space import DEFAULT_SAMPLE
 from judging.embeddings.results import Audit
 from judging.errors import counted
-from judging.ui import forms, literal, messages, session
+from judging.ui import forms, jobs, literal, messages, session
 from judging.ui.vectors import charts, fields, fixing, tables
-
-_RESULT = "embeddings.audit"
 
 
 def show() -> None:
     submitted, given = _form()
     if submitted:
-        st.session_state.pop(_RESULT, None)
-        fixing.forget()
+        forms.keep("audit.job", None)
+        forms.empty(fixing.FORM)
         fields.require(given, "corpus")
-        with fields.progress() as report:
-            st.session_state[_RESULT] = given, session.workbench().embeddings.audit(**given, progress=report)
-    if _RESULT in st.session_state:
-        _show_audit(*st.session_state[_RESULT])
+        audit = session.workbench().embeddings.audit
+        jobs.start("audit.job", given, lambda progress: (given, audit(**given, progress=progress)))
+    if outcome := fields.outcome("audit"):
+        _show_audit(*outcome)
 
 
 def _form() -> tuple[bool, dict[str, Any]]:
-    with st.form("audit"):
+    with st.container(border=True):
         given = fields.paths("audit", "corpus", "queries", "qrels")
         with st.expander("Ids, index results, baseline and thresholds"):
             given |= fields.paths("audit", "doc_ids", "query_ids", "ranked")
@@ -49,7 +47,7 @@ def _form() -> tuple[bool, dict[str, Any]]:
                 "Seed", 0, key="audit.seed", help="Chooses the sample."
             )
         st.caption("The corpus is enough. Queries add the query findings, and qrels add retrieval quality.")
-        return st.form_submit_button("Audit", type="primary"), given
+        return fields.pressed("audit", "Audit"), given
 
 
 def _show_audit(given: dict[str, Any], audit: Audit) -> None:

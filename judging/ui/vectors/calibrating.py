@@ -1,18 +1,20 @@
 """The Calibrate tab: thresholds fitted to saved audits."""
 
 import glob
+from functools import partial
 
 import streamlit as st
 
+from judging.embeddings.calibrating import would_replace
 from judging.embeddings.checks.retrieval import QUALITY_KEYS
-from judging.ui import forms, literal, messages, session
+from judging.ui import forms, jobs, literal, messages, session
 from judging.ui.vectors import fields, tables
 
 _LISTING = "A path on each line. A star matches any name."
 
 
 def show() -> None:
-    with st.form("calibrate"):
+    with st.container(border=True):
         st.caption("Fit the thresholds to your corpus, from ten or more audits of it that share their qrels.")
         left, right = st.columns(2)
         audits = forms.kept(left.text_area)(
@@ -37,18 +39,22 @@ def show() -> None:
             "Keep pairs that chance could explain", key="calibrate.exploratory"
         )
         mixed = forms.kept(st.checkbox)("Accept audits whose qrels or k differ", key="calibrate.mixed")
-        submitted = st.form_submit_button("Calibrate", type="primary")
-    if not fields.go_ahead("calibrate", submitted, out):
+        submitted = fields.pressed("calibrate", "Calibrate")
+    fitted, held_out = _listed(audits), _listed(holdout)
+    if fields.go_ahead("calibrate", submitted, out, lambda path: would_replace(path, *fitted, *held_out)):
+        calibrate = partial(
+            session.workbench().embeddings.calibrate,
+            fitted,
+            min_quality,
+            holdout=held_out,
+            metric=metric,
+            include_low_confidence=exploratory,
+            allow_mixed_qrels=mixed,
+            out=out,
+        )
+        jobs.start("calibrate.job", out, lambda _: calibrate())
+    if (result := fields.outcome("calibrate")) is None:
         return
-    result = session.workbench().embeddings.calibrate(
-        _listed(audits),
-        min_quality,
-        holdout=_listed(holdout),
-        metric=metric,
-        include_low_confidence=exploratory,
-        allow_mixed_qrels=mixed,
-        out=out,
-    )
     for warning in result.warnings:
         literal.notice(messages.for_page(warning))
     literal.text(result.summary)

@@ -1,16 +1,13 @@
-"""The path fields and the progress bar that the page's forms share."""
+"""The path fields and the buttons that the page's forms share."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from os.path import expanduser
-from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import streamlit as st
 
-from judging import Progress
 from judging.errors import JudgingError
-from judging.ui import forms, literal
+from judging.ui import forms, jobs, literal
 
 # By the name of the workflow's argument: label, example and help.
 _PATHS = {
@@ -53,12 +50,15 @@ def require(given: dict[str, Any], *names: str) -> None:
         raise JudgingError(f"Fill in {' and '.join(missing)}.")
 
 
-def go_ahead(form: str, submitted: bool, out: str | None) -> bool:
-    """Whether to do a form's work now. If that would replace something, the user is asked first."""
+def go_ahead(
+    form: str, submitted: bool, out: str | None, would_replace: Callable[[str | None], bool]
+) -> bool:
+    """Whether to do a form's work now. `would_replace` raises for what may not be, and the rest is asked about."""
     asking = f"{form}.asking"
     if submitted:
-        if out is None or not Path(out).exists():
-            st.session_state.pop(asking, None)
+        st.session_state.pop(asking, None)
+        forms.keep(f"{form}.job", None)
+        if not would_replace(out):
             return True
         st.session_state[asking] = out
     if out is None or st.session_state.get(asking) != out:
@@ -69,21 +69,24 @@ def go_ahead(form: str, submitted: bool, out: str | None) -> bool:
         with st.container(horizontal=True):
             replace = st.button("Replace it", key=f"{form}.replace")
             keep = st.button("Keep it", key=f"{form}.keep", type="primary")
+    if replace:
+        # The fields may have changed since the question.
+        would_replace(out)
     if replace or keep:
         del st.session_state[asking]
         question.empty()
     return replace
 
 
-@contextmanager
-def progress() -> Iterator[Progress]:
-    bar = st.empty()
+def pressed(form: str, label: str, *, primary: bool = True) -> bool:
+    """The form's button, which gives way to the progress of its work."""
+    kind: Literal["primary", "secondary"] = "primary" if primary else "secondary"
+    return not jobs.is_running(f"{form}.job") and st.button(label, f"{form}.start", type=kind)
 
-    def report(step: str, share: float | None) -> None:
-        # Without the step, which can hold a file's name: a bar's text is Markdown.
-        bar.progress(share or 0.0, "Working")
 
-    try:
-        yield report
-    finally:
-        bar.empty()
+def outcome(form: str) -> Any:
+    """What the form's last work gave, or None. It raises what that raised."""
+    if (job := jobs.latest(f"{form}.job")) is None:
+        return None
+    job.tell_failure()
+    return job.result

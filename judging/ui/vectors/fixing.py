@@ -1,24 +1,21 @@
 """The plan's steps, each with a form that tries its fix and opens a comparison."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-from judging import ERRORS
+from judging import ERRORS, Progress
 from judging.comparisons import Workload
 from judging.embeddings.checks.plan import Step
 from judging.embeddings.fixing import Fix
 from judging.embeddings.results import Audit
 from judging.errors import JudgingError
-from judging.ui import forms, literal, main, messages, session
+from judging.ui import forms, jobs, literal, main, messages, session
 from judging.ui.vectors import fields, tables
 
-_TRIED = "embeddings.tried"
-
-
-def forget() -> None:
-    st.session_state.pop(_TRIED, None)
+FORM = "fix"
 
 
 def show_plan(audit: Audit, given: dict[str, Any]) -> None:
@@ -43,43 +40,41 @@ def show_plan(audit: Audit, given: dict[str, Any]) -> None:
 
 
 def _offer(step: Step, given: dict[str, Any]) -> None:
-    form, corpus = f"fix.{step.name}", Path(given["corpus"])
-    tried: list[tuple[Fix, Workload]] = st.session_state.setdefault(_TRIED, {}).setdefault(step.name, [])
-    with st.form(form, border=False):
+    form, corpus = f"{forms.current(FORM)}.{step.name}", Path(given["corpus"])
+    tried: list[tuple[Fix, Workload]] = forms.own(f"{form}.tried", [])
+    with st.container():
         folder, texts = st.columns([1, 2])
         beside_corpus = corpus.with_name("-".join([corpus.stem, *step.fixes]))
         out = fields.as_path(
-            forms.kept(folder.text_input)(
-                "New folder for the copy", str(beside_corpus), key=f"{form}.out.{corpus}"
-            )
+            forms.kept(folder.text_input)("New folder for the copy", str(beside_corpus), key=f"{form}.out")
         )
         with texts:
-            for_grading = fields.paths(form, "query_texts", "docs")
-        submitted = st.form_submit_button(f"Try {' and '.join(step.fixes)} on a copy")
-    if submitted:
-        with messages.showing_errors():
+            for_grading = fields.paths(f"{FORM}.{step.name}", "query_texts", "docs")
+        submitted = fields.pressed(form, f"Try {' and '.join(step.fixes)} on a copy", primary=False)
+    with messages.showing_errors():
+        if submitted:
             if out is None:
                 raise JudgingError("Name a new folder for the copy.")
-            tried.append(_try(step, out, given | for_grading))
+            trying = partial(_try, step, out, given | for_grading)
+            jobs.start(f"{form}.job", out, lambda progress: tried.append(trying(progress)))
+        fields.outcome(form)
     for number, outcome in reversed(list(enumerate(tried))):
         _show_outcome(f"{step.name}.{number}", *outcome)
 
 
-def _try(step: Step, out: str, given: dict[str, Any]) -> tuple[Fix, Workload]:
+def _try(step: Step, out: str, given: dict[str, Any], report: Progress) -> tuple[Fix, Workload]:
     workbench = session.workbench()
     inputs = {name: given[name] for name in ("corpus", "queries", "qrels", "doc_ids", "query_ids", "k")}
     texts = {"queries": given["query_texts"], "docs": given["docs"]}
-    with fields.progress() as report:
-        fix = workbench.embeddings.fix(**inputs, out=out, steps=step.fixes, progress=report)
-        try:
-            return fix, workbench.comparisons.create(
-                fix.before, fix.after, qrels=given["qrels"], **texts, depth=given["k"], progress=report
-            )
-        except ERRORS as error:
-            raise JudgingError(
-                error.message
-                + f" The copy is whole: compare {fix.before} with {fix.after} on the Compare page."
-            ) from error
+    fix = workbench.embeddings.fix(**inputs, out=out, steps=step.fixes, progress=report)
+    try:
+        return fix, workbench.comparisons.create(
+            fix.before, fix.after, qrels=given["qrels"], **texts, depth=given["k"], progress=report
+        )
+    except ERRORS as error:
+        raise JudgingError(
+            error.message + f" The copy is whole: compare {fix.before} with {fix.after} on the Compare page."
+        ) from error
 
 
 def _show_outcome(key: str, fix: Fix, workload: Workload) -> None:

@@ -14,7 +14,7 @@ from judging.errors import counted
 from judging.files import EXPORT_FORMATS
 from judging.judgments.versions import Version
 from judging.judgments.versions.exporting import Export
-from judging.ui import literal, messages, session
+from judging.ui import forms, literal, messages, session
 from judging.ui.memo import remembered
 
 
@@ -28,8 +28,12 @@ class _Written:
 def show(version: Version, comparison: str | None) -> None:
     formats = [name for name, one in EXPORT_FORMATS.items() if comparison or not one.keyed_by_text]
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        format = st.selectbox("Format", formats, format_func=_describe, width=420)
-        with_base = bool(comparison and version.base) and st.checkbox("Include the base qrels")
+        format = forms.kept(st.selectbox)(
+            "Format", formats, format_func=_describe, key="export.format", width=420
+        )
+        with_base = bool(comparison and version.base) and forms.kept(st.checkbox)(
+            "Include the base qrels", key="export.with_base"
+        )
     revision = comparison and session.workbench().reports.revision(comparison)
     with st.spinner("Writing the export"):
         written = remembered(

@@ -13,10 +13,9 @@ from judging.errors import counted
 from judging.evaluation.names import MAX_NAME_LENGTH
 from judging.files import QRELS
 from judging.judgments.labelling.files import Conflict, Recorded
-from judging.ui import columns, flash, literal, memo, messages, session, uploads
+from judging.ui import columns, flash, forms, literal, memo, messages, session, uploads
 
-# Part of the upload's key, so that counting it up empties the field, and the name beside it.
-_FILES_SAVED = "offline.files_saved"
+_FORM = "offline.file"
 _REFUSAL = "offline.refusal"
 _CONFLICTS = "offline.conflicts"
 
@@ -42,8 +41,14 @@ def _send_out(comparison: str) -> None:
     if not workload.queued:
         literal.text("Nothing is left to grade.")
         return
-    limit = st.number_input(
-        "How many pairs", 1, value=None, step=50, placeholder=f"All {workload.queued:,}", width=200
+    limit = forms.kept(st.number_input)(
+        "How many pairs",
+        1,
+        value=None,
+        step=50,
+        key="offline.limit",
+        placeholder=f"All {workload.queued:,}",
+        width=200,
     )
 
     def workbook() -> bytes:
@@ -59,15 +64,20 @@ def _send_out(comparison: str) -> None:
 def _take_back(comparison: str) -> None:
     st.subheader("Bring grades back", anchor=False)
     st.caption("That workbook, or qrels in any format. All of its grades are saved, or none.")
-    saved = st.session_state.get(_FILES_SAVED, 0)
-    file = st.file_uploader("File of grades", key=f"offline.file{saved}", label_visibility="collapsed")
-    paths = uploads.keep("grades", [file] if file else [])
-    labeller = st.text_input("Who graded it", max_chars=MAX_NAME_LENGTH, key=f"offline.labeller{saved}")
-    model = st.checkbox(
-        "A model gave these grades", help="They are kept apart, and count only if you say so."
+    key = forms.current(_FORM)
+    paths = uploads.several(
+        "File of grades", f"{key}.grades", accept_multiple_files=False, label_visibility="collapsed"
     )
-    ignore_extra = st.checkbox(
-        "Leave out other pairs", help="Without this, a row that is not this comparison's refuses the file."
+    labeller = forms.kept(st.text_input)("Who graded it", max_chars=MAX_NAME_LENGTH, key=f"{key}.labeller")
+    model = forms.kept(st.checkbox)(
+        "A model gave these grades",
+        key=f"{key}.model",
+        help="They are kept apart, and count only if you say so.",
+    )
+    ignore_extra = forms.kept(st.checkbox)(
+        "Leave out other pairs",
+        key=f"{key}.ignore_extra",
+        help="Without this, a row that is not this comparison's refuses the file.",
     )
 
     def record(*, dry_run: bool = False) -> Recorded:
@@ -108,8 +118,8 @@ def _take_back(comparison: str) -> None:
         except InputError as error:
             st.session_state[_REFUSAL] = comparison, paths, error.with_traceback(None)
         else:
-            st.session_state[_FILES_SAVED] = saved + 1
-            st.session_state[_CONFLICTS] = comparison, labeller, recorded.conflicts
+            forms.empty(_FORM)
+            forms.keep(_CONFLICTS, (comparison, labeller, recorded.conflicts))
             flash.rerun_with(recorded.summary, recorded.warnings)
     # The refusal stays up while columns are being chosen.
     refusal = st.session_state.get(_REFUSAL)
@@ -118,7 +128,7 @@ def _take_back(comparison: str) -> None:
 
 
 def _decide_conflicts(comparison: str) -> None:
-    of, labeller, conflicts = st.session_state.get(_CONFLICTS, ("", "", ()))
+    of, labeller, conflicts = forms.recall(_CONFLICTS) or ("", "", ())
     if of != comparison or not conflicts:
         return
     literal.text("These rows differ from answers that may be newer. Tick those that the file has right.")
@@ -150,5 +160,5 @@ def _take(comparison: str, labeller: str, conflicts: Sequence[Conflict]) -> None
             comparison, pd.DataFrame(rows), labeller=labeller, overwrite=True
         )
         taken, warnings = recorded.changed, recorded.warnings
-    del st.session_state[_CONFLICTS]
+    forms.keep(_CONFLICTS, None)
     flash.rerun_with(f"Took {counted(taken, 'grade')} from the file.", warnings)

@@ -24,14 +24,15 @@ def show() -> None:
         form.show()
         return
     existing, new, of_answers = st.tabs(_TABS, key=_TAB, on_change="rerun")
-    # The form is drawn even when hidden, since a field that is left out forgets its upload.
-    with existing:
-        if existing.open:
+    if existing.open:
+        with existing:
             cards.show(summaries)
-    with new:
-        form.show()
-    with of_answers:
-        answers.show()
+    elif new.open:
+        with new:
+            form.show()
+    else:
+        with of_answers:
+            answers.show()
 
 
 def _welcome() -> None:

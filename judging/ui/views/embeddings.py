@@ -2,13 +2,14 @@
 
 import streamlit as st
 
-from judging.ui import messages
+from judging.ui import messages, parts
 from judging.ui.vectors import auditing, calibrating, searching
 
 _TABS = {"Audit": auditing.show, "Search": searching.show, "Calibrate": calibrating.show}
 
 
 def show() -> None:
+    parts.add_styles()
     st.title("Embeddings", anchor=False)
     st.caption(
         "Why did a model or an index lose? Vectors are .npy files with a row for each document or query. "

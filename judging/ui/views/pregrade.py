@@ -1,10 +1,10 @@
 """The Pregrade page: a model reads the pairs, after the engineer has seen what would be sent, and where."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from judging import ERRORS
 from judging.errors import counted
 from judging.judgments.pregrading import (
     DEFAULT_CONCURRENCY,
@@ -13,13 +13,14 @@ from judging.judgments.pregrading import (
     MAX_CONCURRENCY,
     Pregraded,
 )
-from judging.ui import forms, literal, main, memo, messages, session
+from judging.ui import forms, jobs, literal, main, memo, messages, parts, session
 
 _SERVER, _CROSS_ENCODER = _KINDS = ("A language model's server", "A cross-encoder on this machine")
-_PLAN, _DONE, _RUNNING = "pregrade.plan", "pregrade.done", "pregrade.running"
+_PLAN, _JOB = "pregrade.plan", "pregrade.job"
 
 
 def show() -> None:
+    parts.add_styles()
     st.title("Pregrade", anchor=False)
     with st.container(width=720):
         st.caption(
@@ -30,19 +31,21 @@ def show() -> None:
         if name is None:
             return
         given = {"name": name, **_choices()}
-        if st.session_state.pop(_RUNNING, False):
-            memo.forget(_PLAN)
-            literal.notice("A click or an edit stopped the model's reading. What had arrived is kept.")
+        if jobs.is_running(_JOB):
+            return
+        job = jobs.latest(_JOB)
         with messages.showing_errors():
             if st.button("Count the pairs and tokens", help="This sends nothing."):
                 memo.forget(_PLAN)
-                st.session_state.pop(_DONE, None)
+                forms.keep(_JOB, job := None)
                 st.session_state[_PLAN] = given
             # Only what was counted can be started, so nothing is sent to an address that was not shown.
-            if st.session_state.get(_PLAN) == given:
-                _offer(given)
-        if (done := st.session_state.get(_DONE)) and done.name == name:
-            _show_result(done)
+            if st.session_state.get(_PLAN) == given and not (job and job.result):
+                _offer(given, job)
+            if job and job.asked == name:
+                job.tell_failure("Stopped. What had arrived is kept, and is not asked for again.")
+                if job.result:
+                    _show_result(job.result)
 
 
 def _choices() -> dict[str, Any]:
@@ -99,9 +102,9 @@ def _choices() -> dict[str, Any]:
     return given
 
 
-def _offer(given: dict[str, Any]) -> None:
+def _offer(given: dict[str, Any], last: jobs.Job | None) -> None:
     workbench = session.workbench()
-    key = given, workbench.reports.revision(given["name"])
+    key = given, last, workbench.reports.revision(given["name"])
     plan = memo.remembered(_PLAN, key, lambda: workbench.pregrading.pregrade(**given, dry_run=True))
     literal.notice(f"{plan.summary} {plan.destination if plan.pairs else ''}")
     messages.warn(plan.warnings)
@@ -109,27 +112,9 @@ def _offer(given: dict[str, Any]) -> None:
         with st.expander("The first prompt"):
             st.code(plan.example, language=None, wrap_lines=True)
     label = f"Have it read {counted(plan.pairs, 'pair')}" if plan.pairs else "Take its earlier answers"
-    place = st.empty()
-    if not (plan.pairs or plan.cached) or not place.button(label, type="primary"):
-        return
-    # Any click runs the page again, and that ends the work at its next report.
-    place.button("Stop", help="What has arrived is kept, and is not asked for again.")
-    bar = st.progress(0.0, "Starting")
-
-    def report(step: str, share: float | None) -> None:
-        bar.progress(share or 0.0, step)
-
-    st.session_state[_RUNNING] = True
-    try:
-        st.session_state[_DONE] = workbench.pregrading.pregrade(**given, progress=report)
-    except ERRORS:
-        del st.session_state[_RUNNING]
-        raise
-    finally:
-        place.empty()
-        bar.empty()
-    del st.session_state[_PLAN], st.session_state[_RUNNING]
-    st.rerun()
+    if (plan.pairs or plan.cached) and st.button(label, type="primary"):
+        read = partial(workbench.pregrading.pregrade, **given)
+        jobs.start(_JOB, given["name"], lambda progress: read(progress=progress))
 
 
 def _show_result(done: Pregraded) -> None:

@@ -7,7 +7,7 @@ import streamlit as st
 from judging import ERRORS
 from judging.queries import QuerySample
 from judging.queries.api import MAX_SAMPLE
-from judging.ui import columns, generating, literal, memo, messages, parts, session, uploads
+from judging.ui import columns, forms, generating, literal, memo, messages, parts, session, uploads
 
 _FILE_NAME = "queries.csv"
 
@@ -28,16 +28,24 @@ def _show_sampling() -> None:
         "is the traffic that it stands for."
     )
     with st.container(key="field-log"):
-        upload = st.file_uploader(
-            "Search log", help="A row or a line for each search, or a query and its count. It is not stored."
+        log = uploads.one(
+            "Search log",
+            "queries.log",
+            help="A row or a line for each search, or a query and its count. It is not stored.",
         )
     first, second, third = st.columns(3)
-    size = first.number_input("Queries to draw", 3, MAX_SAMPLE, 200)
-    min_count = second.number_input(
-        "Fewest searches", 1, value=1, help="Leaves rarer queries out. A rare one can identify a person."
+    size = forms.kept(first.number_input)("Queries to draw", 3, MAX_SAMPLE, 200, key="queries.size")
+    min_count = forms.kept(second.number_input)(
+        "Fewest searches",
+        1,
+        value=1,
+        key="queries.min_count",
+        help="Leaves rarer queries out. A rare one can identify a person.",
     )
-    seed = third.number_input("Seed", value=0, help="The same seed gives the same sample.")
-    for log in uploads.keep("log", [upload] if upload else []):
+    seed = forms.kept(third.number_input)(
+        "Seed", value=0, key="queries.seed", help="The same seed gives the same sample."
+    )
+    if log:
         _sample(log, size, seed, min_count)
 
 

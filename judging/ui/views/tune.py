@@ -11,10 +11,10 @@ from judging.tuning import Tuned
 from judging.tuning.api import BUDGET, HOLDOUT, MAX_TRIALS, TRIALS
 from judging.tuning.space import parse_ranges
 from judging.tuning.study import TODAY
-from judging.ui import access, forms, literal, messages, parts, session, uploads
+from judging.ui import access, forms, jobs, literal, messages, parts, session, uploads
 from judging.ui.compare import engine_fields
 
-_SHOWN = "tune.shown"
+_SHOWN, _JOB = "tune.shown", "tune.job"
 _COLOURS = {"The winner": "#1a7f4b", "Today": "#c2410c", "Trial": "#94a3b8"}
 
 
@@ -26,13 +26,16 @@ def show() -> None:
         "choice. A Python retriever is tuned with `diffset tune`, and its result is shown here too."
     )
     tuning = session.workbench().tuning
+    job = jobs.latest(_JOB)
+    running = job is not None and not job.ended.is_set()
     # Streamlit would start the form afresh if this changed while it is filled in.
     with st.expander(
-        "Tune a search engine", expanded=st.session_state.setdefault("tune.new", not tuning.names())
+        "Tune a search engine",
+        expanded=st.session_state.setdefault("tune.new", running or not tuning.names()),
     ):
         _form()
-    if names := tuning.names():
-        _show(tuning.status(st.selectbox("Tuning", names, key=_SHOWN)))
+    if not running and (names := tuning.names()):
+        _show(tuning.status(forms.kept(st.selectbox)("Tuning", names, key=_SHOWN)))
 
 
 def _form() -> None:
@@ -56,8 +59,7 @@ def _form() -> None:
         (right, "qrels", "Optional. What they judge is not queued."),
     ):
         with column.container(key=f"field-{field}"):
-            upload = st.file_uploader(field.capitalize(), help=about)
-        files[field] = next(iter(uploads.keep(f"tune.{field}", [upload] if upload else [])), None)
+            files[field] = uploads.one(field.capitalize(), f"tune.{field}", help=about)
     first, second, third, fourth = st.columns(4)
     name = forms.kept(first.text_input)("Name", key="tune.name").strip()
     trials = forms.kept(second.number_input)("Trials", 1, MAX_TRIALS, TRIALS, key="tune.trials")
@@ -67,6 +69,8 @@ def _form() -> None:
     holdout = forms.kept(fourth.number_input)(
         "Holdout", 0.05, 0.95, HOLDOUT, 0.05, key="tune.holdout", help="The share of queries set aside."
     )
+    if jobs.is_running(_JOB):
+        return
     if setup is None or files["queries"] is None or not name:
         literal.notice("Give the engine's URL, the queries and a name.")
         return
@@ -85,25 +89,13 @@ def _form() -> None:
             "rate": setup.rate,
             **files,
         }
-        requests = st.empty()
-        if st.button("Start, or go on", type="primary"):
-            status = st.empty()
-            try:
-                tuning.tune(
-                    name,
-                    progress=lambda step, share: _tell(status, step, share),
-                    **arguments,
-                )
-            finally:
-                status.empty()
-            st.session_state[_SHOWN] = name
         if (study := tuning.tune(name, dry_run=True, **arguments).study).searches_left:
-            with requests:
-                literal.caption(study.requests)
-
-
-def _tell(status: Any, step: str, share: float | None) -> None:
-    status.html(parts.markup("progress", uploads.without_folders(step), share))
+            literal.caption(study.requests)
+        if st.button("Start, or go on", type="primary"):
+            st.session_state[_SHOWN] = name
+            jobs.start(_JOB, name, lambda progress: tuning.tune(name, progress=progress, **arguments))
+        if (job := jobs.latest(_JOB)) and job.asked == name:
+            job.tell_failure("Stopped. It goes on from there when you start it again.")
 
 
 def _show(tuned: Tuned) -> None:

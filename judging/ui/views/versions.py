@@ -8,7 +8,7 @@ import streamlit as st
 from judging.errors import counted
 from judging.evaluation.names import MAX_NAME_LENGTH
 from judging.judgments.versions import Version
-from judging.ui import flash, literal, memo, messages, parts, removing, session
+from judging.ui import flash, forms, literal, memo, messages, parts, removing, session
 from judging.ui.versions import downloads, offline
 
 _VERSION = "versions.chosen"
@@ -81,17 +81,23 @@ def _promote(version: Version, comparison: str, versions: Sequence[Version]) -> 
         "These grades cover what the compared runs found. "
         "Another run's other results count as 0 until they are graded, so check its judged share."
     )
-    with st.form("versions.promote", border=False, enter_to_submit=False, width=420):
-        name = st.text_input(
-            "Version name", max_chars=MAX_NAME_LENGTH, placeholder="The same, less -diffonly"
+    form = f"versions.promote.{version.name}"
+    key = forms.current(form)
+    with st.container(width=420):
+        name = forms.kept(st.text_input)(
+            "Version name",
+            key=f"{key}.name",
+            max_chars=MAX_NAME_LENGTH,
+            placeholder="The same, less -diffonly",
         )
         others = [
             owner for one in versions if (owner := _owner(one)) not in (None, comparison) and one.grades
         ]
-        more = _pick_more(others) if others else []
-        if st.form_submit_button("Promote to a main version", type="primary", disabled=not version.grades):
+        more = _pick_more(others, key) if others else []
+        if st.button("Promote to a main version", type="primary", disabled=not version.grades):
             chosen = None if more is None else [comparison, *more]
             made = session.workbench().versions.promote(chosen, name.strip() or None)
+            forms.empty(form)
             flash.rerun_with(
                 f"{made.name} holds {counted(made.grades, 'grade')}. "
                 "Pick it as the base qrels of your next comparison.",
@@ -99,9 +105,16 @@ def _promote(version: Version, comparison: str, versions: Sequence[Version]) -> 
             )
 
 
-def _pick_more(others: Sequence[str | None]) -> list[str] | None:
+def _pick_more(others: Sequence[str | None], key: str) -> list[str] | None:
     """None for the whole pool."""
-    more = st.multiselect(
-        "Together with", [name for name in others if name], placeholder="No other comparison"
+    more = forms.kept(st.multiselect)(
+        "Together with",
+        [name for name in others if name],
+        key=f"{key}.more",
+        placeholder="No other comparison",
     )
-    return None if st.checkbox("The whole pool: every comparison with grades") else more
+    return (
+        None
+        if forms.kept(st.checkbox)("The whole pool: every comparison with grades", key=f"{key}.all")
+        else more
+    )

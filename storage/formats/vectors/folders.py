@@ -18,6 +18,21 @@ from storage.formats.tables.json_tables import read_json
 from storage.formats.tables.streams import InputFile
 
 
+def earlier_run(folder: Path) -> tuple[Path | None, dict[str, Any]]:
+    """The run that a search of vectors wrote there, if any, and the manifest. Any other run is refused."""
+    file = InputFile(folder / "manifest.json")
+    earlier = read_json(file) if file.path.exists() else {}
+    if not isinstance(earlier, dict):
+        raise file.error("this is not a JSON object. Mend it, or remove it.")
+    if isinstance(own := earlier.get("diffset"), dict) and "seal" in own:
+        raise StorageError(f"Cannot write {folder}: it is a frozen baseline. Name another folder.")
+    if not any(folder.glob("run.*")):
+        return None, earlier
+    if "k" not in earlier or "diffset" in earlier:
+        raise outputs.refusal(folder, "a run that a search of vectors wrote")
+    return locate(folder).run, earlier
+
+
 def write_run_folder(
     folder: Path,
     lists: Mapping[str, Sequence[str]],
@@ -25,23 +40,16 @@ def write_run_folder(
     settings: Mapping[str, Any],
 ) -> None:
     """Replaces the folder's run, and keeps whatever else its manifest holds. A setting of None is removed."""
-    file = InputFile(folder / "manifest.json")
-    earlier = read_json(file) if file.path.exists() else {}
-    if not isinstance(earlier, dict):
-        raise file.error("this is not a JSON object. Mend it, or remove it.")
-    if isinstance(own := earlier.get("diffset"), dict) and "seal" in own:
-        raise StorageError(f"Cannot write {folder}: it is a frozen baseline. Name another folder.")
-    if any(folder.glob("run.*")):
-        if "k" not in earlier or "diffset" in earlier:
-            raise outputs.refusal(folder, "a run that a search of vectors wrote")
-        run = locate(folder).run
-    else:
+    run, earlier = earlier_run(folder)
+    if run is None:
         ids = (one for query_id, doc_ids in lists.items() for one in (query_id, *doc_ids))
         fits_trec = all(one.split() == [one] and not one.startswith("#") for one in ids)
         run = folder / ("run.trec" if fits_trec and all(lists.values()) else "run.jsonl")
     write_run(run, lists, folder.resolve().name, scores)
     kept = {key: value for key, value in earlier.items() if key not in settings}
-    write_json(file.path, kept | {key: value for key, value in settings.items() if value is not None})
+    write_json(
+        folder / "manifest.json", kept | {key: value for key, value in settings.items() if value is not None}
+    )
 
 
 def is_run_file(path: Path) -> bool:
