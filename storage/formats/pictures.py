@@ -92,6 +92,7 @@ def _from_zip(archive: zipfile.ZipFile, by_name: dict[str, list[zipfile.ZipInfo]
 
 def _thumbnail(data: bytes) -> bytes:
     """Drawn anew, so that none of the file's own bytes or metadata reach a browser."""
+    import numpy as np
     from PIL import Image, ImageOps
 
     too_large = UnusablePictureError(f"over {MAX_BYTES // MB} MB or {MAX_PIXELS // 10**6} megapixels")
@@ -103,7 +104,12 @@ def _thumbnail(data: bytes) -> bytes:
                 raise too_large
             picture.draft(None, (THUMBNAIL_PIXELS, THUMBNAIL_PIXELS))
             upright = ImageOps.exif_transpose(picture)
-            small = upright.convert("RGBA" if picture.has_transparency_data else "RGB")
+            if upright.mode.startswith(("I", "F")):
+                # Pillow would cut these deep greys off at 255, rather than scale them.
+                greys = np.nan_to_num(np.asarray(upright, np.float32), posinf=0).clip(0)
+                white = 65535 if upright.mode.startswith("I;16") else greys.max() or 1
+                upright = Image.fromarray((greys * (255 / white)).round().astype(np.uint8))
+            small = upright.convert("RGBA" if upright.has_transparency_data else "RGB")
         small.thumbnail((THUMBNAIL_PIXELS, THUMBNAIL_PIXELS))
         small.info.clear()
         small.save(written := io.BytesIO(), "WEBP", quality=80, method=2)

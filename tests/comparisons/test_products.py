@@ -2,6 +2,7 @@ import base64
 import io
 import zipfile
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -106,6 +107,16 @@ class TestPictures:
         assert picture.state == "stored"
         url = workbench.comparisons.thumbnails(name, [picture])[picture.source]
         return Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2])))
+
+    @pytest.mark.parametrize(
+        ("kind", "white", "format"), [("<u2", 65535, "PNG"), (">u2", 65535, "TIFF"), ("<i4", 10**6, "TIFF"), ("<f4", 1, "TIFF")]
+    )
+    def test_deep_greys_keep_their_shades(self, workbench, shop, kind, white, format):
+        stripes = np.repeat([[0, white / 4, white]], 32, axis=1).repeat(32, axis=0)
+        Image.fromarray(stripes.astype(kind)).save(shop.parent / "img/a.png", format)
+        create(workbench, shop)
+        shown = self.thumbnail(workbench).convert("L")
+        assert [shown.getpixel((x, 16)) for x in (16, 48, 80)] == pytest.approx([0, 64, 255], abs=3)
 
     def test_local_ones_become_thumbnails_and_remote_ones_need_their_host(self, workbench, shop):
         assert "img.example.com" in " ".join(create(workbench, shop).warnings)
