@@ -1,7 +1,9 @@
 """Errors that a user can act on. Each message names the cause and the fix."""
 
 import difflib
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from storage.messages import Action, ActionableError, Message, Option, offers, worded
 
@@ -15,8 +17,12 @@ __all__ = [
     "offers",
     "some",
     "unknown_name",
+    "with_query_texts",
     "worded",
 ]
+
+# The ids that a sample of a log, and a model's queries, are given.
+_MADE_UP_ID = re.compile(r"\b(?:q[0-9a-f]{12}|gen-\d{3,}-[0-9a-f]{8})\b")
 
 
 class JudgingError(ActionableError):
@@ -40,6 +46,15 @@ def some(names: Iterable[str], limit: int = 5) -> str:
     listed = list(names)
     more = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
     return ", ".join(listed[:limit]) + more
+
+
+def with_query_texts(message: str, queries: Mapping[str, Any]) -> str:
+    """Names a query by its text where its id is a hash. Only for showing: what is stored must stay erasable."""
+    for query_id in dict.fromkeys(_MADE_UP_ID.findall(message)):
+        if query_id in queries and (text := queries[query_id].text):
+            quoted = f"“{' '.join(text.split())[:60]}”"
+            message = message.replace(repr(query_id), query_id).replace(query_id, quoted)
+    return message
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

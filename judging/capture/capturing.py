@@ -15,7 +15,7 @@ from judging.capture.recordings import Recording
 from judging.capture.retrievers import amount
 from judging.capture.summary import Captured, Summary, corpus_snapshot_of, summarise_costs
 from judging.capture.watching import IndexWatch
-from judging.errors import JudgingError, Message, Option, counted
+from judging.errors import JudgingError, Message, Option, counted, with_query_texts
 from judging.evaluation.measures import MAX_CUTOFF
 from judging.inputs.indexes import capture_caveats, index_change
 from judging.inputs.run_folders import Location, MeasuredRun, queries_hash
@@ -234,7 +234,7 @@ def _ask_the_rest(
                 if error.code in ("no_texts", "index_changed"):
                     raise
                 which = f" of {task.recording.folder.name}" if len(recordings) > 1 else ""
-                fault = f"At query {task.query_id!r}{which}: " + error.message
+                fault = with_query_texts(f"At query {task.query_id!r}{which}: ", queries) + error.message
                 saved = f" {done:,} of {total:,} answers are saved: run the same capture again to go on."
                 raise JudgingError(fault + (saved if done else ""), code="capture_failed") from error
             done += 1

@@ -8,7 +8,7 @@ import msgspec
 
 from judging.capture.configurations import Configuration, Retrieved
 from judging.capture.retrievers import Generation
-from judging.errors import JudgingError, Message, Option, counted, some
+from judging.errors import JudgingError, Message, Option, counted, some, with_query_texts
 from storage.atomic import write_text
 from storage.formats.limits import MAX_DOCUMENT_CHARACTERS, MAX_LINE_BYTES, MAX_PASSAGES, MB
 from storage.formats.records import Document, Query
@@ -116,7 +116,7 @@ class Recording:
         ]
         warnings: list[str] = [
             f"The {'engine' if recipe else 'retriever'} returned {fault} for "
-            f"{counted(len(query_ids), 'query', 'queries')} ({some(query_ids)})."
+            f"{counted(len(query_ids), 'query', 'queries')} ({with_query_texts(some(query_ids), queries)})."
             for fault, query_ids in faults.items()
             if query_ids
         ]

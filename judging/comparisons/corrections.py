@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import cast
 
 from judging.comparisons.drafts import Draft
-from judging.errors import Action, JudgingError, Message, counted
+from judging.errors import Action, JudgingError, Message, Option, counted
 from judging.evaluation.diffset import Pair
 from judging.inputs.fields import about_left_out
 from judging.inputs.pictures import PictureReader
@@ -93,7 +93,9 @@ def read(
                     f"In {contents.record.name!r} the id {doc_id!r} stands for another text in each chunking, so "
                     "it is not known which to replace. Repeat ",
                     Action("compare"),
-                    " with that run's corrected chunks. The other grades stay.",
+                    " with that run's corrected chunks. The other grades stay. A new run's own chunks go in ",
+                    Option("candidate_docs"),
+                    ".",
                 )
             )
         one = _patched(next(iter(earlier.values()), None), given, docs.reading)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from judging import shell
-from judging.errors import Action, JudgingError, Message, Option, unknown_name
+from judging.errors import Action, JudgingError, Message, Option, unknown_name, with_query_texts
 from judging.evaluation.diffset import Pair
 from judging.evaluation.measures import MAX_CUTOFF, Measure, evaluate
 from judging.evaluation.names import DIFF_ONLY_SUFFIX
@@ -118,7 +118,8 @@ class Draft:
         return replace(self, caveats=tuple(caveats), documents_source=documents)
 
     def with_warnings(self, workload: Workload) -> Workload:
-        return replace(workload, warnings=tuple(dict.fromkeys([*self.runs.remarks, *workload.warnings])))
+        remarks = [with_query_texts(one, self.runs.queries) for one in self.runs.remarks]
+        return replace(workload, warnings=tuple(dict.fromkeys([*remarks, *workload.warnings])))
 
 
 def read(

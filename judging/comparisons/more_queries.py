@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from judging.comparisons import stored
-from judging.errors import JudgingError, Message, Option, counted, some
+from judging.errors import JudgingError, Message, Option, counted, some, with_query_texts
 from judging.evaluation import chunks
 from judging.evaluation.alignment import key_by_id
 from judging.inputs.reader import Reader
@@ -60,7 +60,8 @@ def extended(
     if other := [
         key for key in contents.query_ids if key in given and given.head(key, depth) != own.head(key, depth)
     ]:
-        how = f"with other results for {counted(len(other), 'query', 'queries')} ({some(other)})"
+        named = with_query_texts(some(other), contents.queries)
+        how = f"with other results for {counted(len(other), 'query', 'queries')} ({named})"
         raise name_taken(run.reading.name, contents, how)
     added = Rankings({key: joined for key, joined in given.packed.items() if key not in contents.queries})
     doc_ids = {doc_id for ids in added.values() for doc_id in (ids if run.chunks else ids[:depth])}
@@ -107,7 +108,8 @@ def merged(
     keys = {*new, *(queries[query_id].text for query_id in new)}
     if new and (lacking := [run.reading.name for run in runs if keys.isdisjoint(run.rankings)]):
         raise JudgingError(
-            f"There are no results for the {counted(len(new), 'new query', 'new queries')} ({some(new)}) from "
+            f"There are no results for the {counted(len(new), 'new query', 'new queries')} "
+            f"({with_query_texts(some(new), queries)}) from "
             f"{some(lacking, 20)}, which would score 0 on them. Add each run again too, under the same name, "
             "from a file that has them."
         )
@@ -116,7 +118,8 @@ def merged(
     unweighted = [query_id for query_id, query in queries.items() if query.weight is None]
     if not 0 < len(unweighted) < len(queries):
         return queries, []
-    problem = f"{counted(len(unweighted), 'query', 'queries')} ({some(unweighted)}) would have no weight"
+    named = with_query_texts(some(unweighted), queries)
+    problem = f"{counted(len(unweighted), 'query', 'queries')} ({named}) would have no weight"
     if any(query.weight is not None for query in old.values()):
         raise JudgingError(
             Message(f"{problem}, as the others do. Give each one, in ", Option("queries"), ".")

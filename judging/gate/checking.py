@@ -7,7 +7,7 @@ from datetime import datetime
 
 import numpy as np
 
-from judging.errors import Action, Message, Option, counted, some
+from judging.errors import Action, Message, Option, counted, some, with_query_texts
 from judging.evaluation import weights
 from judging.evaluation.alignment import plain_text
 from judging.evaluation.analysis import Forecast
@@ -71,7 +71,7 @@ def check(config: GateConfig, rules: Sequence[Rule], case: GateCase, now: dateti
         monthly_cost=_monthly_cost(config, case),
         worst_queries=_worst_queries(case, verdicts),
         changed_settings=case.changed_settings,
-        warnings=tuple(dict.fromkeys(warnings)),
+        warnings=tuple(with_query_texts(one, case.queries) for one in dict.fromkeys(warnings)),
         passed_over=passed_over,
         effective_queries=None
         if evidence.weights is None

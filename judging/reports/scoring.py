@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from judging.errors import counted, some
+from judging.errors import counted, some, with_query_texts
 from judging.evaluation import weights
 from judging.evaluation.analysis import Analysis, Contrast, QueryDeltas
 from judging.evaluation.coverage import MOST_UNGRADED, ungraded_shares
@@ -109,7 +109,8 @@ def behind_the_answer(state: State, main: Metric | None = None) -> Metric:
 def warnings_of(state: State, beside: Iterable[Alert], notes: Iterable[str]) -> tuple[str, ...]:
     passed = passed_over_in(state)
     left = [str(passed)] if passed.count and all(one.kind != "passed_over" for one in beside) else []
-    return tuple(dict.fromkeys([*(alert.text for alert in beside), *caveats_of(state), *left, *notes]))
+    named = [with_query_texts(one, state.contents.queries) for one in notes]
+    return tuple(dict.fromkeys([*(alert.text for alert in beside), *caveats_of(state), *left, *named]))
 
 
 def offer_of_scores(state: State, workload: Workload) -> NextStep:

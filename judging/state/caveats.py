@@ -2,7 +2,7 @@
 
 from weakref import WeakKeyDictionary
 
-from judging.errors import Action, Message, Option, counted, some
+from judging.errors import Action, Message, Option, counted, some, with_query_texts
 from judging.evaluation.grades import UNTOUCHED
 from judging.evaluation.written_queries import about_model_written
 from judging.state.comparison import State
@@ -13,7 +13,7 @@ _KEPT: WeakKeyDictionary[State, list[str]] = WeakKeyDictionary()
 
 def caveats_of(state: State) -> list[str]:
     if state not in _KEPT:
-        _KEPT[state] = _caveats(state)
+        _KEPT[state] = [with_query_texts(one, state.contents.queries) for one in _caveats(state)]
     return list(_KEPT[state])
 
 

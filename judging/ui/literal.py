@@ -1,6 +1,6 @@
 """Shows users' text as it is. Streamlit's own headings and alerts read Markdown, and fetch its images."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from html import escape
 
@@ -45,9 +45,9 @@ def error(content: str) -> None:
 
 
 @contextmanager
-def showing_errors() -> Iterator[None]:
+def showing_errors(worded: Callable[[str], str] = for_page) -> Iterator[None]:
     """Shows what bad input raises, and goes on after the block."""
     try:
         yield
     except ERRORS as problem:
-        error(problem.message)
+        error(worded(problem.message))

@@ -7,7 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from judging import StorageError
-from judging.ui import access, forms, literal, session
+from judging.ui import access, forms, literal, session, spelling
 
 # URL path and module in views/: title and icon. The first is the home page.
 PAGES = {
@@ -75,6 +75,7 @@ def _show(name: str) -> None:
     if name != LABELLERS_PAGE and not isinstance(session.visitor(), access.Engineer):
         go_to(LABELLERS_PAGE)
     else:
+        spelling.speak_for(name)
         with literal.showing_errors():
             try:
                 importlib.import_module(f"judging.ui.views.{name}").show()

@@ -6,7 +6,7 @@ import streamlit as st
 
 from judging.errors import counted
 from judging.evaluation.names import MAX_NAME_LENGTH
-from judging.ui import flash, literal, memo, messages, session
+from judging.ui import flash, literal, memo, messages, session, spelling
 
 _PREVIEWED = "removing.previewed"
 
@@ -47,6 +47,7 @@ def delete(name: str, *, main_version: bool = False) -> None:
 
 @st.dialog("Erase texts", width="medium")
 def erase() -> None:
+    spelling.speak_for("erasing")
     st.caption(
         "Removes the texts of documents and queries from every comparison and every file of the workspace."
     )

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from tests import small
 from tests.browser.engineer import Engineer
+from tests.comparisons.test_adding import LARGE, LARGE_TEXTS, SMALL, SMALL_TEXTS, texts_queued
 from tests.comparisons.test_many_runs import DOCS, RUNS, write_run
 
 
@@ -88,3 +89,18 @@ def test_a_correction_or_a_drop_that_voids_grades_asks_first(serve, page, workbe
     engineer.click("Drop the run")
     expect(dialog).to_contain_text("1 grade will leave the scores")
     assert small.state(workbench).graded == {"q1": {"extra": 1}}
+
+
+def test_a_rolled_up_comparison_takes_a_run_with_its_own_chunks(engineer, page, workbench, tmp_path):
+    texts = {"baseline_docs": SMALL_TEXTS, "candidate_docs": LARGE_TEXTS}
+    workbench.comparisons.create(SMALL, LARGE, name="c", parent_separator="#", scope="union", **texts)
+    (tmp_path / "chunks.csv").write_text("id,text\nfaq#0,third faq\nnews#0,third news\n")
+    engineer.open("compare").click("Add or drop")
+    engineer.click_text("Chunks")
+    run = write_run(tmp_path / "third.trec", {"q": ["faq#0", "news#0"]})
+    engineer.upload(**{"add-runs": run, "add-chunks": tmp_path / "chunks.csv"})
+    page.get_by_role("button", name="Add", exact=True).click()
+    expect(engineer.success).to_contain_text("It has 3 runs")
+    queued = texts_queued(workbench)
+    assert queued["news"] == "third news"
+    assert SMALL_TEXTS["faq#0"] in queued["faq"] and "third faq" in queued["faq"]

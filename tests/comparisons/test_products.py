@@ -109,7 +109,8 @@ class TestPictures:
         return Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2])))
 
     @pytest.mark.parametrize(
-        ("kind", "white", "format"), [("<u2", 65535, "PNG"), (">u2", 65535, "TIFF"), ("<i4", 10**6, "TIFF"), ("<f4", 1, "TIFF")]
+        ("kind", "white", "format"),
+        [("<u2", 65535, "PNG"), (">u2", 65535, "TIFF"), ("<i4", 10**6, "TIFF"), ("<f4", 1, "TIFF")],
     )
     def test_deep_greys_keep_their_shades(self, workbench, shop, kind, white, format):
         stripes = np.repeat([[0, white / 4, white]], 32, axis=1).repeat(32, axis=0)

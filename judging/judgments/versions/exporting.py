@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from judging.display import Displayed
-from judging.errors import JudgingError, Message, Option, counted, unknown_name
+from judging.errors import Action, JudgingError, Message, Option, counted, unknown_name
 from judging.evaluation.diffset import Pair
 from judging.evaluation.evidence import overlay
 from judging.evaluation.grades import MODEL, PERSON
@@ -160,7 +161,7 @@ def _protect_other_export(state: State, target: Path) -> None:
                     Message(
                         f"{target} holds grades that this workspace may lack, from a comparison named "
                         f"{found[0].comparison!r}. Name a file with ",
-                        Option("o"),
+                        Action("export", (shlex.quote(state.record.name), Option("o", "FILE"))),
                         ", be it this one.",
                     )
                 )

@@ -8,7 +8,7 @@ from judging import ReadOptions
 from judging.errors import counted
 from judging.evaluation.names import MAX_NAME_LENGTH
 from judging.evaluation.settings import MAX_GUIDELINES_LENGTH
-from judging.ui import forms, literal, main, memo, messages, session, uploads
+from judging.ui import forms, literal, main, memo, messages, session, spelling, uploads
 
 _FORM = "compare.answers"
 _FILES = {
@@ -21,6 +21,7 @@ _COLUMNS = {"query_id": "Id", "text": "Question", "answer": "Answer", "passages"
 
 
 def show() -> None:
+    spelling.speak_for("answers")
     st.caption(
         "Give each system's answers as a table with query_id and answer, a Ragas set, a trace export, or a run "
         "folder's answers.jsonl. People then vote blind on the questions where the two differ."

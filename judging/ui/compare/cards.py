@@ -8,7 +8,7 @@ from judging.comparisons import ListedComparison, Offer, Results, Summary, Workl
 from judging.errors import counted
 from judging.evaluation.names import MAX_NAME_LENGTH, checked_name
 from judging.evaluation.settings import IDS, TEXTS, Settings
-from judging.ui import access, flash, forms, literal, main, messages, parts, removing, session
+from judging.ui import access, flash, forms, literal, main, messages, parts, removing, session, spelling
 from judging.ui.compare import changing, settings
 
 _SHOWN = "compare.shown"
@@ -122,6 +122,7 @@ def _invite(name: str) -> None:
 @st.dialog("Settings", width="large")
 def _configure(workload: Workload, current: Settings, key: str) -> None:
     """Saves only what differs from `current`, as it was on opening, so that other people's changes stay."""
+    spelling.speak_for("settings")
     comparisons = session.workbench().comparisons
     with messages.showing_errors():
         st.caption("Every grade stays, whatever you change here.")

@@ -9,7 +9,7 @@ import streamlit as st
 from judging import ERRORS, ReadOptions
 from judging.comparisons import Stored, Summary, Workload
 from judging.errors import counted
-from judging.ui import columns, encodings, flash, forms, literal, messages, session, uploads
+from judging.ui import columns, encodings, flash, forms, literal, messages, session, spelling, uploads
 from judging.ui.compare import products
 from judging.ui.compare.inputs import FIELDS
 from judging.ui.vectors.fields import as_path
@@ -19,6 +19,7 @@ _FORM = "compare.changes"
 
 @st.dialog("Add or drop", width="large")
 def show(summary: Summary) -> None:
+    spelling.speak_for("changes")
     key = f"{forms.current(_FORM)}.{summary.name.encode().hex()}.add"
     names = [run.name for run in summary.runs]
     literal.caption(f"{summary.name} compares {', '.join(names)}. Every grade that still holds is kept.")
@@ -54,14 +55,20 @@ def _add(name: str, present: list[str], key: str) -> None:
     with st.expander("Fields and pictures", type="compact"):
         st.caption("The columns that were chosen before are read again.")
         chosen, pictures = products.choose(key, {path: columns.options_for(path) for path in docs})
+    with st.expander("Chunks", type="compact"):
+        own = _upload(
+            "The new runs' own chunks", "chunks", key, "If they were chunked differently from the others."
+        )
     keep_grades = forms.kept(st.checkbox)(
         "Keep the grades of changed texts",
         key=f"{key}.keep",
         help="For a typo that changes no meaning. Otherwise a pair whose text changes is graded again.",
     )
-    # Several runs share one choice of columns: that made for the first.
+    # Several runs share one choice of columns: that made for the first. So do documents and chunks.
     given = {
-        kind: paths[0] for kind, paths in (("runs", runs), ("queries", queries), ("docs", docs)) if paths
+        kind: paths[0]
+        for kind, paths in (("runs", runs), ("queries", queries), ("docs", docs or own))
+        if paths
     }
     options = {kind: columns.options_for(path) for kind, path in given.items()}
     for kind, path in given.items():
@@ -76,7 +83,8 @@ def _add(name: str, present: list[str], key: str) -> None:
             *map(Stored, picked),
             *filter(None, [folder]),
             queries=given.get("queries"),
-            docs=given.get("docs"),
+            docs=next(iter(docs), None),
+            candidate_docs=next(iter(own), None),
             pictures=pictures,
             keep_grades=keep_grades,
             options_by_kind=options,
@@ -84,7 +92,7 @@ def _add(name: str, present: list[str], key: str) -> None:
         )
 
     pressed = st.button("Add", type="primary", disabled=not (given or picked or folder))
-    asked = runs, picked, folder, given, options, pictures, keep_grades
+    asked = runs, picked, folder, given, own, options, pictures, keep_grades
     if (error := _change(add, pressed, f"{key}.adding", asked, f"Added to {name}.")) or pressed:
         st.session_state[f"{key}.refused"] = error
     refused = st.session_state.get(f"{key}.refused")

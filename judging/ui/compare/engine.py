@@ -15,6 +15,7 @@ from judging.files import Schema
 from judging.shell import command_line
 from judging.ui import columns, forms, jobs, literal, messages, session, uploads
 from judging.ui.compare.engine_fields import Setup
+from judging.ui.spelling import for_engine_form
 
 
 def is_chosen(key: str) -> bool:
@@ -34,7 +35,7 @@ def _stop(key: str) -> None:
 
 def capture(key: str, setup: Setup | None, queries: Path | Stored | None, schema: Schema) -> list[Path]:
     """The run folders, once this very setup has been captured."""
-    with messages.showing_errors():
+    with messages.showing_errors(for_engine_form):
         if setup is not None:
             names = list(combinations(list(setup.keys.get("variants", [""])), setup.grid))
             _offer_file(setup)
@@ -67,7 +68,7 @@ def _captured(key: str, setup: Setup, names: list[str], queries: Path | Stored, 
             f"Captured {counted(captured.runs[0].queries, 'query', 'queries')} with {len(names)} "
             f"configurations. The baseline is {names[0]}."
         )
-        messages.warn(captured.warnings)
+        messages.warn(map(for_engine_form, captured.warnings))
         return [run.folder for run in captured.runs]
     if st.button(f"Capture {len(names)} configurations", type="primary"):
         # One that failed or was stopped goes on from its folder.

@@ -11,6 +11,7 @@ from judging.capture.grids import MAX_CONFIGURATIONS, parse_grid
 from judging.capture.trying import TriedQuery
 from judging.errors import JudgingError
 from judging.ui import forms, literal, messages, parts, session
+from judging.ui.spelling import for_engine_form
 
 _PARTS = Path(__file__).with_name("engine.html")
 _ONE_FIELD = {"id": "Id", "title": "Title", "image": "Picture"}
@@ -63,15 +64,17 @@ def gather(key: str) -> Setup | None:
         disabled=kind == "postgres",
     )
     keys: dict[str, Any] = {"engine": kind, "url": url, "request": request.strip() or None}
-    if kind == "http":
-        keys["hits"] = (
-            forms.kept(st.text_input)(
-                "Path to the results", key=f"{key}.hits", placeholder="data.items"
-            ).strip()
-            or None
-        )
+    in_sight = st.container()
     keys |= _variants(key, request)
     with st.expander("Pace, limits and certificate"):
+        if kind != "postgres":
+            # Only an engine with no usual place for its results is sure to need it.
+            hits = forms.kept((in_sight if kind == "http" else st).text_input)(
+                "Path to the results",
+                key=f"{key}.{kind}.hits",
+                placeholder=engines[kind].hits or "data.items",
+            )
+            keys["hits"] = hits.strip() or None
         first, second, third, fourth = st.columns(4)
         k = forms.kept(first.number_input)(
             "Results a query", 1, 1000, None, key=f"{key}.k", placeholder="As requested"
@@ -148,7 +151,7 @@ def _try(key: str, setup: Setup | None) -> None:
         )
         wanted = st.button("Try it", key=f"{key}.try")
     wanted |= st.session_state.pop(f"{key}.picked", False)
-    with st.container(), messages.showing_errors():
+    with st.container(), messages.showing_errors(for_engine_form):
         if wanted:
             st.session_state.pop(f"{key}.trial", None)
             if setup is None or not query.strip():
@@ -164,9 +167,9 @@ def _try(key: str, setup: Setup | None) -> None:
     if (trial := st.session_state.get(f"{key}.trial")) is None:
         return
     if trial.problem:
-        literal.warning(trial.problem)
+        literal.warning(for_engine_form(trial.problem))
     else:
-        messages.warn(trial.warnings)
+        messages.warn(map(for_engine_form, trial.warnings))
         parts.draw("results", trial, file=_PARTS)
 
 

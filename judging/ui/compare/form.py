@@ -14,7 +14,7 @@ from judging.evaluation.names import MAX_NAME_LENGTH
 from judging.evaluation.scale import Scale
 from judging.evaluation.settings import IDS, OFF, TEXTS, Changes, Settings
 from judging.files import MAX_UPLOAD_MB
-from judging.ui import columns, flash, forms, literal, memo, messages, parts, session, uploads
+from judging.ui import columns, flash, forms, literal, memo, messages, parts, session, spelling, uploads
 from judging.ui.compare import inputs, preview, settings
 from judging.ui.compare.inputs import Inputs, field_of
 
@@ -28,6 +28,7 @@ def just_saved() -> bool:
 
 
 def show() -> None:
+    spelling.speak_for("new")
     key = forms.current(_FORM)
     st.subheader("Runs and texts", anchor=False)
     st.caption(

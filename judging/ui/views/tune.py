@@ -13,6 +13,7 @@ from judging.tuning.space import parse_ranges
 from judging.tuning.study import TODAY
 from judging.ui import access, forms, jobs, literal, messages, parts, session, uploads
 from judging.ui.compare import engine_fields
+from judging.ui.spelling import for_engine_form
 
 _SHOWN, _JOB = "tune.shown", "tune.job"
 _COLOURS = {"The winner": "#1a7f4b", "Today": "#c2410c", "Trial": "#94a3b8"}
@@ -75,7 +76,7 @@ def _form() -> None:
         literal.notice("Give the engine's URL, the queries and a name.")
         return
     tuning = session.workbench().tuning
-    with literal.showing_errors():
+    with literal.showing_errors(for_engine_form):
         arguments: dict[str, Any] = {
             "engine": setup.keys,
             "ranges": parse_ranges(filter(str.strip, ranges.splitlines())),
