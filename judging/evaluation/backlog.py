@@ -41,6 +41,8 @@ class Backlog:
         self._needs: dict[Pair, Need | None] = dict.fromkeys(pairs)
         self._by_need: defaultdict[Need, dict[Pair, None]] = defaultdict(dict)
         self._beyond: set[Pair] = set()
+        self._graded: set[Pair] = set()
+        self._void: set[Pair] = set()
         self._last_extension: Set[Pair] | None = None
         for pair in self._needs:
             self.update(pair, standings.get(pair, UNTOUCHED))
@@ -61,6 +63,8 @@ class Backlog:
             self.update(pair, standings.get(pair, UNTOUCHED))
 
     def _forget(self, pair: Pair) -> None:
+        self._graded.discard(pair)
+        self._void.discard(pair)
         if (before := self._needs[pair]) is not None:
             del self._by_need[before][pair]
             if not self._by_need[before]:
@@ -73,6 +77,10 @@ class Backlog:
         self._needs[pair] = need = self._need(pair, standing)
         if need is not None:
             self._by_need[need][pair] = None
+        if standing.grade is not None and not standing.rests_on_model:
+            self._graded.add(pair)
+        elif pair in self._unreadable and not standing.answers:
+            self._void.add(pair)
 
     def _need(self, pair: Pair, standing: Standing) -> Need | None:
         if pair in self._unreadable:
@@ -88,8 +96,12 @@ class Backlog:
         return Need(True, answered) if in_overlap(self._seed, pair, self._overlap) else None
 
     def __len__(self) -> int:
-        """The number of pairs in scope, open or not."""
-        return len(self._needs)
+        """The number of pairs in scope, open or not, less those that were erased before anyone answered."""
+        return len(self._needs) - len(self._void)
+
+    def count_graded(self) -> int:
+        """Pairs with a person's grade that counts."""
+        return len(self._graded)
 
     def is_open_to(self, labeller: str, pair: Pair) -> bool:
         return bool(self.open_to(labeller, [pair]))
@@ -104,12 +116,12 @@ class Backlog:
     def count_open_to(self, labeller: str) -> int:
         return sum(len(pairs) for need, pairs in self._by_need.items() if labeller not in need.not_from)
 
-    def count_ungraded(self, passed_by: str | None = None) -> int:
-        """Pairs with no grade; with `passed_by`, only those that this labeller has answered."""
+    def count_ungraded(self, passed_by: str) -> int:
+        """Pairs with no grade that this labeller has answered."""
         return sum(
             len(pairs)
             for need, pairs in self._by_need.items()
-            if not need.second_opinion and (passed_by is None or passed_by in need.not_from)
+            if not need.second_opinion and passed_by in need.not_from
         )
 
     @property

@@ -145,7 +145,8 @@ def test_two_labellers_see_one_total(tmp_path, serve, new_context, overlap):
     first.saved()
     second = Tab(new_context().new_page()).open(server, labeller="two")
     for tab in (first, second):
-        expect(tab.part("count")).to_have_text("3 of 60")
-    expect(second.part("own")).to_have_text("60 for you" if overlap else "58 for you")
+        expect(tab.part("count")).to_have_text("2 of 60")
+    expect(first.part("own")).to_have_text("57 for you")
+    expect(second.part("own")).to_have_text("60 for you" if overlap else "")
     results = Engineer(new_context().new_page(), server).open("results", comparison="trial")
     expect(results.figure("Pairs graded")).to_have_text("2 of 60")

@@ -108,7 +108,7 @@ def test_a_note_a_skip_and_a_correction(tmp_path, serve, page, tab):
     last = tab.grade(0, 0)[1][1]
 
     tab.reaches("finished")
-    expect(tab.part("count")).to_have_text("4 of 4")
+    expect(tab.part("count")).to_have_text("3 of 4")
     expect(tab.part("detail")).to_contain_text("1 pair marked “Can’t judge”")
     assert logged(tmp_path, "kind, doc_id, grade, note") == [
         ("grade", noted, 1, "under 2 hours, or 3?"),

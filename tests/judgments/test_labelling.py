@@ -8,6 +8,7 @@ import pytest
 from judging import StorageError, Workbench
 from judging.judgments.labelling import handouts, plans
 from judging.state.comparison import load_state
+from tests import small
 
 OLD = {f"q{n}": [f"old{rank}" for rank in range(3)] for n in range(12)}
 NEW = {f"q{n}": [f"new{rank}" for rank in range(3)] for n in range(12)}
@@ -247,3 +248,36 @@ def test_grading_sees_what_another_process_does_between_two_grades(workbench, la
     assert labelling.brief("c").guidelines == "Be strict."
     workbench.comparisons.configure("c", guidelines="Be kind.")
     assert labelling.brief("c").guidelines == "Be kind."
+
+
+def test_the_grading_page_counts_as_results_does(workbench):
+    small.create(workbench, disagreements="hold")
+    first, second, third, fourth = small.PAIRS[:4]
+    steps = [
+        (lambda: [small.answer(workbench, "ann", pair, 1) for pair in (first, second)], (2, 8)),
+        (lambda: small.answer(workbench, "bob", third, None), (2, 8)),
+        (lambda: workbench.labelling.record("c", {first[0]: {first[1]: 3}}, labeller="bob"), (1, 8)),
+        (lambda: small.answer(workbench, "ann", fourth, 0), (2, 8)),
+        (lambda: workbench.review.withdraw("c", "ann"), (1, 8)),
+        (lambda: workbench.removal.erase(docs=["end"]), (1, 6)),
+    ]
+    for step, expected in steps:
+        step()
+        progress = workbench.labelling.hand_out("c", "cy").progress
+        workload = workbench.comparisons.workload("c")
+        assert (progress.done, progress.total) == (workload.graded, workload.total) == expected
+
+
+def test_the_query_asked_for_last_comes_before_the_pairs_already_held(workbench, labelling):
+    def queries(cards):
+        return [card.query for card in cards]
+
+    held = labelling.hand_out("c", "a", count=20).cards
+    *_, earlier, later = sorted(OLD.keys() - set(queries(held)))
+    workbench.comparisons.configure("c", whole_queries=[later, earlier])
+    # A tab that is open keeps the pair on its screen.
+    assert queries(labelling.hand_out("c", "a", [card.pair for card in held]).cards)[:7] == [
+        held[0].query,
+        *[later] * 6,
+    ]
+    assert [card.query for card in work_through(labelling, "a")][:12] == [later] * 6 + [earlier] * 6

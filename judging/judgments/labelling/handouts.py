@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 from judging.evaluation.backlog import blind_order, by_query
 from judging.evaluation.diffset import Pair
@@ -20,7 +20,7 @@ _MOST_HELD = 500
 
 @dataclass(frozen=True)
 class Progress:
-    # Pairs in scope that have a grade, from anyone.
+    # Pairs in scope that have a grade that counts, from anyone. Results gives the same number.
     done: int
     # Pairs that this labeller could still answer, those held by others included.
     remaining: int
@@ -31,9 +31,8 @@ class Progress:
     seconds_left: float
     # The margin is settled. Which way is not told. None if that has yet to be checked again.
     may_stop: bool | None
-    # The pairs in scope, and those that anyone has answered. They are the same for every labeller.
+    # The pairs in scope. They are the same for every labeller.
     total: int = 0
-    answered: int = 0
     withdrawn: bool = False
 
 
@@ -63,7 +62,10 @@ def claim(
     def available(pairs: Sequence[Pair]) -> list[Pair]:
         return [pair for pair in backlog.open_to(labeller, pairs) if pair[0] not in taken]
 
-    chosen = dict.fromkeys(available([*in_hand, *mine.pairs]))
+    # A query that was asked for comes straight after the pair on screen, before whatever was handed out earlier.
+    asked_for = takewhile(lambda group: group[0][0] in log.settings.whole_queries, plan.groups)
+    picked: list[Pair] = next(filter(None, map(available, asked_for)), [])
+    chosen = dict.fromkeys(available([*in_hand[:1], *picked, *in_hand, *mine.pairs]))
     groups = _groups(log, plan, labeller, taken)
     while len(chosen) < count and (group := next(groups, None)):
         chosen.update(dict.fromkeys(available(group)))
@@ -110,7 +112,7 @@ def _progress(log: Log, plan: Plan, labeller: str, held_by_others: int) -> Progr
     withdrawn = labeller in log.ledger.withdrawn
     second_opinion_wanted = next(backlog.answered_by_others(labeller, second_opinion=True), None) is not None
     return Progress(
-        done=len(backlog) - backlog.count_ungraded(),
+        done=backlog.count_graded(),
         remaining=remaining,
         mine=len(answers),
         skipped=0 if withdrawn else backlog.count_ungraded(passed_by=labeller),
@@ -119,6 +121,5 @@ def _progress(log: Log, plan: Plan, labeller: str, held_by_others: int) -> Progr
         * pace.seconds_per_pair(answer.seconds for answer in reversed(answers.values())),
         may_stop=plan.may_stop and not second_opinion_wanted,
         total=len(backlog),
-        answered=len(backlog) - backlog.count_fresh(),
         withdrawn=withdrawn,
     )

@@ -84,8 +84,9 @@ def in_order(state: State) -> Iterator[Pair]:
     # Seeded by content, so that the same inputs and grades give the same queue in any workspace.
     seed = state.record.provenance.identity
     settings, queued = state.settings, state.queued()
-    whole = set(settings.whole_queries)
-    yield from blind_order(seed, (pair for pair in queued if pair[0] in whole))
+    whole = {query_id: place for place, query_id in enumerate(dict.fromkeys(settings.whole_queries))}
+    asked_for = blind_order(seed, (pair for pair in queued if pair[0] in whole))
+    yield from sorted(asked_for, key=lambda pair: whole[pair[0]])
     rest = dict.fromkeys(pair for pair in queued if pair[0] not in whole)
     telling = [pair for pair in state.failures.pairs if pair in rest] if settings.find_failures else []
     yield from telling

@@ -56,7 +56,7 @@ class Desk {
     const what = grade === null ? { kind: "skip" } : { kind: "grade", grade, marks: turn.marks };
     const step = turn.earlier ? 0 : 1;
     const seen = { pair, text_hash, query_hash };
-    const { id } = this.outbox.add({ ...what, ...seen, note: turn.note, seconds: shownMs / 1000 }, step);
+    const { id } = this.outbox.add({ ...what, ...seen, note: turn.note, seconds: shownMs / 1000 }, step, grade !== null);
     const name = this.panel.nameOf(grade);
     this.answers = [...this.answers.slice(1 - UNDO_DEPTH), { id, step, name, grade, turn }];
     this.drafts.delete(pair);
@@ -74,7 +74,7 @@ class Desk {
   undo() {
     const undone = this.answers.pop();
     if (!undone) return;
-    this.outbox.add({ kind: "undo", target: undone.id }, -undone.step);
+    this.outbox.add({ kind: "undo", target: undone.id }, -undone.step, undone.grade !== null);
     if (!undone.turn.earlier) this.queue.putBack(undone.turn.card);
     this.last = { text: `Took back “${undone.name}”.`, hasty: false };
     this.begin({ ...undone.turn });
@@ -221,7 +221,7 @@ class Desk {
 
   // Runs just before the browser paints, and no key can come between the two.
   draw() {
-    const progress = this.progress && countingUnsaved(this.progress, this.outbox.steps);
+    const progress = this.progress && countingUnsaved(this.progress, this.outbox);
     if (!this.turn) {
       this.view.showRest(restingState(progress, this.outbox.size > 0 || this.handedOut > 0 || Boolean(this.reopening), this.problem()));
     } else if (this.turn !== this.painted) {

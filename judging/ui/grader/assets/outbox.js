@@ -2,7 +2,7 @@
 
 const MAX_ENTRIES_PER_REQUEST = 200;
 
-/** A slip is {entry, step, order}: what is sent, what it adds to the count done, and its place in line. */
+/** A slip is {entry, step, grades, order}: what is sent, what it adds to the pairs answered and graded, and its place in line. */
 class Outbox {
   constructor(seat) {
     // One key for each slip, so that two tabs never overwrite each other's.
@@ -20,9 +20,13 @@ class Outbox {
     return this.inOrder().reduce((sum, slip) => sum + slip.step, 0);
   }
 
-  add(fields, step) {
+  get grades() {
+    return this.inOrder().reduce((sum, slip) => sum + (slip.grades ?? 0), 0);
+  }
+
+  add(fields, step, isGrade) {
     const order = Math.max(Date.now(), (this.inOrder().at(-1)?.order ?? 0) + 1);
-    const slip = { entry: { id: randomId(), ...fields }, step, order };
+    const slip = { entry: { id: randomId(), ...fields }, step, grades: isGrade ? step : 0, order };
     this.adopt(slip);
     this.durable = this.store.set(slip.entry.id, slip);
     return slip.entry;

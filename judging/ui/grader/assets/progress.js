@@ -11,9 +11,9 @@ function timeLeft(seconds) {
 }
 
 /** The server's count, moved on by the answers that it has yet to hear. */
-function countingUnsaved(progress, steps) {
-  const answered = Math.max(0, Math.min(progress.total, progress.answered + steps));
-  return { ...progress, answered, remaining: Math.max(0, progress.remaining - steps) };
+function countingUnsaved(progress, { steps, grades }) {
+  const done = Math.max(0, Math.min(progress.total, progress.done + (progress.withdrawn ? 0 : grades)));
+  return { ...progress, done, remaining: Math.max(0, progress.remaining - steps) };
 }
 
 /** Why there is no pair on screen: [state, headline, detail]. */

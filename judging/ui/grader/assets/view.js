@@ -131,14 +131,14 @@ class View {
     for (const button of [...grades.children, skip, addNote]) button.disabled = !enabled;
   }
 
-  showProgress({ total, answered, remaining, seconds_left, may_stop, withdrawn }) {
+  showProgress({ total, done, remaining, seconds_left, may_stop, withdrawn }) {
     const { count, time, bar, mayStop } = this.parts;
-    write(count, `${answered.toLocaleString("en")} of ${total.toLocaleString("en")}`);
-    // Second opinions, and pairs that others could not judge, are work beyond the comparison's count.
-    write(this.parts.own, remaining && remaining !== total - answered ? `${remaining.toLocaleString("en")} for you` : "");
+    write(count, `${done.toLocaleString("en")} of ${total.toLocaleString("en")}`);
+    // Second opinions, and pairs that others could not judge, make a labeller's own work differ from the count.
+    write(this.parts.own, remaining && remaining !== total - done ? `${remaining.toLocaleString("en")} for you` : "");
     write(time, remaining && seconds_left ? timeLeft(seconds_left) : "");
     bar.max = total || 1;
-    bar.value = answered;
+    bar.value = done;
     this.parts.withdrawn.hidden = !(withdrawn && remaining);
     // While the advice is being checked, hiding it would make it flicker at every grade.
     mayStop.hidden = !((may_stop ?? !mayStop.hidden) && remaining);
