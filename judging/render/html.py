@@ -1,5 +1,6 @@
 """Blocks as HTML, for a page, a notebook or a file. The templates escape every value."""
 
+import unicodedata
 from collections.abc import Callable, Iterable
 from datetime import date
 from functools import cache
@@ -39,6 +40,15 @@ def drawing(file: Path, macro: str, *arguments: object) -> Drawing:
     return Drawing(str(getattr(_environment(file.parent).get_template(file.name).module, macro)(*arguments)))
 
 
+def direction(text: str) -> str:
+    """For `dir`, by most of the words. A browser goes by the first letter, which in Arabic is often a brand's."""
+    if (start := text[:2000]).isascii():
+        return "auto"
+    initials = (next(filter(str.isalpha, word), "") for word in start.split())
+    leftwards = [unicodedata.bidirectional(letter) in ("R", "AL") for letter in initials if letter]
+    return "rtl" if leftwards and 2 * sum(leftwards) >= len(leftwards) else "auto"
+
+
 @cache
 def _environment(folder: Path) -> "Environment":
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -52,6 +62,7 @@ def _environment(folder: Path) -> "Environment":
     )
     templates.filters |= {
         "counted": counted,
+        "direction": direction,
         "signed": signed,
         "span": span,
         "number": "{:,}".format,

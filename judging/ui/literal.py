@@ -7,12 +7,15 @@ from html import escape
 import streamlit as st
 
 from judging import ERRORS
+from judging.render.html import direction
 from judging.ui.spelling import for_page
 
 
 def _element(tag: str, kind: str, content: str, role: str = "") -> None:
     role = f' role="{role}"' if role else ""
-    st.html(f'<{tag} class="literal {kind}" dir="auto"{role}>{escape(for_page(content))}</{tag}>')
+    # An alert is a sentence of ours, however much of a user's text it quotes.
+    way = "auto" if role else direction(content)
+    st.html(f'<{tag} class="literal {kind}" dir="{way}"{role}>{escape(for_page(content))}</{tag}>')
 
 
 def text(content: str) -> None:

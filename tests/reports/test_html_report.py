@@ -117,3 +117,16 @@ def test_many_queries_are_drawn_as_a_sample_with_both_extremes(workbench):
     first, *between, last = page.bars
     assert (first, last) == ("q7", "q9")
     assert f"{len(between) + 2} evenly spaced queries stand for all 400." in page.text
+
+
+def test_arabic_that_starts_with_a_brand_runs_right_to_left(workbench):
+    arabic, english = "iPhone هاتف ذكي جديد", "A case for هاتف in blue"
+    qrels = {"q": {"a": 0, "b": 1}}
+    docs = {"a": arabic, "b": english}
+    workbench.comparisons.create(
+        {"q": ["a"]}, {"q": ["b"]}, name="c", qrels=qrels, queries={"q": arabic}, docs=docs
+    )
+    snapshot = workbench.reports.snapshot("c")
+    shown = re.findall(r'dir="(\w+)"[^>]*>([^<]+)<', snapshot.html(snapshot.report()))
+    assert {way for way, text in shown if text == arabic} == {"rtl"}
+    assert {way for way, text in shown if text == english} == {"auto"}
