@@ -140,7 +140,7 @@ def test_files_their_columns_and_the_settings_outlast_a_reload(serve, page, work
     engineer.click("Create comparison")
     expect(engineer.card("baseline-vs-later")).to_be_visible()
     settings = workbench.comparisons.settings("baseline-vs-later")
-    assert (settings.guidelines, len(settings.scale)) == ("Mind the size.", 2)
+    assert (settings.guidelines, len(settings.scale.grades)) == ("Mind the size.", 2)
 
     engineer.open("compare").tab("New comparison")
     expect(box(page, "Name")).to_be_visible()
