@@ -51,11 +51,12 @@ def test_an_answer_can_neither_close_its_tag_nor_cast_the_vote(workbench):
         assert planted in (tagged(request, "left-answer"), tagged(request, "right-answer"))
 
 
-def test_a_claim_against_passages_that_were_cut_says_so(workbench):
+def test_an_empty_answer_makes_no_claim_and_one_against_passages_that_were_cut_says_so(workbench):
     long = {"query_id": "q0", "answer": "New.", "passages": ["A long passage. " * 1_000]}
-    workbench.answers.compare(answers("old", 1), [long], name="trial", queries=questions(1))
+    workbench.answers.compare([long | {"answer": ""}], [long], name="trial", queries=questions(1))
     reply = says(json.dumps({"left_unsupported": "That.", "right_unsupported": "That.", "vote": "tie"}))
     with ModelServer(lambda request: reply) as server:
         workbench.pregrading.pregrade("trial", url=server.url, model="judge")
     (look,) = workbench.answers.report("trial").models
     assert look.unsupported == {"q0": "That. (It read only a part of the passages.)"}
+    assert look.baseline_unsupported == 0

@@ -74,6 +74,17 @@ def test_llama_cpp(workbench, comparison, llama, monkeypatch):
     assert any(one.score is not None and 0 <= one.score <= 3 for one in answers)
 
 
+def test_llama_cpp_votes_on_answers_in_both_orders(workbench, llama, monkeypatch):
+    monkeypatch.setenv("DIFFSET_MODEL_KEY", "local-key")
+    asked = {"question": "Is parking free?", "contexts": ["Parking is free."]}
+    workbench.answers.compare(
+        [asked | {"answer": "Yes."}], [asked | {"answer": "It costs 20 euros."}], name="c"
+    )
+    done = workbench.pregrading.pregrade("c", url=llama, model="m", concurrency=1, timeout=600)
+    report = workbench.answers.report("c")
+    assert (done.graded, report.models[0].read_twice, report.answer.delta) == (1, 1, None), done.warnings
+
+
 def test_a_cross_encoder(workbench, comparison):
     done = workbench.pregrading.pregrade("c", cross_encoder=CROSS_ENCODER)
     assert (done.graded, done.failed, done.cut) == (3, 0, 1)

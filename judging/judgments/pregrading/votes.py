@@ -118,8 +118,11 @@ class VotePrompt:
         steady = first["vote"] == 2 - swapped["vote"]
         claims = {
             side: claim + " (It read only a part of the passages.)" * passages.endswith(_CUT)
-            for side, other, (_, passages) in zip(_SIDES, _SIDES[::-1], json.loads(document), strict=True)
-            if passages not in ("", _CUT)
+            for side, other, (answer, passages) in zip(
+                _SIDES, _SIDES[::-1], json.loads(document), strict=True
+            )
+            if answer
+            and passages not in ("", _CUT)
             and (claim := _said(first, f"{side}_unsupported") or _said(swapped, f"{other}_unsupported"))
         }
         reason = _said(first, "reason") if steady else "Its vote changed when the sides were swapped."

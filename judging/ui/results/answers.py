@@ -32,7 +32,9 @@ def show(name: str, revision: str, header: DeltaGenerator) -> None:
     if report.workload.queued or report.answer.basis == ON_MODEL:
         if st.button("Vote", type="primary" if wanted else "secondary", icon=":material/rate_review:"):
             main.go_to("judge")
-    elif report.preference.open and st.button("Review", type="primary", icon=":material/group:"):
+    elif report.preference.open > report.erased_unvoted and st.button(
+        "Review", type="primary", icon=":material/group:"
+    ):
         main.go_to("review")
     messages.warn(report.warnings)
     parts.show(layout.details(report, _MOST_CASES, excerpt=4_000))
