@@ -57,6 +57,7 @@ class Analysis:
         self.plain = Scenario(at_face_value(evidence))
         self._scenarios: dict[tuple[int, frozenset[tuple[Pair, float]]], Scenario] = {}
         self._ends: dict[tuple[Measure, int, int, float], Floats] = {}
+        self._exact: dict[tuple[Measure, int, int], Flags] = {}
 
     def contrast(self, baseline: int = 0, candidate: int = 1) -> "Contrast":
         return Contrast(self, baseline, candidate)
@@ -115,6 +116,15 @@ class Analysis:
                 ends[:, formula.slots.rows] = -formula.highest(-weights), formula.highest(weights)
             self._ends[key] = ends
         return self._ends[key]
+
+    def exact(self, measure: Measure, baseline: int, candidate: int) -> Flags:
+        """For each query with unjudged pairs, whether some grading reaches its ends."""
+        if (key := (measure, baseline, candidate)) not in self._exact:
+            formulas = self.plain.formulas(measure, (baseline, candidate))
+            self._exact[key] = np.array(
+                [flag for one in formulas for flag in one.exact().tolist()], dtype=np.bool_
+            )
+        return self._exact[key]
 
     @cached_property
     def _beliefs(self) -> list[Evidence]:
@@ -175,9 +185,7 @@ class Contrast:
 
     def exact(self, measure: Measure, rows: Rows = None) -> bool:
         """Whether some grading reaches each bound. If not, they are valid but may be wider than need be."""
-        formulas = self.analysis.plain.formulas(measure, self.places)
-        exact = [flag for formula in formulas for flag in formula.exact().tolist()]
-        return bool(np.array(exact, dtype=np.bool_)[self._open(rows)].all())
+        return bool(self.analysis.exact(measure, *self.places)[self._open(rows)].all())
 
     def unjudged(self, rows: Rows = None) -> int:
         return int(self.analysis.plain.unjudged.counts[self._open(rows)].sum())

@@ -22,13 +22,11 @@ def about_strata(
     sure, likely, bar, would_recur = [], [], -settings.margin - EPSILON, False
     for name, group in strata.items() if answer.verdict != WORSE else ():
         metric = group.metrics[settings.measure]
-        change = span(metric.likely, 3) if metric.change == UNKNOWN else metric.change
-        named = f"{name} ({change} on {counted(group.queries, 'query', 'queries')})"
         if metric.likely[1] < bar:
-            sure.append(named)
-            would_recur |= metric.ci is not None and metric.ci[1] < 0
+            sure.append(_named(name, metric))
+            would_recur = would_recur or (metric.ci is not None and metric.ci[1] < 0)
         elif metric.forecast and metric.forecast.delta < bar and answer.verdict != NOT_KNOWN:
-            likely.append(named)
+            likely.append(_named(name, metric))
     opening = f"In some strata, {settings.measure}"
     doubt = " Other queries might not agree." * (answer.answer_for == NEW_QUERIES and not would_recur)
     alert = Alert("strata", f"{opening} falls by more than the margin: {some(sure, 3)}.{doubt}")
@@ -36,6 +34,11 @@ def about_strata(
         f"{opening} is forecast to fall by more than the margin, though that is not sure yet: {some(likely)}."
     )
     return [alert] * bool(sure), [note] * bool(likely)
+
+
+def _named(stratum: str, metric: Metric) -> str:
+    change = span(metric.likely, 3) if metric.change == UNKNOWN else metric.change
+    return f"{stratum} ({change} on {counted(len(metric.places), 'query', 'queries')})"
 
 
 def among(caveats: Iterable[str]) -> list[Alert]:

@@ -1,6 +1,6 @@
 """One measure's scores for two runs, over some queries and for each of them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from judging.evaluation import weights
-from judging.evaluation.analysis import Forecast, QueryDeltas, have_met
+from judging.evaluation.analysis import Contrast, Forecast, have_met
 from judging.evaluation.coverage import are_scores
-from judging.evaluation.measures import Floats
+from judging.evaluation.measures import Floats, Measure
 from judging.evaluation.new_queries import Estimate
+from judging.evaluation.slots import Ints
 from judging.render.blocks import signed, span
 
 _TIE = 1e-12
@@ -68,23 +69,57 @@ class QueryScore(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """One measure over some queries. `baseline`, `candidate` and `delta` count unjudged documents as 0."""
+    """One measure over some queries. `baseline`, `candidate` and `delta` count unjudged documents as 0.
 
-    query_ids: Sequence[str]
-    baseline_values: Floats
-    candidate_values: Floats
-    # On other queries like these. None while there are too few grades.
-    estimate: Estimate | None
-    bounds: tuple[float, float]
-    # False where the bounds are valid but may be wider than need be.
-    exact: bool
-    forecast: Forecast | None
-    # By run and query: the share of the results that this measure looks at and that has no grade.
-    ungraded: Floats
-    # None where all queries count alike.
-    weights: Floats | None = None
-    # Works out where each query's own delta may end, which few readers ask of most measures.
-    by_query: Callable[[], QueryDeltas] | None = field(default=None, repr=False)
+    Each figure is worked out when it is first read, since a report has many measures and strata, and shows few.
+    """
+
+    contrast: Contrast = field(repr=False)
+    measure: Measure
+    # Its queries' places in the contrast's evidence.
+    places: Ints = field(repr=False)
+    # By run and query, for every query: the share of the results that this measure looks at and that has no grade.
+    all_ungraded: Floats = field(repr=False)
+
+    @cached_property
+    def query_ids(self) -> Sequence[str]:
+        return [self.contrast.evidence.query_ids[row] for row in self.places.tolist()]
+
+    @cached_property
+    def baseline_values(self) -> Floats:
+        return np.asarray(self.contrast.known(self.measure)[0, self.places])
+
+    @cached_property
+    def candidate_values(self) -> Floats:
+        return np.asarray(self.contrast.known(self.measure)[1, self.places])
+
+    @cached_property
+    def estimate(self) -> Estimate | None:
+        """On other queries like these. None while there are too few grades."""
+        return self.contrast.estimate(self.measure, self.places)
+
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        return self.contrast.bounds(self.measure, self.places)
+
+    @property
+    def exact(self) -> bool:
+        """False where the bounds are valid but may be wider than need be."""
+        return self.contrast.exact(self.measure, self.places)
+
+    @cached_property
+    def forecast(self) -> Forecast | None:
+        return self.contrast.forecast(self.measure, self.places)
+
+    @property
+    def ungraded(self) -> Floats:
+        return self.all_ungraded[:, self.places]
+
+    @property
+    def weights(self) -> Floats | None:
+        """None where all queries count alike."""
+        evidence = self.contrast.evidence
+        return None if evidence.weights is None else evidence.query_weights[self.places]
 
     @property
     def baseline(self) -> float:
@@ -121,7 +156,7 @@ class Metric:
     def change(self) -> str:
         if self.is_final:
             return signed(self.delta)
-        return f"about {signed(self.estimate.delta, 3)}" if self.estimate else UNKNOWN
+        return f"about {signed(self.expected, 3)}" if self.forecast or self.estimate else UNKNOWN
 
     @property
     def likely(self) -> tuple[float, float]:
@@ -134,19 +169,18 @@ class Metric:
     @cached_property
     def worst_first(self) -> Mapping[str, QueryScore]:
         """Every query, by where its delta is expected to end."""
-        ahead = self.by_query() if self.by_query else None
-        bounds = np.stack([self.deltas] * 2) if ahead is None else ahead.bounds
+        ahead, places = self.contrast.by_query(self.measure), self.places
         forecasts: list[Forecast | None] = [None] * len(self.query_ids)
-        if ahead and ahead.forecast is not None and ahead.interval is not None:
-            ends = zip(*ahead.interval.round(7).tolist(), strict=True)
-            forecasts = list(map(Forecast, ahead.forecast.round(7).tolist(), ends))
+        if ahead.forecast is not None and ahead.interval is not None:
+            ends = zip(*ahead.interval[:, places].round(7).tolist(), strict=True)
+            forecasts = list(map(Forecast, ahead.forecast[places].round(7).tolist(), ends))
         scores = map(
             QueryScore,
             self.query_ids,
             self.baseline_values.tolist(),
             self.candidate_values.tolist(),
             self.deltas.tolist(),
-            zip(*bounds.tolist(), strict=True),
+            zip(*ahead.bounds[:, places].tolist(), strict=True),
             forecasts,
             weights.shares(self.weights, len(self.query_ids)).tolist(),
             (self.ungraded.max(axis=0) == 0).tolist(),

@@ -133,7 +133,7 @@ class Findings:
     answer: Answer
     # The answer in words, then what it leaves open.
     headline: str
-    uncertainties: tuple[Uncertainty, ...]
+    find_uncertainties: Callable[[], tuple[Uncertainty, ...]]
     next_step: NextStep | None
     # The runs' own scores where they are known well enough, and else what would make them so.
     own_scores: NextStep
@@ -145,6 +145,10 @@ class Findings:
     alerts: tuple[Alert, ...]
     # How it shows itself at a prompt or in a notebook.
     layout: Callable[[Self], Sequence[Block]]
+
+    @property
+    def uncertainties(self) -> tuple[Uncertainty, ...]:
+        return self.find_uncertainties()
 
     @property
     def other_warnings(self) -> list[str]:
@@ -195,12 +199,17 @@ class Report(Findings):
     metrics: Mapping[str, Metric]
     judged: Mapping[str, float]
     strata: Mapping[str, Group]
-    labellers: tuple[OtherLabeller, ...]
+    # It takes a forecast for each of several people, which the first screen has no use for.
+    find_labellers: Callable[[], tuple[OtherLabeller, ...]]
     # None unless the queries have weights.
     traffic: Traffic | None
     passed_over: PassedOver
     first_look: FirstLook
     provisional: Provisional | None
+
+    @property
+    def labellers(self) -> tuple[OtherLabeller, ...]:
+        return self.find_labellers()
 
     @property
     def shown_measure(self) -> str:

@@ -2,20 +2,19 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from functools import cache, partial
 
 import numpy as np
 
 from judging.errors import counted, some, with_query_texts
 from judging.evaluation import weights
-from judging.evaluation.analysis import Analysis, Contrast, QueryDeltas
+from judging.evaluation.analysis import Analysis, Contrast
 from judging.evaluation.coverage import MOST_UNGRADED, ungraded_shares
 from judging.evaluation.diffset import Pair
 from judging.evaluation.measures import Floats, Measure, parse_measures
 from judging.evaluation.question import Question
 from judging.evaluation.settings import EACH, Changes
-from judging.evaluation.slots import Ints, shares_of
+from judging.evaluation.slots import shares_of
 from judging.reports import alerts, layout, models, wording
 from judging.reports.first_look import first_look
 from judging.reports.metric import Metric
@@ -38,7 +37,7 @@ def report(state: State, names: Iterable[str]) -> Report:
     ungraded = _ungraded(contrast, measures)
     whole = _group(contrast, ungraded, range(len(contents.query_ids)))
     main = whole.metrics[str(settings.main_measure)]
-    workload, labellers = workload_of(state), _other_labellers(state, main.delta)
+    workload, labellers = workload_of(state), cache(partial(_other_labellers, state, main.delta))
     unjudged = len(state.ungraded("union"))
     rows, weightless = _strata(state)
     groups = {name: _group(contrast, ungraded, places) for name, places in rows.items()}
@@ -76,12 +75,12 @@ def report(state: State, names: Iterable[str]) -> Report:
         metrics=_only(asked, whole).metrics,
         judged=whole.judged,
         strata={name: _only(asked, group) for name, group in strata.items()},
-        labellers=labellers,
+        find_labellers=labellers,
         headline=wording.headline(answer, decisive, settings, workload),
-        uncertainties=(
+        find_uncertainties=lambda: (
             wording.about_unjudged(main, unjudged, workload.queued),
             wording.about_queries(main, settings),
-            wording.about_labellers(answer.verdict, labellers, settings),
+            wording.about_labellers(answer.verdict, labellers(), settings),
         ),
         next_step=_next_step(state, workload),
         footnote=wording.footnote(workload, settings),
@@ -181,34 +180,14 @@ def _ungraded(contrast: Contrast, measures: Sequence[Measure]) -> dict[Measure, 
 def _group(contrast: Contrast, ungraded: Mapping[Measure, Floats], rows: Sequence[int]) -> Group:
     evidence, places = contrast.evidence, np.asarray(rows, dtype=np.intp)
     sizes = None if evidence.weights is None else evidence.query_weights[places]
-    query_ids = [evidence.query_ids[row] for row in rows]
-
-    def metric(measure: Measure) -> Metric:
-        before, after = contrast.known(measure)[:, places]
-        return Metric(
-            query_ids,
-            before,
-            after,
-            contrast.estimate(measure, places),
-            contrast.bounds(measure, places),
-            contrast.exact(measure, places),
-            contrast.forecast(measure, places),
-            ungraded[measure][:, places],
-            sizes,
-            partial(_by_query, contrast, measure, places),
-        )
-
     judged = (
         weights.mean(run, sizes) for run in contrast.known(Measure("judged", evidence.depth))[:, places]
     )
     shares = dict(zip(("baseline", "candidate"), judged, strict=True))
-    return Group(len(rows), {str(measure): metric(measure) for measure in ungraded}, shares)
-
-
-def _by_query(contrast: Contrast, measure: Measure, places: Ints) -> QueryDeltas:
-    every = vars(contrast.by_query(measure))
-    chosen: dict[str, Any] = {name: None if one is None else one[..., places] for name, one in every.items()}
-    return QueryDeltas(**chosen)
+    metrics = {
+        str(measure): Metric(contrast, measure, places, lacking) for measure, lacking in ungraded.items()
+    }
+    return Group(len(rows), metrics, shares)
 
 
 def _traffic(state: State, main: Metric) -> Traffic | None:
@@ -220,7 +199,7 @@ def _traffic(state: State, main: Metric) -> Traffic | None:
     if not settings.weighted:
         question = state.question_to(Analysis(replace(state.evidence(), weights=given)))
     contrast = question.contrast
-    weighed = replace(main, weights=contrast.evidence.query_weights)
+    weighed = replace(main, contrast=main.contrast.within(contrast.analysis))
     return Traffic(
         settings.weighted,
         weighed.effective_queries,
@@ -253,11 +232,7 @@ def _other_labellers(state: State, delta: float) -> tuple[OtherLabeller, ...]:
     def question_of(labeller: str) -> Question:
         return state.question_to(Analysis(state.evidence(graded=state.graded_with(dissent[labeller]))))
 
-    deltas = {
-        labeller: question_of(labeller).contrast.delta(state.settings.main_measure)
-        for labeller, own in dissent.items()
-        if own
-    }
+    deltas = {labeller: _delta_with(state, own) for labeller, own in dissent.items() if own}
     # An answer takes a forecast of its own, so in a large team only those who pull hardest each way get one.
     ranked = sorted(deltas, key=lambda labeller: (deltas[labeller], labeller))
     furthest = {*ranked[:_FURTHEST_EACH_WAY], *ranked[-_FURTHEST_EACH_WAY:]}
@@ -267,6 +242,23 @@ def _other_labellers(state: State, delta: float) -> tuple[OtherLabeller, ...]:
         verdict, estimate = (answer.verdict, answer.delta) if answer else (None, None)
         found.append(OtherLabeller(labeller, len(own), deltas.get(labeller, delta), verdict, estimate))
     return tuple(found)
+
+
+def _delta_with(state: State, replacements: Mapping[Pair, float]) -> float:
+    """Had these pairs been given these grades. Only their queries are scored again."""
+    contrast, measure, evidence = state.contrast, state.settings.main_measure, state.evidence()
+    graded, touched = state.graded_with(replacements), {query_id for query_id, _ in replacements}
+    rows = [row for row, query_id in enumerate(evidence.query_ids) if query_id in touched]
+    part = replace(
+        evidence,
+        query_ids=[evidence.query_ids[row] for row in rows],
+        base={one: evidence.base.get(one, {}) for one in touched},
+        graded={one: graded.get(one, {}) for one in touched},
+        picked={},
+    )
+    scores = contrast.known(measure)
+    scores[:, rows] = contrast.within(Analysis(part)).known(measure)
+    return float((scores[1] - scores[0]) @ shares_of(evidence))
 
 
 def about_grades(state: State, failing: FailingQueries) -> list[str]:

@@ -1,5 +1,7 @@
 import pytest
 
+from judging.evaluation.analysis import Analysis
+from judging.reports import layout
 from sample_data import FOLDER
 
 QUERIES = [f"q{n}" for n in range(20)]
@@ -69,6 +71,27 @@ def test_another_labellers_verdict_is_reported(workbench):
         ("b", 0, "worse"),
     ]
     assert "a's grades give 'better'" in report.uncertainties[2].answer
+
+
+def test_a_labellers_delta_is_the_one_that_their_grades_alone_give(workbench):
+    own = every_query(old=1, new=3)
+    for name in ("alone", "c"):
+        workbench.comparisons.create(OLD, NEW, name=name, qrels=every_query(shared=1), pool="off")
+        workbench.labelling.record(name, own, labeller="a")
+    workbench.labelling.record("c", {"q3": {"new": 0}, "q7": {"new": 1}}, labeller="b")
+    report = workbench.reports.report("c")
+    assert report.labellers[0].delta == pytest.approx(workbench.reports.report("alone").main.delta)
+    assert report.labellers[0].delta > report.main.delta
+
+
+def test_the_first_screen_works_out_one_measure_and_one_answer(workbench, monkeypatch):
+    workbench.comparisons.create(OLD, NEW, name="c", qrels=every_query(shared=0))
+    workbench.labelling.record("c", every_query(old=1, new=3), labeller="a")
+    workbench.labelling.record("c", every_query(new=0), labeller="b")
+    asked, ends = set(), Analysis.ends
+    monkeypatch.setattr(Analysis, "ends", lambda *given: (asked.add(given[:2]), ends(*given))[1])
+    layout.one_screen(workbench.reports.report("c"), lambda changes: "", "")
+    assert [str(measure) for _, measure in asked] == ["ndcg@10"]
 
 
 def test_the_trend_narrows_to_the_delta(workbench):

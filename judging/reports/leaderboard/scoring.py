@@ -80,7 +80,7 @@ def leaderboard(state: State, names: Iterable[str]) -> Leaderboard:
         losses=lambda count: main.extremes(count)[0],
         headline=wording.headline(answer, best, entries, level, main, settings, workload),
         alerts=beside,
-        uncertainties=(
+        find_uncertainties=lambda: (
             wording.about_unjudged(best, entries, analysis.unjudged),
             wording.about_queries(entries, level, len(state.contents.queries)),
             wording.about_picking(len(entries) - 1, len(state.record.provenance.dropped)),
