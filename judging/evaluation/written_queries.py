@@ -16,15 +16,17 @@ KINDS = {
     ),
 }
 REPEAT, COPY, ABOUT_DOCUMENT, TOO_LONG = "repeat", "copy of the passage", "about the document", "too long"
+ECHO = "echo of the instructions"
 LONGEST_QUESTION = 300
 PASSAGE_CHARS = 1_500
 
 _ID = re.compile(r"gen-\d{3,}-[0-9a-f]{8}")
 # A few words in the passage's order are what a real search looks like. Some scripts have no spaces to count by.
 _WORDS_OF_A_COPY, _BYTES_OF_A_COPY, _WORDS_OF_A_QUOTATION = 5, 48, 8
+_WORDS_OF_AN_ECHO = 4
 _WRITING = "(?:document|passage|text|article|excerpt|paper|study|abstract)"
 _ABOUT_DOCUMENT = re.compile(
-    rf"\b(?:this (?:{_WRITING}|page|section)|the (?:passage(?! of\b)|excerpt|authors?(?! of\b))"
+    rf"\b(?:this (?:{_WRITING}|page|section|(?:search )?query)|the (?:passage(?! of\b)|excerpt|authors?(?! of\b))"
     rf"|(?:above|given|provided|according to the|(?:mentioned|described|discussed) in the) {_WRITING}"
     rf"|the {_WRITING} (?:about|above|says?|states?|mentions?|describes?|discuss(?:es)?)"
     rf"|(?:in|of) the {_WRITING}$|(?:mentioned|described) (?:above|here))\b"
@@ -74,14 +76,20 @@ def words_of(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"\w+", text.casefold()))
 
 
-def fault_of(question: str, passage: str) -> str | None:
+def fault_of(question: str, passage: str, instructions: str = "") -> str | None:
     """Why nobody would have searched for this."""
     if len(question) > LONGEST_QUESTION:
         return COPY if _is_copy(words_of(question[:LONGEST_QUESTION]), passage) else TOO_LONG
     words = words_of(question)
     if _ABOUT_DOCUMENT.search(" ".join(words)):
         return ABOUT_DOCUMENT
+    if (_phrases(words) & _phrases(words_of(instructions))) - _phrases(words_of(passage)):
+        return ECHO
     return COPY if _is_copy(words, passage) else None
+
+
+def _phrases(words: tuple[str, ...]) -> set[tuple[str, ...]]:
+    return {words[start : start + _WORDS_OF_AN_ECHO] for start in range(len(words) - _WORDS_OF_AN_ECHO + 1)}
 
 
 def _is_copy(words: tuple[str, ...], passage: str) -> bool:

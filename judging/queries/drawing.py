@@ -40,10 +40,14 @@ class Draw(NamedTuple):
     text_hash: str
     passage: str
 
+    @property
+    def task(self) -> str:
+        return f"{_TASK} The query is {KINDS[self.kind]}."
+
     def messages(self, examples: Sequence[str]) -> list[dict[str, str]]:
         # A passage cannot hold its own hash, and so cannot close its tag.
         tag = f"passage-{fingerprints.of_text(self.passage)[:12]}"
-        parts = [f"<{tag}>\n{self.passage}\n</{tag}>", f"{_TASK} The query is {KINDS[self.kind]}."]
+        parts = [f"<{tag}>\n{self.passage}\n</{tag}>", self.task]
         if examples:
             real = "\n".join(f"- {example}" for example in examples)
             parts.insert(

@@ -168,7 +168,9 @@ class Generation:
 
     def _weigh(self, draw: Draw, reply: str | Failure) -> None:
         if isinstance(reply, str):
-            fault = fault_of(reply, draw.passage) or (REPEAT if words_of(reply) in self._seen else None)
+            fault = fault_of(reply, draw.passage, draw.task) or (
+                REPEAT if words_of(reply) in self._seen else None
+            )
             if fault is None:
                 self._seen.add(words_of(reply))
                 self.kept.append((draw, reply))

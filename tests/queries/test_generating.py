@@ -229,3 +229,13 @@ def test_every_answer_says_that_the_queries_are_model_written(diffset, generate)
     assert about_model_written([queries[0].query_id, "gen-1"])[0].startswith(
         "1 of the 2 queries is model-written"
     )
+
+
+@pytest.mark.parametrize(
+    "echo", ["What is the topic of this search query?", "When does it sail? Answer in the same language."]
+)
+def test_a_reply_that_echoes_the_task_is_drawn_again(generate, server, echo):
+    server.reply = lambda request: writes(request) if server.requests[1:] else asks(echo)
+    written = generate(3, concurrency=1)
+    assert (len(written.queries), len(server.requests)) == (3, 4)
+    assert echo not in [one.text for one in written.queries]
