@@ -171,6 +171,18 @@ def test_chunks_are_noticed_and_rolled_up(engineer, page, tmp_path):
     expect(engineer.figure("Identical")).to_have_text("1")
 
 
+@pytest.mark.parametrize(("chosen", "top"), [(None, 4), ("graded", 3)])
+def test_the_scale_is_the_bases_unless_one_is_chosen(engineer, runs, write, workbench, chosen, top):
+    engineer.open("compare").upload(**runs, qrels=write("qrels.txt", "q1 0 kept 4\n"))
+    if chosen:
+        engineer.click_text("Grade scale and guidelines")
+        engineer.page.get_by_text(chosen, exact=True).click()
+        expect(engineer.warning("The base grades go up to 4")).to_be_visible()
+    engineer.click("Create comparison")
+    expect(engineer.success).to_be_visible()
+    assert workbench.comparisons.settings("old-vs-new").scale.grades[-1] == top
+
+
 def test_binary_qrels_offer_the_binary_scale(engineer, runs, write, workbench):
     engineer.open("compare").upload(**runs, qrels=write("qrels.txt", "q1 0 kept 1\n"))
     engineer.click("Use the binary scale")

@@ -64,7 +64,8 @@ def show() -> None:
     with suppress(JudgingError):
         start = usual.changed(carried)
     shown = f"{key}.{repeated or ''}"
-    changes = settings.differing(usual, settings.scope(start, shown) | settings.others(start, shown))
+    chosen = settings.scope(start, shown) | settings.others(start, shown, is_new=not repeated)
+    changes = settings.differing(usual, chosen)
 
     st.subheader("Workload", anchor=False)
     ending = st.empty()

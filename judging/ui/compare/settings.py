@@ -9,11 +9,12 @@ from typing import Any
 import streamlit as st
 
 from judging.errors import counted
-from judging.evaluation.scale import NAMED_SCALES, Scale
+from judging.evaluation.scale import DEFAULT_SCALE, NAMED_SCALES, Scale
 from judging.evaluation.settings import DECLARED, LABELLER, SCORING, TEAM, Changes, Settings, Texts
 from judging.state.settings_check import FOR_ANSWERS
 from judging.ui import forms, literal
 
+_BASE_SCALE = "as the base qrels"
 _OWN_SCALE = "your own"
 
 
@@ -38,7 +39,7 @@ def pool(current: Settings, key: str) -> Changes:
     return {"pool": _field("pool", current.pool, key)}
 
 
-def others(current: Settings, key: str) -> Changes:
+def others(current: Settings, key: str, *, is_new: bool = False) -> Changes:
     changes: Changes = {}
     for section, per_row in ((LABELLER, 1), (SCORING, 3), (TEAM, 2)):
         names = [name for name, (_, about) in DECLARED.items() if about.section == section and about.label]
@@ -50,7 +51,7 @@ def others(current: Settings, key: str) -> Changes:
                         # A scale may bring a gain of its own, which the field then starts from.
                         value = current.gain_for(changes["scale"])
                     with column:
-                        changes[name] = _field(name, value, key)
+                        changes[name] = _field(name, value, key, is_new=is_new)
     return changes
 
 
@@ -69,11 +70,11 @@ def differing(current: Settings, changes: Changes) -> Changes:
     return changed | ({"gain": changes.get("gain")} if "scale" in changed else {})
 
 
-def _field(name: str, value: Any, form: str) -> Any:
+def _field(name: str, value: Any, form: str, *, is_new: bool = False) -> Any:
     kind, about = DECLARED[name]
     label, key = str(about.label), f"{form}.{name}"
     if kind is Scale:
-        return _scale(label, value, form)
+        return _scale(label, value, form, is_new)
     if kind is bool:
         return forms.kept(st.checkbox)(label, value, key=key, help=about.help)
     if kind in (int, float):
@@ -98,13 +99,18 @@ def _field(name: str, value: Any, form: str) -> Any:
     return forms.kept(st.text_area)(label, value, key=key, placeholder=about.help)
 
 
-def _scale(label: str, current: Scale, form: str) -> Scale | str:
-    names = [*NAMED_SCALES, _OWN_SCALE]
+def _scale(label: str, current: Scale, form: str, is_new: bool) -> Scale | str:
+    names = [*[_BASE_SCALE] * is_new, *NAMED_SCALES, _OWN_SCALE]
     named = next((name for name, scale in NAMED_SCALES.items() if scale == current), _OWN_SCALE)
-    name = forms.kept(st.radio)(label, names, names.index(named), key=f"{form}.scale", horizontal=True)
+    start = 0 if is_new else names.index(named)
+    name = forms.kept(st.radio)(label, names, start, key=f"{form}.scale", horizontal=True)
+    if name == _BASE_SCALE:
+        literal.caption("Without base qrels that show their scale, it is graded, from 0 to 3.")
+        return DEFAULT_SCALE
     if name == _OWN_SCALE:
         return forms.kept(st.text_area)(
             "One level a line, as grade=label: meaning", str(current), key=f"{form}.levels"
         )
     literal.caption(str(NAMED_SCALES[name]).replace("=", "  "))
-    return NAMED_SCALES[name]
+    # By its name, the usual scale counts as chosen, and so overrules the base's.
+    return name if is_new and NAMED_SCALES[name] == DEFAULT_SCALE else NAMED_SCALES[name]
