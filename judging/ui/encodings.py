@@ -1,10 +1,13 @@
 """Each upload's own encoding: naming one for a spreadsheet's CSV must not garble the UTF-8 file beside it."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from judging import ReadOptions
+from judging import ReadOptions, StorageError
 from judging.ui import forms
 
 _CHOSEN = "encodings.chosen"
@@ -35,3 +38,18 @@ def offer(path: Path, error: Exception | None = None) -> None:
         help="For this file only. Excel on Windows often saves cp1252. Type the name of any other.",
         width=220,
     )
+
+
+@contextmanager
+def offering(places: Mapping[Path, DeltaGenerator]) -> Iterator[dict[str, str]]:
+    """For a block that reads several uploads: gives their encodings, and then offers each one's box in its place."""
+    refused = None
+    try:
+        yield {str(path): of(path) for path in places}
+    except StorageError as error:
+        refused = error
+    for path, place in places.items():
+        with place:
+            offer(path, refused if getattr(refused, "source", None) == str(path) else None)
+    if refused:
+        raise refused

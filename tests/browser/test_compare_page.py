@@ -136,6 +136,19 @@ def test_an_encoding_is_named_for_one_file_alone(engineer, page, runs, write, tm
     expect(page.locator(".st-key-reading-docs")).to_contain_text("crème")
 
 
+def test_answers_from_a_spreadsheet_are_compared_with_traces(engineer, page, write, tmp_path, workbench):
+    (tmp_path / "old.csv").write_text("question;answer\nCafé?;Crème\n", encoding="cp1252")
+    traces = write("new.jsonl", '{"inputs": {"question": "Café?"}, "outputs": {"answer": "Noir"}}\n')
+    engineer.open("compare").click_text("Or compare two systems' generated answers")
+    for path, label in (tmp_path / "old.csv", "baseline's answers"), (traces, "candidate's answers"):
+        engineer.drop(path, page.get_by_test_id("stFileUploader").filter(has_text=label))
+    engineer.pick("Text encoding", "cp1252")
+    engineer.click("Compare the answers")
+    expect(page.get_by_text("Not known yet")).to_be_visible()
+    (row,) = workbench.labelling.queue("old-vs-new").to_json()["pairs"]
+    assert {row["left"], row["right"]} == {"Crème", "Noir"}
+
+
 def test_stored_files_are_picked_and_earlier_grades_reused(engineer, page, tmp_path, runs, workbench):
     qrels = write_qrels(tmp_path / "qrels-v4.txt", small.BASE)
     workbench.comparisons.create(

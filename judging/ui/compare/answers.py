@@ -8,7 +8,7 @@ from judging import ReadOptions
 from judging.errors import counted
 from judging.evaluation.names import MAX_NAME_LENGTH
 from judging.evaluation.settings import MAX_GUIDELINES_LENGTH
-from judging.ui import forms, literal, main, memo, messages, session, spelling, uploads
+from judging.ui import encodings, forms, literal, main, memo, messages, session, spelling, uploads
 
 _FORM = "compare.answers"
 _FILES = {
@@ -28,10 +28,11 @@ def show() -> None:
     )
     key = forms.current(_FORM)
     files: dict[str, Path] = {}
+    places = {}
     for (role, label), place in zip(_FILES.items(), [*st.columns(2), *st.columns(2)], strict=True):
         with place:
             if path := uploads.one(label, f"{key}.{role}-answers"):
-                files[role] = path
+                files[role], places[path] = path, place
     with st.expander("Columns with other names"):
         named = {
             role: forms.kept(place.text_input)(
@@ -49,11 +50,12 @@ def show() -> None:
     if not {"baseline", "candidate"} <= files.keys():
         return
     answers = session.workbench().answers
-    options = ReadOptions(columns={role: column.strip() for role, column in named.items() if column.strip()})
-    with messages.showing_errors():
+    columns = {role: column.strip() for role, column in named.items() if column.strip()}
+    with messages.showing_errors(), encodings.offering(places) as chosen:
+        options = ReadOptions(columns=columns, encodings=chosen)
         draft = memo.remembered(
             "answers",
-            (files, named),
+            (files, options),
             lambda: answers.read(
                 files["baseline"],
                 files["candidate"],

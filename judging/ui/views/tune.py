@@ -6,12 +6,13 @@ from urllib.parse import urlencode
 import altair as alt
 import streamlit as st
 
+from judging import ReadOptions
 from judging.capture.grids import parse_settings
 from judging.tuning import Tuned
 from judging.tuning.api import BUDGET, HOLDOUT, MAX_TRIALS, TRIALS
 from judging.tuning.space import parse_ranges
 from judging.tuning.study import TODAY
-from judging.ui import access, forms, jobs, literal, messages, parts, session, uploads
+from judging.ui import access, encodings, forms, jobs, literal, messages, parts, session, uploads
 from judging.ui.compare import engine_fields
 from judging.ui.spelling import for_engine_form
 
@@ -54,13 +55,15 @@ def _form() -> None:
     limits = forms.kept(right.text_area)(
         "Limits", key="tune.limits", placeholder="p95_latency_ms=200", help="The most that a winner may cost."
     )
-    files = {}
+    files, places = {}, {}
     for column, field, about in (
         (left, "queries", "The queries to tune and test on."),
         (right, "qrels", "Optional. What they judge is not queued."),
     ):
         with column.container(key=f"field-{field}"):
             files[field] = uploads.one(field.capitalize(), f"tune.{field}", help=about)
+        if path := files[field]:
+            places[path] = column
     first, second, third, fourth = st.columns(4)
     name = forms.kept(first.text_input)("Name", key="tune.name").strip()
     trials = forms.kept(second.number_input)("Trials", 1, MAX_TRIALS, TRIALS, key="tune.trials")
@@ -76,7 +79,7 @@ def _form() -> None:
         literal.notice("Give the engine's URL, the queries and a name.")
         return
     tuning = session.workbench().tuning
-    with literal.showing_errors(for_engine_form):
+    with literal.showing_errors(for_engine_form), encodings.offering(places) as chosen:
         arguments: dict[str, Any] = {
             "engine": setup.keys,
             "ranges": parse_ranges(filter(str.strip, ranges.splitlines())),
@@ -88,6 +91,7 @@ def _form() -> None:
             "k": setup.k,
             "concurrency": setup.concurrency,
             "rate": setup.rate,
+            "options": ReadOptions(encodings=chosen),
             **files,
         }
         if (study := tuning.tune(name, dry_run=True, **arguments).study).searches_left:
