@@ -19,6 +19,7 @@ from grading_rig import DIFFSET, chromium_path, serving
 from playwright.sync_api import sync_playwright
 
 from judging import Workbench
+from judging.state.comparison import load_state
 from storage.formats.exports.writing import write_run
 
 TARGET = 1.3
@@ -40,16 +41,16 @@ def candidate(seed: int) -> dict[str, list[str]]:
     return lists
 
 
-def fill(workspace: Path, count: int) -> None:
-    """Each is graded in full with the pool off, so that the pool holds as many repeats as it can."""
+def fill(workspace: Path, count: int, pool: str = "off") -> None:
+    """Each is graded in full. With the pool off, the pool then holds as many repeats as it can."""
     with Workbench(workspace) as workbench:
         for seed in range(count):
             name = f"attempt-{seed}"
             workbench.comparisons.create(
-                BASELINE, candidate(seed), name=name, queries=QUERIES, docs=DOCS, scope="diff", pool="off"
+                BASELINE, candidate(seed), name=name, queries=QUERIES, docs=DOCS, scope="diff", pool=pool
             )
             grades: dict[str, dict[str, int]] = {}
-            for query_id, doc_id in workbench.labelling.queue(name).pairs:
+            for query_id, doc_id in load_state(workbench.workspace, name).queued():
                 grades.setdefault(query_id, {})[doc_id] = random.Random(doc_id).choice([0, 0, 1, 2, 3])
             workbench.labelling.record(name, grades, labeller="generated")
 
