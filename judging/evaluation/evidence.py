@@ -80,16 +80,17 @@ class Evidence:
     def originals(self) -> list[int]:
         """For each run, the place of the first run that has the same top lists."""
         first: dict[_Tops, int] = {}
-        return [first.setdefault(tops, place) for place, tops in enumerate(self._tops)]
+        return [first.setdefault(tops, place) for place, tops in enumerate(self.tops)]
 
     @cached_property
     def distinct(self) -> list[int]:
         """The runs that the model sees, by their content, so that neither a copy nor their order moves a figure."""
-        places = sorted(set(self.originals), key=self._tops.__getitem__)
+        places = sorted(set(self.originals), key=self.tops.__getitem__)
         return places * 2 if len(places) == 1 else places
 
     @cached_property
-    def _tops(self) -> list[_Tops]:
+    def tops(self) -> list[_Tops]:
+        """By run and query, the lists down to `depth`."""
         return [tuple(tuple(run[one][: self.depth]) for one in self.query_ids) for run in self.runs]
 
     @property

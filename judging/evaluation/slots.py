@@ -42,9 +42,8 @@ class PairTable:
     def where(cls, evidence: Evidence, choose: Callable[[str, set[str]], set[str]]) -> "PairTable":
         """`choose` picks among a differing query's top lists. A query with none chosen gets no row."""
         chosen = {}
-        for row, query_id in enumerate(evidence.query_ids):
-            lists = {tuple(run[query_id][: evidence.depth]) for run in evidence.runs}
-            if len(lists) > 1 and (found := choose(query_id, set().union(*lists))):
+        for row, (query_id, *lists) in enumerate(zip(evidence.query_ids, *evidence.tops, strict=True)):
+            if lists.count(lists[0]) < len(lists) and (found := choose(query_id, set().union(*lists))):
                 chosen[row] = sorted(found)
         # Longest first, so that a block's rows need little padding.
         rows = sorted(chosen, key=lambda row: -len(chosen[row]))

@@ -26,7 +26,7 @@ from storage.workspace import read_only, schema, tally
 
 IDLE_SECONDS = 2.0
 WAIT_SECONDS = 30.0
-_POLL_SECONDS = 0.01
+_POLL_SECONDS, _BUSY_SECONDS = 0.01, 0.1
 _FAILURES = (
     OSError,
     duckdb.OperationalError,
@@ -214,7 +214,10 @@ class Database:
     def _let_go_when_due(self, closed: threading.Event) -> None:
         # It keeps no reference to the connection: freeing one in a daemon thread, as Python exits, aborts it.
         probe = FileLock(self._want.lock_file)
-        while not closed.wait(2 * _POLL_SECONDS):
+        # It looks less often while this process computes, which each look slows down.
+        while not closed.wait(
+            _POLL_SECONDS * (2 if time.monotonic() - self._last_used < _BUSY_SECONDS else 8)
+        ):
             with self._mutex:
                 if not closed.is_set() and self._is_due(probe):
                     self._let_go()
