@@ -4,17 +4,24 @@ A reload starts a new session, so the values are also held for the browser, whic
 the server's memory: a path, an address or a header does not belong in a link, or on disk.
 """
 
+import json
+import re
 import threading
 import time
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, cast
 
 import streamlit as st
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
 
 COOKIE = "diffset_browser"
+TYPED_PATH = "api/typed"
+# As much as a browser sends for a page that is closing.
+_MOST_TYPED_BYTES = 2**16
 _MOST_BROWSERS = 100
 _MOST_IDLE_SECONDS = 24 * 3600
-_SEEN = "forms.seen"
+_SEEN, _TEXT_KEYS = "forms.seen", "forms.text_keys"
 
 _Arguments = ParamSpec("_Arguments")
 _Value = TypeVar("_Value")
@@ -31,12 +38,31 @@ def kept(widget: Callable[_Arguments, _Value]) -> Callable[_Arguments, _Value]:
         key, held = str(options["key"]), _held()
         if key not in st.session_state and key in held:
             st.session_state[key] = held[key]
+        if widget.__name__ in ("text_input", "text_area"):
+            held.setdefault(_TEXT_KEYS, {})["st-key-" + re.sub(r"[^\w-]", "-", key, flags=re.ASCII)] = key
         options["persist_state"] = "session"
         value = widget(*args, **options)
         _note(key, value, held)
         return value
 
     return draw
+
+
+async def take_typed(request: Request) -> Response:
+    """A field sends its text only when it is left, so shell.js posts the one under the cursor as the page closes."""
+    size = request.headers.get("content-length", "")
+    # Another site's page cannot send this type without asking first, and is not answered.
+    if request.headers.get("content-type") != "application/json" or not size.isdecimal():
+        return Response(status_code=415)
+    if int(size) > _MOST_TYPED_BYTES:
+        return Response(status_code=413)
+    try:
+        _, held = _browsers[request.cookies[COOKIE]]
+        css_class, text = json.loads(await request.body())
+        held[held[_TEXT_KEYS][css_class]] = str.encode(text, errors="replace").decode()
+    except (LookupError, TypeError, ValueError, RecursionError, ClientDisconnect):
+        return Response(status_code=400)
+    return Response(status_code=204)
 
 
 def note_changes() -> None:

@@ -138,11 +138,12 @@ async def _leaving_no_uploads(_: st.App) -> AsyncIterator[None]:
 
 def parts() -> dict[str, Any]:
     """The arguments of `st.App`. `streamlit run` looks for that call in the very file that it is given."""
-    path = "/".join(filter(None, [st.get_option("server.baseUrlPath").strip("/"), route.PATH]))
+    base = f"/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/")
+    posts = {route.PATH: route.grade, forms.TYPED_PATH: forms.take_typed}
     return {
         "script_path": SCRIPT,
         "lifespan": _leaving_no_uploads,
-        "routes": [Route(f"/{path}", route.grade, methods=["POST"])],
+        "routes": [Route(f"{base}/{path}", handler, methods=["POST"]) for path, handler in posts.items()],
         "middleware": [
             Middleware(own_origin_only),
             Middleware(local_unless_secret),

@@ -10,6 +10,14 @@ if (!window.diffsetShell) {
       ? history.replaceState(state, title, url)
       : addStep(state, title, url);
 
-  // A field sends its text only when it is left, which a reload would skip.
-  window.addEventListener("beforeunload", () => document.activeElement?.blur());
+  // A field sends its text only when it is left, which a reload skips. `take_typed` in forms.py receives this.
+  let typing = null;
+  document.addEventListener("input", ({ target }) => (typing = target), true);
+  window.addEventListener("pagehide", () => {
+    const holder = typing === document.activeElement && typing.closest(".stElementContainer");
+    const name = holder && [...holder.classList].find((one) => one.startsWith("st-key-"));
+    if (!name) return;
+    const body = JSON.stringify([name, typing.value]);
+    fetch("api/typed", { method: "POST", headers: { "Content-Type": "application/json" }, body, keepalive: true });
+  });
 }

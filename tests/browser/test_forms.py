@@ -145,6 +145,22 @@ def test_files_their_columns_and_the_settings_outlast_a_reload(serve, page, work
     engineer.open("compare").tab("New comparison")
     expect(box(page, "Name")).to_be_visible()
     expect(engineer.settle().page.locator(".kept-file")).to_have_count(0)
+    box(page, "Name").fill("next")
+    page.reload()
+    expect(box(page, "Name")).to_have_value("next")
+
+    def post(*body, **options):
+        return page.request.post(f"{engineer.server.url}/api/typed", data=list(body), **options).status
+
+    field = "st-key-compare-new-1-name"
+    assert [post(field, "next"), post(field, 5), post("st-key-other", ""), post(field)] == [
+        204,
+        400,
+        400,
+        400,
+    ]
+    assert post(field, "x" * 2**16) == 413
+    assert post(field, "next", headers={"Content-Type": "text/plain"}) == 415
 
 
 def test_every_field_is_kept_unless_something_else_holds_its_value():

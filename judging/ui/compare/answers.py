@@ -9,6 +9,7 @@ from judging.errors import counted
 from judging.evaluation.names import MAX_NAME_LENGTH
 from judging.evaluation.settings import MAX_GUIDELINES_LENGTH
 from judging.ui import encodings, forms, literal, main, memo, messages, session, spelling, uploads
+from judging.ui.compare.form import OPEN_TAB
 
 _FORM = "compare.answers"
 _FILES = {
@@ -70,4 +71,5 @@ def show() -> None:
         if st.button("Compare the answers", type="primary"):
             workload = answers.save(draft, name=name.strip() or None, guidelines=guidelines or None)
             forms.empty(_FORM)
+            forms.keep(OPEN_TAB, None)
             main.go_to("results", workload.name)

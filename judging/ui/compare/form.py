@@ -19,12 +19,9 @@ from judging.ui.compare import inputs, preview, settings
 from judging.ui.compare.inputs import Inputs, field_of
 
 _FORM = "compare.new"
-_JUST_SAVED = "compare.just_saved"
+# None for the list of comparisons, which is where saving leads.
+OPEN_TAB = "compare.open_tab"
 _PROGRESS_SECONDS = 0.2
-
-
-def just_saved() -> bool:
-    return bool(st.session_state.pop(_JUST_SAVED, False))
 
 
 def show() -> None:
@@ -183,7 +180,7 @@ def _offer(
         with st.spinner("Storing the comparison"):
             saved = comparisons.save(draft, name=name, version=version, **changes)
         forms.empty(_FORM)
-        st.session_state[_JUST_SAVED] = True
+        forms.keep(OPEN_TAB, None)
         memo.forget("draft")
         memo.forget("workload")
         session.choose_comparison(saved.name)

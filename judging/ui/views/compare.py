@@ -3,19 +3,17 @@
 import streamlit as st
 
 from judging.sample import load_sample
-from judging.ui import flash, parts, session
+from judging.ui import flash, forms, parts, session
 from judging.ui.compare import answers, cards, form
 
 _TAB = "compare.tab"
-_EXISTING, _NEW, _ANSWERS = _TABS = ("Comparisons", "New comparison", "Compare answers")
+_TABS = ("Comparisons", "New comparison", "Compare answers")
 
 
 def show() -> None:
     parts.add_styles()
     summaries = session.workbench().comparisons.list(include_archived=True)
     st.title("Compare" if summaries else "Did your search get better?", anchor=False)
-    if form.just_saved():
-        st.session_state[_TAB] = _EXISTING
     flash.show()
     if not summaries:
         _welcome()
@@ -23,7 +21,10 @@ def show() -> None:
             answers.show()
         form.show()
         return
-    existing, new, of_answers = st.tabs(_TABS, key=_TAB, on_change="rerun")
+    st.session_state[_TAB] = forms.own(form.OPEN_TAB, None) or _TABS[0]
+    existing, new, of_answers = st.tabs(
+        _TABS, key=_TAB, on_change=lambda: forms.keep(form.OPEN_TAB, st.session_state[_TAB])
+    )
     if existing.open:
         with existing:
             cards.show(summaries)
