@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from judging.capture.own_modules import OwnModules
 from judging.errors import JudgingError, unknown_name
-from storage.clients.engines.secrets import without_keys
+from storage.clients.engines.secrets import holds_key, without_keys
 from storage.clients.engines.templates import DEFAULT_RESULTS
 from storage.formats.limits import MAX_ANSWER_CHARACTERS, MAX_PASSAGES
 from storage.formats.run_folders.journal import Hit
@@ -66,6 +66,11 @@ class Retriever:
 
     def arguments(self, settings: Mapping[str, Any], k: int | None) -> dict[str, Any]:
         """The keywords to call it with. Without `k`, its own default stands. A setting that it lacks is an error."""
+        for name in (name for name, value in settings.items() if holds_key(name, value)):
+            raise JudgingError(
+                f"The setting {name} looks like a key, and settings are stored with the run and shown in its reports. "
+                "Have the retriever read it from the environment."
+            )
         taken = _keywords(self.function, skip=1)
         if taken is not None:
             for name in settings.keys() - taken:

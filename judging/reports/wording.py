@@ -63,9 +63,8 @@ def _on_new_queries(answer: Answer, main: Metric, settings: Settings, run: str, 
     if outcome == TOO_CLOSE:
         sentences.append(_ruled_out(answer.interval))
     if answer.queries_needed and outcome in (TOO_CLOSE, NO_WORSE):
-        sentences.append(
-            f"About {answer.queries_needed:,} queries would tell, and there are {len(main.query_ids):,}."
-        )
+        have = "is 1" if len(main.query_ids) == 1 else f"are {len(main.query_ids):,}"
+        sentences.append(f"About {answer.queries_needed:,} queries would tell, and there {have}.")
     return [*sentences, _basis(answer, settings)]
 
 

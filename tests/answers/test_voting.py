@@ -3,6 +3,7 @@ import json
 import pytest
 
 from judging import JudgingError, Workbench
+from judging.judgments.review import tables
 from storage.errors import InputError, StorageError
 from tests.answers.systems import answers, compare, questions, side_of, vote
 
@@ -83,6 +84,10 @@ def test_two_people_who_disagree_make_a_tie_until_one_is_withdrawn(workbench):
     assert counts(workbench) == (0, 12, 0)
     assert workbench.review.overview("trial").agreement.exact == 0
     assert {case.grade for case in workbench.review.overview("trial").disagreements.listed} == {1}
+    overview = workbench.review.overview("trial")
+    assert {"Gave left", "Gave tie", "Gave right"} < set(
+        tables.work(overview.people, overview.settings.scale)[0]
+    )
     workbench.review.withdraw("trial", "one")
     assert counts(workbench) == (0, 0, 12)
 

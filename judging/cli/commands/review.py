@@ -4,6 +4,7 @@ from judging.cli.options import common_options, open_workbench
 from judging.cli.render import emit, say, show_table
 from judging.cli.workload import command_line
 from judging.evaluation.grades import DISAGREEMENT_RULES
+from judging.evaluation.scale import Scale
 from judging.judgments.review import Cases, Overview, Quality, tables
 
 
@@ -29,7 +30,7 @@ def _show(overview: Overview) -> None:
     if not overview.people and not overview.models:
         say(f"Nobody has graded {name} yet: {command_line('queue', name, '--open')}")
         return
-    _table("People", tables.work(overview.people))
+    _table("People", tables.work(overview.people, settings.scale))
     _table("Agreement", tables.agreements(overview))
     if overview.people and not overview.agreement:
         more = (
@@ -39,11 +40,11 @@ def _show(overview: Overview) -> None:
         )
         say(f"No pair has two people's grades yet.{more}\n")
     counting = "count where no person has graded" if settings.count_model_grades else "do not count"
-    _table(f"Models (their grades {counting})", tables.work(overview.models))
+    _table(f"Models (their grades {counting})", tables.work(overview.models, settings.scale))
     _table("Models' agreement with people", tables.models_with_people(overview))
     _table("Models on the same people's grades", tables.side_by_side(overview))
     for quality in overview.model_quality:
-        _model(quality, settings.scale.grades)
+        _model(quality, settings.scale)
     rule = DISAGREEMENT_RULES[settings.disagreements].description
     _cases("Disagreements", overview.disagreements)
     _cases("Skipped", overview.skipped)
@@ -62,7 +63,7 @@ def _table(title: str, rows: list[dict[str, str]]) -> None:
         say()
 
 
-def _model(quality: Quality, scale: tuple[int, ...]) -> None:
+def _model(quality: Quality, scale: Scale) -> None:
     say("\n".join(tables.findings(quality)) + "\n")
     if quality.checked:
         _table(f"{quality.labeller} against people", tables.confusion(quality, scale))

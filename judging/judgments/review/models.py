@@ -120,7 +120,7 @@ def _quality(state: State, guide: Guide, people: Mapping[Pair, float], limit: in
     missed.sort(key=lambda pair: (-abs(people[pair] - given[pair]), pair))
     return Quality(
         labeller=guide.labeller,
-        guides=guide is state.models.guide,
+        guides=guide is state.models.guide and not state.record.of_answers,
         is_raw=guide.is_raw,
         read=len(guide.answers),
         checked=len(checked),

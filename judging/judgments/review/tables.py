@@ -1,8 +1,10 @@
 """A review's figures as rows of text, the same on the page and in the terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
+from judging.answers import ballots
 from judging.errors import counted
+from judging.evaluation.scale import Scale
 from judging.judgments.review.agreement import Agreement
 from judging.judgments.review.models import Quality, RunLean
 from judging.judgments.review.results import Overview, Work
@@ -14,7 +16,12 @@ ABOUT_CONFUSION = (
 )
 
 
-def work(labellers: Iterable[Work]) -> Rows:
+def _grade(grade: int, scale: Scale) -> str:
+    """A voter never sees a vote's number."""
+    return ballots.VOTES[grade] if scale == ballots.SCALE else str(grade)
+
+
+def work(labellers: Iterable[Work], scale: Scale) -> Rows:
     return [
         {
             "Labeller": _name(one),
@@ -22,7 +29,7 @@ def work(labellers: Iterable[Work]) -> Rows:
             "Skipped": f"{one.skipped:,}",
             "Seconds a pair": _figure(one.seconds_per_pair, ".1f"),
             **{
-                f"Gave {grade}": _figure(
+                f"Gave {_grade(grade, scale)}": _figure(
                     count / one.graded if any(one.distribution.values()) else None, ".0%"
                 )
                 for grade, count in one.distribution.items()
@@ -59,13 +66,14 @@ def side_by_side(overview: Overview) -> Rows:
     ]
 
 
-def confusion(quality: Quality, scale: Sequence[int]) -> Rows:
+def confusion(quality: Quality, scale: Scale) -> Rows:
+    names = [_grade(grade, scale) for grade in scale.grades]
     return [
         {
-            "People gave": str(grade),
-            **{f"Model {one}": f"{count:,}" for one, count in zip(scale, row, strict=True)},
+            "People gave": name,
+            **{f"Model {one}": f"{count:,}" for one, count in zip(names, row, strict=True)},
         }
-        for grade, row in zip(scale, quality.confusion, strict=True)
+        for name, row in zip(names, quality.confusion, strict=True)
     ]
 
 

@@ -13,7 +13,7 @@ def show(overview: Overview) -> None:
     if not overview.people and not overview.models:
         literal.notice("Nobody has graded this comparison yet. Start on the Judge page.")
         return
-    if rows := tables.work(overview.people):
+    if rows := tables.work(overview.people, overview.settings.scale):
         st.subheader("People", anchor=False)
         draw("table", rows)
         st.caption(
@@ -28,7 +28,9 @@ def show(overview: Overview) -> None:
         st.caption(
             f"Their grades {counting}; change that under Rules. No labeller sees them. There is more under Models."
         )
-        for rows in filter(None, (tables.work(overview.models), tables.models_with_people(overview))):
+        for rows in filter(
+            None, (tables.work(overview.models, overview.settings.scale), tables.models_with_people(overview))
+        ):
             draw("table", rows)
     _withdraw(overview)
 

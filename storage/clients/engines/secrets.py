@@ -148,6 +148,13 @@ def is_secret(name: str, value: str | None = None) -> bool:
     return bool(_SECRET_NAME.fullmatch(name))
 
 
+def holds_key(name: str, value: object) -> bool:
+    """Whether a setting is a key, or an address with a password. `auth="none"` and `token="word"` are neither."""
+    if not isinstance(value, str):
+        return False
+    return bool(_PASSWORD.match(value)) or (len(value) >= _SHORTEST_KEY and is_secret(name, value))
+
+
 def with_variables(text: str) -> str:
     """With its variable in place of each key that the environment holds."""
     for name, value in sorted(os.environ.items(), key=lambda item: -len(item[1])):
