@@ -15,7 +15,7 @@ from judging.capture.configurations import require_one_source
 from judging.capture.revision_process import code_in_corpus, files_opened
 from judging.capture.revisions import Search, Tree, checked_out, machine_files
 from judging.capture.summary import corpus_snapshot_of
-from judging.errors import Action, JudgingError, Message, Option, some
+from judging.errors import JudgingError, Message, Option, some
 from judging.gate.config import GateConfig, corpus_of_revision, settings_of_revision
 from judging.gate.labelled_runs import main_qrels
 from judging.gate.results import GateResult
@@ -36,8 +36,8 @@ from storage.workspace.folder import Workspace
 WORKING_TREE = "working-tree"
 # A retriever may read things that nothing here can see change, so no capture is trusted for long.
 _KEPT_SECONDS = 24 * 3600
-# What Python and git make for themselves.
-_NO_DATA = re.compile(r"\.pyc?$|\.(egg|dist)-info/|^\.git/")
+# What Python and git make for themselves, and what a checkout is given.
+_NO_DATA = re.compile(r"\.pyc?$|\.(egg|dist)-info/|^\.git/|(^|/)\.env[^/]*$")
 _BUILD_IT = "A checkout holds committed files only, so build any index or copy other files with "
 
 
@@ -100,7 +100,7 @@ class Captures:
 
         read = [name for name, written in files_opened(candidate).items() if not written]
         lacking = ignored(name for name in read if not _NO_DATA.search(name)) - ignored(files_opened(base))
-        if lacking:
+        if lacking := {name for name in lacking if self.repository.ignores(self.repository.root / name)}:
             raise JudgingError(
                 Message(
                     f"The working tree's search read {some(sorted(lacking))}, which git ignores, and revision "
@@ -278,9 +278,8 @@ def as_last_captured(result: GateResult) -> GateResult:
     """For a stored comparison of the working tree, which may have changed since, and which holds only some measures."""
     if result.candidate != WORKING_TREE:
         return result
-    again = Message(
-        "For the verdict that CI gives, run ", Action("gate", (Option("against", "REVISION"),)), "."
-    )
+    # No page captures revisions, so every surface shows the command.
+    again = "For the verdict that CI gives, run `diffset gate --against REVISION`."
     doubt = "This is the working tree as it was when these results were captured. " + again
     if lacking := [str(one.rule.metric) for one in result.verdicts if one.seen.problem]:
         doubt = f"This comparison cannot measure {some(lacking)}, which counts as a failure here. " + again
