@@ -1,5 +1,6 @@
 """The web application: Streamlit's pages, the grading route, and a guard before both."""
 
+import gc
 import secrets
 import signal
 import sys
@@ -25,6 +26,8 @@ from judging.ui.grader import route
 
 # A save lets go of the interpreter a dozen times. While a page or a plan computes, it waits this long for each turn.
 sys.setswitchinterval(0.0005)
+# More often than in a command, since a closed tab's results are freed only by a collection.
+gc.set_threshold(50_000)
 
 SCRIPT = Path(__file__).with_name("main.py")
 

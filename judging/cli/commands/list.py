@@ -24,7 +24,9 @@ def command(words: tuple[str, ...], search: str, include_archived: bool) -> None
     """
     workbench, search = open_workbench(), " ".join([*words, search]).strip()
     entries = workbench.comparisons.history(search, include_archived=include_archived)
-    versions = workbench.versions.list()
+    versions = workbench.versions.list(
+        known={one.summary.name: one.results for one in entries if one.results}
+    )
     if search:
         named = {name for entry in entries for name in (entry.summary.version, entry.summary.base)}
         versions = tuple(

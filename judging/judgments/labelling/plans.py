@@ -95,7 +95,8 @@ def in_order(state: State) -> Iterator[Pair]:
 
 def _is_busy(log: Log) -> bool:
     since = time.time() - _SECONDS_BETWEEN_PLANS
-    latest = islice(reversed(log.logged.values()), _GRADES_BETWEEN_PLANS)
+    # A server that has fallen behind gets several grades at once from each.
+    latest = islice(reversed(log.logged.values()), 10 * _GRADES_BETWEEN_PLANS)
     return len({event.labeller for event in latest if event.recorded_at > since}) > _FEW_LABELLERS
 
 

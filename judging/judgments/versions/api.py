@@ -1,11 +1,12 @@
 """The calls of `workbench.versions`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from judging.judgments.versions import catalogue
 from judging.judgments.versions.catalogue import Version
+from judging.state.summaries import Results
 from storage.workspace.folder import Workspace
 
 if TYPE_CHECKING:
@@ -41,6 +42,6 @@ class Versions:
         """
         return catalogue.promote(self._workspace, name, version)
 
-    def list(self) -> tuple[Version, ...]:
-        """Main and diff-only versions, newest first."""
-        return catalogue.newest_first(self._workspace)
+    def list(self, *, known: Mapping[str, Results] | None = None) -> tuple[Version, ...]:
+        """Main and diff-only versions, newest first. `known` has results that the caller has read, by comparison."""
+        return catalogue.newest_first(self._workspace, known or {})

@@ -28,7 +28,7 @@ class Version:
     warnings: tuple[str, ...] = field(default=(), compare=False)
 
 
-def newest_first(workspace: Workspace) -> tuple[Version, ...]:
+def newest_first(workspace: Workspace, known: Mapping[str, summaries.Results]) -> tuple[Version, ...]:
     if not workspace.exists():
         return ()
     with workspace.database.transaction() as connection:
@@ -39,9 +39,9 @@ def newest_first(workspace: Workspace) -> tuple[Version, ...]:
     # An export that came back as base qrels is listed once, as its comparison's version.
     diff_only = {record.version for record in records}
     versions = [_main(record) for record in main.values() if record.name not in diff_only]
-    results = summaries.results(workspace, records)
+    results = summaries.results(workspace, [record for record in records if record.name not in known])
     for record in records:
-        found = results[record.uid]
+        found = known.get(record.name) or results[record.uid]
         count = 0 if isinstance(found, Exception) else found.grades
         versions.append(
             Version(record.version, True, count, record.created_at, record.name, record.base_name)
