@@ -35,7 +35,7 @@ RESULTS_PER_QUERY = 1_000
 LEVEL = 1.05
 # For a save, in milliseconds at the 95th percentile.
 SAVED_IN_IMPORT, SAVED_IN_MERGE = 150, 250
-GIVE_UP_SECONDS, MOST_FAILURES = 40, 10
+GIVE_UP_SECONDS, ADVICE_SECONDS, MOST_FAILURES = 40, 0.15, 10
 JSON = {"Content-Type": "application/json"}
 
 
@@ -70,8 +70,9 @@ class Tab:
         """Presses a key at each of these moments, whether or not the server has answered."""
         self.due = deque(moments)
         while self.due or self.outbox:
-            if not self.outbox and not self.wants_advice:
-                time.sleep(max(self.due[0] - time.time(), 0))
+            if not self.outbox:
+                wait = max(self.due[0] - time.time(), 0)
+                time.sleep(min(wait, ADVICE_SECONDS) if self.wants_advice else wait)
             self.press_keys()
             self.sync()
             if self.failures > MOST_FAILURES:
@@ -95,12 +96,10 @@ class Tab:
                 self.outbox[entry["id"]] = entry, press
 
     def sync(self):
-        entries = [entry for entry, _ in self.outbox.values()]
         reply = self.post(
             uid=self.brief.uid,
             edition=self.brief.edition,
-            entries=entries,
-            hurried=bool(entries) and not self.wants_advice,
+            entries=[entry for entry, _ in self.outbox.values()],
             holding=[card["pair"] for card in self.cards],
         )
         arrived = time.time()

@@ -17,7 +17,7 @@ def size(width, height):
 def test_the_advice_to_stop_is_asked_for_straight_after_a_save(tmp_path, serve, page):
     def advising(route):
         reply = route.fetch().json()
-        reply["progress"]["may_stop"] = None if route.request.post_data_json["hurried"] else advice
+        reply["progress"]["may_stop"] = None if route.request.post_data_json["entries"] else advice
         route.fulfill(json=reply)
 
     create(tmp_path)
@@ -26,9 +26,7 @@ def test_the_advice_to_stop_is_asked_for_straight_after_a_save(tmp_path, serve, 
     tab = Tab(page).open(serve(tmp_path))
     expect(tab.part("mayStop")).to_be_visible()
     advice = False
-    with page.expect_request(lambda request: "api/grade" in request.url) as save:
-        tab.grade(1)
-    assert save.value.post_data_json["hurried"]
+    tab.grade(1)
     expect(tab.part("mayStop")).to_be_hidden(timeout=10_000)
 
 

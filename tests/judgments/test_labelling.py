@@ -179,7 +179,7 @@ def test_only_a_small_team_waits_for_the_answer_after_each_grade(labelling, monk
     assert len(waited) == waits
 
 
-def test_a_hurried_save_gets_no_advice_rather_than_old_advice(labelling, monkeypatch):
+def test_a_hurried_save_gets_no_advice_rather_than_old_advice(workbench, labelling, monkeypatch):
     known = {q: {**dict.fromkeys(OLD[q], 0), **dict.fromkeys(NEW[q], 3)} for q in list(OLD)[:9]}
     labelling.record("c", known, labeller="a")
     monkeypatch.setattr(plans, "_QUICK_SECONDS", 60)
@@ -189,8 +189,16 @@ def test_a_hurried_save_gets_no_advice_rather_than_old_advice(labelling, monkeyp
     labelling.submit("c", "a", [entry(first.cards[0], seconds=2)])
     hurried = labelling.hand_out("c", "a", hurried=True).progress
     assert (hurried.may_stop, hurried.done) == (None, first.progress.done + 1)
-    assert labelling.hand_out("c", "a").progress.may_stop is True
+    labelling.finish()
     assert labelling.hand_out("c", "a", hurried=True).progress.may_stop is True
+
+    for query_id in list(known)[:7]:
+        for doc_id in known[query_id]:
+            small.answer(workbench, "a", (query_id, doc_id), None, seconds=2)
+    assert not workbench.reports.report("c").answer.may_stop
+    assert labelling.hand_out("c", "a", hurried=True).progress.may_stop is None
+    labelling.finish()
+    assert labelling.hand_out("c", "a", hurried=True).progress.may_stop is False
 
 
 def test_the_labeller_may_stop_once_the_margin_is_settled(workbench, labelling):

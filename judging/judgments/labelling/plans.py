@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -112,7 +112,7 @@ class Planner:
     def ready(self, log: Log, hurried: bool = False) -> Plan | None:
         """The latest plan, while a newer one is made if it is due. None if one has to be prepared first.
 
-        Where only the advice to stop has to be checked again, a hurried caller gets the plan without it.
+        Where only the advice to stop has to be checked again, a hurried caller gets the plan without it meanwhile.
         """
         plan = self._plans.get(log.record.uid)
         if plan is None or plan.record != log.record:
@@ -125,44 +125,55 @@ class Planner:
             return None
         # Only the grading page times its grades. A file may hold enough to settle everything at once.
         from_file = any(event.seconds is None for event in news)
-        if news and (from_file or (plan.may_stop and not _is_busy(log))) and plan.took < _QUICK_SECONDS:
-            if hurried and not from_file:
-                return replace(plan, may_stop=None)
+        in_doubt = (
+            news and (from_file or (plan.may_stop and not _is_busy(log))) and plan.took < _QUICK_SECONDS
+        )
+        if in_doubt and (from_file or not hurried):
             self._to_answer_again.add(log.record.uid)
             return None
-        if plan.is_due(len(log.ledger.events)) and self._planning.acquire(blocking=False):
-            # Asking for the result logs an unexpected failure, which the executor would keep to itself.
-            self._background.submit(self._plan_in_background, log.record.name).add_done_callback(
-                Future.result
-            )
-        return plan
+        if plan.is_due(len(log.ledger.events)):
+            self._in_background(self._plan, log.record)
+        elif in_doubt:
+            self._in_background(self._answer_again, log.record)
+        return replace(plan, may_stop=None) if in_doubt else plan
 
     def prepare(self, record: ComparisonRecord) -> None:
         """Does what `ready` is waiting for, unless another labeller's request has just done it."""
         with self._planning:
             plan = self._plans.get(record.uid)
             if plan is None or plan.record != record:
-                self._plan(record.name)
+                self._plan(record)
             elif record.uid in self._to_answer_again:
                 self._to_answer_again.remove(record.uid)
-                self._plans[record.uid] = plan.answering(load_state(self._workspace, record.name).by_people)
+                self._answer_again(record)
 
     def wait(self) -> None:
         """Returns once no plan is being made."""
         with self._planning:
             pass
 
-    def _plan_in_background(self, name: str) -> None:
-        try:
-            # The old plan still serves, and the next save shows what is wrong with the workspace.
-            with suppress(JudgingError, StorageError):
-                self._plan(name)
-        finally:
-            self._planning.release()
+    def _in_background(self, work: Callable[[ComparisonRecord], None], record: ComparisonRecord) -> None:
+        """Unless other planning is under way."""
 
-    def _plan(self, name: str) -> None:
+        def run() -> None:
+            try:
+                # The old plan still serves, and the next save shows what is wrong with the workspace.
+                with suppress(JudgingError, StorageError):
+                    work(record)
+            finally:
+                self._planning.release()
+
+        if self._planning.acquire(blocking=False):
+            # Asking for the result logs an unexpected failure, which the executor would keep to itself.
+            self._background.submit(run).add_done_callback(Future.result)
+
+    def _answer_again(self, record: ComparisonRecord) -> None:
+        if plan := self._plans.get(record.uid):
+            self._plans[record.uid] = plan.answering(load_state(self._workspace, record.name).by_people)
+
+    def _plan(self, record: ComparisonRecord) -> None:
         started = time.thread_time()
-        state = load_state(self._workspace, name).by_people
+        state = load_state(self._workspace, record.name).by_people
         # Built here, so that the first hand-out does not build it while holding the database.
         _ = state.contents.pair_by_token
         groups = list(by_query(in_order(state)))

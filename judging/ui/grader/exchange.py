@@ -36,9 +36,7 @@ def answer(workbench: "Workbench", comparison: str, labeller: str, request: obje
                 return {**reply, "error": NOT_HERE}
             reply["rejected"] = dict(receipt.rejected)
         count = len(holding) if REFILL_BELOW <= len(holding) < PREFETCH else PREFETCH
-        handout = labelling.hand_out(
-            comparison, labeller, holding, count, hurried=asked.get("hurried") is True
-        )
+        handout = labelling.hand_out(comparison, labeller, holding, count, hurried=True)
         reply["progress"] = asdict(handout.progress)
         reply["order"] = [card.pair for card in handout.cards]
         reply["cards"] = _sent(

@@ -7,6 +7,7 @@ const HASTY_MS = 300;
 const UNDO_DEPTH = 50;
 const SLOW_SAVE_MS = 1000;
 const RETRY_MS = 1000;
+const ADVICE_MS = 150;
 const POLL_MS = { usually: 30_000, forFreedPairs: 3000 };
 // A tab left alone for this long stops asking for work, so that it keeps none from others.
 const ABANDONED_MS = 10 * 60_000;
@@ -125,13 +126,10 @@ class Desk {
   request() {
     // The pair on screen goes first, so that the server leaves it with this labeller.
     const onScreen = this.queue.pairs.filter((pair) => pair === this.turn?.card.pair);
-    const entries = this.outbox.toSend();
     return {
       uid: this.uid,
       edition: this.brief.edition,
-      entries,
-      // A save does not wait for the advice to stop to be checked again. The next request does.
-      hurried: entries.length > 0 && this.progress?.may_stop !== null,
+      entries: this.outbox.toSend(),
       holding: [...new Set([...onScreen, ...this.queue.pairs])],
       history: this.panel.wantedPage,
       reopen: this.reopening?.pair ?? null,
@@ -149,7 +147,9 @@ class Desk {
     }
     // A long outbox goes in several requests.
     if (this.outbox.size > 0 && this.outbox.size < unsaved) this.connection.sync();
-    if (reply.progress?.may_stop === null) this.connection.sync();
+    // No save waits while the server checks its advice to stop.
+    clearTimeout(this.askingAgain);
+    if (reply.progress?.may_stop === null) this.askingAgain = setTimeout(() => this.connection.sync(), ADVICE_MS);
     this.redraw();
   }
 
