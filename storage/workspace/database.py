@@ -207,7 +207,7 @@ class Database:
         except BaseException:
             self.close()
             raise
-        self._closed = threading.Event()
+        self._closed, self._last_used = threading.Event(), time.monotonic()
         threading.Thread(target=self._let_go_when_due, args=(self._closed,), daemon=True).start()
         return self._connection
 
