@@ -213,7 +213,7 @@ class Space(Struct, frozen=True):
 
 def require_optuna() -> None:
     if find_spec("optuna") is None:
-        raise JudgingError("Tuning needs Optuna. Install it with: pip install 'diffset[tune]'")
+        raise JudgingError("Tuning needs Optuna. In Diffset's folder, run: pip install '.[tune]'")
 
 
 @contextmanager

@@ -2,12 +2,13 @@
 
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
+/** For the whole queue, of which an answer mostly needs a small part. */
 function timeLeft(seconds) {
   const minutes = Math.round(seconds / 60);
   if (minutes < 1) return "under a minute left";
-  if (minutes < 60) return `about ${minutes} min left`;
+  if (minutes < 60) return `${minutes} min at most`;
   const rounded = Math.round(minutes / 5) * 5;
-  return `about ${Math.floor(rounded / 60)} h${rounded % 60 ? ` ${rounded % 60} min` : ""} left`;
+  return `${Math.floor(rounded / 60)} h${rounded % 60 ? ` ${rounded % 60} min` : ""} at most, often far less`;
 }
 
 /** The server's count, moved on by the answers that it has yet to hear. */
