@@ -66,17 +66,16 @@ class Retriever:
 
     def arguments(self, settings: Mapping[str, Any], k: int | None) -> dict[str, Any]:
         """The keywords to call it with. Without `k`, its own default stands. A setting that it lacks is an error."""
-        for name in (name for name, value in settings.items() if holds_key(name, value)):
+        if keys := [name for name, value in settings.items() if holds_key(name, value)]:
             raise JudgingError(
-                f"The setting {name} looks like a key, and settings are stored with the run and shown in its reports. "
-                "Have the retriever read it from the environment."
+                f"The setting {keys[0]} looks like a key, and settings are stored with the run and shown in its "
+                "reports. Have the retriever read it from the environment."
             )
         taken = _keywords(self.function, skip=1)
         if taken is not None:
             for name in settings.keys() - taken:
                 raise unknown_name(f"setting of {self.name}", name, taken - {"k"})
-        own = inspect.signature(self.function).parameters.get("k")
-        if not self.takes("k") or (k is None and own and own.default is not own.empty):
+        if not self.takes("k") or (k is None and "k" in self.defaults):
             return dict(settings)
         return {**settings, "k": k or DEFAULT_RESULTS}
 

@@ -61,6 +61,11 @@ def files_opened(capture: Path) -> dict[str, bool]:
     return opened
 
 
+def files_read(capture: Path) -> list[str]:
+    """Those of them that were not written to."""
+    return [name for name, written in files_opened(capture).items() if not written]
+
+
 def code_in_corpus(file: Path) -> JudgingError:
     return JudgingError(
         f"{CODE_IN_CORPUS} {file}, which is part of the search. Every revision gets today's corpus, so a change "

@@ -128,9 +128,6 @@ class Backlog:
     def has_fresh(self) -> bool:
         return FRESH in self._by_need
 
-    def count_fresh(self) -> int:
-        return len(self._by_need.get(FRESH, ()))
-
     def fresh(self) -> list[Pair]:
         """Pairs that nobody has answered."""
         return list(self._by_need.get(FRESH, ()))

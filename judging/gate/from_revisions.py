@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from types import NoneType
 
 from judging.capture.configurations import require_one_source
-from judging.capture.revision_process import code_in_corpus, files_opened
+from judging.capture.revision_process import code_in_corpus, files_opened, files_read
 from judging.capture.revisions import Search, Tree, checked_out, machine_files
 from judging.capture.summary import corpus_snapshot_of
 from judging.errors import JudgingError, Message, Option, some
@@ -98,8 +98,8 @@ class Captures:
             )
             return {next(part for part in way if part not in held) for way in ways}
 
-        read = [name for name, written in files_opened(candidate).items() if not written]
-        lacking = ignored(name for name in read if not _NO_DATA.search(name)) - ignored(files_opened(base))
+        read = (name for name in files_read(candidate) if not _NO_DATA.search(name))
+        lacking = ignored(read) - ignored(files_opened(base))
         if lacking := {name for name in lacking if self.repository.ignores(self.repository.root / name)}:
             raise JudgingError(
                 Message(

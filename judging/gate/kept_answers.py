@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from judging.capture.revision_process import files_opened
+from judging.capture.revision_process import files_read
 from judging.capture.revisions import Search
 from judging.gate.config import GateConfig
 from storage import atomic, fingerprints
@@ -43,10 +43,6 @@ class Revision:
     queries: Mapping[str, Query]
     # The kept answers of a revision that is known to differ, if only by a file that it lacks.
     unlike: Path | None = None
-
-    @cached_property
-    def _read(self) -> list[str]:
-        return [name for name, written in files_opened(self.capture).items() if not written]
 
     @cached_property
     def _files(self) -> list[str]:
@@ -84,7 +80,7 @@ class Revision:
     def keep(self) -> None:
         if self.kept:
             return
-        read = sorted({*self._read} & {*self._files})
+        read = sorted({*files_read(self.capture)} & {*self._files})
         (folder := self._place(read)).mkdir(parents=True, exist_ok=True)
         shutil.copyfile(self.capture / ANSWERS_NAME, folder / ANSWERS_NAME)
         # Last, since it marks the folder as whole.
@@ -92,5 +88,5 @@ class Revision:
 
     def is_same_as(self, other: "Revision") -> bool:
         """Two captures of the same code differ by chance alone."""
-        read = [*self._read, *other._read]
+        read = [*files_read(self.capture), *files_read(other.capture)]
         return self._place(read) == other._place(read)

@@ -64,9 +64,14 @@ def latest(slot: str) -> Job | None:
     return job
 
 
+def unfinished(slot: str) -> Job | None:
+    job = latest(slot)
+    return None if job is None or job.ended.is_set() else job
+
+
 def is_running(slot: str, stop: str = "Stop") -> bool:
     """If so, it shows the progress and a button to stop, and the page runs again at the end."""
-    if (job := latest(slot)) is None or job.ended.is_set():
+    if (job := unfinished(slot)) is None:
         return False
     with st.container():
         _follow(job)

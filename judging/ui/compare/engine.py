@@ -28,7 +28,7 @@ def is_chosen(key: str) -> bool:
 
 def _stop(key: str) -> None:
     """Ends any capture that still runs, since its setup is no longer on the page. Its answers so far stay."""
-    if (job := jobs.latest(f"{key}.capture")) and not job.ended.is_set():
+    if job := jobs.unfinished(f"{key}.capture"):
         job.stopping.set()
         literal.warning("The capture was stopped, because the engine's setup or the queries changed.")
 

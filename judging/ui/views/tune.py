@@ -28,8 +28,7 @@ def show() -> None:
         "choice. A Python retriever is tuned with `diffset tune`, and its result is shown here too."
     )
     tuning = session.workbench().tuning
-    job = jobs.latest(_JOB)
-    running = job is not None and not job.ended.is_set()
+    running = jobs.unfinished(_JOB) is not None
     # Streamlit would start the form afresh if this changed while it is filled in.
     with st.expander(
         "Tune a search engine",
