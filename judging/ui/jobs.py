@@ -12,6 +12,7 @@ from judging.ui.spelling import for_page
 from judging.ui.uploads import Temporary
 
 _PROGRESS_SECONDS = 0.5
+_SEEN_RUNNING = "jobs.seen_running"
 
 
 class _Stopped(BaseException):
@@ -59,14 +60,22 @@ def start(
     st.rerun()
 
 
+def look_again() -> None:
+    """Before any page is drawn."""
+    st.session_state[_SEEN_RUNNING] = set()
+
+
 def latest(slot: str) -> Job | None:
     job: Job | None = forms.recall(slot)
+    if job and not job.ended.is_set():
+        st.session_state[_SEEN_RUNNING].add(job)
     return job
 
 
 def unfinished(slot: str) -> Job | None:
+    """One that ends while the page is drawn still counts, or the page would show neither progress nor result."""
     job = latest(slot)
-    return None if job is None or job.ended.is_set() else job
+    return job if job in st.session_state[_SEEN_RUNNING] else None
 
 
 def is_running(slot: str, stop: str = "Stop") -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from judging import StorageError
-from judging.ui import access, forms, literal, session, spelling
+from judging.ui import access, forms, jobs, literal, session, spelling
 
 # URL path and module in views/: title and icon. The first is the home page.
 PAGES = {
@@ -34,6 +34,7 @@ _ABOUT = "**Diffset**: judge only where two search configurations differ."
 
 def run() -> None:
     forms.note_changes()
+    jobs.look_again()
     st.set_page_config(page_icon=_HERE / "icon.svg", layout="wide", menu_items={"About": _ABOUT})
     st.html(_HERE / "shell.css")
     st.html(f"<script>{(_HERE / 'shell.js').read_text('utf-8')}</script>", unsafe_allow_javascript=True)
