@@ -14,25 +14,30 @@ _ZEROS_FILLED_IN = 5
 
 
 def cant_judge(grading: Grading) -> Iterator[bool]:
-    """Marks 70% of the irrelevant pairs "can't judge". In the end someone else grades those."""
+    """Marks 70% of the irrelevant pairs "can't judge". Someone else grades those when the report says so."""
     chance = random.Random(grading.seed)
     while listing := grading.head():
         grading.on_page(
             listing, [pair for pair in listing if not grading.case.grade(pair) and chance.random() < 0.7]
         )
         yield False
+        if grading.answer().held_up_by:
+            grading.on_page(sorted(grading.selection.unresolved))
+            yield False
     grading.on_page(sorted(grading.selection.unresolved))
     yield from tidy(grading)
 
 
 def blanks(grading: Grading) -> Iterator[bool]:
-    """Sends a file for every 20 rows, with the irrelevant ones blank after the first five."""
+    """Sends a file for every 20 rows, with the irrelevant ones blank after the first five, until told."""
     seen: list[Pair] = []
     while rows := list(islice((pair for pair in grading.queue() if pair not in seen), BETWEEN_LOOKS)):
         left = [pair for pair in seen if pair not in grading.ledger.standings]
         seen += rows
         grading.record([pair for pair in _filled_in(grading.case, seen) if pair in rows], left + rows)
         yield False
+        if grading.answer().held_up_by:
+            break
     grading.count_blanks()
     yield from tidy(grading)
 

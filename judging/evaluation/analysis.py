@@ -216,6 +216,16 @@ class Contrast:
         delta, first, last = np.round(found, 7).clip(low, high).tolist()
         return Forecast(delta, (min(first, delta), max(last, delta)))
 
+    def held_up_by(self, measure: Measure, rows: Rows = None) -> int:
+        """The number of passed-over pairs, if they leave more in doubt than all the other unjudged pairs do."""
+        left = len(self.evidence.passed_over - self.evidence.requeued)
+        outcomes = self.outcomes(measure, rows) if left else []
+        if len(outcomes) < 2 or not extremes(self.evidence, *self.lists):
+            return 0
+        worst, best = outcomes[:2]
+        rest = max(np.ptp(np.quantile(each, _ENDS)) for each in (worst, best))
+        return left if abs(best.mean() - worst.mean()) > rest else 0
+
     def by_query(self, measure: Measure) -> QueryDeltas:
         """Every query's own delta, bounds and forecast."""
         (baseline, candidate), slots = self.known(measure), self.analysis.plain.unjudged

@@ -56,6 +56,8 @@ class Answer:
     probability: float | None = None
     # Roughly how many more until grading may stop.
     labels_needed: int = 0
+    # The passed-over pairs, where they need grades before any others. They are among `labels_needed`.
+    held_up_by: int = 0
     # Where grading may stop with a gain or a loss still possible: roughly how many more grades would show it.
     labels_to_know: int = 0
     # Where these queries are too few to tell: roughly how many in all would.

@@ -104,9 +104,9 @@ class Question:
     def _own_answer(self) -> Answer:
         answer = self._among_rivals() if self._has_rivals else self._of_the_best
         waiting = self._open_rules()
-        return replace(
-            answer, labels_needed=max(answer.labels_needed, _most_needed(waiting)), open_rules=waiting
-        )
+        needed = max(answer.labels_needed, _most_needed(waiting))
+        held = self.contrast.held_up_by(self.settings.main_measure) if needed else 0
+        return replace(answer, labels_needed=max(needed, held), held_up_by=held, open_rules=waiting)
 
     @cached_property
     def _of_the_best(self) -> Answer:

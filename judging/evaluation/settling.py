@@ -71,7 +71,8 @@ def settle(contrast: Contrast, rule: Rule, confidence: float, rows: Rows = None)
         return Decision(None, None, None, grades_to_start(contrast.unjudged(rows), progress[0], confidence))
     room = min(rooms, key=lambda each: each.mean() if holds else -each.mean())
     if confidence < 1:
-        return Decision(None, None, probability, grades_to_forecast(room, confidence, *progress, tolerance))
+        needed = grades_to_forecast(room, confidence, *progress, tolerance)
+        return Decision(None, None, probability, max(needed, contrast.held_up_by(measure, rows)))
     share = share_to_prove(room, worst + tolerance, best - tolerance)
     return Decision(None, None, probability, math.ceil(share * progress[1] - EPSILON))
 

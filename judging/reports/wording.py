@@ -202,6 +202,11 @@ def next_step(answer: Answer, workload: Workload) -> NextStep | None:
         return NextStep(f"To check the model, have a person grade about {counted(needed, 'pair')}{start}.")
     if answer.may_stop:
         return _once_answered(answer, workload)
+    if workload.queued and answer.held_up_by:
+        return NextStep(
+            f"First have the {counted(answer.held_up_by, 'passed-over pair')} graded, "
+            "since the rest of the queue leaves less in doubt."
+        )
     if workload.queued:
         return NextStep(_grading(answer, workload))
     if wider := _wider_scope(workload, "could still change the answer"):

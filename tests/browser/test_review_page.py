@@ -32,6 +32,17 @@ def card(page, text):
     return page.locator("[class*=st-key-review-case-]").filter(has_text=text)
 
 
+def test_results_lead_to_the_skipped_pairs_when_those_hold_the_answer_up(workbench, serve, page):
+    runs = [{f"q{n}": [f"{side}{rank}" for rank in range(5)] for n in range(12)} for side in "ab"]
+    workbench.comparisons.create(*runs, name="c")
+    for place, pair in enumerate(workbench.labelling.queue("c", 70).pairs):
+        answer(workbench, "labeller-a", tuple(pair), None if place % 2 else place % 3)
+    engineer = Engineer(page, serve(workbench.workspace.path)).open("results")
+    expect(page.get_by_text("First have the 35 passed-over pairs graded")).to_be_visible()
+    engineer.click("Review")
+    expect(page.get_by_text("Skipped: 35.")).to_be_visible()
+
+
 def test_a_team_is_looked_over_withdrawn_and_given_new_rules(team, serve, page):
     engineer = Engineer(page, serve(team.workspace.path)).open("review")
     expect(row(page, "labeller-a 3 1 4.0 33% 33% 33% 0% -1.00")).to_be_visible()

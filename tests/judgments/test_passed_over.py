@@ -95,9 +95,8 @@ def test_taken_at_face_value_the_same_grades_would_pass(workbench, case):
     assert settled(contrast_of(case.after(filled)), Measure("ndcg", 10), -0.012).holds
 
 
-def test_pairs_that_one_cannot_judge_wait_for_another_labeller(diffset, workbench, case):
-    contents, listed = state(workbench).contents, queue(workbench, 120)
-    _, left = without_most_zeros(case, listed)
+def on_the_page(workbench, case, listed, left):
+    contents = state(workbench).contents
     entries = [
         {
             "id": f"r{n}",
@@ -108,6 +107,34 @@ def test_pairs_that_one_cannot_judge_wait_for_another_labeller(diffset, workbenc
         for n, pair in enumerate(listed)
     ]
     workbench.labelling.submit("c", "ada", entries)
+
+
+@pytest.mark.parametrize("answer_for", ["these-queries", "new-queries"])
+def test_the_next_step_is_the_skipped_pairs_when_more_grades_would_not_help(
+    diffset, workbench, case, answer_for
+):
+    diffset("configure", "c", "--answer-for", answer_for)
+    _, left = without_most_zeros(case, listed := queue(workbench, 120))
+    on_the_page(workbench, case, listed, left)
+    report = diffset("report", "c", "--json").json
+    assert report["answer"]["labels_needed"] >= report["answer"]["held_up_by"] == len(left)
+    assert f"First have the {len(left)} passed-over pairs graded" in report["next_step"]["text"]
+    assert all(gate["labels_needed"] >= len(left) for gate in both_gates(diffset, 3))
+
+    record(workbench, case, left, "bo")
+    assert not state(workbench).answer.held_up_by
+
+
+def test_one_skipped_pair_does_not_turn_anyone_away_from_the_queue(workbench, case):
+    listed = queue(workbench, 30)
+    on_the_page(workbench, case, listed, listed[:1])
+    found = state(workbench).answer
+    assert found.delta is not None and not found.may_stop and not found.held_up_by
+
+
+def test_pairs_that_one_cannot_judge_wait_for_another_labeller(diffset, workbench, case):
+    _, left = without_most_zeros(case, listed := queue(workbench, 120))
+    on_the_page(workbench, case, listed, left)
     diffset("configure", "c", "--blanks", "irrelevant")
     assert state(workbench).evidence().passed_over == set(left)
     both_gates(diffset, 3)

@@ -19,7 +19,7 @@ from judging.ui.review.drawing import draw
 
 _PAGE_SIZE = 5
 _BY = "review.by"
-_FAILURE = "review.failure"
+_FAILURE, WANTED = "review.failure", "review.adjudicating"
 _KINDS = ("Disagreements", "Skipped", "Adjudicated")
 
 
@@ -30,6 +30,12 @@ def limit(name: str) -> int:
 
 def show_more(name: str) -> None:
     st.session_state[f"review.limit.{name}"] = limit(name) + _PAGE_SIZE
+
+
+def open_on(*, skipped: bool) -> None:
+    """Has the Review page open on the skipped pairs, or on the disagreements."""
+    st.session_state[WANTED] = True
+    forms.keep("review.kind", "Skipped" if skipped else "Disagreements")
 
 
 def show(overview: Overview) -> None:

@@ -19,6 +19,7 @@ from judging.reports.results import NextStep
 from judging.ui import flash, literal, main, messages, parts, session, uploads
 from judging.ui.memo import remembered
 from judging.ui.results import answers, queries, race
+from judging.ui.review import adjudicating
 
 _EXTRA = "results.extra"
 _MEASURE = "results.measure"
@@ -146,7 +147,8 @@ def _pick_measure(report: Report) -> str:
 
 
 def _next_step(report: Report | Leaderboard) -> None:
-    step = report.next_step
+    step, workload = report.next_step, report.workload
+    wants_review = report.answer.held_up_by and (workload.skipped or workload.disputed)
     with st.container(horizontal=True, vertical_alignment="center"):
         for alert in report.alerts:
             if alert.offer and st.button(alert.offer, icon=":material/tune:"):
@@ -163,10 +165,11 @@ def _next_step(report: Report | Leaderboard) -> None:
             if st.button(_WIDEN[step.scope], type=kind, icon=":material/add:"):
                 queued = _configure(report, {"scope": step.scope})
                 flash.rerun_with(f"Added {counted(queued, 'pair')} to the queue. Every grade stays.")
-        elif report.workload.queued or report.answer.basis == ON_MODEL:
+        elif (workload.queued and not wants_review) or report.answer.basis == ON_MODEL:
             if st.button("Grade", type=kind, icon=":material/rate_review:"):
                 main.go_to("judge")
         elif not report.answer.may_stop and st.button("Review", type="primary", icon=":material/group:"):
+            adjudicating.open_on(skipped=workload.skipped > workload.disputed)
             main.go_to("review")
         literal.text(step.text)
 

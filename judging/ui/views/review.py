@@ -27,6 +27,7 @@ def show() -> None:
         "Rules": rules.show,
         "Bundles": exchanging.show,
     }
-    for tab, draw in zip(st.tabs(list(tabs)), tabs.values(), strict=True):
+    first = "Adjudicate" if adjudicating.WANTED in st.session_state else None
+    for tab, draw in zip(st.tabs(list(tabs), default=first), tabs.values(), strict=True):
         with tab, messages.showing_errors():
             draw(overview)
