@@ -112,7 +112,7 @@ class Analysis:
         if key not in self._ends:
             weights = np.array([-factor, 1.0])
             ends = np.tile(weights @ self.plain.known(measure, runs), (2, 1))
-            for formula in self.plain.formulas(measure, runs):
+            for formula in self.plain.bounding(measure, runs):
                 ends[:, formula.slots.rows] = -formula.highest(-weights), formula.highest(weights)
             self._ends[key] = ends
         return self._ends[key]
@@ -120,7 +120,7 @@ class Analysis:
     def exact(self, measure: Measure, baseline: int, candidate: int) -> Flags:
         """For each query with unjudged pairs, whether some grading reaches its ends."""
         if (key := (measure, baseline, candidate)) not in self._exact:
-            formulas = self.plain.formulas(measure, (baseline, candidate))
+            formulas = self.plain.bounding(measure, (baseline, candidate))
             self._exact[key] = np.array(
                 [flag for one in formulas for flag in one.exact().tolist()], dtype=np.bool_
             )

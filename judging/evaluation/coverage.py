@@ -1,5 +1,6 @@
 """What the grades do not cover. An ungraded document is never taken for an irrelevant one here."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,23 +34,26 @@ class Failures:
     # Graded in full, so every run does fail.
     failed: tuple[str, ...]
     ungraded: tuple[str, ...]
-    # The grades that would tell, top ranks first, since one relevant result clears its query.
-    pairs: tuple[Pair, ...]
 
 
 def failures_in(evidence: Evidence) -> Failures:
     # A fraction earns a gain, so it counts as a find unless the user has raised the bar.
     least = evidence.scoring.relevant_from
     least = np.nextafter(0, 1) if least == 1 else least
-    failed, ungraded, ranks = list[str](), list[str](), dict[Pair, int]()
+    failed, ungraded = list[str](), list[str]()
     for query_id in evidence.query_ids:
         grades = evidence.grades.get(query_id, {})
-        tops = [run[query_id][: evidence.depth] for run in evidence.runs]
-        if any(doc_id in grades and grades[doc_id] >= least for top in tops for doc_id in top):
-            continue
-        lacking = sorted(
-            (one for top in tops for one in enumerate(top) if one[1] not in grades), reverse=True
-        )
-        ranks |= {(query_id, doc_id): rank for rank, doc_id in lacking}
-        (ungraded if lacking else failed).append(query_id)
-    return Failures(tuple(failed), tuple(ungraded), tuple(sorted(ranks, key=ranks.__getitem__)))
+        listed = set[str]().union(*(run[query_id][: evidence.depth] for run in evidence.runs))
+        if not any(grades[doc_id] >= least for doc_id in listed & grades.keys()):
+            (ungraded if listed - grades.keys() else failed).append(query_id)
+    return Failures(tuple(failed), tuple(ungraded))
+
+
+def top_ranks_first(evidence: Evidence, query_ids: Iterable[str]) -> list[Pair]:
+    """These queries' ungraded pairs. One relevant result clears a query, and is likeliest near the top."""
+    ranks = dict[Pair, int]()
+    for query_id in query_ids:
+        grades = evidence.grades.get(query_id, {})
+        listed = (one for run in evidence.runs for one in enumerate(run[query_id][: evidence.depth]))
+        ranks |= {(query_id, doc): rank for rank, doc in sorted(listed, reverse=True) if doc not in grades}
+    return sorted(ranks, key=ranks.__getitem__)

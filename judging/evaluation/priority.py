@@ -133,7 +133,7 @@ def stakes(contrast: Contrast, pairs: Iterable[Pair], measure: Measure) -> dict[
         run: join(evidence.query_ids, evidence.runs[run], rest, measure.k, measure.scoring(evidence.scoring))
         for run in contrast.places
     }
-    for formula in formulas(measure, slots, joined):
+    for formula in formulas(measure, slots.blocks, joined):
         block = formula.slots
         width = block.filled.shape[1]
         steps = np.hstack([np.zeros((width, 1)), np.eye(width), -np.eye(width)]).astype(np.int8)

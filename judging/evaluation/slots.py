@@ -19,7 +19,7 @@ Levels: TypeAlias = NDArray[np.int8]
 # Places in `evidence.query_ids`; None is every query.
 Rows: TypeAlias = Sequence[int] | Ints | None
 
-_SLOTS_IN_A_BLOCK = 1024
+_SLOTS_IN_A_BLOCK, _SLOTS_IN_A_LARGE_BLOCK = 1024, 4096
 
 
 def shares_of(evidence: Evidence, rows: Rows = None) -> Floats:
@@ -36,7 +36,7 @@ class PairTable:
     # Each row's place in `evidence.query_ids`.
     rows: Ints
     doc_ids: Sequence[Sequence[str]]
-    _ranks: dict[tuple[int, int], Floats] = field(default_factory=dict)
+    _ranks: dict[int, Floats] = field(default_factory=dict)
 
     @classmethod
     def where(cls, evidence: Evidence, choose: Callable[[str, set[str]], set[str]]) -> "PairTable":
@@ -85,10 +85,9 @@ class PairTable:
 
     def ranks(self, k: int, places: Sequence[int]) -> Floats:
         """By run at these places, query and slot. From 1, and infinite outside the run's top k."""
-        if missing := [place for place in places if (k, place) not in self._ranks]:
-            found = self._ranks_in([self.evidence.runs[place] for place in missing], k)
-            self._ranks.update(zip(zip(repeat(k), missing), found, strict=True))
-        return np.stack([self._ranks[k, place] for place in places])
+        if k not in self._ranks:
+            self._ranks[k] = self._ranks_in(self.evidence.runs, k)
+        return self._ranks[k][list(places)]
 
     def _ranks_in(self, runs: Sequence[Lists], k: int) -> Floats:
         width = self.filled.shape[1]
@@ -116,9 +115,17 @@ class PairTable:
     @cached_property
     def blocks(self) -> list["PairTable"]:
         """A few rows at a time, which keeps memory flat however many draws are scored."""
+        return self._split(_SLOTS_IN_A_BLOCK)
+
+    @cached_property
+    def large_blocks(self) -> list["PairTable"]:
+        """For work without draws, where small blocks would spend most of the time on calling numpy."""
+        return self._split(_SLOTS_IN_A_LARGE_BLOCK)
+
+    def _split(self, slots: int) -> list["PairTable"]:
         blocks, start = [], 0
         while start < len(self):
-            stop = start + max(_SLOTS_IN_A_BLOCK // len(self.doc_ids[start]), 1)
+            stop = start + max(slots // len(self.doc_ids[start]), 1)
             blocks.append(PairTable(self.evidence, self.rows[start:stop], self.doc_ids[start:stop]))
             start = stop
         return blocks

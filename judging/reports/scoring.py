@@ -129,7 +129,8 @@ def offer_of_scores(state: State, workload: Workload) -> NextStep:
 
 def failing_queries(state: State) -> FailingQueries:
     found, offer = state.failures, None
-    if pairs := set(state.queued("union")).intersection(found.pairs):
+    unknown = set(found.ungraded)
+    if pairs := [pair for pair in state.queued("union") if pair[0] in unknown]:
         queries = len({query_id for query_id, _ in pairs})
         offer = NextStep(
             f"One relevant result clears a query, so telling {queries:,} of these may take as few as "

@@ -19,6 +19,5 @@ FORMULAS: dict[str, type[Formula]] = {
 }
 
 
-def formulas(measure: Measure, slots: PairTable, joined: Mapping[int, GradedLists]) -> list[Formula]:
-    """One for each of the slots' blocks."""
-    return [FORMULAS[FAMILIES[measure.family].form](measure, block, joined) for block in slots.blocks]
+def formulas(measure: Measure, blocks: list[PairTable], joined: Mapping[int, GradedLists]) -> list[Formula]:
+    return [FORMULAS[FAMILIES[measure.family].form](measure, block, joined) for block in blocks]

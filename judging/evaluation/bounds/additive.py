@@ -30,6 +30,11 @@ class Additive(Formula):
         """By query and count: what the divisor gains when that many slots fill the layer between two worths."""
         return np.zeros((len(self.slots), self.slots.filled.shape[1] + 1))
 
+    @property
+    def _most(self) -> int | None:
+        """The slots that are worth putting in a layer: more can raise neither a run's sum nor the divisor."""
+        return self.measure.k
+
     @cached_property
     def _layers(self) -> list[tuple[int, float, Floats]]:
         """Each level that is worth more than the one below: the level, its thickness and the divisor's growth."""
@@ -82,7 +87,7 @@ class Additive(Formula):
         lowest_sum, lowest_divisor = weights @ self._lowest[0], self._lowest[1]
         net = np.where(self.slots.filled, np.tensordot(weights, self._weights(), 1), -np.inf)
         heaviest = np.where(self.slots.filled, -np.sort(-net), 0)
-        gained = np.concatenate([np.zeros((len(net), 1)), heaviest.cumsum(axis=1)], axis=1)
+        gained = np.concatenate([np.zeros((len(net), 1)), heaviest[:, : self._most].cumsum(axis=1)], axis=1)
         queries = np.arange(len(net))
         best = share(lowest_sum, lowest_divisor)
         while True:
@@ -99,7 +104,7 @@ class Additive(Formula):
         """How many slots to put in each layer, lowest first. No layer holds more than the one below it."""
         above, tables = np.zeros_like(gained), []
         for _, thickness, growth in reversed(self._layers):
-            tables.append(above + thickness * gained - ratio[:, None] * growth)
+            tables.append(above + thickness * gained - ratio[:, None] * growth[:, : gained.shape[1]])
             above = np.maximum.accumulate(tables[-1], axis=1)
         counts = [self.slots.counts]
         for table in reversed(tables):
@@ -133,6 +138,8 @@ class Ndcg(Additive):
 
 
 class Recall(Additive):
+    _most = None
+
     def _weights(self) -> Floats:
         return np.isfinite(self.ranks).astype(np.float64)
 

@@ -52,12 +52,15 @@ class Scenario:
         return np.stack([self._known[measure, run] for run in runs])
 
     def formulas(self, measure: Measure, runs: Sequence[int]) -> list[Formula]:
-        """The latest are kept, since the bounds and the draws ask for the same ones in turn."""
+        """The latest are kept, since the draws and the queue ask for the same ones in turn."""
         key, latest = (measure, tuple(runs)), self._latest
         if latest is None or latest[0] != key:
             joined = {run: self._lists(run, measure) for run in runs}
-            latest = self._latest = key, formulas(measure, self.unjudged, joined)
+            latest = self._latest = key, formulas(measure, self.unjudged.blocks, joined)
         return latest[1]
+
+    def bounding(self, measure: Measure, runs: Sequence[int]) -> list[Formula]:
+        return formulas(measure, self.unjudged.large_blocks, {run: self._lists(run, measure) for run in runs})
 
     def added(self, measure: Measure, runs: Sequence[int], rough: bool = False) -> list[NDArray[np.float32]]:
         """What the unjudged pairs add to each run, by query with such pairs and draw."""

@@ -12,6 +12,7 @@ from judging.answers import rules
 from judging.answers.tally import Tally
 from judging.errors import JudgingError
 from judging.evaluation.backlog import blind_order, by_query
+from judging.evaluation.coverage import top_ranks_first
 from judging.evaluation.diffset import AUTO, Pair
 from judging.evaluation.grades import GRADE, SKIP, UNDO, Event
 from judging.state.comparison import State, load_state
@@ -88,7 +89,8 @@ def in_order(state: State) -> Iterator[Pair]:
     asked_for = blind_order(seed, (pair for pair in queued if pair[0] in whole))
     yield from sorted(asked_for, key=lambda pair: whole[pair[0]])
     rest = dict.fromkeys(pair for pair in queued if pair[0] not in whole)
-    telling = [pair for pair in state.failures.pairs if pair in rest] if settings.find_failures else []
+    failing = top_ranks_first(state.evidence(), state.failures.ungraded) if settings.find_failures else []
+    telling = [pair for pair in failing if pair in rest]
     yield from telling
     yield from state.question.in_turn(filterfalse(set(telling).__contains__, rest), seed=seed)
 
