@@ -244,11 +244,16 @@ class Contrast:
             interval = np.stack([found.min(axis=(0, 1)), found.max(axis=(0, 1))])
         return QueryDeltas(candidate - baseline, bounds, forecast, interval, unjudged)
 
-    def estimate(self, measure: Measure, rows: Rows = None) -> Estimate | None:
-        """Of the delta on other queries like these. None while the missing grades could put it anywhere."""
+    def estimate(
+        self, measure: Measure, rows: Rows = None, forecast: Forecast | None = None
+    ) -> Estimate | None:
+        """Of the delta on other queries like these. None while the missing grades could put it anywhere.
+
+        A caller that has the `forecast` for the same queries can spare working it out again.
+        """
         low, high = self.bounds(measure, rows)
         readings = self.distributions(measure, rows) or self.extreme_distributions(measure, rows)
-        forecast = self.forecast(measure, rows)
+        forecast = forecast or self.forecast(measure, rows)
         if forecast is None and low <= 0 <= high and high - low > readings[0].errors.max() / 2:
             return None
         delta = forecast.delta if forecast else (low + high) / 2

@@ -73,15 +73,18 @@ class Distribution:
     freedom: float
 
     def below(self, value: float) -> float:
-        return float(np.interp((value - self.means) / self.errors, *self._student).mean())
+        return float(np.interp((value - self.means) / self.errors, *self._student).sum() / len(self.means))
 
     def quantile(self, share: float) -> float:
+        """As a delta is given: rounded, and from -1 to 1."""
         ends = self.means + self.errors * np.interp(share, *self._student[::-1])
         low, high = float(ends.min()), float(ends.max())
-        for _ in range(_HALVINGS if low < high else 0):
+        for _ in range(_HALVINGS):
+            if _as_given(low) == _as_given(high):
+                break
             middle = (low + high) / 2
             low, high = (middle, high) if self.below(middle) < share else (low, middle)
-        return (low + high) / 2
+        return _as_given((low + high) / 2)
 
     def critical(self, level: float) -> float:
         """The standard errors that a two-sided test at this level asks for."""
@@ -94,6 +97,10 @@ class Distribution:
     @cached_property
     def _student(self) -> tuple[Floats, Floats]:
         return _student(round(self.freedom, 2))
+
+
+def _as_given(delta: float) -> float:
+    return min(max(round(delta, _DIGITS), -1.0), 1.0)
 
 
 @lru_cache(maxsize=64)
@@ -125,8 +132,8 @@ class Estimate:
     @classmethod
     def spanning(cls, delta: float, readings: Sequence[Distribution], candidates: int = 1) -> "Estimate":
         tail = LEVEL / candidates / 2
-        low = max(round(min(one.quantile(tail) for one in readings), _DIGITS), -1)
-        high = min(round(max(one.quantile(1 - tail) for one in readings), _DIGITS), 1)
+        low = min(one.quantile(tail) for one in readings)
+        high = max(one.quantile(1 - tail) for one in readings)
         below, above = (
             max(one.below(_TIE / 10) for one in readings),
             1 - min(one.below(-_TIE / 10) for one in readings),

@@ -96,7 +96,7 @@ class Metric:
     @cached_property
     def estimate(self) -> Estimate | None:
         """On other queries like these. None while there are too few grades."""
-        return self.contrast.estimate(self.measure, self.places)
+        return self.contrast.estimate(self.measure, self.places, self.forecast)
 
     @cached_property
     def bounds(self) -> tuple[float, float]:
