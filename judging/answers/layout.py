@@ -73,6 +73,10 @@ def _cautions(report: Scored) -> Iterator[str]:
 
 def _next_step(report: Scored) -> str:
     found, queued = report.answer, report.workload.queued
+    if found.held_up_by:
+        return (
+            f"First get votes on the {counted(found.held_up_by, 'passed-over question')}, as ties if need be."
+        )
     if found.outcome == NOT_KNOWN and queued:
         return f"Vote on about {counted(found.labels_needed, 'more question')}, of the {queued:,} that are queued."
     if found.basis == ON_MODEL:

@@ -52,6 +52,12 @@ class Votes:
         return np.isnan(self.values)
 
     @cached_property
+    def passed_over(self) -> NDArray[np.bool_]:
+        """The missing votes that stand before the last one that was given."""
+        given = ~self.missing & ~self.identical
+        return self.missing & (given[::-1].cumsum()[::-1] > 0)
+
+    @cached_property
     def _shares(self) -> NDArray[np.float64]:
         return self.weights / (self.weights.sum() or 1)
 

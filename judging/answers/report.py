@@ -44,7 +44,6 @@ def report_on(workspace: Workspace, state: State) -> AnswersReport:
         for name, value in (("losses", -1), ("wins", 1))
         if retrieval
     }
-    voted = np.flatnonzero(~votes.missing & ~votes.identical)
     alike = Votes(votes.values, np.ones(len(votes.values)), votes.identical, votes.certain)
     warnings = list(workload.warnings)
     if erased := len(given) - len(answers):
@@ -59,7 +58,7 @@ def report_on(workspace: Workspace, state: State) -> AnswersReport:
         strata={name: Preference.of(counting.of_stratum(votes, name)) for name in state.contents.strata},
         unweighted=alike.estimate if state.weights else None,
         effective_questions=weights.effective_count(votes.weights) if state.weights else None,
-        passed_over=int(votes.missing[: voted[-1]].sum()) if len(voted) else 0,
+        passed_over=int(votes.passed_over.sum()),
         erased_unvoted=sum(
             one.pair in state.contents.erased for one in tally.questions if one.query_id not in given
         ),

@@ -157,16 +157,25 @@ class Tally:
             outcome = NOT_KNOWN if waiting else TOO_CLOSE
         needed = votes.needed(net or 0)
         too_few = outcome == TOO_CLOSE and not votes.missing.any() and len(votes.values) < needed < math.inf
+        held = self._held_up_by() if outcome == NOT_KNOWN else 0
         return Answer(
             outcome,
             basis=None if outcome == NOT_KNOWN else "forecast" if votes.missing.any() else "bounds",
             delta=net,
             interval=None if net is None else (low, high),
-            labels_needed=min(waiting, votes_to_show(votes, 0)) if outcome == NOT_KNOWN else 0,
+            labels_needed=held or (min(waiting, votes_to_show(votes, 0)) if outcome == NOT_KNOWN else 0),
+            held_up_by=held,
             queries_needed=math.ceil(needed / 10) * 10 if too_few else None,
             final=not votes.missing.any(),
             answer_for=settings.answer_for,
         )
+
+    def _held_up_by(self) -> int:
+        """The number of passed-over questions, if the other votes would call a side without them."""
+        erased = self.state.contents.erased
+        left = self.preference.passed_over & np.array([one.pair not in erased for one in self.questions])
+        rest = self.preference.among(~left)
+        return int(left.sum()) if left.any() and (rest.exceed(0) or rest.opposite.exceed(0)) else 0
 
 
 def vote_that_counts(standing: Standing, settings: Settings) -> float | None:

@@ -55,6 +55,20 @@ def test_the_outcomes(workbench, winner, settings, outcome):
     assert workbench.answers.report("trial").answer.outcome == outcome
 
 
+def test_passed_over_questions_are_the_next_step_once_only_they_keep_the_answer_open(workbench):
+    compare(workbench, count=100)
+    queue = [int(row["query_id"][1:]) for row in workbench.labelling.queue("trial").to_json()["pairs"]]
+    vote(workbench, lambda n: "new" if n in queue[1:8:2] else None)
+    assert not workbench.answers.report("trial").answer.held_up_by
+
+    vote(workbench, lambda n: "new" if n in queue[9:30:2] else None)
+    report = workbench.answers.report("trial")
+    assert (report.answer.outcome, report.answer.labels_needed) == ("not known yet", 15)
+    assert "First get votes on the 15 passed-over questions" in str(report.blocks(0))
+    vote(workbench, "tie", 15)
+    assert workbench.answers.report("trial").answer.outcome == "better"
+
+
 def test_votes_follow_the_texts_whichever_system_is_the_baseline(workbench, tmp_path):
     compare(workbench, count=20)
     vote(workbench, "new", unsupported="old")

@@ -8,6 +8,7 @@ from judging.evaluation.answer import NOT_KNOWN, ON_MODEL
 from judging.render import html
 from judging.ui import main, messages, parts, session, uploads
 from judging.ui.memo import remembered
+from judging.ui.review import adjudicating
 
 _MOST_CASES = 50
 
@@ -29,12 +30,15 @@ def show(name: str, revision: str, header: DeltaGenerator) -> None:
         )
     parts.show(layout.answer(report))
     wanted = report.answer.outcome == NOT_KNOWN or report.answer.basis == ON_MODEL
-    if report.workload.queued or report.answer.basis == ON_MODEL:
+    workload = report.workload
+    wants_review = report.answer.held_up_by and (workload.skipped or workload.disputed)
+    if (workload.queued and not wants_review) or report.answer.basis == ON_MODEL:
         if st.button("Vote", type="primary" if wanted else "secondary", icon=":material/rate_review:"):
             main.go_to("judge")
     elif report.preference.open > report.erased_unvoted and st.button(
         "Review", type="primary", icon=":material/group:"
     ):
+        adjudicating.open_on(skipped=workload.skipped > workload.disputed)
         main.go_to("review")
     messages.warn(report.warnings)
     parts.show(layout.details(report, _MOST_CASES, excerpt=4_000))
