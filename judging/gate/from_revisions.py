@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 from types import NoneType
 
@@ -121,15 +122,17 @@ class Captures:
                 timing.write_best(1, candidate)
                 return place, candidate, timing
         shutil.rmtree(place, ignore_errors=True)
+        blocks = partial(Timing.blocks, rules=self.config.rules(), queries=self.queries.queries)
         with self._checked_out(commit) as there:
             base, candidate = self._capture(there), self._capture(here)
             timing = time_in_turns(
                 [base, candidate],
                 lambda side: self._capture((there, here)[side], again=True),
+                blocks,
                 may_share_an_index=self.search.prepare is not None,
             )
         # A block is measured afresh, in case the machine was busy throughout.
-        if not timing.blocks(self.config.rules(), self.queries.queries):
+        if not blocks(timing):
             timing.keep_in(base)
             with suppress(OSError):
                 base = base.rename(place)

@@ -19,6 +19,8 @@ from storage.formats.run_folders.layout import locate
 
 # After the first round, base and then candidate. Each round is a fresh process, so no cache of answers survives.
 _TURNS = (1, 0, 0, 1)
+# How often those turns may be taken. On a busy machine, some query is unlucky in each of three rounds.
+_MOST_REPEATS = 3
 # Two processes with the same code differ by a good part of this.
 _LEAST_NOISE_MS = 1.0
 _KEPT_AS = "timing.json"
@@ -82,25 +84,32 @@ class Timing:
         return kept, warnings
 
 
-def time_in_turns(folders: Sequence[Path], again: Callable[[int], Path], may_share_an_index: bool) -> Timing:
-    """Captures both sides twice more, and leaves each query's best time in its folder."""
+def time_in_turns(
+    folders: Sequence[Path],
+    again: Callable[[int], Path],
+    blocks: Callable[[Timing], bool],
+    may_share_an_index: bool,
+) -> Timing:
+    """Captures both sides twice more, and again while they block. Each query's best time is left in its folder."""
     times = [{one.query_id: [one.latency_ms or 0] for one in _requests(folder)} for folder in folders]
-    warnings = []
-    for side in _TURNS:
+    timing = Timing(times, results_of(folders[1]), [])
+    for turn, side in enumerate(_TURNS * _MOST_REPEATS):
+        if turn and not turn % len(_TURNS) and not blocks(timing):
+            break
         folder = again(side)
         results = {results_of(folder), results_of(folders[side])}
         requests = _requests(folder)
         shutil.rmtree(folder)
         if may_share_an_index and not side and len(results) > 1:
-            times = [{key: one[:1] for key, one in both.items()} for both in times]
-            warnings.append(
+            once = [{key: one[:1] for key, one in both.items()} for both in times]
+            warning = (
                 "The base gave other results when it was asked again, as if both revisions built one index. "
                 "So each was timed once only, and latencies are rough."
             )
+            timing = Timing(once, timing.results, [warning])
             break
         for request in requests:
             times[side][request.query_id].append(request.latency_ms or 0)
-    timing = Timing(times, results_of(folders[1]), warnings)
     for side, folder in enumerate(folders):
         timing.write_best(side, folder)
     return timing
