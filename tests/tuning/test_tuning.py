@@ -2,7 +2,6 @@ import re
 import shlex
 import time
 from functools import partial
-from itertools import pairwise
 
 import pytest
 import yaml
@@ -260,7 +259,8 @@ def test_an_engine_is_asked_no_faster_than_the_rate_even_between_trials(workbenc
     )
     queries = {f"q{number}": f"red {number}" for number in range(10)}
     try:
-        workbench.tuning.tune("t", queries, engine=recipe, grid={"more": ["sofa"]}, holdout=0.5, rate=20)
+        workbench.tuning.tune("t", queries, engine=recipe, grid={"more": ["sofa"]}, holdout=0.5, rate=10)
     finally:
         engine.close()
-    assert len(times) >= 10 and sum(after - before for before, after in pairwise(times[:10])) >= 0.4
+    # Nine waits are 0.9 s, less however late the first request arrived.
+    assert times[9] - times[0] >= 0.5
