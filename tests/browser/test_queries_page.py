@@ -26,6 +26,8 @@ def test_a_log_with_unknown_columns_becomes_a_query_set(serve, page, workbench, 
 
 @pytest.mark.parametrize(("stop", "script"), [(signal.SIGTERM, False), (signal.SIGHUP, True)])
 def test_a_stopped_server_leaves_no_upload(serve, page, workbench, tmp_path, stop, script):
+    if signal.getsignal(stop) == signal.SIG_IGN:
+        pytest.skip("Under nohup, the server rightly ignores this signal.")
     (log := tmp_path / "log.csv").write_text("query\nmug\ncup\n")
     (temporary := tmp_path / "temporary").mkdir()
     server = serve(workbench.workspace.path, script=script, fresh=True, env={"TMPDIR": str(temporary)})
