@@ -17,7 +17,7 @@ _REVISIONS = """
     pooled AS (
         SELECT wanted.comparison, sum(answers) AS answers FROM wanted JOIN (
             SELECT hash(query_key, text_key) AS key, bit_xor(hash(comparison, request_id)) AS answers
-            FROM {standing} GROUP BY ALL
+            FROM {standing} WHERE hash(query_key, text_key) IN (SELECT key FROM wanted) GROUP BY ALL
         ) USING (key) GROUP BY ALL
     )
     SELECT kept.*, hash(
