@@ -1,8 +1,9 @@
 """What a result is shown as. Any string here may hold users' text, and every renderer keeps it text."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 Tone = Literal["good", "bad", "caution", "neutral", "quiet"]
 
@@ -15,13 +16,11 @@ def span(ends: tuple[float, float], decimals: int = 4) -> str:
     return f"{signed(ends[0], decimals)} to {signed(ends[1], decimals)}"
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(Struct, frozen=True):
     text: str
 
 
-@dataclass(frozen=True)
-class Headline:
+class Headline(Struct, frozen=True):
     """The answer in a sentence. What stands before its first colon is stressed."""
 
     text: str
@@ -30,45 +29,39 @@ class Headline:
     more: str = ""
 
 
-@dataclass(frozen=True)
-class Paragraph:
+class Paragraph(Struct, frozen=True):
     text: str
     # Stressed, before the text, as in "Next:".
     lead: str = ""
     quiet: bool = False
 
 
-@dataclass(frozen=True)
-class Caution:
+class Caution(Struct, frozen=True):
     """Something that asks for the reader's attention."""
 
     text: str
     kind: str = ""
 
 
-@dataclass(frozen=True)
-class Notes:
+class Notes(Struct, frozen=True):
     """Small print, a line for each."""
 
     lines: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     """A line to paste into a shell, which is never wrapped."""
 
     line: str
 
 
-@dataclass(frozen=True)
-class Questions:
+class Questions(Struct, frozen=True):
     """Each question with its answer."""
 
     answers: Sequence[tuple[str, str]]
 
 
-@dataclass(frozen=True)
-class Figures:
+class Figures(Struct, frozen=True):
     """Each figure after its name."""
 
     values: Sequence[tuple[str, str]]
@@ -84,8 +77,7 @@ class Badge(NamedTuple):
         return self.text
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True):
     headers: Sequence[str]
     rows: Sequence[Sequence[str | Badge]]
     # The places of the columns that hold figures, and of those that hold nothing but users' text.
@@ -106,8 +98,7 @@ class Range(NamedTuple):
     tone: Tone = "neutral"
 
 
-@dataclass(frozen=True)
-class Ranges:
+class Ranges(Struct, frozen=True):
     """Deltas on one axis, against zero and the margin on either side of it."""
 
     rows: Sequence[Range]
@@ -122,8 +113,7 @@ class Ranges:
         return (value - low + room) / (high - low + 2 * room)
 
 
-@dataclass(frozen=True)
-class Drawing:
+class Drawing(Struct, frozen=True):
     """Markup from a template, which escaped its values. Text and Markdown leave it out."""
 
     markup: str
