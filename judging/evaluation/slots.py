@@ -19,7 +19,9 @@ Levels: TypeAlias = NDArray[np.int8]
 # Places in `evidence.query_ids`; None is every query.
 Rows: TypeAlias = Sequence[int] | Ints | None
 
-_SLOTS_IN_A_BLOCK, _SLOTS_IN_A_LARGE_BLOCK = 1024, 4096
+_SLOTS_IN_A_BLOCK = 1024
+# Average precision has a term for every two of a query's slots, and up to 1,023 choices where they are few.
+_TERMS_IN_A_BLOCK, _FEWEST_TERMS = 2**19, 1024
 
 
 def shares_of(evidence: Evidence, rows: Rows = None) -> Floats:
@@ -115,17 +117,17 @@ class PairTable:
     @cached_property
     def blocks(self) -> list["PairTable"]:
         """A few rows at a time, which keeps memory flat however many draws are scored."""
-        return self._split(_SLOTS_IN_A_BLOCK)
+        return self._split(lambda width: _SLOTS_IN_A_BLOCK // width)
 
     @cached_property
     def large_blocks(self) -> list["PairTable"]:
         """For work without draws, where small blocks would spend most of the time on calling numpy."""
-        return self._split(_SLOTS_IN_A_LARGE_BLOCK)
+        return self._split(lambda width: _TERMS_IN_A_BLOCK // max(width**2, _FEWEST_TERMS))
 
-    def _split(self, slots: int) -> list["PairTable"]:
+    def _split(self, rows_at: Callable[[int], int]) -> list["PairTable"]:
         blocks, start = [], 0
         while start < len(self):
-            stop = start + max(slots // len(self.doc_ids[start]), 1)
+            stop = start + max(rows_at(len(self.doc_ids[start])), 1)
             blocks.append(PairTable(self.evidence, self.rows[start:stop], self.doc_ids[start:stop]))
             start = stop
         return blocks
