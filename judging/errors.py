@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from storage.messages import Action, ActionableError, Message, Option, offers, worded
+from storage.messages import Action, ActionableError, Message, Option, worded
 
 # Core imports nothing else of storage, and takes these from here.
 __all__ = [
@@ -14,7 +14,6 @@ __all__ = [
     "Message",
     "Option",
     "counted",
-    "offers",
     "some",
     "unknown_name",
     "with_query_texts",

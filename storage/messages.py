@@ -62,10 +62,6 @@ def worded(message: str, spell: Spelling) -> str:
     return "".join(part if isinstance(part, str) else spell(part) for part in parts)
 
 
-def offers(message: str, remedy: Remedy) -> bool:
-    return remedy in getattr(message, "parts", ())
-
-
 class ActionableError(Exception):
     """An error that a user can act on. Code that treats one kind apart tests its `code`, never its text."""
 

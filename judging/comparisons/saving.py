@@ -203,7 +203,8 @@ def record_of(
         settings = changed_settings(earlier, changes, runs.queries)
         uid, name, version, created_at = earlier.record[:4]
     else:
-        usual = {"weighted": have_weights(runs.queries), "scale": Scale.of_base(runs.base)}
+        scale = Scale.of_base(runs.qrels.top_grade if runs.qrels else 0)
+        usual = {"weighted": have_weights(runs.queries), "scale": scale}
         settings = Settings.at_depth(runs.depth).changed(usual).changed(changes)
         require_fit(settings, changes, runs.queries)
         uid, created_at = uuid.uuid4().hex, time.time()

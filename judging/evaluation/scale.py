@@ -2,13 +2,9 @@
 
 import math
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from judging.errors import JudgingError
-
-# With fewer relevant grades than this, the top of their scale may be missing by chance.
-_GRADES_THAT_SHOW_A_SCALE = 50
 
 
 @dataclass(frozen=True)
@@ -55,12 +51,9 @@ class Scale:
         return cls(tuple(sorted(map(_parse_level, parts), key=lambda level: level.grade)))
 
     @classmethod
-    def of_base(cls, base: Mapping[str, Mapping[str, float]]) -> "Scale":
+    def of_base(cls, top_grade: float) -> "Scale":
         """The scale where none is stated. On another than the base's, new grades would favour one of the runs."""
-        relevant = [grade for row in base.values() for grade in row.values() if grade > 0]
-        top = math.ceil(max(relevant, default=0))
-        is_shown = len(relevant) >= _GRADES_THAT_SHOW_A_SCALE and not any(grade % 1 for grade in relevant)
-        return cls.parse(f"0-{min(top, 9)}") if is_shown or top > DEFAULT_SCALE.grades[-1] else DEFAULT_SCALE
+        return cls.parse(f"0-{min(math.ceil(top_grade), 9)}") if top_grade > 0 else DEFAULT_SCALE
 
     def __str__(self) -> str:
         """One level a line, in the form that `parse` reads."""

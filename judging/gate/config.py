@@ -13,7 +13,7 @@ from typing import Any
 
 from judging.errors import JudgingError
 from judging.evaluation import weights
-from judging.evaluation.measures import GAINS, Grades, Scoring
+from judging.evaluation.measures import GAINS, Scoring
 from judging.evaluation.rules.metrics import Metric
 from judging.evaluation.rules.rule import AMOUNT, Amount, Rule, plain
 from judging.evaluation.scale import Scale
@@ -22,7 +22,7 @@ from judging.inputs.run_folders import Location
 from storage.formats.gate.config import Setting, read_gate_file
 from storage.formats.gate.history import history_path
 from storage.formats.gate.noise_bands import NoiseBand, read_noise_band
-from storage.formats.records import Query
+from storage.formats.records import Qrels, Query
 from storage.formats.run_folders.recipes import as_mapping
 
 DEFAULT_FILE = "ship-gate.yaml"
@@ -156,8 +156,8 @@ class GateConfig:
         own = (self.labels, self.kept_answers, self.history, self.band_file)
         return [*map(self._found, named), *self.qrels, *filter(None, own)]
 
-    def grade_scale(self, base: Grades) -> Scale:
-        return self.scale or Scale.of_base(base)
+    def grade_scale(self, *base: Qrels | None) -> Scale:
+        return self.scale or Scale.of_base(max((one.top_grade for one in base if one), default=0))
 
     def weights(self, queries: Mapping[str, Query], otherwise: bool = True) -> dict[str, float] | None:
         """None unless the means are to follow them. `otherwise` holds where the file does not say."""

@@ -239,7 +239,7 @@ class Folders:
             base,
             graded,
             self.depth,
-            self._scale(base),
+            self._scale(),
             self.scoring,
             weights=self.config.weights(pair.queries),
             chances={key: one.chance for key, one in pair.queries.items() if one.chance},
@@ -250,9 +250,9 @@ class Folders:
         exports = [labels for labels in self.overlays if is_diff_only(labels)]
         return as_selected(evidence, exports, pair.diff, Measure("ndcg", self.depth))
 
-    def _scale(self, base: Grades) -> tuple[int, ...]:
+    def _scale(self) -> tuple[int, ...]:
         exported: tuple[int, ...] | None = None if self.config.scale else self._exported("scale")
-        return exported or self.config.grade_scale(base).grades
+        return exported or self.config.grade_scale(self.pair.qrels, *self.overlays).grades
 
     def case(self, workspace: Workspace, warnings: Sequence[str] = ()) -> GateCase:
         pair, runs = self.pair, (self.baseline, self.candidate)

@@ -74,7 +74,7 @@ class LabelledRuns:
             "settle": EACH,
             "pool": TEXTS,
             "answer_for": THESE_QUERIES,
-            "scale": config.grade_scale(runs.base),
+            "scale": config.grade_scale(runs.qrels),
             "gain": scoring.gain,
             "relevant_from": scoring.relevant_from,
             "confidence": config.confidence,

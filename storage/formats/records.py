@@ -209,6 +209,12 @@ class Qrels:
     # The pairs whose grade is known to be a model's.
     by_model: frozenset[tuple[str, str]] = frozenset()
 
+    @property
+    def top_grade(self) -> float:
+        """An export states its scale, whose top may never have been given."""
+        given = (grade for row in self.grades.values() for grade in row.values())
+        return max([0, *given, *(self.manifest.scale if self.manifest else ())])
+
 
 @dataclass(frozen=True)
 class ExportRow:

@@ -196,15 +196,6 @@ def test_the_scale_is_the_bases_unless_one_is_chosen(engineer, runs, write, work
     assert workbench.comparisons.settings("old-vs-new").scale.grades[-1] == top
 
 
-def test_binary_qrels_offer_the_binary_scale(engineer, runs, write, workbench):
-    engineer.open("compare").upload(**runs, qrels=write("qrels.txt", "q1 0 kept 1\n"))
-    engineer.click("Use the binary scale")
-    expect(engineer.button("Use the binary scale")).to_have_count(0)
-    engineer.click("Create comparison")
-    expect(engineer.success).to_be_visible()
-    assert workbench.comparisons.settings("old-vs-new").scale.grades == (0, 1)
-
-
 def test_a_comparison_is_widened_shared_and_archived(engineer, page, workbench):
     small.create(workbench, qrels=None)
     small.answer(workbench, "one", ("q1", "top"), 3)

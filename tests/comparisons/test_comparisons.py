@@ -188,9 +188,9 @@ def test_the_scale_is_fixed_once_there_are_grades(workbench):
         workbench.comparisons.configure("c", scale="0-3")
 
 
-@pytest.mark.parametrize(("top", "graded"), [(1, 50), (2, 50), (3, 50), (4, 1)])
-def test_new_grades_take_the_scale_of_the_base(workbench, top, graded):
-    qrels = {"q1": {f"d{n}": top for n in range(graded)} | {"a": 0}}
+@pytest.mark.parametrize("top", [1, 2, 3, 4])
+def test_new_grades_take_the_scale_of_the_base(workbench, top):
+    qrels = {"q1": {"d": top, "a": 0}}
     workload = workbench.comparisons.create(OLD, NEW, name="c", qrels=qrels)
     assert workbench.comparisons.settings("c").scale.grades == tuple(range(top + 1))
     assert not any("--scale" in warning for warning in workload.warnings)
@@ -198,13 +198,17 @@ def test_new_grades_take_the_scale_of_the_base(workbench, top, graded):
     assert workbench.comparisons.settings("stated").scale.grades[-1] == 5
 
 
-def test_a_base_too_small_to_show_its_scale_is_pointed_out(workbench):
-    qrels = {"q1": {"a": 1, "c": 1}}
-    assert any(
-        "--scale binary" in one for one in workbench.comparisons.create(OLD, NEW, qrels=qrels).warnings
-    )
-    matching = workbench.comparisons.create(OLD, NEW, qrels=qrels, scale="binary")
-    assert not any("--scale" in warning for warning in matching.warnings)
+def test_an_export_keeps_its_scale_although_its_top_was_never_given(workbench, tmp_path):
+    workbench.comparisons.create(OLD, NEW, name="c")
+    workbench.labelling.record("c", {"q1": {"c": 1}}, labeller="ada")
+    export = workbench.versions.export("c", tmp_path)
+    workbench.comparisons.create(OLD, NEW, name="again", qrels=export.path)
+    assert workbench.comparisons.settings("again").scale.grades == (0, 1, 2, 3)
+
+
+def test_a_base_on_another_scale_is_pointed_out(workbench):
+    workload = workbench.comparisons.create(OLD, NEW, qrels={"q1": {"a": 1, "c": 1}}, scale="graded")
+    assert any("--scale binary" in one for one in workload.warnings)
 
 
 def test_archiving_hides_a_comparison_and_keeps_it(workbench):

@@ -9,7 +9,7 @@ import streamlit as st
 from judging import ERRORS, InputError, WorkspaceError
 from judging.comparisons import Workload
 from judging.comparisons.drafts import Draft
-from judging.errors import JudgingError, Option, counted, offers
+from judging.errors import JudgingError, counted
 from judging.evaluation.names import MAX_NAME_LENGTH
 from judging.evaluation.scale import Scale
 from judging.evaluation.settings import IDS, OFF, TEXTS, Changes, Settings
@@ -169,8 +169,6 @@ def _offer(
         st.session_state[f"{key}.repeats"] = repeats, changes
         st.session_state[f"{key}.stored"] = repeats and comparisons.settings(repeats)
         st.rerun()
-    if any(offers(warning, Option("scale", "binary")) for warning in workload.warnings):
-        settings.offer_binary(f"{key}.{repeats or ''}")
     if repeats:
         literal.notice(
             f"This repeats {workload.name}. It keeps its grades, takes up new texts, and shows its settings above."

@@ -60,10 +60,6 @@ def for_answers(current: Settings, key: str) -> Changes:
     return {name: _field(name, getattr(current, name), key) for name in names}
 
 
-def offer_binary(key: str) -> None:
-    st.button("Use the binary scale", on_click=st.session_state.update, args=({f"{key}.scale": "binary"},))
-
-
 def differing(current: Settings, changes: Changes) -> Changes:
     """A field that was left alone must not undo what is set elsewhere."""
     changed = {name: new for name, new in changes.items() if new != getattr(current, name)}
@@ -105,7 +101,7 @@ def _scale(label: str, current: Scale, form: str, is_new: bool) -> Scale | str:
     start = 0 if is_new else names.index(named)
     name = forms.kept(st.radio)(label, names, start, key=f"{form}.scale", horizontal=True)
     if name == _BASE_SCALE:
-        literal.caption("Without base qrels that show their scale, it is graded, from 0 to 3.")
+        literal.caption("Without base qrels, it is graded, from 0 to 3.")
         return DEFAULT_SCALE
     if name == _OWN_SCALE:
         return forms.kept(st.text_area)(
