@@ -35,6 +35,14 @@ ASKED = ["mug", "mug", "mug", "tea"]
     ("log", "name"),
     [
         ("# ---- / # Site search / # ---- /  / Search term,Event count / mug,3 / tea,1", "log.txt"),
+        (
+            "# --- / query,count / mug,3 /  / tea,1 /  / # All / Nth day,count / 0000,4 /  / Town,a,b / Ulm,1,2",
+            "log.csv",
+        ),
+        (
+            "# --- / Day,Users / 1,4 /  / query,count / mug,3 /  / Town,count / Ulm,9 /  / query,count / tea,1",
+            "log.csv",
+        ),
         ("# Searches of March / mug / mug / mug / tea", "log.txt"),
         ("query,count / mug,3 / tea,1 / Total,4", "log.csv"),
         ("query,count,share / Totals,4,100% / (other),9,1% / mug,3,75% / tea,1,25%", "log.csv"),

@@ -30,7 +30,7 @@ DOCUMENTS = Schema(
     "documents",
     roles={
         "doc_id": (*columns.DOC_ID, "id", "product_id", "handle", "url_handle"),
-        "text": (*columns.DOC_TEXT, "product_description", "body_html"),
+        "text": (*columns.DOC_TEXT, "product_description", "body_html", "description"),
         "title": ("title", "product_title", "product_name"),
         "parent_id": ("parent_id",),
         "url": ("url", "product_url"),

@@ -45,12 +45,14 @@ class TextRows:
     header_line: int = 0
     # How many fields a tab-separated line needs, if those after them are optional.
     least_fields: int | None = None
+    # The lines of the file's other tables.
+    foreign: frozenset[int] = frozenset()
 
     def __call__(self, blocks: Iterable[Block] | None = None) -> Iterator[Row]:
         lines = self.file.lines(blocks)
         fields, separator = list(self.layout.fields), self.layout.separator
         for number, line in lines:
-            if number <= self.header_line:
+            if number <= self.header_line or number in self.foreign:
                 continue
             if separator is None:
                 cells = split_on_spaces(line)
@@ -234,7 +236,29 @@ def _under_header(
     rows = TextRows(
         file, Headerless(name, tuple(header), separator, quoted=True), shape, number, max([1, *needed]) + 1
     )
-    return replace(_table(rows, below), header_row=number)
+    foreign = frozenset(_other_tables(file, number, header, separator) if "count" in positions else ())
+    table = _table(replace(rows, foreign=foreign), [one for one in below if one[0] not in foreign])
+    unread = f"line {min(foreign, default=0)} starts a table with other columns, and no such table was read."
+    return replace(table, header_row=number, warnings=(unread,) if foreign else ())
+
+
+def _other_tables(
+    file: InputFile, number: int, header: Sequence[str], separator: str | None
+) -> Iterator[int]:
+    """A report that opens with a rule, as Google Analytics' do, has a blank line before each further header."""
+    if not re.match(r"# ?---", next(file.lines())[1]):
+        return
+    after_gap = is_other = False
+    for at, line in islice(file.lines(), number, None):
+        if not line.strip(" \t,;"):
+            after_gap = True
+        elif line[0] != "#":
+            cells = split_line(line, separator) if after_gap else []
+            if len(cells) > 1 and not any(cell[:1].isdigit() for cell in cells[1:]):
+                is_other = cells != header
+            after_gap = False
+            if is_other:
+                yield at
 
 
 def _with_header(
@@ -253,7 +277,7 @@ def _with_header(
             if not matcher.missing(header):
                 table = _under_header(file, matcher, number, header, separator, lines[index + 1 :])
                 above = [(earlier, split_line(text, separator)) for earlier, text in lines[:index]]
-                return replace(table, warnings=rows_above(number, header, above))
+                return replace(table, warnings=(*rows_above(number, header, above), *table.warnings))
     return None
 
 

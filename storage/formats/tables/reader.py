@@ -106,6 +106,8 @@ def first_rows(path: Path, options: ReadOptions, count: int) -> list[tuple[int, 
 def bulk_rows(table: Table) -> BulkRows | None:
     """The table's rows, if they are best read in pieces."""
     rows = table.rows
+    if isinstance(rows, TextRows) and rows.foreign:
+        return None
     if isinstance(rows, TextRows | json_tables.JsonLines):
         return rows if len(next(rows.file.blocks()).data) >= BULK_BYTES else None
     return rows if isinstance(rows, parquet.ParquetRows | typed_tables.FrameRows) else None
