@@ -43,6 +43,8 @@ def test_the_dialog_keeps_others_changes_and_forgets_abandoned_ones(engineer, pa
     expect(engineer.error).to_contain_text("The margin must be from 0 to 1")
     workbench.comparisons.configure("c", guidelines="Be fair.")
     set_margin(engineer, "0.02")
+    expect(engineer.error).to_have_count(0)
+    engineer.settle().page.reload()
     engineer.click("Save settings")
     expect(engineer.success).to_contain_text("Saved")
     saved = workbench.comparisons.settings("c")

@@ -13,6 +13,8 @@ from judging.ui.compare import changing, settings
 
 _SHOWN = "compare.shown"
 _SETTINGS = "compare.settings"
+# What the Settings dialog was opened on, until it is closed. A reload opens it again.
+_CONFIGURING = "compare.configuring"
 _AT_A_TIME = 8
 _MORE: dict[str, Callable[[str], None]] = {"Rename": removing.rename, "Delete": removing.delete}
 
@@ -49,6 +51,8 @@ def show(summaries: Sequence[Summary]) -> None:
         literal.notice(f"No comparison matches “{search}”.")
     if len(entries) > shown:
         st.button("Show more", on_click=st.session_state.update, args=({_SHOWN: shown + _AT_A_TIME},))
+    if opened := forms.own(_CONFIGURING, None):
+        _configure(*opened, forms.current(_SETTINGS))
 
 
 def _unreadable(entry: ListedComparison) -> None:
@@ -85,7 +89,7 @@ def _card(summary: Summary, results: Results, offer: Offer) -> None:
         if button("Settings", "tune"):
             # Values that were never saved must not pass for the settings.
             forms.empty(_SETTINGS)
-            _configure(workload, comparisons.settings(name), forms.current(_SETTINGS))
+            forms.keep(_CONFIGURING, (workload, comparisons.settings(name)))
         archive = button("Unarchive", "unarchive") if summary.archived else button("Archive", "archive")
         more = st.menu_button("More", list(_MORE), key=f"compare.more.{name}")
     if more:
@@ -119,7 +123,7 @@ def _invite(name: str) -> None:
         )
 
 
-@st.dialog("Settings", width="large")
+@st.dialog("Settings", width="large", on_dismiss=lambda: forms.keep(_CONFIGURING, None))
 def _configure(workload: Workload, current: Settings, key: str) -> None:
     """Saves only what differs from `current`, as it was on opening, so that other people's changes stay."""
     spelling.speak_for("settings")
@@ -135,4 +139,5 @@ def _configure(workload: Workload, current: Settings, key: str) -> None:
         )
         if st.button("Save settings", type="primary"):
             changed = comparisons.configure(workload.name, **settings.differing(current, changes))
+            forms.keep(_CONFIGURING, None)
             flash.rerun_with(f"Saved the settings of {workload.name}. {_left(changed)}")
