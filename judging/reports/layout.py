@@ -244,7 +244,9 @@ def questions(report: Report | Leaderboard) -> Questions:
 
 def figures(report: Report | Leaderboard) -> Figures:
     workload = report.workload
-    values = {"Pairs graded": f"{workload.graded:,} of {workload.total:,}"}
+    # The grading page counts people's work alone.
+    graded = "Graded by people or a model" if report.answer.model_grades else "Pairs graded"
+    values = {graded: f"{workload.graded:,} of {workload.total:,}"}
     if isinstance(report, Report):
         values |= {f"{run.capitalize()} judged": f"{share:.0%}" for run, share in report.judged.items()}
         if traffic := report.traffic:

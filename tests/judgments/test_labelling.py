@@ -7,6 +7,7 @@ import pytest
 
 from judging import StorageError, Workbench
 from judging.judgments.labelling import handouts, plans
+from judging.reports import layout
 from judging.state.comparison import load_state
 from tests import small
 
@@ -160,6 +161,8 @@ def test_model_grades_count_only_when_asked_and_never_over_a_persons(workbench, 
     labelling.record("c", {"q0": {"old0": 0}}, labeller="a")
     workbench.comparisons.configure("c", count_model_grades=True)
     assert graded(workbench) == {("q0", "old0"): 0, ("q0", "new0"): 3}
+    assert labelling.hand_out("c", "a").progress.done == 1
+    assert ("Graded by people or a model", "2 of 72") in layout.figures(workbench.reports.report("c")).values
 
 
 @pytest.mark.parametrize(("team", "waits"), [("a", 6), ("ab", 6), ("abc", 2)])

@@ -20,7 +20,7 @@ _MOST_HELD = 500
 
 @dataclass(frozen=True)
 class Progress:
-    # Pairs in scope that have a grade that counts, from anyone. Results gives the same number.
+    # Pairs in scope that have a grade that counts, from any person. Results may add a model's.
     done: int
     # Pairs that this labeller could still answer, those held by others included.
     remaining: int
