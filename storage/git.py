@@ -135,6 +135,14 @@ class Repository:
                 Repository(self.root / name).check_out(details.split()[-1], folder / name)
 
 
+def is_uncommitted(file: Path) -> bool:
+    """False outside a repository."""
+    try:
+        return bool(_git(file.parent, "status", "--porcelain", "--untracked-files=all", "--", file.name))
+    except GitError:
+        return False
+
+
 def committed_revision(source: Path) -> str | None:
     """The commit of the working directory, if it holds this file and no tracked file differs from it."""
     try:

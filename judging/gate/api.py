@@ -33,6 +33,7 @@ from judging.state.comparison import load_state
 from storage.formats.gate import stamps
 from storage.formats.gate.history import append_record
 from storage.formats.records import DEFAULT_OPTIONS, Progress, ReadOptions, Source, no_progress
+from storage.git import is_uncommitted
 from storage.workspace.folder import Workspace
 
 
@@ -41,6 +42,7 @@ class Gates:
 
     markdown = staticmethod(to_markdown)
     junit = staticmethod(to_junit)
+    is_uncommitted = staticmethod(is_uncommitted)
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -59,6 +61,7 @@ class Gates:
         qrels: Sequence[Location] = (),
         grade: Grading | None = None,
         record: bool = False,
+        write_labels: bool = True,
         at: datetime | None = None,
         options: ReadOptions = DEFAULT_OPTIONS,
         progress: Progress = no_progress,
@@ -66,9 +69,10 @@ class Gates:
         """Of a run folder, of a comparison, or of the working tree against its merge base with a git revision.
 
         `qrels` adds to the gate file's. A labels file takes in the workspace's grades, and `grade` is called if it
-        lacks some. The history is written only with `record`.
+        lacks some. Without `write_labels` they count all the same, and the result tells how many lines would be
+        added. The history is written only with `record`.
         """
-        gate = GateConfig(config, options.encoding)
+        gate = GateConfig(config, options.encoding, write_labels)
         rules, now, search = gate.rules(), _time(at), Search(retriever, engine, prepare)
         if candidate is not None and comparison is None:
             raise JudgingError(Message(Option("candidate"), " names a run of a ", Option("comparison"), "."))
@@ -288,7 +292,7 @@ class Gates:
             return None
         name, labels = state.record.name, None
         if gate.names_labels:
-            labels = Labels(gate.labels, Listed.in_comparison(state), state.settings.scale.grades)
+            labels = Labels(gate, Listed.in_comparison(state), state.settings.scale.grades)
             labels.collect(self._workspace, state)
             labels.bring_into(self._workspace, name)
         command = own_command(self._workspace, gate, "gate", "--comparison", name)
@@ -326,7 +330,7 @@ class Gates:
         labels = None
         if gate.names_labels:
             state = load_state(self._workspace, name)
-            labels = Labels(gate.labels, Listed.in_comparison(state), state.settings.scale.grades)
+            labels = Labels(gate, Listed.in_comparison(state), state.settings.scale.grades)
             labels.collect(self._workspace, state)
             labels.bring_into(self._workspace, name)
         case = comparison_case(self._workspace, gate, name, options, candidate)

@@ -55,8 +55,8 @@ class RuleEntry:
 class GateConfig:
     """The rules and the noise band are read last, so that `noise` can make the band that they refer to."""
 
-    def __init__(self, location: Location, encoding: str = "utf-8") -> None:
-        self.path = Path(location)
+    def __init__(self, location: Location, encoding: str = "utf-8", write_labels: bool = True) -> None:
+        self.path, self.write_labels = Path(location), write_labels
         self._fields = fields = read_gate_file(self.path, encoding).fields(_KEYS, required=["gates"])
         self.history = history_path(self.path)
         self.entries = [_entry(setting) for setting in fields["gates"].items("each gate")]

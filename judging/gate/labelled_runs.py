@@ -81,7 +81,7 @@ class LabelledRuns:
             "weighted": given and config.weights(runs.queries) is not None,
         }
         scale = self._settings["scale"].grades
-        self.labels = Labels(config.labels, Listed.in_runs(runs), scale)
+        self.labels = Labels(config, Listed.in_runs(runs), scale)
         identity = [self.draft.identity, list(map(query_hash, runs.queries.values())), scale]
         self.name = f"{kind}-{fingerprints.of_value(identity)[:8]}"
         self.warnings = list(self._about_texts())

@@ -8,7 +8,6 @@ import time
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
@@ -20,6 +19,7 @@ from judging.evaluation.grades import ADJUDICATE, GRADE, RESTORE, SCORE, SKIP, U
 from judging.evaluation.measures import Lists
 from judging.evaluation.selection import PICKED, QUEUE, blanks_of
 from judging.evaluation.settings import Settings
+from judging.gate.config import GateConfig
 from judging.gate.setting_up import add_merge_rule
 from judging.inputs.runs import RunSet
 from judging.state.comparison import State, snapshot
@@ -83,8 +83,10 @@ class Listed(NamedTuple):
 class Labels:
     """The labels file, as it bears on some runs."""
 
-    def __init__(self, path: Path, runs: Listed, scale: Sequence[int]) -> None:
-        self.path = path
+    def __init__(self, config: GateConfig, runs: Listed, scale: Sequence[int]) -> None:
+        self.path, self._may_write = config.labels, config.write_labels
+        # Where it may not be written: the lines that count as if they had been.
+        self._unwritten: list[Line] = []
         self._runs, self._key = runs, runs_key(runs.source_hashes)
         self._read()
         self._first_length = self._length
@@ -111,7 +113,7 @@ class Labels:
         return max(self._length - self._first_length, 0)
 
     def _read(self) -> None:
-        lines = read_labels(self.path)
+        lines = read_labels(self.path, self._unwritten)
         self._length = len(lines)
         self._grades: dict[str, Grade] = {}
         self._rulings: dict[str, Withdrawal] = {}
@@ -190,13 +192,17 @@ class Labels:
         if state and (settings := _resolving(state.settings)) != self.settings:
             now = time.time()
             new.append(Resolution(at=now, format=stamps.FORMAT, runs=self._key, settings=settings))
-        if new:
+        if not new:
+            return
+        if self._may_write:
             is_first = not self.path.exists()
             add_labels(self.path, new)
-            self._read()
             if is_first:
                 with suppress(GitError):
                     add_merge_rule(self.path)
+        else:
+            self._unwritten += new
+        self._read()
 
     def bring_into(self, workspace: Workspace, name: str) -> None:
         """Has a comparison of these runs count what the file does."""

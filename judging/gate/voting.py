@@ -106,7 +106,7 @@ def on_labels_file(
         stored = None
     with tempfile.TemporaryDirectory(prefix="diffset-") as folder, closing(WorkspaceInUse(folder)) as scratch:
         state = creating.save(scratch, draft, name, {})
-        labels = Labels(config.labels, Listed.in_comparison(state), SCALE.grades)
+        labels = Labels(config, Listed.in_comparison(state), SCALE.grades)
         labels.collect(workspace, stored)
         creating.save(scratch, draft, name, dict(labels.settings))
         labels.bring_into(scratch, name)

@@ -67,12 +67,12 @@ class Resolution(_Line, frozen=True, tag="resolution"):
 Line: TypeAlias = Grade | Withdrawal | Resolution
 
 
-def read_labels(path: Path) -> list[Line]:
-    """In the order of their times. A file that is not there yet has none."""
-    if not path.exists():
-        return []
-    file = InputFile(path)
-    lines = [_line(file, number, text) for number, text in file.lines() if text.strip()]
+def read_labels(path: Path, more: Iterable[Line] = ()) -> list[Line]:
+    """With `more`, in the order of their times. A file that is not there yet has none."""
+    lines = list(more)
+    if path.exists():
+        file = InputFile(path)
+        lines += (_line(file, number, text) for number, text in file.lines() if text.strip())
     return sorted(lines, key=lambda line: (line.at, msgspec.json.encode(line)))
 
 
