@@ -117,7 +117,7 @@ def grade_the_unseen(diffset, name, grade):
 
 
 @pytest.mark.parametrize("kept", [True, False])
-@pytest.mark.parametrize(("grade", "status"), [(0, 1), (3, 0)])
+@pytest.mark.parametrize(("grade", "status"), [(0, 1), (1, 0)])
 def test_unjudged_documents_do_not_fire_the_trigger(diffset, grade, status, kept):
     diffset("ship", "--run", "new")
     if not kept:
@@ -134,7 +134,7 @@ def test_unjudged_documents_do_not_keep_the_trigger_quiet(diffset):
     diffset("ship", "--run", "new")
     watch = diffset("monitor", "--run", "base", "--json", status=3).json
     assert watch["later"] == watch["shipped"]
-    grade_the_unseen(diffset, watch["comparison"], 3)
+    grade_the_unseen(diffset, watch["comparison"], 1)
     diffset("monitor", "--run", "base", status=1)
     assert "0.6309" not in diffset("history").stdout
 
