@@ -125,7 +125,8 @@ def ship(
         reason=(revert or override or "").strip(),
     )
     watched = str(config.trigger.metric) if config.trigger else None
-    if event != CHECK and any(move.metric == watched and move.candidate is None for move in record.moves):
+    unscored = any(move.metric == watched and move.candidate is None for move in record.moves)
+    if event != CHECK and unscored and not record.range_of(str(watched)):
         warnings.append(f"{watched} was not measured, so the rollback trigger has nothing to watch.")
     if event != CHECK and (first := _repeated(record, earlier)):
         return Shipment(first, result, (_ALREADY, *warnings))

@@ -139,6 +139,12 @@ def test_unjudged_documents_do_not_keep_the_trigger_quiet(diffset):
     assert "0.6309" not in diffset("history").stdout
 
 
+def test_a_ship_with_no_labels_at_all_is_watched_and_not_told_otherwise(diffset):
+    Path("base/qrels.txt").unlink()
+    assert "nothing to watch" not in diffset("ship", "--run", "new", "--override", "agreed").stderr
+    diffset("monitor", "--run", "base", status=3)
+
+
 def test_a_ship_that_only_lacks_labels_is_not_told_to_override(diffset):
     write_folder("new", {query: ["unseen", *docs] for query, docs in ranked([2, 2, 2, 2]).items()})
     said = diffset("ship", "--run", "new", status=3).stdout
