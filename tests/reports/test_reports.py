@@ -76,7 +76,9 @@ def test_another_labellers_verdict_is_reported(workbench):
 def test_a_labellers_delta_is_the_one_that_their_grades_alone_give(workbench):
     own = every_query(old=1, new=3)
     for name in ("alone", "c"):
-        workbench.comparisons.create(OLD, NEW, name=name, qrels=every_query(shared=1), pool="off")
+        workbench.comparisons.create(
+            OLD, NEW, name=name, qrels=every_query(shared=1), pool="off", scale="0-3"
+        )
         workbench.labelling.record(name, own, labeller="a")
     workbench.labelling.record("c", {"q3": {"new": 0}, "q7": {"new": 1}}, labeller="b")
     report = workbench.reports.report("c")
@@ -137,7 +139,7 @@ def test_unjudged_pairs_are_told_apart_from_queued_ones(workbench):
 
 def test_no_worse_says_what_grading_on_could_show_and_cost(diffset, workbench):
     workbench.comparisons.create(
-        OLD, NEW, name="c", qrels=every_query(old=0, shared=1), answer_for="these-queries"
+        OLD, NEW, name="c", qrels=every_query(old=0, shared=1), scale="0-3", answer_for="these-queries"
     )
     report = workbench.reports.report("c")
     assert report.headline.startswith("No worse and perhaps better")

@@ -158,7 +158,7 @@ def follow(diffset, command):
 
 def grade(diffset, name, *options):
     pairs = diffset("queue", name, "--json", *options).json["pairs"]
-    lines = (f"{pair['query_id']} 0 {pair['doc_id']} {3 * (pair['doc_id'] == 'hit')}\n" for pair in pairs)
+    lines = (f"{pair['query_id']} 0 {pair['doc_id']} {int(pair['doc_id'] == 'hit')}\n" for pair in pairs)
     Path("grades.txt").write_text("".join(lines))
     diffset("grade", name, "grades.txt", "--labeller", "model")
 

@@ -79,9 +79,9 @@ def test_a_file_of_several_inputs_names_them(diffset, tmp_path):
 
 
 def test_it_names_the_columns_that_a_labeller_would_not_see(diffset, tmp_path):
-    (tmp_path / "docs.csv").write_text("id,title,description\na,Whisk,A steel whisk\n")
+    (tmp_path / "docs.csv").write_text("id,title,material\na,Whisk,Steel\n")
 
-    assert "not see the column description" in diffset("inspect", "docs.csv", "--json").json["warnings"][0]
+    assert "not see the column material" in diffset("inspect", "docs.csv", "--json").json["warnings"][0]
 
 
 def test_a_file_of_answers_is_known_for_one(diffset, tmp_path):
