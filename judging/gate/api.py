@@ -246,17 +246,17 @@ class Gates:
         base, candidate, timing = captures.against(commit)
         sources = captures.sources([base, candidate], [f"base-{commit[:7]}", WORKING_TREE])
         rules, excuses = timing.excusing_noise(rules, captures.queries.queries) if timing else (rules, [])
-        runs = LabelledRuns(self._workspace, gate, sources, rules)
-        runs.warnings += [*captures.warnings, *excuses]
-        command = own_command(self._workspace, gate, "gate", "--against", revision, *captures.search.flags)
-        case, result = runs.check(command, grade)
-        if not gate.voted_rules:
-            return case, result
         asked = captures.queries.queries
         before, after = (
             Revision(gate, captures.repository, one, folder, captures.search, asked)
             for one, folder in ((commit, base), (None, candidate))
         )
+        runs = LabelledRuns(self._workspace, gate, sources, rules, code=f"{before.code} {after.code}")
+        runs.warnings += [*captures.warnings, *excuses]
+        command = own_command(self._workspace, gate, "gate", "--against", revision, *captures.search.flags)
+        case, result = runs.check(command, grade)
+        if not gate.voted_rules:
+            return case, result
         for name, folder in zip(sources.names, (base, candidate), strict=True):
             if not holds_answers(folder):
                 raise JudgingError(

@@ -60,6 +60,11 @@ class Revision:
         setup = [self.search.flags, manifest.settings, manifest.corpus_snapshot, asked]
         return fingerprints.of_value([setup, self.repository.blobs(self.commit, code)])[:12]
 
+    @property
+    def code(self) -> str:
+        """The same on any machine, and before and after a commit."""
+        return self._place(files_read(self.capture)).name
+
     def _place(self, read: list[str]) -> Path:
         data = fingerprints.of_value(self.repository.blobs(self.commit, sorted({*read} & {*self._files})))
         return self.config.kept_answers / f"{self._code}-{data[:8]}"

@@ -18,6 +18,7 @@ from judging.evaluation.evidence import nested, overlay
 from judging.evaluation.grades import Ledger
 from judging.evaluation.measures import DEFAULT_SCORING, Grades, Scoring
 from judging.evaluation.rules.rule import Rule
+from judging.evaluation.rules.verdicts import Basis
 from judging.evaluation.settings import EACH, MAX_DEPTH, TEXTS, THESE_QUERIES
 from judging.gate import checking
 from judging.gate.case import GateCase
@@ -57,8 +58,9 @@ class LabelledRuns:
         kind: str = "gate",
         scoring: Scoring = DEFAULT_SCORING,
         depth: int | None = None,
+        code: str = "",
     ) -> None:
-        self._workspace, self._config, self._rules = workspace, config, rules
+        self._workspace, self._config, self._rules, self._code = workspace, config, rules, code
         cutoffs = [rule.metric.measure.k for rule in rules if rule.metric.measure]
         # Base qrels score a deeper measure with nothing to grade.
         graded = [k for k in cutoffs if k <= (_USUAL_DEPTH if sources.qrels else MAX_DEPTH)]
@@ -81,7 +83,7 @@ class LabelledRuns:
             "weighted": given and config.weights(runs.queries) is not None,
         }
         scale = self._settings["scale"].grades
-        self.labels = Labels(config, Listed.in_runs(runs), scale)
+        self.labels = Labels(config, Listed.in_runs(runs), scale, code)
         identity = [self.draft.identity, list(map(query_hash, runs.queries.values())), scale]
         self.name = f"{kind}-{fingerprints.of_value(identity)[:8]}"
         self.warnings = list(self._about_texts())
@@ -143,7 +145,7 @@ class LabelledRuns:
             result = checking.check(self._config, self._rules, case, stamps.now())
         if stored := bool(result.labelling or grade or self._stored()):
             self.store()
-        if grade and result.labelling:
+        if grade and (result.labelling or self._may_fall_short_in_ci(result)):
             grade(self.name)
             return self.check(command, None, dress)
         return case, replace(
@@ -152,6 +154,12 @@ class LabelledRuns:
             labels_file=LabelsFile(str(self.labels.path), self.labels.added),
             warnings=(*self.warnings, *self.labels.warnings, *result.warnings),
         )
+
+    def _may_fall_short_in_ci(self, result: GateResult) -> bool:
+        """The only reason to ask for the queue after a pass, with nothing new to commit and nothing to vote on."""
+        forecast = any(verdict.basis is Basis.FORECAST for verdict in result.verdicts)
+        idle = not (self.labels.added or self._config.voted_rules)
+        return bool(self._code) and result.passed and forecast and idle
 
     def _where_alike(self) -> Grades:
         """The grades for queries whose lists are the same. They move no delta, but belong in each run's score."""

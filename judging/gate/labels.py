@@ -4,6 +4,7 @@ The file holds answers and not resolved grades, so that the log's own rules deci
 is known by what it judged, who gave it and when, and so has one id wherever it has been copied.
 """
 
+import heapq
 import time
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
@@ -27,7 +28,7 @@ from judging.state.log import open_log
 from judging.state.pool_index import Access, Keys, indexed_logs, query_key
 from storage import fingerprints
 from storage.formats.gate import stamps
-from storage.formats.gate.labels import Grade, Line, Resolution, Withdrawal, add_labels, read_labels
+from storage.formats.gate.labels import Grade, Line, Origin, Resolution, Withdrawal, add_labels, read_labels
 from storage.formats.records import Document, Query
 from storage.git import GitError
 from storage.workspace.folder import Workspace
@@ -37,6 +38,8 @@ _ANSWERS = (GRADE, SKIP, ADJUDICATE, SCORE)
 # Begins the request id of an event that came from the file.
 _FROM_FILE = "labels-"
 _SHORT = 16
+# Runs of the same code count as the same where this share of so many of their results is.
+_ALIKE, _SKETCHED = 0.9, 100
 # A comparison's settings that decide what its answers come to. They travel with the grades.
 _RESOLVING = ("count_model_grades", "disagreements", "blanks", "guide")
 
@@ -79,15 +82,25 @@ class Listed(NamedTuple):
         texts = contents.texts(contents.text_hashes)
         return cls(hashes, contents.queries, contents.top_lists, texts, contents.diff.pool)
 
+    def sketch(self) -> tuple[int, ...]:
+        results = (
+            f"{place} {query_id} {plain_id(doc_id)}"
+            for place, lists in enumerate(self.lists)
+            for query_id in filter(self.differing.__contains__, self.queries)
+            for doc_id in lists[query_id]
+        )
+        return tuple(heapq.nsmallest(_SKETCHED, (int(fingerprints.of_text(one)[:7], 16) for one in results)))
+
 
 class Labels:
-    """The labels file, as it bears on some runs."""
+    """The labels file, as it bears on some runs. `code` is the hash of what gave them, if that is known."""
 
-    def __init__(self, config: GateConfig, runs: Listed, scale: Sequence[int]) -> None:
+    def __init__(self, config: GateConfig, runs: Listed, scale: Sequence[int], code: str = "") -> None:
         self.path, self._may_write = config.labels, config.write_labels
         # Where it may not be written: the lines that count as if they had been.
         self._unwritten: list[Line] = []
         self._runs, self._key = runs, runs_key(runs.source_hashes)
+        self._code, self._sketch = code, runs.sketch() if code else ()
         self._read()
         self._first_length = self._length
         # The answers that it has taken back in a workspace.
@@ -115,6 +128,14 @@ class Labels:
     def _read(self) -> None:
         lines = read_labels(self.path, self._unwritten)
         self._length = len(lines)
+        # One search may break a few near ties otherwise on each machine. A sample of its results is still fair.
+        self._alike = {
+            line.runs
+            for line in lines
+            if isinstance(line, Origin)
+            and line.code == self._code
+            and len({*line.sketch} & {*self._sketch}) >= _ALIKE * len({*self._sketch}) > 0
+        }
         self._grades: dict[str, Grade] = {}
         self._rulings: dict[str, Withdrawal] = {}
         # The comparison's settings that the file holds for these runs.
@@ -124,7 +145,7 @@ class Labels:
                 self._grades.setdefault(line.id, line)
             elif isinstance(line, Withdrawal):
                 self._rulings[line.target] = line
-            elif line.runs == self._key:
+            elif isinstance(line, Resolution) and line.runs in (self._key, *self._alike):
                 self.settings = {name: value for name, value in line.settings.items() if name in _RESOLVING}
 
     def _is_withdrawn(self, line_id: str) -> bool:
@@ -142,7 +163,7 @@ class Labels:
     def events(self) -> Iterator[tuple[Grade, Event]]:
         """The answers that stand, for each of the runs' pairs that they judge."""
         for line in self._grades.values():
-            asked_for = line.runs == self._key
+            asked_for = line.runs == self._key or line.runs in self._alike
             for pair in () if self._is_withdrawn(line.id) else self._pairs_of(line):
                 restored_at = self._rulings[line.id].at if line.id in self._rulings else None
                 event = Event(
@@ -189,9 +210,12 @@ class Labels:
             for line_id, ruling in rulings.items()
             if line_id in self._grades and ruling.restored == self._is_withdrawn(line_id)
         )
+        about_runs: dict[str, Any] = {"at": time.time(), "format": stamps.FORMAT, "runs": self._key}
         if state and (settings := _resolving(state.settings)) != self.settings:
-            now = time.time()
-            new.append(Resolution(at=now, format=stamps.FORMAT, runs=self._key, settings=settings))
+            new.append(Resolution(**about_runs, settings=settings))
+        asked = any(line.runs == self._key for line in (*self._grades.values(), *grades.values()))
+        if state and asked and self._sketch and self._key not in self._alike:
+            new.append(Origin(**about_runs, code=self._code, sketch=self._sketch))
         if not new:
             return
         if self._may_write:

@@ -275,7 +275,10 @@ def about_workspace(result: GateResult) -> str | None:
 
 def after_labelling(result: GateResult) -> str:
     if result.labels_file:
-        return f"Grade until you may stop, and press Ctrl-C. Then commit {result.labels_file.path}, and push."
+        return (
+            f"Grade until you may stop, and press Ctrl-C. Then commit {result.labels_file.path}, and push. "
+            "If CI asks again, your machine ranks a little differently, so grade a few dozen more."
+        )
     if result.comparison:
         return "Then check the gate again."
     return Message(

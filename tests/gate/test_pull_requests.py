@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from judging import Workbench
+from storage.formats.gate.labels import Grade, read_labels
 from tests.git_project import GATE, QUERIES, commit, git, grade, start, true_grade, write_corpus, write_search
 from tests.residue import files_with
 
@@ -73,9 +75,33 @@ def test_a_harmless_change_passes_and_touches_nothing(diffset):
     assert (git("status", "--porcelain"), git("for-each-ref"), git("worktree", "list")) == before[:3]
 
 
+def test_a_forecast_holds_where_the_same_code_ranks_a_little_differently(diffset, monkeypatch):
+    def check(workspace, drifting=(), grading=None):
+        monkeypatch.setenv("DRIFTING", " ".join(map(str, drifting)))
+        with Workbench(workspace) as one:
+            return one.gates.check("ship-gate.yaml", against="main", retriever="app:retrieve", grade=grading)
+
+    def grade_some(name):
+        with Workbench() as one:
+            while not one.reports.report(name).answer.may_stop:
+                grade(diffset, name, pairs=one.labelling.queue(name, 10).pairs)
+
+    drift = "order = 'abcdef' if query.split()[-1] in os.environ['DRIFTING'].split() else None"
+    write_search("abcd", extra=drift)
+    opened = []
+    assert check("diffset-workspace", grading=grade_some).verdicts[0].basis == "forecast"
+    assert check("diffset-workspace", grading=opened.append).passed and opened
+    commit()
+    assert check("../ci", [0]).verdicts[0].forecast
+    assert check("../ci", range(QUERIES)).verdicts[0].forecast is None
+    assert git("status", "--porcelain") == ""
+    write_search("abcd", extra=drift + "  # Other code")
+    assert check("../ci", [0]).verdicts[0].forecast is None
+
+
 def test_grades_travel_to_ci_and_serve_the_next_change(diffset):
     _, pairs, result = graded(diffset, "abc")
-    assert len(pairs) == result["labels_file"]["added"] == 3 * QUERIES
+    assert len(pairs) == result["labels_file"]["added"] - 1 == 3 * QUERIES
     assert result["gates"][0]["delta"] == pytest.approx(1 - SECOND_AND_THIRD)
     text = Path("labels.jsonl").read_text()
     assert not any(word in text for word in ("Secret", "Title", "private"))
@@ -174,7 +200,7 @@ def test_two_branches_that_add_grades_merge(diffset):
     commit()
     git("merge", "-q", "change")
     assert (
-        len({json.loads(line)["id"] for line in Path("labels.jsonl").read_text().splitlines()}) == 4 * QUERIES
+        len({line.id for line in read_labels(Path("labels.jsonl")) if isinstance(line, Grade)}) == 4 * QUERIES
     )
     assert in_ci(diffset, "ci", 1)["gates"][0]["basis"] == "bounds"
 

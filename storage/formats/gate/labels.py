@@ -64,7 +64,15 @@ class Resolution(_Line, frozen=True, tag="resolution"):
     settings: dict[str, str | bool]
 
 
-Line: TypeAlias = Grade | Withdrawal | Resolution
+class Origin(_Line, frozen=True, tag="origin"):
+    """The code that gave particular runs, and the lowest hashes of their results, to know them by elsewhere."""
+
+    runs: str
+    code: str
+    sketch: tuple[int, ...]
+
+
+Line: TypeAlias = Grade | Withdrawal | Resolution | Origin
 
 
 def read_labels(path: Path, more: Iterable[Line] = ()) -> list[Line]:
