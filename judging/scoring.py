@@ -256,6 +256,11 @@ def _about_labels(labels: Qrels, cutoff: int) -> list[str]:
         warnings.append(
             f"{manifest.version} includes {counted(len(labels.by_model), 'model-labelled pair')}."
         )
+    if manifest.unit == "chunk" and not manifest.diff_only:
+        by_id = f"{manifest.version} grades chunks by their texts, and these scores go by ids alone."
+        warnings.append(
+            Message(by_id, " If the run's chunks are cut otherwise, use ", Action("compare"), ".")
+        )
     if manifest.diff_only:
         warnings.append(
             f"{manifest.version} is diff-only: these scores hold for this comparison only "

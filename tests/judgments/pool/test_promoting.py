@@ -31,6 +31,7 @@ def test_a_chunk_id_keeps_the_grade_of_each_of_its_texts(workbench, tmp_path, th
     promoted = workbench.versions.promote("SL").name
     if through_a_file:
         promoted = workbench.versions.export(promoted, tmp_path / "later.jsonl").path
+        assert "by ids alone" in " ".join(workbench.score({"q": ["faq1#0"]}, promoted).warnings)
 
     assert compare("L", "T", promoted).queued == 1
     assert state(workbench, "LT").contents.base["q"] == {"faq1#0": 0}
