@@ -41,6 +41,7 @@ def compare_command(
     workspace: Workspace,
     config: GateConfig,
     sources: Sources,
+    base: Qrels | None,
     evidence: Evidence,
     verdicts: Sequence[Verdict],
 ) -> Labelling | None:
@@ -56,7 +57,7 @@ def compare_command(
         "qrels": (qrels.reading.source if qrels else None, None),
         "parent_separator": (sources.parent_separator, None),
         "docs": (sources.docs, None),
-        "scale": (_span(evidence.scale), _span(Scale.of_base(qrels.top_grade if qrels else 0).grades)),
+        "scale": (_span(evidence.scale), _span(Scale.of_base(base.top_grade if base else 0).grades)),
         "gain": (evidence.scoring.gain, usual.gain),
         "relevant_from": (evidence.scoring.relevant_from, usual.relevant_from),
         "confidence": (config.confidence, usual.confidence),

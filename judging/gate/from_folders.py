@@ -265,7 +265,9 @@ class Folders:
             observer=Measurer(Analysis(self.evidence).contrast(), costs),
             changed_settings=changed_settings(*settings),
             inputs=self._inputs(),
-            labelling=partial(compare_command, workspace, self.config, self.sources, self.evidence),
+            labelling=partial(
+                compare_command, workspace, self.config, self.sources, pair.qrels, self.evidence
+            ),
             warnings=(*input_warnings(pair, runs, self.overlays), *warnings),
         )
 

@@ -36,7 +36,7 @@ def show(config: str, candidate: dict[str, Any]) -> None:
         )
         blocks = [headline, *(block for block in blocks if not isinstance(block, Headline))]
     parts.show(blocks)
-    if file and file.added and st.button("Add them to the labels file", type="primary"):
+    if file and file.added and st.button("Update the labels file", type="primary"):
         gates.check(config, **candidate)
         flash.rerun_with(f"Wrote {file.path}. CI goes by it once it is committed.")
     messages.warn([warning for warning in result.warnings if warning != in_ci.unlike_ci])
