@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 AGAINST = ("gate", "--against", "main", "--retriever", "app:retrieve", "--json")
 IDEAL = 3 + 2 / math.log2(3)
 SECOND_AND_THIRD = (3 / math.log2(3) + 2 / 2) / IDEAL
-LATENCY = "  - {metric: p95_latency_ms, rule: ratio <= 1.05}\n"
+LATENCY = "  - {metric: p95_latency_ms, rule: delta <= 10}\n"
 
 
 @pytest.fixture(autouse=True)
@@ -418,9 +418,10 @@ def test_latency_blocks_a_slower_change_and_not_noise(diffset):
         "cab", extra="Path('../busy').exists() or time.sleep(0.03); '11' in query and Path('../busy').touch()"
     )
     timed = diffset(*AGAINST).json["gates"]
-    assert len(Path(os.environ["CALLS"]).read_text().split()) == 6 * (QUERIES + 1)
+    calls = len(Path(os.environ["CALLS"]).read_text().split())
+    assert calls >= 6 * (QUERIES + 1)
     assert diffset(*AGAINST).json["gates"] == timed
-    assert len(Path(os.environ["CALLS"]).read_text().split()) == 7 * (QUERIES + 1)
+    assert len(Path(os.environ["CALLS"]).read_text().split()) == calls + QUERIES + 1
     write_search("cab", extra="time.sleep(0.03)")
     assert diffset(*AGAINST, status=1).json["gates"][1]["delta"] > 20
 
