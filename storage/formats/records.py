@@ -1,5 +1,6 @@
 """What the readers take and return."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,9 @@ Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Mapping[Any, Any]"
 
 # Told what is being done and, where it is known, the share of it that is finished.
 Progress: TypeAlias = Callable[[str, float | None], None]
+
+# Fewer relevant grades from the usual scale, 0 to 3, could stay this low by chance.
+_GRADES_THAT_SHOW_A_TOP = {1: 10, 2: 30}
 
 
 def no_progress(step: str, share: float | None) -> None:
@@ -211,9 +215,11 @@ class Qrels:
 
     @property
     def top_grade(self) -> float:
-        """An export states its scale, whose top may never have been given."""
-        given = (grade for row in self.grades.values() for grade in row.values())
-        return max([0, *given, *(self.manifest.scale if self.manifest else ())])
+        """The top of their scale, which an export states. It is 0 where they are too few to show it."""
+        relevant = [grade for row in self.grades.values() for grade in row.values() if grade > 0]
+        stated = self.manifest.scale if self.manifest else ()
+        top = max([0, *relevant, *stated])
+        return top if stated or len(relevant) >= _GRADES_THAT_SHOW_A_TOP.get(math.ceil(top), 0) else 0
 
 
 @dataclass(frozen=True)

@@ -188,14 +188,20 @@ def test_the_scale_is_fixed_once_there_are_grades(workbench):
         workbench.comparisons.configure("c", scale="0-3")
 
 
-@pytest.mark.parametrize("top", [1, 2, 3, 4])
-def test_new_grades_take_the_scale_of_the_base(workbench, top):
-    qrels = {"q1": {"d": top, "a": 0}}
+@pytest.mark.parametrize(("top", "relevant"), [(1, 10), (2, 30), (3, 1), (4, 1)])
+def test_new_grades_take_the_scale_of_the_base(workbench, top, relevant):
+    qrels = {"q1": {f"d{n}": top for n in range(relevant)} | {"a": 0}}
     workload = workbench.comparisons.create(OLD, NEW, name="c", qrels=qrels)
     assert workbench.comparisons.settings("c").scale.grades == tuple(range(top + 1))
     assert not any("--scale" in warning for warning in workload.warnings)
     workbench.comparisons.create(OLD, NEW, name="stated", qrels=qrels, scale="0-5")
     assert workbench.comparisons.settings("stated").scale.grades[-1] == 5
+
+
+@pytest.mark.parametrize(("top", "relevant"), [(1, 9), (2, 29)])
+def test_a_few_low_base_grades_leave_room_for_a_3(workbench, top, relevant):
+    workbench.comparisons.create(OLD, NEW, name="c", qrels={"q1": {f"d{n}": top for n in range(relevant)}})
+    assert workbench.labelling.record("c", {"q1": {"c": 3}}, labeller="ada").saved == 1
 
 
 def test_an_export_keeps_its_scale_although_its_top_was_never_given(workbench, tmp_path):

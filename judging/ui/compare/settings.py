@@ -101,7 +101,7 @@ def _scale(label: str, current: Scale, form: str, is_new: bool) -> Scale | str:
     start = 0 if is_new else names.index(named)
     name = forms.kept(st.radio)(label, names, start, key=f"{form}.scale", horizontal=True)
     if name == _BASE_SCALE:
-        literal.caption("Without base qrels, it is graded, from 0 to 3.")
+        literal.caption("Without base qrels that show their scale, it is graded, from 0 to 3.")
         return DEFAULT_SCALE
     if name == _OWN_SCALE:
         return forms.kept(st.text_area)(
