@@ -21,7 +21,7 @@ from judging.reports import Report, Reports
 from judging.state.caveats import caveats_of
 from judging.state.comparison import load_state
 from judging.tuning.results import Tuned
-from judging.tuning.search import FLATTERED, Search, grades_given, grades_wanted
+from judging.tuning.search import FLATTERED, SEARCH_SETTINGS, Search, grades_given, grades_wanted
 from judging.tuning.space import Space, require_optuna
 from judging.tuning.study import TODAY, Plan, Shelf, Study, Trial, set_aside
 from storage import fingerprints
@@ -34,7 +34,7 @@ from storage.formats.run_folders.recipes import EngineSource
 from storage.workspace.folder import Workspace
 from storage.workspace.repositories import comparisons
 
-TRIALS, MAX_TRIALS, BUDGET, HOLDOUT = 40, 500, 400, 0.3
+TRIALS, MAX_TRIALS, BUDGET, HOLDOUT = 40, 500, 300, 0.3
 _ROOM_FOR_SUFFIX = len("-held-out-99")
 
 
@@ -199,7 +199,7 @@ class Tuning:
 
     def _configure(self, study: Study, changes: Mapping[str, Any]) -> None:
         names, workflow = self._comparisons(), Comparisons(self._workspace)
-        searching = {key: value for key, value in changes.items() if key != "confidence"}
+        searching = {key: value for key, value in changes.items() if key not in SEARCH_SETTINGS}
         if study.uid and searching:
             workflow.configure(study.name, **searching)
         if study.test and study.test.comparison in names and changes:

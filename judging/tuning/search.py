@@ -15,7 +15,7 @@ from judging.errors import Action, JudgingError, Message, counted, unknown_name
 from judging.evaluation.grades import PERSON
 from judging.evaluation.names import first_free
 from judging.evaluation.rules.metrics import TOKENS
-from judging.evaluation.settings import DECLARED, Changes
+from judging.evaluation.settings import DECLARED, THESE_QUERIES, Changes
 from judging.inputs.run_folders import MeasuredRun
 from judging.state.comparison import State, load_state
 from judging.state.log import find_record
@@ -30,19 +30,20 @@ from storage.workspace.repositories.provenance import stored_caveats
 
 # The shares of the trials that the first round and each later one take, and the leaders that go on to the next.
 _FIRST_SHARE, _LATER_SHARE, _LEADERS = 0.4, 0.3, 5
-# A wrong leader costs a little gain, and no wrong answer, so the search settles for less than a report would.
-_SEARCH_CONFIDENCE = 0.8
+# A round has to rank close trials, and leaves new queries to the held-out test. On few grades the forecast draws
+# all trials together, so that any leader would pass for good enough at a lower confidence.
+SEARCH_SETTINGS: Changes = {"answer_for": THESE_QUERIES, "confidence": 0.99}
 # The last round picks the winner among close trials, so it gets more than its share of the grades.
 _LATE_SPENDING = 1.5
 _FEWEST_TO_ASK = 20
 FLATTERED = Message(
-    f"The tuning picked these trials on these very queries, at {_SEARCH_CONFIDENCE:.0%} confidence, so the figures "
-    "flatter them. Its own answer is about held-out queries: repeat ",
+    "The tuning picked these trials on these very queries, so the figures flatter them. Its own answer is about "
+    "held-out queries: repeat ",
     Action("tune"),
     ".",
 )
 # These are about one comparison's queries, runs or stopping. The held-out test takes the rest from the search.
-_NOT_INHERITED = {"confidence", "gate_rules", "gate_run", "whole_queries", "guide"}
+_NOT_INHERITED = {*SEARCH_SETTINGS, "gate_rules", "gate_run", "whole_queries", "guide"}
 
 
 @dataclass(frozen=True)
@@ -152,8 +153,7 @@ class Search:
         study, comparisons = self.study, Comparisons(self.workspace)
         running = [trial for trial in study.trials if trial.running]
         if study.uid is None:
-            changes = {**self.changes, "confidence": _SEARCH_CONFIDENCE}
-            self._compare(study.name, running, self.searched, changes)
+            self._compare(study.name, running, self.searched, {**self.changes, **SEARCH_SETTINGS})
             with self.workspace.database.transaction() as connection:
                 record = find_record(connection, study.name)
                 caveats = stored_caveats([FLATTERED, *record.provenance.caveats])
@@ -266,8 +266,7 @@ def _score(study: Study, state: State) -> None:
             forecast = contrast.forecast(measure)
             # A round ends with no forecast only where no grade is left to give, or none could change the lead.
             trial.gain = forecast.delta if forecast else sum(contrast.bounds(measure)) / 2
-    is_settled = question.ranking.lead.winner is not None or state.answer.may_stop
-    study.out_of_grades = not is_settled and bool(state.queued())
+    study.out_of_grades = bool(state.queued()) and not question.ranking.is_close(question.ranking.order[0])
 
 
 def _best_first(trials: Sequence[Trial]) -> list[Trial]:

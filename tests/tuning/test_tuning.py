@@ -40,8 +40,10 @@ def test_the_command_goes_from_no_labels_to_a_winner_on_held_out_queries(diffset
     found = diffset(*command, "--json").json
     assert found["best"]["settings"]["weight"] > 0.5
     assert (found["answer"]["outcome"], found["holdout_queries"], len(found["trials"])) == ("better", 12, 6)
-    assert found["answer"]["delta"] == workbench.reports.report("t-held-out").answer.delta
-    searched, held = (set(workbench.reports.report(name).queries) for name in ("t", "t-held-out"))
+    search, test = (workbench.reports.report(name) for name in ("t", "t-held-out"))
+    assert found["answer"]["delta"] == test.answer.delta
+    assert (search.answer.answer_for, test.answer.answer_for) == ("these-queries", "new-queries")
+    searched, held = set(search.queries), set(test.queries)
     assert not searched & held and searched | held == set(QUERIES)
     assert f"--set weight={found['best']['settings']['weight']}" in diffset(*command).stdout
 
