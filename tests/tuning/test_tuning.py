@@ -1,3 +1,4 @@
+import random
 import re
 import shlex
 import time
@@ -57,6 +58,19 @@ def test_a_trial_that_shares_nothing_with_the_graded_run_is_not_scored_as_irrele
     tuned = tune(retriever=other_documents, qrels=base, budget=0)
     assert tuned.comparison == "t"
     assert {trial["forecast"] for trial in tuned.to_json()["trials"]} == {None}
+
+
+def test_it_says_when_the_grades_ran_out_before_the_leader_was_known(tune, workbench):
+    def shuffled(query, weight):
+        row = query.split()[1]
+        places = random.Random(f"{query} {weight}").sample(range(16), 5)
+        return [{"doc_id": f"d{row}-{place}", "text": f"Text {row} {place}"} for place in places]
+
+    arguments = {"retriever": shuffled, "trials": 12, "budget": 0}
+    while (tuned := tune(**arguments, qrels=None)).comparison:
+        grade(workbench, tuned.comparison)
+    assert any("The grades for the search ran out" in one for one in tuned.warnings)
+    assert not any("ran out" in one for one in tune(**arguments, name="with-qrels").warnings)
 
 
 def test_it_goes_on_after_a_kill_and_keeps_within_the_requests_that_it_named(tune, workbench):
