@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from judging.evaluation.diffset import Pair
@@ -14,6 +14,7 @@ class Need(NamedTuple):
     second_opinion: bool
     # Those who have answered already, and are not asked again.
     not_from: frozenset[str]
+    skipped_once: bool = False
 
 
 FRESH = Need(False, frozenset())
@@ -92,7 +93,7 @@ class Backlog:
             return None
         # A model's grade, even one that is counted, still wants a person's.
         if not standing.votes:
-            return Need(False, answered)
+            return Need(False, answered, skipped_once=len(standing.answers) == 1)
         return Need(True, answered) if in_overlap(self._seed, pair, self._overlap) else None
 
     def __len__(self) -> int:
@@ -131,6 +132,18 @@ class Backlog:
     def fresh(self) -> list[Pair]:
         """Pairs that nobody has answered."""
         return list(self._by_need.get(FRESH, ()))
+
+    def first_for(self, labeller: str) -> list[Pair]:
+        """Second opinions, so that an early stop has its overlap, and pairs that one other could not judge.
+
+        Those hold the answer up. What two could not judge is not pressed on everyone else.
+        """
+        urgent = (
+            pairs
+            for need, pairs in self._by_need.items()
+            if (need.second_opinion or need.skipped_once) and labeller not in need.not_from
+        )
+        return blind_order(self._seed, chain.from_iterable(urgent))
 
     def answered_by_others(self, labeller: str | None, *, second_opinion: bool) -> Iterator[Pair]:
         """Pairs that want a second opinion, or else pairs that others left ungraded."""

@@ -120,6 +120,9 @@ def test_the_next_step_is_the_skipped_pairs_when_more_grades_would_not_help(
     assert report["answer"]["labels_needed"] >= report["answer"]["held_up_by"] == len(left)
     assert f"First have the {len(left)} passed-over pairs graded" in report["next_step"]["text"]
     assert all(gate["labels_needed"] >= len(left) for gate in both_gates(diffset, 3))
+    assert set(map(tuple, workbench.labelling.queue("c", len(left), "bo").pairs)) == set(left)
+    cards = workbench.labelling.hand_out("c", "bo").cards
+    assert cards and {card.pair for card in cards} <= set(map(state(workbench).contents.token, left))
 
     record(workbench, case, left, "bo")
     assert not state(workbench).answer.held_up_by

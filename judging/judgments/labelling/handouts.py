@@ -82,9 +82,8 @@ def claim(
 
 
 def _groups(log: Log, plan: Plan, labeller: str, taken: Set[str]) -> Iterator[Sequence[Pair]]:
-    """Second opinions come first, so that the overlap is there even when grading stops early."""
     backlog, seed = log.backlog, log.record.uid
-    yield from by_query(blind_order(seed, backlog.answered_by_others(labeller, second_opinion=True)))
+    yield from by_query(backlog.first_for(labeller))
     for group in plan.groups:
         if group[0][0] not in taken and (fresh := [pair for pair in group if backlog.is_fresh(pair)]):
             yield fresh

@@ -121,15 +121,13 @@ def queue(state: State, limit: int | None, labeller: str | None, unread_by: str 
     pairs: Iterator[Pair]
     if labeller is not None:
         labeller, backlog, seed = checked_name("labeller", labeller), people.backlog(), state.record.uid
-        second, passed = (
-            blind_order(seed, backlog.answered_by_others(labeller, second_opinion=wanted))
-            for wanted in (True, False)
-        )
+        first = backlog.first_for(labeller)
+        passed = blind_order(seed, backlog.answered_by_others(labeller, second_opinion=False))
         is_open = partial(backlog.is_open_to, labeller)
-        again, seen = set(second), {*second, *people.queued()}
+        again, seen = set(first), {*first, *people.queued()}
         total = sum(map(is_open, seen.union(passed)))
         rest = (pair for pair in in_order(people) if pair not in again)
-        pairs = filter(is_open, chain(second, rest, (pair for pair in passed if pair not in seen)))
+        pairs = filter(is_open, chain(first, rest, (pair for pair in passed if pair not in seen)))
     else:
         pairs, total = in_order(state), len(state.queued())
         if people is not state and (unchecked := len(state.models.unchecked.intersection(people.queued()))):
