@@ -55,12 +55,14 @@ class Scenario:
         """The latest are kept, since the draws and the queue ask for the same ones in turn."""
         key, latest = (measure, tuple(runs)), self._latest
         if latest is None or latest[0] != key:
-            joined = {run: self._lists(run, measure) for run in runs}
-            latest = self._latest = key, formulas(measure, self.unjudged.blocks, joined)
+            latest = self._latest = key, self._formulas(measure, runs, self.unjudged.blocks)
         return latest[1]
 
     def bounding(self, measure: Measure, runs: Sequence[int]) -> list[Formula]:
-        return formulas(measure, self.unjudged.large_blocks, {run: self._lists(run, measure) for run in runs})
+        return self._formulas(measure, runs, self.unjudged.large_blocks)
+
+    def _formulas(self, measure: Measure, runs: Sequence[int], blocks: list[PairTable]) -> list[Formula]:
+        return formulas(measure, blocks, {run: self._lists(run, measure) for run in runs})
 
     def added(self, measure: Measure, runs: Sequence[int], rough: bool = False) -> list[NDArray[np.float32]]:
         """What the unjudged pairs add to each run, by query with such pairs and draw."""

@@ -31,14 +31,14 @@ def show(name: str, revision: str, header: DeltaGenerator) -> None:
     parts.show(layout.answer(report))
     wanted = report.answer.outcome == NOT_KNOWN or report.answer.basis == ON_MODEL
     workload = report.workload
-    wants_review = report.answer.held_up_by and (workload.skipped or workload.disputed)
+    wants_review = adjudicating.comes_first(report.answer, workload)
     if (workload.queued and not wants_review) or report.answer.basis == ON_MODEL:
         if st.button("Vote", type="primary" if wanted else "secondary", icon=":material/rate_review:"):
             main.go_to("judge")
     elif report.preference.open > report.erased_unvoted and st.button(
         "Review", type="primary", icon=":material/group:"
     ):
-        adjudicating.open_on(skipped=workload.skipped > workload.disputed)
+        adjudicating.open_on(workload)
         main.go_to("review")
     messages.warn(report.warnings)
     parts.show(layout.details(report, _MOST_CASES, excerpt=4_000))

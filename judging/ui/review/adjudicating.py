@@ -10,6 +10,8 @@ from functools import partial
 import streamlit as st
 
 from judging import ERRORS
+from judging.comparisons import Workload
+from judging.evaluation.answer import Answer
 from judging.evaluation.grades import DISAGREEMENT_RULES, MAX_NOTE_LENGTH
 from judging.evaluation.names import MAX_NAME_LENGTH
 from judging.judgments.review import ADJUDICATOR, Miss, Overview, PairToReview
@@ -18,7 +20,7 @@ from judging.ui import forms, literal, messages, parts, session
 from judging.ui.review.drawing import draw
 
 _PAGE_SIZE = 5
-_BY = "review.by"
+_BY, _KIND = "review.by", "review.kind"
 _FAILURE, WANTED = "review.failure", "review.adjudicating"
 _KINDS = ("Disagreements", "Skipped", "Adjudicated")
 
@@ -32,19 +34,22 @@ def show_more(name: str) -> None:
     st.session_state[f"review.limit.{name}"] = limit(name) + _PAGE_SIZE
 
 
-def open_on(*, skipped: bool) -> None:
-    """Has the Review page open on the skipped pairs, or on the disagreements."""
+def comes_first(answer: Answer, workload: Workload) -> bool:
+    """Whether pairs that are listed here need a grade before the queue's do."""
+    return bool(answer.held_up_by and (workload.skipped or workload.disputed))
+
+
+def open_on(workload: Workload) -> None:
+    """Has the Review page open on the skipped pairs or the disagreements, whichever are more."""
     st.session_state[WANTED] = True
-    forms.keep("review.kind", "Skipped" if skipped else "Disagreements")
+    forms.keep(_KIND, "Skipped" if workload.skipped > workload.disputed else "Disagreements")
 
 
 def show(overview: Overview) -> None:
     settings = overview.settings
     lists = dict(zip(_KINDS, (overview.disagreements, overview.skipped, overview.adjudicated), strict=True))
     with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
-        kind = forms.kept(st.radio)(
-            "Pairs", _KINDS, horizontal=True, key="review.kind", label_visibility="collapsed"
-        )
+        kind = forms.kept(st.radio)("Pairs", _KINDS, horizontal=True, key=_KIND, label_visibility="collapsed")
         forms.kept(st.text_input)(
             "Your name", key=_BY, placeholder=ADJUDICATOR, max_chars=MAX_NAME_LENGTH, width=240
         )

@@ -148,7 +148,7 @@ def _pick_measure(report: Report) -> str:
 
 def _next_step(report: Report | Leaderboard) -> None:
     step, workload = report.next_step, report.workload
-    wants_review = report.answer.held_up_by and (workload.skipped or workload.disputed)
+    wants_review = adjudicating.comes_first(report.answer, workload)
     with st.container(horizontal=True, vertical_alignment="center"):
         for alert in report.alerts:
             if alert.offer and st.button(alert.offer, icon=":material/tune:"):
@@ -169,7 +169,7 @@ def _next_step(report: Report | Leaderboard) -> None:
             if st.button("Grade", type=kind, icon=":material/rate_review:"):
                 main.go_to("judge")
         elif not report.answer.may_stop and st.button("Review", type="primary", icon=":material/group:"):
-            adjudicating.open_on(skipped=workload.skipped > workload.disputed)
+            adjudicating.open_on(workload)
             main.go_to("review")
         literal.text(step.text)
 
