@@ -212,6 +212,15 @@ def test_an_export_keeps_its_scale_although_its_top_was_never_given(workbench, t
     assert workbench.comparisons.settings("again").scale.grades == (0, 1, 2, 3)
 
 
+def test_a_base_too_small_to_show_its_scale_is_pointed_out(workbench):
+    qrels = {"q1": {"a": 1, "c": 1}}
+    assert any(
+        "--scale binary" in one for one in workbench.comparisons.create(OLD, NEW, qrels=qrels).warnings
+    )
+    matching = workbench.comparisons.create(OLD, NEW, qrels=qrels, scale="binary")
+    assert not any("--scale" in warning for warning in matching.warnings)
+
+
 def test_a_base_on_another_scale_is_pointed_out(workbench):
     workload = workbench.comparisons.create(OLD, NEW, qrels={"q1": {"a": 1, "c": 1}}, scale="graded")
     assert any("--scale binary" in one for one in workload.warnings)

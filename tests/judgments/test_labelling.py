@@ -233,7 +233,7 @@ def test_a_file_is_saved_whole_or_not_at_all(workbench, labelling, tmp_path, lin
 
 
 def test_a_file_saves_only_what_is_new(workbench):
-    workbench.comparisons.create(OLD, NEW, name="c", qrels={"q0": {"old1": 2}}, scale="0-3")
+    workbench.comparisons.create(OLD, NEW, name="c", qrels={"q0": {"old1": 2}})
     grades = {"q0": {"old0": 1, "old1": 2}}
     assert [workbench.labelling.record("c", grades, labeller="a").saved for _ in range(2)] == [1, 0]
     extra = {"q0": {"old0": 3, "old1": 0, "elsewhere": 1}}

@@ -158,7 +158,7 @@ def follow(diffset, command):
 
 def grade(diffset, name, *options):
     pairs = diffset("queue", name, "--json", *options).json["pairs"]
-    lines = (f"{pair['query_id']} 0 {pair['doc_id']} {int(pair['doc_id'] == 'hit')}\n" for pair in pairs)
+    lines = (f"{pair['query_id']} 0 {pair['doc_id']} {3 * (pair['doc_id'] == 'hit')}\n" for pair in pairs)
     Path("grades.txt").write_text("".join(lines))
     diffset("grade", name, "grades.txt", "--labeller", "model")
 
@@ -167,7 +167,7 @@ def grade(diffset, name, *options):
 @pytest.mark.parametrize("export", [[], ["--with-base"]])
 def test_the_printed_command_and_an_export_settle_the_gate(diffset, labels, export):
     write_baseline("my base", ranked([3, 3, 3]), labels=labels)
-    write_folder("new", ranked([1, 1, 5]))
+    write_folder("new", ranked([1, 1, 3]))
     write_gate(NDCG, baseline="my base")
     command = diffset(*GATE, "--json", status=3).json["command"]
     assert command == "diffset compare 'my base' new --margin 0.012 --scope union --open"
